@@ -1,0 +1,23 @@
+"""A team of model-played roles that turns a spec into a tested app, and shows the evidence.
+
+The names in `__all__` are the public interface. The modules below this one are not.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from devteam.run.errors import DevteamError, UsageError
+from devteam.run.events import Event
+from devteam.run.result import Question, Result
+
+if TYPE_CHECKING:
+    from devteam.api import build, change, check, resume
+
+__all__ = ["DevteamError", "Event", "Question", "Result", "UsageError", "build", "change", "check", "resume"]
+
+
+def __getattr__(name: str) -> Any:
+    # LangGraph and its kin take over a second to import, which `devteam --help` should not pay.
+    if name in __all__:
+        return getattr(importlib.import_module("devteam.api"), name)
+    raise AttributeError(f"module 'devteam' has no attribute {name!r}")

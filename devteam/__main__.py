@@ -1,0 +1,3 @@
+from devteam.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""A role with its model and its memory."""

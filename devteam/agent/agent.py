@@ -1,0 +1,128 @@
+"""A role at work: its prompts fitted, its memories recalled, and its replies checked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+from devteam.agent.answers import json_schema, parse_json
+from devteam.agent.prompt import Prompt, Section, cut_to_fit, fit, newest_that_fit
+from devteam.memory.stream import Memory
+from devteam.model.client import Request
+from devteam.model.faults import ContextOverflow
+from devteam.model.models import Models
+from devteam.run.errors import UnusableReply
+from devteam.run.events import Called, EventLog, Message, Recalled
+from devteam.run.schema import Schema
+from devteam.team.load import shared_prompts
+from devteam.team.schema import Role, Team
+from devteam.team.templates import VARIABLES, render
+from devteam.workspace.fences import without_thinking
+
+Answer = TypeVar("Answer")
+ATTEMPTS = 3
+_RETRY_TEMPERATURE = 0.5  # At zero, a model would give the same reply again.
+_SHRINK = 0.7
+_LONGEST_MEMORY = 300
+
+
+@dataclass
+class Cast:
+    """A team's roles, with what they share. `variables` fill their prompts."""
+
+    team: Team
+    models: Models
+    memory: Memory
+    log: EventLog
+    variables: dict[str, Any]
+
+    def __getitem__(self, name: str) -> "Agent":
+        return Agent(name, self.team.roles[name], self)
+
+    def fill(self, template: str, **values: Any) -> str:
+        return render(template, **VARIABLES | self.variables | values)
+
+    def words(self, name: str, /, **values: Any) -> str:
+        """An entry of the shared prompts, filled in."""
+        return self.fill(self._prompts[name], **values)
+
+    @cached_property
+    def _prompts(self) -> dict[str, str]:
+        return shared_prompts() | self.team.prompts
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    role: Role
+    cast: Cast
+
+    @property
+    def remembers(self) -> bool:
+        return self.role.memory and self.cast.memory.is_on
+
+    def ask(self, prompt: Prompt, parse: Callable[[str], Answer], attempts: int = ATTEMPTS) -> Answer:
+        """Asks again, saying why, while `parse` refuses the reply. Raises the last refusal."""
+        sections = prompt.sections | self._memories(prompt)
+        refusal = None
+        for attempt in range(attempts):
+            call = self._call(f"{prompt.key}#{attempt}", prompt, sections, refusal)
+            reply = without_thinking(call.reply)
+            try:
+                if call.cut_off:
+                    raise UnusableReply("truncated", "The reply was cut off before its end. Write a shorter one.")
+                return parse(reply)
+            except UnusableReply as error:
+                self.cast.log.notice(f"The {self.name}'s reply was refused. {error}", warning=True)
+                refusal = error
+                sections["rejected"] = cut_to_fit("" if call.cut_off else reply)
+        assert refusal
+        raise refusal
+
+    def ask_for(self, schema: type[Schema], prompt: Prompt, attempts: int = ATTEMPTS) -> Schema:
+        return self.ask(replace(prompt, schema=json_schema(schema)), partial(parse_json, schema), attempts)
+
+    def _memories(self, prompt: Prompt) -> dict[str, Section]:
+        if not (prompt.recall and self.remembers):
+            return {}
+        records = self.cast.memory.recall(self.name, prompt.recall)
+        if records:
+            shown = {record.id: record.text for record in records}
+            self.cast.log.emit(Recalled(role=self.name, phase=prompt.phase, records=shown))
+        lines = [f"- {' '.join(record.text.split())[:_LONGEST_MEMORY]}" for record in reversed(records)]
+        return {"memories": newest_that_fit(lines, "\n")}
+
+    def _call(self, key: str, prompt: Prompt, sections: dict[str, Section], refusal: UnusableReply | None) -> Called:
+        models = self.cast.models
+        if finished := models.finished(key):
+            return finished
+        build = partial(self._request, prompt, refusal)
+        room = models.prompt_room(self.role)
+        while True:
+            texts = fit(sections, build, room)
+            request = build(texts)
+            try:
+                return models.call(key, self.role, request)
+            except ContextOverflow:
+                if not any(texts.values()):
+                    raise
+                room = int(request.estimated_tokens * _SHRINK)
+                self.cast.log.notice(f"The {self.name}'s prompt was too long for the server; sending a shorter one.")
+
+    def _request(self, prompt: Prompt, refusal: UnusableReply | None, texts: dict[str, str]) -> Request:
+        body = self.cast.words(
+            "layout",
+            persona=self.cast.fill(self.role.prompt) if prompt.with_persona else "",
+            instruction=prompt.instruction,
+            form=prompt.form,
+            refusal=str(refusal or ""),
+            **texts,
+        )
+        temperature = self.role.temperature if prompt.temperature is None else prompt.temperature
+        if refusal and temperature is not None:
+            temperature = max(temperature, _RETRY_TEMPERATURE)
+        redact = self.cast.log.secrets.redact
+        messages = [Message(role="system", content=redact(prompt.context)), Message(role="user", content=redact(body))]
+        return Request(
+            self.name, prompt.phase, messages, temperature, self.role.max_tokens, prompt.schema, prompt.grammar
+        )

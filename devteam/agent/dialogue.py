@@ -1,0 +1,49 @@
+"""Two roles talk until one concludes, the cap is reached, or they start to repeat themselves."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from devteam.agent.agent import Agent, Answer
+from devteam.agent.answers import parse_text
+from devteam.agent.prompt import Prompt, newest_that_fit
+
+_QUESTION = re.compile(r"\W*+question\W*?:", re.IGNORECASE)
+_AGREEMENT = re.compile(r"\W*+agreed?\W*+(\n|$)", re.IGNORECASE)
+_SAME = 0.9
+
+
+def converse(lead: Agent, partner: Agent, prompt: Prompt, parse: Callable[[str], Answer], turns: int) -> Answer:
+    """The lead's last answer is the conclusion. In its last turn it may not ask."""
+    cast = lead.cast
+    said: list[tuple[str, str]] = []
+
+    def next_prompt(speaker: Agent, **changes: object) -> Prompt:
+        transcript = newest_that_fit([f"{name}: {text}" for name, text in said])
+        sections = prompt.sections | {"dialogue": transcript}
+        return replace(prompt, key=f"{prompt.key}/{len(said)}-{speaker.name}", sections=sections, **changes)  # type: ignore[arg-type]
+
+    def answer_or_question(reply: str) -> tuple[str, list[Answer]]:
+        return reply.strip(), [] if _QUESTION.match(reply) else [parse(reply)]
+
+    for _ in range(turns - 1):
+        form = f"{prompt.form}\n{cast.words('may_ask', partner=partner.name)}"
+        text, answers = lead.ask(next_prompt(lead, form=form, schema=None, grammar=None), answer_or_question)
+        for speaker in (lead, partner):
+            if speaker is partner:
+                instruction = cast.words("respond", partner=lead.name, goal=prompt.instruction, asked=not answers)
+                response = next_prompt(partner, instruction=instruction, form="", schema=None, grammar=None)
+                text = partner.ask(response, parse_text)
+            circular = is_repeat(text, [earlier for _, earlier in said])
+            said.append((speaker.name, text))
+            if answers and (circular or (speaker is partner and _AGREEMENT.match(text))):
+                return answers[0]
+            if circular:
+                return lead.ask(next_prompt(lead), parse)
+    return lead.ask(next_prompt(lead), parse)
+
+
+def is_repeat(text: str, earlier: list[str]) -> bool:
+    words = text.lower().split()[:400]
+    return any(SequenceMatcher(None, words, other.lower().split()[:400]).ratio() >= _SAME for other in earlier)

@@ -1,0 +1,69 @@
+"""A prompt's parts, and how they are fitted to a model's window."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from devteam.model.client import CHARACTERS_PER_TOKEN, Request
+from devteam.run.text import shorten
+
+Section = Callable[[int], str]  # Gives its text in at most that many characters.
+# Each section and its usual size, in the order in which they give way. The spec is not among them.
+SECTION_SIZES = {
+    "dialogue": 12_000,
+    "rejected": 3_000,
+    "failures": 6_000,
+    "memories": 1_500,
+    "background": 3_000,
+    "notes": 12_000,
+    "outline": 4_000,
+    "stubs": 1_500,
+    "findings": 4_000,
+    "files": 40_000,
+}
+# A repair needs something to go on, so these keep a little until everything else has gone.
+_FLOORS = {"failures": 600, "findings": 600, "dialogue": 400}
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """`key` names the call within its run. `context` comes first and is shared by all roles, for the prompt cache."""
+
+    key: str
+    phase: str
+    context: str
+    instruction: str
+    form: str = ""
+    sections: dict[str, Section] = field(default_factory=dict)
+    recall: str = ""
+    schema: dict[str, Any] | None = None
+    grammar: str | None = None
+    temperature: float | None = None
+    with_persona: bool = True
+
+
+def cut_to_fit(text: str) -> Section:
+    return lambda limit: shorten(text, limit)
+
+
+def newest_that_fit(entries: list[str], separator: str = "\n\n") -> Section:
+    def section(limit: int) -> str:
+        kept: list[str] = []
+        for entry in reversed(entries):
+            limit -= len(entry) + len(separator)
+            if limit < 0:
+                return separator.join(kept) or shorten(entry, limit + len(entry))
+            kept.insert(0, entry)
+        return separator.join(kept)
+
+    return section
+
+
+def fit(sections: dict[str, Section], build: Callable[[dict[str, str]], Request], tokens: int) -> dict[str, str]:
+    """Each section's text. If even none is too much, the server decides: the estimate is a cautious one."""
+    texts = {name: sections[name](size) if name in sections else "" for name, size in SECTION_SIZES.items()}
+    for floors in (_FLOORS, {}):
+        for name, text in texts.items():
+            if text and (excess := (build(texts).estimated_tokens - tokens) * CHARACTERS_PER_TOKEN) > 0:
+                texts[name] = sections[name](max(len(text) - excess, floors.get(name, 0)))
+    return texts

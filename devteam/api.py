@@ -1,0 +1,173 @@
+"""The commands as functions: check the input, then hand a run to the driver."""
+
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from itertools import count
+from pathlib import Path
+from typing import Unpack
+
+from devteam.chain.graph import Chain
+from devteam.chain.recheck import last_plan, recheck
+from devteam.chain.runtime import Driver, Person, RunRecord, secrets_of
+from devteam.chain.state import Job
+from devteam.checks.spec import read_spec, title_of
+from devteam.run.errors import UsageError
+from devteam.run.events import Listener
+from devteam.run.folder import FOLDER_NAME, RunFolder
+from devteam.run.result import Result
+from devteam.run.settings import Options, given, resolve_settings
+from devteam.team.load import load_team
+from devteam.workspace.paths import is_test_path
+from devteam.workspace.repository import Repository
+
+_WORKSPACES = Path("workspaces")
+
+
+def build(
+    spec: str | Path,
+    *,
+    out: str | Path | None = None,
+    team: str | Path = "default",
+    checks: Sequence[str] = (),
+    ask: Person | None = None,
+    on_event: Listener | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Builds an app from `spec`: a file, `-` or the text itself. With `ask`, the run is interactive."""
+    roles, settings = load_team(str(team)), resolve_settings(options)
+    job = Job(spec=secrets_of(roles).redact(read_spec(spec)), checks=_commands(checks), interactive=bool(ask))
+    directory = _empty(Path(out).expanduser()) if out else _new_workspace(job.spec)
+    created = not out or not directory.exists()
+    record = RunRecord(
+        command="build",
+        options=given(options),
+        settings=settings,
+        team=roles,
+        project=str(directory.resolve()),
+        job=job.model_dump(),
+    )
+    try:
+        return Driver(Chain, on_event, ask).start(RunFolder(directory.resolve()), record, replace=False)
+    except UsageError:
+        with suppress(OSError):
+            RunFolder(directory).remove_if_unused()
+            if created:
+                directory.rmdir()
+        raise
+
+
+def change(
+    directory: str | Path,
+    request: str | Path,
+    *,
+    team: str | Path = "default",
+    checks: Sequence[str] = (),
+    update_tests: Sequence[str | Path] = (),
+    ask: Person | None = None,
+    on_event: Listener | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Changes a git project. The commits land on its branch only if they pass."""
+    roles, settings = load_team(str(team)), resolve_settings(options)
+    with closing(_project_at(Path(directory))) as repository:
+        if not (base := repository.resolve("HEAD")):
+            raise UsageError(f"{repository.root} has no commit yet. Commit the project first.")
+        folder = RunFolder(repository.root)
+        earlier = last_plan(folder)
+        job = Job(
+            spec=secrets_of(roles).redact(read_spec(request, is_request=True)),
+            checks=_commands(checks),
+            interactive=bool(ask),
+            base=base,
+            branch=repository.branch(),
+            update_tests=_test_files(repository, base, update_tests),
+            entry=earlier and earlier.app.entry,
+            kind=earlier and earlier.app.kind,
+        )
+        project = repository.project()
+    record = RunRecord(
+        command="change", options=given(options), settings=settings, team=roles, project=project, job=job.model_dump()
+    )
+    return Driver(Chain, on_event, ask).start(folder, record, replace=True)
+
+
+def resume(
+    directory: str | Path, *, ask: Person | None = None, on_event: Listener | None = None, **options: Unpack[Options]
+) -> Result:
+    """Goes on with a stopped run. `options` replace those that it began with."""
+    folder = RunFolder(Path(directory).expanduser().resolve())
+    if not folder.has("run"):
+        raise UsageError(f"{directory} holds no run to resume: there is no {FOLDER_NAME}/run.json in it.")
+    record = folder.read("run", RunRecord)
+    record.options |= given(options)
+    if record.command == "review":
+        from devteam.review.graph import Reviewing
+
+        # The working tree's devteam.toml belongs to the change under review.
+        record.settings = resolve_settings(record.options, defaults=record.settings, file_text="")
+        return Driver(Reviewing, on_event).resume(folder, record)
+    record.settings = resolve_settings(record.options, defaults=record.settings)
+    return Driver(Chain, on_event, ask).resume(folder, record)
+
+
+def check(
+    directory: str | Path, *, checks: Sequence[str] = (), on_event: Listener | None = None, **options: Unpack[Options]
+) -> Result:
+    """Runs an app's evidence again on its files as they are now, with no model."""
+    with ExitStack() as resources:
+        repository = resources.enter_context(closing(_project_at(Path(directory))))
+        return recheck(repository, _commands(checks), given(options), on_event, resources)
+
+
+def _project_at(directory: Path) -> Repository:
+    repository = Repository(directory.expanduser())
+    if repository.root != directory.expanduser().resolve():
+        repository.close()
+        raise UsageError(f"{directory} is inside the repository {repository.root}. Name that, or run 'git init' in it.")
+    return repository
+
+
+def _commands(checks: Sequence[str]) -> list[str]:
+    commands = [checks] if isinstance(checks, str) else list(dict.fromkeys(checks))
+    if not all(command.strip() for command in commands):
+        raise UsageError("A --check command is empty. Give a command that exits 0 when the app is right.")
+    return commands
+
+
+def _empty(directory: Path) -> Path:
+    if directory.is_file():
+        raise UsageError(f"{directory} is a file. Give --out a new or empty folder.")
+    if RunFolder(directory).has("run"):
+        raise UsageError(
+            f"{directory} is not empty: it holds a run. Use 'devteam resume', 'devteam change' or a new --out."
+        )
+    if directory.is_dir() and any(path.name != FOLDER_NAME for path in directory.iterdir()):
+        raise UsageError(f"{directory} is not empty, and is never overwritten. Give --out a new or empty folder.")
+    return directory
+
+
+def _new_workspace(spec: str) -> Path:
+    name = "-".join(re.findall(r"[^\W_]+", title_of(spec).lower())[:5]) or "app"
+    for number in count(1):
+        directory = _WORKSPACES / (name if number == 1 else f"{name}-{number}")
+        try:
+            directory.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise UsageError(f"Cannot create {directory}: {error.strerror}. Give --out another folder.") from error
+        break
+    return directory
+
+
+def _test_files(repository: Repository, base: str, paths: Sequence[str | Path]) -> list[str]:
+    tests = [path for path in repository.files(base) if is_test_path(path)] if paths else []
+    chosen = []
+    for path in paths:
+        spellings = {(repository.root / path).resolve(), Path(path).resolve()}
+        found = [test for test in tests if any((repository.root / test).is_relative_to(s) for s in spellings)]
+        if not found:
+            raise UsageError(f"--update-tests {path} names no committed test file of the project.")
+        chosen += found
+    return chosen

@@ -1,0 +1,1 @@
+"""A team compiled to a LangGraph graph."""

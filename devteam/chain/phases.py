@@ -1,0 +1,217 @@
+"""A phase: one role's turn, or a dialogue, and what is done with its product."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from pydantic import BaseModel
+
+from devteam.agent.agent import Answer
+from devteam.agent.answers import json_schema, parse_json, parse_text
+from devteam.agent.dialogue import converse
+from devteam.agent.prompt import Prompt
+from devteam.chain.state import Attempt, Finding, State
+from devteam.chain.tester_files import tester_files_in, unused_path
+from devteam.chain.workshop import SPEC_FILE, Workshop
+from devteam.checks.sessions import Session, sessions_in
+from devteam.checks.spec import title_of
+from devteam.run.errors import UnusableReply
+from devteam.run.result import Task
+from devteam.run.text import is_quoted, unix_lines
+from devteam.team.schema import Phase
+from devteam.workspace.paths import is_runnable_test, is_secret_path, is_test_path, may_write, refuse_clashes
+from devteam.workspace.replies import files_in, refuse_silent_drops
+from devteam.workspace.repository import texts_of
+
+_MOST_TASKS, _MOST_SESSIONS = 30, 100
+_FRESH_TEMPERATURE = 0.7
+
+
+class Review(BaseModel):
+    findings: list[Finding]
+
+
+class _PlannedTask(BaseModel):
+    title: str
+    goal: str
+
+
+class _Tasks(BaseModel):
+    tasks: list[_PlannedTask]
+
+
+def run_phase(shop: Workshop, state: State, phase: Phase) -> None:
+    steps = {"text": _text, "files": _code, "checks": _checks, "findings": _review, "tasks": _tasks}
+    try:
+        steps[phase.produces](shop, state, phase)
+    except UnusableReply as error:
+        problem = f"The {phase.role}'s replies in '{phase.phase}' stayed unusable. {error}"
+        if phase.produces == "files" and state.written:
+            state.attempt = state.attempt or Attempt(role=phase.role, is_repair=False)  # It counts as a stall.
+        elif phase.produces in ("checks", "findings"):
+            state.caveats.append(f"The {phase.role} gave no usable {phase.produces}.")
+        elif phase.produces == "text" and phase.file is None and len(shop.team.phases) > 1:
+            shop.log.notice(f"Going on without '{phase.phase}'.", warning=True)
+        else:
+            state.abandoned = problem
+        if phase.produces == "findings":
+            state.reviewed[phase.role] = state.head
+
+
+def _prompt(shop: Workshop, state: State, phase: Phase) -> Prompt:
+    cast = shop.runtime.cast
+    instruction = cast.fill(phase.prompt or shop.team.roles[phase.role].phases.get(phase.phase, ""))
+    sections = shop.sections(state, phase)
+    has_large_file = "files" in sections and "change it with edits)\n" in sections["files"](40_000)
+    return replace(
+        shop.prompt(state, phase.phase, instruction),
+        sections=sections,
+        form=cast.words(f"form_{phase.produces}", edits=has_large_file),
+        recall=f"{cast.variables['task']} {state.plan.spec}".strip(),
+    )
+
+
+def _answer(shop: Workshop, phase: Phase, prompt: Prompt, parse: Callable[[str], Answer]) -> Answer:
+    cast = shop.runtime.cast
+    if phase.partner:
+        return converse(cast[phase.role], cast[phase.partner], prompt, parse, phase.turns)
+    return cast[phase.role].ask(prompt, parse)
+
+
+def _text(shop: Workshop, state: State, phase: Phase) -> None:
+    state.notes[phase.phase] = text = _answer(shop, phase, _prompt(shop, state, phase), parse_text)
+    path = phase.file or (None if shop.changing else f"docs/{phase.phase}.md")
+    if path and not _is_protected(shop, state, path):
+        shop.commit(state, {path: text + "\n"}, phase.role, _subject(state, phase))
+
+
+def _code(shop: Workshop, state: State, phase: Phase) -> None:
+    prompt = _prompt(shop, state, phase)
+    existing = texts_of(shop.files(state.head))
+    is_repair = "failures" in prompt.sections
+    if is_repair and state.stalls:
+        prompt = _with_new_tactic(shop, state, prompt)
+    prompt = replace(prompt, grammar=shop.runtime.cast.words("grammar_files") or None)
+
+    def parse(reply: str) -> dict[str, str]:
+        files = files_in(
+            reply, existing, state.plan.app.entry if state.plan.app.entry in existing or not shop.changing else ""
+        )
+        files = {
+            path: text for path, text in files.items() if path not in existing or text != unix_lines(existing[path])
+        }
+        _refuse_forbidden(shop, state, phase, files)
+        if shop.changing or state.task:
+            refuse_silent_drops(files, texts_of(shop.base_files) if shop.changing else existing, state.plan.spec, reply)
+        return files
+
+    try:
+        files = _answer(shop, phase, prompt, parse)
+    finally:
+        if "findings" in prompt.sections:
+            state.answered, state.findings = state.findings, []
+    shop.commit(state, files, phase.role, _subject(state, phase))
+    state.written = list(dict.fromkeys([*state.written, *files]))
+    state.attempt = Attempt(role=phase.role, is_repair=is_repair)
+    if files:
+        state.holds = None
+    elif "findings" in prompt.sections:
+        state.caveats.append(
+            f"A review finding stays open, as the {phase.role} changed nothing: {state.answered[0].problem}"
+        )
+
+
+def _with_new_tactic(shop: Workshop, state: State, prompt: Prompt) -> Prompt:
+    """The last repair led nowhere. A model that sees its own code tends to copy it, so a new app starts afresh."""
+    afresh = state.stalls == 1 and not shop.changing and not state.task
+    shop.log.notice("The same failure came back: " + ("drafting afresh." if afresh else "trying another approach."))
+    return replace(
+        prompt,
+        instruction=shop.runtime.cast.words("draft_afresh" if afresh else "other_approach"),
+        sections={name: section for name, section in prompt.sections.items() if not (afresh and name == "files")},
+        temperature=_FRESH_TEMPERATURE,
+    )
+
+
+def _is_protected(shop: Workshop, state: State, path: str) -> bool:
+    given_test = path in shop.base_files and is_test_path(path)
+    return given_test or path in state.plan.own_paths or (path == SPEC_FILE and not shop.changing)
+
+
+def _refuse_forbidden(shop: Workshop, state: State, phase: Phase, files: dict[str, str]) -> None:
+    current = shop.files(state.head)
+    ignored = shop.repository.ignored(files) if shop.changing else set()
+    for path in files:
+        if not may_write(path, shop.team.roles[phase.role].writes):
+            raise UnusableReply("forbidden", f"You may not write {path}. Send your reply again without that file.")
+        if phase.produces != "checks" and _is_protected(shop, state, path):
+            raise UnusableReply("forbidden", f"{path} is evidence and cannot be edited. Change the code instead.")
+        if (
+            path in ignored
+            or (shop.changing and is_secret_path(path))
+            or (path in current and current[path].text is None)
+        ):
+            raise UnusableReply("forbidden", f"{path} is ignored, binary or a link, and cannot be written.")
+
+
+def _checks(shop: Workshop, state: State, phase: Phase) -> None:
+    plan = state.plan
+    taken = {*shop.files(state.head), *plan.own_paths} - set(shop.job.update_tests)
+
+    def parse(reply: str) -> tuple[list[Session], dict[str, str]]:
+        sessions = sessions_in(reply, plan.app).sessions[:_MOST_SESSIONS]
+        files = tester_files_in(reply, plan.app, shop.job.update_tests, required=not sessions)
+        _refuse_forbidden(shop, state, phase, files)
+        files = {
+            unused_path(path, taken): text
+            for path, text in files.items()
+            if path not in taken or is_runnable_test(path)
+        }
+        refuse_clashes(files, shop.files(state.head))
+        return sessions, files
+
+    grammar = shop.runtime.cast.words("grammar_checks") or None
+    sessions, files = _answer(shop, phase, replace(_prompt(shop, state, phase), grammar=grammar), parse)
+    known = [session for _, _, session in plan.numbered_sessions()]
+    sessions = [session for at, session in enumerate(sessions) if session not in known + sessions[:at]]
+    plan.test_files |= files
+    if sessions:
+        plan.sessions[unused_path("tests/test_checks.py", taken | plan.own_paths)] = sessions
+    shop.ship_tests(state, phase.role, _subject(state, phase))
+    state.holds = None
+
+
+def _review(shop: Workshop, state: State, phase: Phase) -> None:
+    prompt = replace(_prompt(shop, state, phase), schema=json_schema(Review))
+    review = _answer(shop, phase, prompt, partial(parse_json, Review))
+    texts = shop.visible_texts(state)
+    findings = [
+        found for found in review.findings if is_quoted(found.quote, texts.get(found.path.removeprefix("./"), ""))
+    ]
+    if dropped := len(review.findings) - len(findings):
+        shop.log.notice(f"Dropped {dropped} of the {phase.role}'s findings: the quoted code is not in the file.")
+    # A second reviewer adds to the first.
+    others_agree = any(commit == state.head for role, commit in state.reviewed.items() if role != phase.role)
+    state.findings = (state.findings if others_agree else []) + findings
+    state.reviewed[phase.role], state.answered = state.head, []
+    shop.log.notice("\n".join(f"{f.path}: {f.problem}" for f in findings) or f"The {phase.role} has nothing to say.")
+
+
+def _tasks(shop: Workshop, state: State, phase: Phase) -> None:
+    def parse(reply: str) -> list[Task]:
+        planned = parse_json(_Tasks, reply).tasks
+        if not 1 <= len(planned) <= _MOST_TASKS:
+            raise UnusableReply("json", f"Give between 1 and {_MOST_TASKS} tasks.")
+        return [Task(title=" ".join(task.title.split()).rstrip("."), goal=task.goal) for task in planned]
+
+    state.tasks = _answer(shop, phase, replace(_prompt(shop, state, phase), schema=json_schema(_Tasks)), parse)
+    listing = "".join(f"{number}. {task.title}: {task.goal}\n" for number, task in enumerate(state.tasks, start=1))
+    shop.log.notice(listing.strip())
+    if not shop.changing:
+        shop.commit(state, {"docs/tasks.md": listing}, phase.role, _subject(state, phase))
+
+
+def _subject(state: State, phase: Phase) -> str:
+    name = phase.phase.replace("_", " ").capitalize()
+    about = state.tasks[state.task].title if state.task is not None else title_of(state.plan.spec)
+    return f"{name}: {about}"

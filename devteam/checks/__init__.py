@@ -1,0 +1,1 @@
+"""Evidence: examples, commands, tests and smoke tests, run into one report."""

@@ -1,0 +1,1 @@
+"""Files that are copied into the sandbox or into an app. They must not import devteam."""

@@ -1,0 +1,78 @@
+"""A pytest plugin that records each test as it ends, so that a process which quits early passes nothing."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import signal
+import sys
+import traceback
+from typing import Any
+
+import pytest
+
+# Taken out of the environment, so that a pytest started by a test does not report too.
+_REPORT = os.environ.pop("DEVTEAM_REPORT", "")
+_SECONDS = float(os.environ.pop("DEVTEAM_TEST_SECONDS", 0))
+_IMPORT_PATHS = os.environ.pop("DEVTEAM_IMPORT_PATHS", "").split()
+_ROOT = os.getcwd()
+os.environ.pop("PYTEST_PLUGINS", None)
+
+
+def _record(**entry: Any) -> None:
+    if _REPORT:
+        with open(_REPORT, "a") as file:
+            file.write(json.dumps(entry) + "\n")
+
+
+_record(event="start")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests() -> None:
+    # Only now, so that the app's files cannot stand in for pytest or its plugins.
+    sys.path[:0] = [os.path.abspath(path) for path in _IMPORT_PATHS if os.path.isdir(path)]
+
+
+def pytest_collectreport(report: Any) -> None:
+    if report.failed:
+        _record(event="result", id=report.nodeid, outcome="broken", text=report.longreprtext[-3000:])
+
+
+def pytest_collection_finish(session: Any) -> None:
+    _record(event="collected", ids=[item.nodeid for item in session.items])
+
+
+def pytest_runtest_setup() -> None:
+    if _SECONDS:
+        signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"The test did not end within {_SECONDS:g} s."))
+        signal.setitimer(signal.ITIMER_REAL, _SECONDS)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: Any, call: Any) -> Any:
+    report = (yield).get_result()
+    if call.when == "call" and _SECONDS:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    if call.when == "call" or not report.passed:
+        details = _failure(item, call.excinfo, report.longreprtext) if report.failed and call.excinfo else {}
+        _record(event="result", id=item.nodeid, outcome=report.outcome, **details)
+
+
+def pytest_sessionfinish() -> None:
+    _record(event="end")
+
+
+def _failure(item: Any, info: Any, text: str) -> dict[str, Any]:
+    frames = [frame for frame in traceback.extract_tb(info.tb) if os.path.abspath(frame.filename).startswith(_ROOT)]
+    in_app = bool(frames) and not os.path.basename(frames[-1].filename).startswith(("test_", "conftest"))
+    # An error that the app raises on purpose is an answer, which a wrong test may not have expected.
+    deliberate = info.errisinstance(SystemExit) or (in_app and (frames[-1].line or "").startswith("raise "))
+    hung = "did not end within" in str(info.value)
+    try:
+        source = inspect.getsource(item.function)
+    except (AttributeError, OSError, TypeError):
+        source = ""
+    crashed = hung or (in_app and not deliberate) or "Traceback (most recent call last)" in str(info.value)
+    return {"text": text[-3000:], "source": source, "crashed": crashed, "error": info.typename}

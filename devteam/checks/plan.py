@@ -1,0 +1,43 @@
+"""All the evidence that a run will be judged on. It is kept apart from the code, so no role can edit it."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from devteam.checks.sessions import Session
+from devteam.run.result import Dispute
+from devteam.team.schema import App
+
+EXAMPLES_FILE = "tests/test_examples.py"
+
+
+class Plan(BaseModel):
+    app: App
+    spec: str
+    # The user's evidence.
+    examples: list[Session] = []
+    examples_file: str = EXAMPLES_FILE
+    commands: list[str] = []
+    existing: list[str] = []
+    suite_command: str | None = None
+    base: str | None = None
+    hidden: list[str] = []
+    # The tester's, by the file that each ships in.
+    sessions: dict[str, list[Session]] = {}
+    test_files: dict[str, str] = {}
+    disputed: dict[str, Dispute] = {}
+    packages: list[str] = []
+
+    @property
+    def own_paths(self) -> set[str]:
+        return {*self.sessions, *self.test_files, *([self.examples_file] if self.examples else [])}
+
+    def numbered_sessions(self) -> Iterator[tuple[str, int, Session]]:
+        """Each session, with its file and its number there."""
+        for path, sessions in {self.examples_file: self.examples, **self.sessions}.items():
+            for number, session in enumerate(sessions, start=1):
+                yield path, number, session
+
+
+def example_id(path: str, session: int, position: int) -> str:
+    return f"{path}::test_{session}.{position}"

@@ -1,0 +1,159 @@
+"""Shell sessions in fenced blocks: the spec's examples, and a tester's checks in the same form."""
+
+import re
+import shlex
+import sys
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from pydantic import BaseModel
+
+from devteam.team.schema import App
+from devteam.workspace.fences import fenced_blocks
+from devteam.workspace.naming import SHELL_LANGUAGES
+
+_SESSION_LANGUAGES = (*SHELL_LANGUAGES, "", "text", "txt", "plaintext")
+_EXIT = re.compile(r"\[exit(?: code)?:? (\d{1,3})\]")
+_PYTHON = re.compile(r"python(3(\.\d+)?)?")
+_INSTALLS = re.compile(
+    r"(sudo )?((python[\d.]* -m )?(pip3?|pipx|venv|virtualenv)|uv|poetry|conda|apt(-get)?|brew|yarn"
+    r"|npm (install|ci|i)|git clone|source|\.) "
+)
+_TOOLS = ("pip", "venv", "pytest", "unittest", "setup.py")
+_LONGEST_COMMAND = 20_000
+
+
+class Command(BaseModel):
+    line: str
+    stdout: str = ""
+    exit_code: int = 0
+
+    @property
+    def transcript(self) -> str:
+        return "\n".join(filter(None, ["$ " + self.line.replace("\n", "\n> "), self.outcome]))
+
+    @property
+    def outcome(self) -> str:
+        return "\n".join(filter(None, [self.stdout, f"[exit {self.exit_code}]" if self.exit_code else ""]))
+
+
+Example = list[Command]  # One invocation of the app, with the set-up before it and the inspection after it.
+Session = list[Example]  # Examples that share one fresh copy of the app.
+
+
+@dataclass
+class Found:
+    sessions: list[Session] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+
+
+def sessions_in(text: str, app: App) -> Found:
+    found = Found()
+    for commands in _command_blocks(text):
+        session: Session = []
+        setup: list[Command] = []
+        for command in commands:
+            if _INSTALLS.match(command.line + " ") or (app.kind == "web" and _starts_server(command.line, app)):
+                found.left_out.append(command.line)
+            elif invokes_app(command.line, app):
+                session.append([*setup, command])
+                setup = []
+            elif session and (command.outcome or _is_assertion(command.line)):
+                session[-1] += [*setup, command]
+                setup = []
+            else:
+                setup.append(command)
+        if session:
+            session[-1] += setup
+            found.sessions.append(session)
+        else:
+            found.left_out += [command.line for command in setup]
+    return found
+
+
+def entry_named_in(text: str, app: App) -> str:
+    """The script that the examples run, or else the team's entry file."""
+    suffix = "." + app.entry.rpartition(".")[2]
+    for commands in _command_blocks(text):
+        for command in commands:
+            for program, argument in pairwise(word for word in words_of(command.line) if not word.startswith("-")):
+                if _is_interpreter(program, app) and argument.endswith(suffix) and argument not in _TOOLS:
+                    return argument.removeprefix("./")
+    return app.entry
+
+
+def invokes_app(line: str, app: App) -> bool:
+    words = words_of(line)
+    for position, word in enumerate(words):
+        if word == f"./{app.entry}" or (app.kind == "web" and word == "curl"):
+            return True
+        if _is_interpreter(word, app) and _runs_project_code(words[position + 1 : position + 8]):
+            return True
+    return False
+
+
+def words_of(line: str) -> list[str]:
+    if len(line) > _LONGEST_COMMAND:
+        return line.split()
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        return list(lexer)
+    except ValueError:
+        return line.split()
+
+
+def normal_output(text: str) -> str:
+    return "\n".join(line.rstrip() for line in text.split("\n")).rstrip("\n")
+
+
+def transcript(commands: list[Command]) -> str:
+    return "\n".join(command.transcript for command in commands)
+
+
+def _command_blocks(text: str) -> list[list[Command]]:
+    return [_commands(block.body) for block in fenced_blocks(text) if block.language in _SESSION_LANGUAGES]
+
+
+def _commands(body: str) -> list[Command]:
+    entries: list[tuple[list[str], list[str]]] = []
+    for line in body.split("\n"):
+        if line.startswith(("$ ", "$\t", "$\xa0")):
+            entries.append(([line[2:].strip()], []))
+        elif entries and not entries[-1][1] and (line.startswith("> ") or line == ">"):
+            entries[-1][0].append(line[2:])
+        elif entries:
+            entries[-1][1].append(line)
+    commands = []
+    for lines, output in entries:
+        before, _, last = normal_output("\n".join(output)).rpartition("\n")
+        ending = _EXIT.fullmatch(last.strip())
+        stdout = normal_output(before if ending else "\n".join(output))
+        commands.append(Command(line="\n".join(lines), stdout=stdout, exit_code=int(ending[1]) if ending else 0))
+    return commands
+
+
+def _is_interpreter(word: str, app: App) -> bool:
+    return word == app.interpreter.split()[0] or bool(app.is_python and _PYTHON.fullmatch(word))
+
+
+def _runs_project_code(arguments: list[str]) -> bool:
+    for option, value in zip(arguments, [*arguments[1:], ""], strict=False):
+        if option == "-m":
+            return value not in _TOOLS and value.partition(".")[0] not in sys.stdlib_module_names
+        if option in ("-c", "-e"):
+            imported = re.findall(r"(?:^|[;\n])[ ]*+(?:from (\w++)|import ([\w, ]++))", value)
+            modules = {name.split()[0] for pair in imported for name in "".join(pair).split(",") if name.strip()}
+            return "./" in value or bool(modules - sys.stdlib_module_names)
+        if not option.startswith("-"):
+            return option not in _TOOLS and bool(re.match(r"[\w./]", option))
+    return False
+
+
+def _starts_server(line: str, app: App) -> bool:
+    """devteam starts a web app itself."""
+    return words_of(line)[1:] in ([app.entry], [app.entry, "&"])
+
+
+def _is_assertion(line: str) -> bool:
+    return line.startswith(("test ", "[ ", "cmp ", "diff ", "grep ", "! "))

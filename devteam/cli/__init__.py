@@ -1,0 +1,35 @@
+"""The command line: one module per command. Each imports its machinery only when it runs."""
+
+import signal
+import sys
+
+import typer
+
+from devteam.cli import build, change, check, doctor, memory, resume, talk, team
+from devteam.cli.output import report_error
+from devteam.run.errors import INTERRUPTED, DevteamError
+
+app = typer.Typer(
+    help="Turns a spec into a tested app, and shows the evidence.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (build.build, change.change, resume.resume, check.check, talk.talk, doctor.doctor):
+    app.command()(command)
+app.add_typer(team.app, name="team")
+app.add_typer(memory.app, name="memory")
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a cancelled CI job can resume too.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="devteam")
+    except DevteamError as error:
+        report_error(str(error))
+        sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import devteam
+from devteam.cli.options import MODEL, SANDBOX, AsJson, Checks, Interactive, TeamName, with_flags
+from devteam.cli.summary import person_at, run_and_exit
+
+
+@with_flags(*MODEL, *SANDBOX)
+def build(
+    spec: Annotated[str, Argument(help="A file, - for standard input, or a sentence.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="A new or empty folder. By default, one in workspaces/.")
+    ] = None,
+    team: TeamName = "default",
+    checks: Checks = None,
+    interactive: Interactive = False,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Turn a spec into a tested app."""
+    run_and_exit(
+        lambda terminal: devteam.build(
+            spec,
+            out=out,
+            team=team,
+            checks=checks or (),
+            ask=person_at(terminal, interactive),
+            on_event=terminal,
+            **options,
+        ),
+        as_json,
+    )

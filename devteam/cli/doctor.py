@@ -1,0 +1,84 @@
+import shutil
+import sys
+import uuid
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import Any
+
+import typer
+
+from devteam.cli.options import with_flags
+from devteam.cli.output import say
+from devteam.cli.progress import Terminal
+from devteam.run.errors import DevteamError, Unavailable
+from devteam.run.events import EventLog
+from devteam.run.secrets import Secrets
+from devteam.run.settings import Settings, resolve_settings
+
+
+@with_flags("model", "base_url", "sandbox", "image")
+def doctor(**options: Any) -> None:
+    """Say what a build would use here, and what is missing. It downloads nothing and spends no tokens."""
+    settings = resolve_settings(options)
+    parts: dict[str, Callable[[Settings], str]] = {"git": _git, "sandbox": _sandbox, "model": _model, "memory": _memory}
+    say(f"ok       python   {sys.version.split()[0]}", "green")
+    exit_code = 0
+    for name, examine in parts.items():
+        try:
+            say(f"ok       {name:<8} {examine(settings)}", "green")
+        except DevteamError as error:
+            say(f"problem  {name:<8} {error}", "red")
+            exit_code = exit_code if name == "memory" else max(exit_code, error.exit_code)
+    raise typer.Exit(exit_code)
+
+
+def _log() -> EventLog:
+    return EventLog(None, Terminal(), Secrets())
+
+
+def _git(_: Settings) -> str:
+    if not (path := shutil.which("git")):
+        raise Unavailable("git is not installed. Install it from https://git-scm.com/downloads.")
+    return path
+
+
+def _sandbox(settings: Settings) -> str:
+    from devteam.sandbox.choose import open_sandbox
+    from devteam.sandbox.docker import connect
+    from devteam.sandbox.image import has_image, image_name
+
+    if settings.sandbox != "process":
+        try:
+            with closing(connect()) as client:
+                if not has_image(client, image := image_name(settings)):
+                    return f"docker; the image {image} will be {'pulled' if settings.image else 'built'} on first use"
+        except Unavailable:
+            pass  # Opening the sandbox says what follows from that.
+    with closing(open_sandbox(settings, uuid.uuid4().hex, _log())) as sandbox:
+        sandbox.load({})
+        outcome = sandbox.run("python --version", 60)
+        return f"{sandbox.name}, with {'no Python' if outcome.exit_code else outcome.stdout.strip()}"
+
+
+def _model(settings: Settings) -> str:
+    from devteam.model.models import Models, local_name, served_models
+    from devteam.model.weights import describe
+    from devteam.team.schema import Role
+
+    role = Role(prompt="")
+    if (name := local_name(role, settings)) is not None:
+        return f"embedded: {describe(name)}"
+    with ExitStack() as resources:
+        endpoint = Models(settings, _log(), resources).endpoint(role)
+    served = served_models(endpoint)
+    unlisted = f"; the server lists only {', '.join(served[:10])}" if served and endpoint.model not in served else ""
+    return endpoint.describe() + unlisted
+
+
+def _memory(_: Settings) -> str:
+    from devteam.memory.store import Store
+    from devteam.memory.stream import default_store_path
+
+    if default_store_path().exists():
+        Store(default_store_path()).close()
+    return str(default_store_path())

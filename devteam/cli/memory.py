@@ -1,0 +1,122 @@
+import json
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from devteam.cli.options import AsJson
+from devteam.cli.output import say
+from devteam.cli.progress import Terminal
+from devteam.memory.exchange import export_text, import_file
+from devteam.memory.store import GENERAL, Record, Store
+from devteam.memory.stream import default_store_path
+from devteam.run.errors import UsageError
+from devteam.run.events import EventLog
+from devteam.run.schema import suggest, validate
+from devteam.run.secrets import Secrets
+from devteam.team.load import known_roles
+from devteam.team.schema import Recall
+from devteam.workspace.repository import project_at
+
+app = typer.Typer(help="See and change what the roles remember.", no_args_is_help=True)
+RoleFilter = Annotated[str | None, typer.Option(help="Only this role's records.")]
+ProjectFilter = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Only this project's records, and general ones.")
+]
+
+
+def _store() -> closing[Store]:
+    return closing(Store(default_store_path()))
+
+
+def _records(role: str | None, project: Path | None) -> list[Record]:
+    with _store() as store:
+        records = store.records(role)
+    visible = (GENERAL, project_at(project)) if project else None
+    return [record for record in records if not visible or record.project in visible]
+
+
+def _show(records: list[Record], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps([record.model_dump() for record in records]))
+        return
+    for record in records:
+        marks = [record.kind, f"importance {record.importance}", record.project, "retired" if record.retired else ""]
+        say(f"{record.id:>4}  {record.owner} ({', '.join(filter(None, marks))}): {record.text}")
+        for source in record.sources:
+            say(f"      from {source}", "dim")
+    if not records:
+        say("No records.")
+
+
+@app.command("list")
+def list_records(role: RoleFilter = None, project: ProjectFilter = None, as_json: AsJson = False) -> None:
+    """List records, with their sources."""
+    _show(_records(role, project), as_json)
+
+
+@app.command()
+def search(
+    text: Annotated[str, typer.Argument(help="What to look for.")],
+    role: RoleFilter = None,
+    project: ProjectFilter = None,
+    limit: Annotated[int, typer.Option(min=1, help="The most records to show.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Find records as a role would, best first."""
+    from devteam.memory.retrieval import Retriever
+
+    key, weights, now = project_at(project) if project else None, Recall(limit=limit), time.time()
+    with _store() as store, Terminal() as terminal:
+        retriever = Retriever(store, EventLog(None, terminal, Secrets()))
+        matches = [
+            m
+            for owner in ([role] if role else store.owners())
+            for m in retriever.search(owner, key, text, weights, now)
+        ]
+    _show([match.record for match in sorted(matches, key=lambda match: -match.score)[:limit]], as_json)
+
+
+@app.command()
+def add(
+    role: Annotated[str, typer.Argument(help="Who is to remember it.")],
+    text: Annotated[str, typer.Argument(help="What to remember.")],
+    kind: Annotated[str, typer.Option(help="A lesson can retire; a note cannot.")] = "lesson",
+    importance: Annotated[int, typer.Option(help="From 1 to 10.")] = 8,
+    project: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep it to this project.")] = None,
+) -> None:
+    """Tell a role something."""
+    fields = {"owner": role.lower(), "text": Secrets().redact(text.strip()), "kind": kind, "importance": importance}
+    record = validate(
+        Record, fields | {"project": project_at(project) if project else GENERAL, "sources": ["the user"]}, "memory add"
+    )
+    if record.owner not in (roles := known_roles()):
+        say(f"No team here has a role '{role}'. {suggest(role, roles)}", "yellow")
+    with _store() as store:
+        identifier, is_new = store.add(record)
+    say(f"Added record {identifier}." if is_new else f"Record {identifier} says that already.")
+
+
+@app.command()
+def forget(identifier: Annotated[int, typer.Argument(metavar="ID", max=2**62, help="From `memory list`.")]) -> None:
+    """Delete a record."""
+    with _store() as store:
+        if not store.forget(identifier):
+            raise UsageError(f"There is no record {identifier}. See 'devteam memory list'.")
+    say(f"Forgot record {identifier}.")
+
+
+@app.command()
+def export(role: RoleFilter = None, project: ProjectFilter = None) -> None:
+    """Print records as YAML, for `memory import`."""
+    print(export_text(_records(role, project)), end="")  # YAML escapes control characters itself.
+
+
+@app.command("import")
+def import_records(file: Annotated[Path, typer.Argument(help="A file from `memory export`.")]) -> None:
+    """Add an export's records. Duplicates merge."""
+    with _store() as store:
+        added, merged = import_file(store, file)
+    say(f"Imported {added} new records; {merged} were known already.")

@@ -1,0 +1,55 @@
+"""The flags that commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Option
+
+Command = Callable[..., None]
+AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+TeamName = Annotated[str, Option("--team", metavar="T", help="A team's name or file.")]
+Checks = Annotated[
+    list[str] | None, Option("--check", metavar="CMD", help="A command that must exit 0 in the sandbox. Repeatable.")
+]
+Interactive = Annotated[bool, Option("--interactive", help="Answer questions, approve the design and give feedback.")]
+
+_FLAGS: dict[str, Any] = {
+    "model": Annotated[
+        str | None, Option(help="A model at the endpoint, or local[:NAME_OR_PATH] for the embedded one.")
+    ],
+    "base_url": Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint.")],
+    "budget_tokens": Annotated[int | None, Option(help="Stop before passing this many tokens.")],
+    "budget_cost": Annotated[float | None, Option(help="Stop at this many US dollars.")],
+    "budget_minutes": Annotated[float | None, Option(help="Stop after this many minutes.")],
+    "memory": Annotated[bool | None, Option("--memory/--no-memory", help="Whether roles recall and learn.")],
+    "sandbox": Annotated[str | None, Option(metavar="auto|docker|process", help="Where generated code runs.")],
+    "image": Annotated[str | None, Option(help="The Docker image, in place of the default one.")],
+    "test_command": Annotated[str | None, Option(metavar="CMD", help="Runs the project's tests, in place of pytest.")],
+    "allow_packages": Annotated[
+        list[str] | None,
+        Option("--allow-package", metavar="NAME", help="A package that a model may ask for. Repeatable."),
+    ],
+}
+MODEL = ("model", "base_url", "budget_tokens", "budget_cost", "budget_minutes", "memory")
+SANDBOX = ("sandbox", "image", "test_command", "allow_packages")
+
+
+def with_flags(*names: str) -> Callable[[Command], Command]:
+    """Offers these flags on a command, which takes them as `**options`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            command(**arguments)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
+        shared = [
+            inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_FLAGS[n]) for n in names
+        ]
+        run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+        return run
+
+    return decorate

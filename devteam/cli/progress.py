@@ -1,0 +1,95 @@
+"""Shows a run's events on stderr as they happen."""
+
+import sys
+import time
+from types import TracebackType
+from typing import Self
+
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from devteam.cli.output import plain, stderr, tell
+from devteam.run import events
+from devteam.run.result import Check, Question, Result
+
+_QUIET_SECONDS = 20  # Between progress lines in a log file.
+_SHOWN_FAILURES = 4
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self.result: Result | None = None
+        self._step, self._news, self._tokens = "starting", "", 0
+        self._began = self._last_line = time.monotonic()
+        self._spinner = Spinner("dots")
+        self._live = Live(console=stderr, get_renderable=self._status, transient=True, redirect_stdout=False)
+
+    def __enter__(self) -> Self:
+        if stderr.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._live.stop()
+
+    def __call__(self, event: events.Event) -> None:
+        self._began = time.monotonic() - event.seconds
+        match event:
+            case events.Progress():
+                self._news = event.text
+                if not stderr.is_terminal and time.monotonic() - self._last_line > _QUIET_SECONDS:
+                    self._line(f"  {event.text}", "dim")
+            case events.StepStarted():
+                self._step, self._news = f"{event.phase} ({event.role})" if event.role else event.phase, ""
+                self._line(self._step, "bold")
+            case events.Notice():
+                self._line(f"  {event.text}", "yellow" if event.warning else "")
+            case events.Called():
+                self._tokens += event.prompt_tokens + event.completion_tokens
+                counts = f"{event.prompt_tokens:,} tokens in, {event.completion_tokens:,} out"
+                self._line(f"  {event.role}: {counts}, {event.duration:.0f} s", "dim")
+            case events.Committed():
+                self._line(f"  {event.commit[:7]} {', '.join(event.paths)}", "dim")
+            case events.Checked():
+                self._show_checks(event.checks)
+            case events.Disputed():
+                self._line(f'  Disputed a test, as the spec says: "{event.dispute.quote}"', "yellow")
+            case events.Recalled():
+                self._line("\n".join(f"  recalls: {text}" for text in event.records.values()), "cyan")
+            case events.Finished():
+                self.result = event.result
+
+    def ask(self, question: Question) -> str:
+        self._live.stop()
+        try:
+            tell(f"\n{question.text}", "cyan")
+            stderr.print(plain(f"({question.hint}) > "), end="")
+            if not (line := sys.stdin.readline()):
+                raise KeyboardInterrupt  # The input was closed. The question keeps.
+            return line
+        finally:
+            self.__enter__()
+
+    def _show_checks(self, checks: list[Check]) -> None:
+        failing = [check for check in checks if not check.passed]
+        self._line(f"  {len(checks) - len(failing)} of {len(checks)} checks pass", "red" if failing else "green")
+        for check in failing[:_SHOWN_FAILURES]:
+            self._line(f"    {'crashed' if check.crashed else 'failed'}: {check.title}", "red")
+
+    def _line(self, text: str, style: str) -> None:
+        self._last_line = time.monotonic()
+        tell(f"{self._clock()} " + text.replace("\n", "\n        "), style)
+
+    def _clock(self) -> str:
+        minutes, seconds = divmod(int(time.monotonic() - self._began), 60)
+        return f"{minutes:2d}:{seconds:02d}"
+
+    def _status(self) -> Spinner:
+        status: Text = plain(
+            " · ".join(filter(None, [self._step, self._news, f"{self._tokens:,} tokens", self._clock()]))
+        )
+        self._spinner.update(text=status)
+        return self._spinner

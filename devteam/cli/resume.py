@@ -1,0 +1,24 @@
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+import devteam
+from devteam.cli.options import MODEL, AsJson, with_flags
+from devteam.cli.summary import person_at, run_and_exit
+
+
+@with_flags(*MODEL, "sandbox", "image", "allow_packages")
+def resume(
+    directory: Annotated[Path, Argument(metavar="DIR", help="The run's folder.")],
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Continue a stopped run. Flags replace those that it began with."""
+    run_and_exit(
+        lambda terminal: devteam.resume(
+            directory, ask=person_at(terminal, sys.stdin.isatty()), on_event=terminal, **options
+        ),
+        as_json,
+    )

@@ -1,0 +1,110 @@
+"""Runs a command under the live display, then shows its result and exits with its code."""
+
+import json
+import shlex
+import sys
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+import typer
+
+from devteam.cli.output import report_error, say, tell
+from devteam.cli.progress import Terminal
+from devteam.run.errors import INTERRUPTED, DevteamError
+from devteam.run.result import Question, Result
+from devteam.run.secrets import Secrets
+from devteam.run.text import shorten
+
+_STYLES = {"passed": "bold green", "failed": "bold red", "stopped": "bold yellow", "completed": "bold"}
+_EVIDENCE = {"user": "yours", "model": "written by a model", "regression-only": "regression-only"}
+_SHOWN_FAILURES = 3
+
+
+def outcome_of(command: Callable[[Terminal], Result]) -> Result:
+    """Any way in which a command can end, as a result."""
+    with Terminal() as terminal:
+        try:
+            return command(terminal)
+        except KeyboardInterrupt:
+            return terminal.result or Result(verdict="stopped", reason="Interrupted.", exit_code=INTERRUPTED)
+        except DevteamError as error:
+            return Result(verdict="stopped", reason=Secrets().redact(str(error)), exit_code=error.exit_code)
+
+
+def run_and_exit(command: Callable[[Terminal], Result], as_json: bool) -> NoReturn:
+    result = outcome_of(command)
+    if result.verdict == "stopped":
+        show_stop(result)
+    if as_json:
+        print_json(result)
+    elif result.verdict != "stopped":
+        _show(result)
+    raise typer.Exit(result.exit_code)
+
+
+def person_at(terminal: Terminal, wanted: bool) -> Callable[[Question], str] | None:
+    if wanted and not sys.stdin.isatty():
+        tell("There is no terminal to ask in, so the run goes on without questions.", "yellow")
+    return terminal.ask if wanted and sys.stdin.isatty() else None
+
+
+def print_json(result: Result) -> None:
+    print(json.dumps(result.model_dump(mode="json")))  # ASCII only, so control characters stay escaped.
+
+
+def show_stop(result: Result) -> None:
+    report_error(result.reason)
+    if result.dir:
+        tell(f"The run stopped, and nothing is lost. Continue with: devteam resume {_shown(result.dir)}")
+
+
+def spending_line(result: Result) -> str:
+    tokens = result.prompt_tokens + result.completion_tokens
+    return f"{result.calls} calls to {result.model}, {tokens:,} tokens, {_money(result.cost)}, {result.seconds:.0f} s"
+
+
+def _show(result: Result) -> None:
+    say()
+    say(f"{result.verdict}: {result.reason}", _STYLES[result.verdict])
+    if result.checks:
+        examples, tests = result.examples, result.tests
+        counts = f"examples {examples.passed}/{examples.total}, tests {tests.passed}/{tests.total}"
+        source = f" ({_EVIDENCE[result.evidence]})" if result.evidence else ""
+        commit = f"commit {result.commit[:7]}" if result.commit else "the working tree"
+        _row("Evidence", f"{counts}{source}; run on {commit} in the {result.sandbox} sandbox")
+    disputed = {dispute.id for dispute in result.disputed}
+    failing = [check for check in result.checks if not check.passed and (check.id not in disputed or check.crashed)]
+    for check in failing[:_SHOWN_FAILURES]:
+        expected = f"expected:\n{check.expected}\ngot:" if check.expected else check.title
+        _row("Failing", f"{expected}\n{shorten(check.actual, 600)}")
+    for dispute in result.disputed:
+        _row("Disputed", f'{shorten(dispute.test, 300)}\nset aside, as the spec says: "{dispute.quote}"')
+    if result.tasks:
+        _row("Tasks", "\n".join(f"[{'x' if task.done else ' '}] {task.title}" for task in result.tasks))
+    if result.packages:
+        _row("Packages", ", ".join(result.packages))
+    if result.calls:
+        _row("Spent", spending_line(result))
+    for part in result.spending if result.cost else []:
+        _row(
+            "",
+            f"{part.role}, {part.phase}: {part.prompt_tokens + part.completion_tokens:,} tokens, {_money(part.cost)}",
+        )
+    if result.dir:
+        _row("App", _shown(result.dir) + (f", on the branch {result.branch}" if result.branch else ""))
+        if result.run_command:
+            _row("Run it", f"cd {_shown(result.dir)} && {result.run_command}")
+
+
+def _row(label: str, text: str) -> None:
+    say(f"  {label:<9} {textwrap.indent(text, ' ' * 12).lstrip()}")
+
+
+def _money(cost: float | None) -> str:
+    return "cost unknown" if cost is None else f"${cost:.4f}" if cost else "no cost"
+
+
+def _shown(path: Path) -> str:
+    return shlex.quote(str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))

@@ -1,0 +1,69 @@
+import re
+from typing import Annotated
+
+import typer
+import yaml
+
+from devteam.cli.output import say
+from devteam.run.errors import UsageError
+from devteam.team.files import USER_ROLES, named_files
+from devteam.team.load import load_team
+
+app = typer.Typer(help="List, show, create and check teams.", no_args_is_help=True)
+Name = Annotated[str, typer.Argument(metavar="T", help="A team's name or file.")]
+_STARTER = """\
+version: 1
+extends: default  # Maps merge, and a chain replaces. `devteam team show {name}` prints the result.
+description: My own team.
+roles:
+  programmer:
+    temperature: 0
+    # model: gpt-5-mini
+"""
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style="|" if "\n" in data else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+@app.command("list")
+def list_teams() -> None:
+    """List your teams (in ./roles/teams) and the shipped ones."""
+    for name in sorted(named_files("teams")):
+        try:
+            say(f"{name:<10} {load_team(name).description}")
+        except UsageError as error:
+            say(f"{name:<10} has a mistake: {error}", "red")
+
+
+@app.command()
+def show(team: Name) -> None:
+    """Print a team with all that it inherits, as a team file."""
+    document = {"version": 1} | load_team(team).model_dump(mode="json", exclude_unset=True, exclude={"extends"})
+    say(yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120).rstrip())
+
+
+@app.command()
+def new(name: Annotated[str, typer.Argument(help="The new team's name.")]) -> None:
+    """Start a team file in ./roles/teams."""
+    if not re.fullmatch(r"\w[\w-]*", name):
+        raise UsageError(f"'{name}' cannot name a team. Use letters, digits, - and _.")
+    path = USER_ROLES / "teams" / f"{name}.yaml"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(_STARTER.format(name=name))
+    except OSError as error:
+        raise UsageError(f"Cannot create {path}: {error.strerror}. Choose another name or folder.") from error
+    say(f"Wrote {path}. Use it with --team {name}.")
+
+
+@app.command()
+def check(team: Name) -> None:
+    """Find the mistakes in a team file."""
+    loaded = load_team(team)
+    say(f"{team} is valid: {len(loaded.roles)} roles, {len(loaded.phases)} phases.")

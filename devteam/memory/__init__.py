@@ -1,0 +1,1 @@
+"""What roles remember: a stream of records and retrieval from it."""

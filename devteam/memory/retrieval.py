@@ -1,0 +1,129 @@
+"""Chooses records by relevance, recency and importance (Park et al., 2023)."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from devteam.memory.embedder import DIMENSIONS, Embedder
+from devteam.memory.store import GENERAL, Record, Store
+from devteam.run.errors import Unavailable
+from devteam.run.events import EventLog
+from devteam.team.schema import Recall
+
+_CANDIDATES, _MOST_TERMS = 100, 48
+_MEANING_SHARE = 0.7
+_SAME_MEANING = 0.95
+_STOP_WORDS = re.compile(
+    "about|all|also|an|and|any|app|are|as|at|be|been|but|by|can|did|do|does|each|for|from|had|has|have|how|if|in|into"
+    "|is|it|its|main|me|my|no|not|of|on|one|or|our|py|python|should|so|than|that|the|their|them|then|there|they|this"
+    "|to|use|was|we|were|what|when|which|who|why|will|with|you|your"
+)
+
+
+@dataclass(frozen=True)
+class Match:
+    record: Record
+    relevance: float
+    score: float
+
+
+@dataclass
+class _Index:
+    """One owner's vectors, kept in memory and extended as the store grows."""
+
+    ids: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    projects: NDArray[np.object_] = field(default_factory=lambda: np.zeros(0, object))
+    vectors: NDArray[np.float32] = field(default_factory=lambda: np.zeros((0, DIMENSIONS), np.float32))
+
+
+class Retriever:
+    def __init__(self, store: Store, log: EventLog) -> None:
+        self._store, self._log = store, log
+        self._indexes: dict[str, _Index] = {}
+
+    @cached_property
+    def embedder(self) -> Embedder | None:
+        try:
+            return Embedder(self._log)
+        except Unavailable as error:
+            self._log.notice(f"Memory is searched by words alone, as the embedder cannot be had: {error}.")
+            return None
+
+    def search(
+        self, owner: str, project: str | None, query: str, weights: Recall, now: float, kinds: Collection[str] = ()
+    ) -> list[Match]:
+        """The owner's general records and those of `project`; with None, those of every project."""
+        words = list(dict.fromkeys(_words(query)))[:_MOST_TERMS]
+        candidates = set(self._store.matching(owner, project, words, _CANDIDATES))
+        meaning = self._likeness(owner, project, query, candidates)
+        stems, matches = _stems(" ".join(words)), []
+        for record in self._store.get(candidates | meaning.keys()):
+            own = _stems(record.searched_text)
+            relevance = len(stems & own) / max(min(len(stems), len(own)), 1)
+            if record.id in meaning:
+                relevance = _MEANING_SHARE * meaning[record.id] + (1 - _MEANING_SHARE) * relevance
+            if (
+                relevance > 0
+                and relevance >= weights.floor
+                and not record.retired
+                and (not kinds or record.kind in kinds)
+            ):
+                recency = weights.decay ** max(0.0, (now - record.last_used) / 3600)
+                importance = (record.importance - 1) / 9
+                score = weights.relevance * relevance + weights.recency * recency + weights.importance * importance
+                matches.append(Match(record, relevance, score * record.weight))
+        matches.sort(key=lambda match: (round(match.score, 6), match.record.created, match.record.id), reverse=True)
+        return matches[: weights.limit]
+
+    def paraphrase_of(self, record: Record) -> Record | None:
+        """A stored lesson that says the same in other words."""
+        lessons = self._store.of_kind(record.owner, record.project, record.kind)
+        near = [
+            other for other in lessons if len(_stems(other.text) & _stems(record.text)) * 2 > len(_stems(record.text))
+        ]
+        if not near or not self.embedder:
+            return None
+        vectors = self.embedder.embed([record.text, *(other.text for other in near)])
+        likeness = vectors[1:] @ vectors[0]
+        return near[int(likeness.argmax())] if likeness.max() >= _SAME_MEANING else None
+
+    def _likeness(self, owner: str, project: str | None, query: str, also: set[int]) -> dict[int, float]:
+        if not self.embedder:
+            return {}
+        index = self._current_index(owner, self.embedder)
+        likeness = np.clip(index.vectors @ self.embedder.embed([query])[0], 0, 1)
+        visible = np.arange(len(index.ids))
+        if project is not None:
+            visible = np.flatnonzero((index.projects == project) | (index.projects == GENERAL))
+        nearest = visible[np.argsort(likeness[visible], kind="stable")[-_CANDIDATES:]]
+        rows = np.union1d(nearest, np.flatnonzero(np.isin(index.ids, list(also))))
+        return {int(index.ids[row]): float(likeness[row]) for row in rows}
+
+    def _current_index(self, owner: str, embedder: Embedder) -> _Index:
+        index = self._indexes.setdefault(owner, _Index())
+        rows = self._store.vectors_after(owner, int(index.ids[-1]) if len(index.ids) else 0)
+        if rows:
+            missing = self._store.get(row["id"] for row in rows if row["vector"] is None)
+            vectors = embedder.embed([record.searched_text for record in missing])
+            made = {record.id: vector.tobytes() for record, vector in zip(missing, vectors, strict=True)}
+            if made:
+                self._store.set_vectors(made)
+            rows = [row for row in rows if row["vector"] or row["id"] in made]
+            added = np.frombuffer(b"".join(row["vector"] or made[row["id"]] for row in rows), np.float32)
+            index.ids = np.append(index.ids, np.array([row["id"] for row in rows], np.int64))
+            index.projects = np.append(index.projects, np.array([row["project"] for row in rows], object))
+            index.vectors = np.vstack([index.vectors, added.reshape(-1, DIMENSIONS)])
+        return index
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in re.findall(r"[^\W_]{2,}", text.casefold()) if not _STOP_WORDS.fullmatch(word)]
+
+
+@lru_cache(maxsize=4096)
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(re.sub(r"(?<=...)(ing|ed|es|s|e)$", "", word)[:7] for word in _words(text))

@@ -1,0 +1,237 @@
+"""The memory stream: one SQLite file, safe for runs in parallel."""
+
+import json
+import re
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock
+from pydantic import BaseModel, Field
+
+from devteam.run.errors import UsageError
+
+Kind = Literal["observation", "note", "lesson", "reflection", "plan"]
+GENERAL = ""
+FAILURE_PENALTY, RETIRING_WEIGHT = 0.6, 0.25
+
+# Append only: a store's `user_version` is the number of these that it has had.
+_MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE records (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT NOT NULL, project TEXT NOT NULL, kind TEXT NOT NULL,
+            text TEXT NOT NULL, cue TEXT NOT NULL, created REAL NOT NULL, last_used REAL NOT NULL,
+            importance INTEGER NOT NULL, sources TEXT NOT NULL, weight REAL NOT NULL, retired INTEGER NOT NULL,
+            reflected INTEGER NOT NULL, fingerprint TEXT NOT NULL, UNIQUE (owner, project, kind, fingerprint))""",
+        "CREATE INDEX unreflected ON records (owner, project) WHERE NOT reflected",
+        "CREATE TABLE vectors (id INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE, vector BLOB NOT NULL)",
+        "CREATE TABLE outcomes (id INTEGER REFERENCES records ON DELETE CASCADE, run TEXT, PRIMARY KEY (id, run))",
+        "CREATE VIRTUAL TABLE words USING fts5 (text, cue, content=records, content_rowid=id, tokenize=porter)",
+        """CREATE TRIGGER added AFTER INSERT ON records BEGIN
+            INSERT INTO words (rowid, text, cue) VALUES (new.id, new.text, new.cue); END""",
+        """CREATE TRIGGER removed AFTER DELETE ON records BEGIN
+            INSERT INTO words (words, rowid, text, cue) VALUES ('delete', old.id, old.text, old.cue); END""",
+    ),
+)
+_BUSY_SECONDS = 60
+_COMMON_TERM = 4_000
+
+
+class DamagedStore(UsageError):
+    """The store cannot be used. It has been left as it was."""
+
+
+class Record(BaseModel):
+    """`cue` describes the occasion. It helps to find the record, and never enters a prompt."""
+
+    id: int = 0
+    owner: str = Field(min_length=1)
+    project: str = GENERAL
+    kind: Kind = "lesson"
+    text: str = Field(min_length=1, max_length=4_000)
+    cue: str = ""
+    created: float = Field(default_factory=time.time)
+    last_used: float = Field(default_factory=time.time)
+    importance: int = Field(5, ge=1, le=10)
+    sources: list[str] = []
+    weight: float = Field(1.0, ge=0, le=1)
+    retired: bool = False
+    reflected: bool = False
+
+    @property
+    def searched_text(self) -> str:
+        return f"{self.text}\n{self.cue}".strip()
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._faults():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            self._db.row_factory = sqlite3.Row
+            try:
+                # SQLite's busy timeout does not cover the switch to WAL.
+                with FileLock(path.with_suffix(".lock")):
+                    self._migrate()
+            except BaseException:
+                self._db.close()
+                raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self._db.in_transaction:
+            yield
+            return
+        with self._faults(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
+    def add(self, record: Record) -> tuple[int, bool]:
+        """Its id, and whether it is new. A duplicate merges into the record that was there."""
+        fingerprint = " ".join(re.findall(r"[\w+<>=*/%-]+", record.text.casefold())) or record.text
+        with self.transaction():
+            identity = (record.owner, record.project, record.kind, fingerprint)
+            twins = self._records("owner = ? AND project = ? AND kind = ? AND fingerprint = ?", identity)
+            if twins:
+                self.merge(twins[0].id, record)
+                return twins[0].id, False
+            row = record.model_dump(exclude={"id"}) | {
+                "sources": json.dumps(record.sources),
+                "fingerprint": fingerprint,
+            }
+            cursor = self._db.execute(
+                f"INSERT INTO records ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", list(row.values())
+            )
+            return cursor.lastrowid or 0, True
+
+    def merge(self, identifier: int, duplicate: Record) -> None:
+        with self.transaction():
+            for kept in self.get([identifier]):
+                sources = json.dumps(list(dict.fromkeys(kept.sources + duplicate.sources)))
+                self._db.execute(
+                    "UPDATE records SET sources = ?, importance = max(importance, ?), last_used = max(last_used, ?) "
+                    "WHERE id = ?",
+                    (sources, duplicate.importance, duplicate.last_used, identifier),
+                )
+
+    def forget(self, identifier: int) -> bool:
+        with self.transaction():
+            return self._db.execute("DELETE FROM records WHERE id = ?", (identifier,)).rowcount > 0
+
+    def get(self, identifiers: Iterable[int]) -> list[Record]:
+        return self._records("id IN (SELECT value FROM json_each(?))", (json.dumps(list(identifiers)),))
+
+    def records(self, owner: str | None = None) -> list[Record]:
+        return self._records("owner = ?", (owner,)) if owner else self._records("1", ())
+
+    def owners(self) -> list[str]:
+        return [row[0] for row in self._rows("SELECT DISTINCT owner FROM records ORDER BY owner", ())]
+
+    def has_any(self, owner: str, project: str) -> bool:
+        query = "SELECT 1 FROM records WHERE owner = ? AND project IN (?, '') AND NOT retired LIMIT 1"
+        return bool(self._rows(query, (owner, project)))
+
+    def of_kind(self, owner: str, project: str, kind: Kind) -> list[Record]:
+        return self._records("owner = ? AND project = ? AND kind = ? AND NOT retired", (owner, project, kind))
+
+    def unreflected(self, owner: str, project: str) -> list[Record]:
+        return self._records("owner = ? AND project = ? AND NOT reflected AND NOT retired", (owner, project))
+
+    def mark_reflected(self, identifiers: Iterable[int]) -> None:
+        with self.transaction():
+            self._db.executemany("UPDATE records SET reflected = 1 WHERE id = ?", [(i,) for i in identifiers])
+
+    def touch(self, identifiers: Iterable[int], now: float) -> None:
+        with self.transaction():
+            self._db.executemany("UPDATE records SET last_used = ? WHERE id = ?", [(now, i) for i in identifiers])
+
+    def credit(self, identifiers: Iterable[int], run: str, succeeded: bool) -> list[Record]:
+        """Weighs lessons by how a run that recalled them ended, once per run. Returns those that retire."""
+        retiring = []
+        with self.transaction():
+            for record in self.get(identifiers):
+                if record.kind not in ("lesson", "reflection") or record.retired:
+                    continue
+                if self._db.execute("INSERT OR IGNORE INTO outcomes VALUES (?, ?)", (record.id, run)).rowcount:
+                    weight = min(1.0, record.weight / FAILURE_PENALTY) if succeeded else record.weight * FAILURE_PENALTY
+                    retired = weight < RETIRING_WEIGHT
+                    self._db.execute(
+                        "UPDATE records SET weight = ?, retired = ? WHERE id = ?", (weight, retired, record.id)
+                    )
+                    retiring += [record] if retired else []
+        return retiring
+
+    def matching(self, owner: str, project: str | None, terms: Sequence[str], limit: int) -> list[int]:
+        """The best full-text matches. Terms that most of a large store shares say little and cost much."""
+        count = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)"
+        spread = {term: self._rows(count, (f'"{term}"', _COMMON_TERM))[0][0] for term in terms}
+        chosen: list[str] = []
+        for term in sorted(filter(spread.__getitem__, spread), key=spread.__getitem__):
+            if not chosen or sum(spread[other] for other in (*chosen, term)) <= _COMMON_TERM:
+                chosen.append(term)
+        if not chosen:
+            return []
+        rows = self._rows(
+            "SELECT id FROM words CROSS JOIN records ON id = words.rowid WHERE words MATCH ? AND owner = ? "
+            "AND (project IN (?, '') OR ? IS NULL) AND NOT retired ORDER BY rank, id DESC LIMIT ?",
+            (" OR ".join(f'"{term}"' for term in chosen), owner, project, project, limit),
+        )
+        return [row[0] for row in rows]
+
+    def vectors_after(self, owner: str, last_id: int) -> list[sqlite3.Row]:
+        """Rows of id, project and vector; the vector is None where none has been made yet."""
+        return self._rows(
+            "SELECT id, project, vector FROM records NOT INDEXED LEFT JOIN vectors USING (id) "
+            "WHERE id > ? AND owner = ? AND NOT retired ORDER BY id",
+            (last_id, owner),
+        )
+
+    def set_vectors(self, vectors: dict[int, bytes]) -> None:
+        with self.transaction():
+            self._db.executemany(
+                "INSERT OR REPLACE INTO vectors SELECT id, ? FROM records WHERE id = ?",
+                [(vector, identifier) for identifier, vector in vectors.items()],
+            )
+
+    def _records(self, condition: str, values: Sequence[Any]) -> list[Record]:
+        rows = self._rows(f"SELECT * FROM records WHERE {condition} ORDER BY id", values)
+        with self._faults():
+            return [Record.model_validate({**row, "sources": json.loads(row["sources"])}) for row in rows]
+
+    def _rows(self, query: str, values: Sequence[Any]) -> list[sqlite3.Row]:
+        with self._faults():
+            return self._db.execute(query, values).fetchall()
+
+    def _migrate(self) -> None:
+        version = self._db.execute("PRAGMA user_version").fetchone()[0]
+        if version > len(_MIGRATIONS):
+            raise DamagedStore(f"The memory store {self.path} was written by a newer devteam. Upgrade devteam.")
+        if not version and self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            raise sqlite3.DatabaseError("it is another program's database")
+        if (health := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(" ".join(health.split()))
+        self._db.execute("PRAGMA journal_mode = WAL")
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db.execute("PRAGMA foreign_keys = ON")
+        self._db.execute("PRAGMA secure_delete = ON")
+        for number, statements in enumerate(_MIGRATIONS[version:], start=version + 1):
+            with self.transaction():
+                for statement in (*statements, f"PRAGMA user_version = {number}"):
+                    self._db.execute(statement)
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError, ValueError) as error:
+            raise DamagedStore(
+                f"The memory store {self.path} cannot be used: {error}. It was left untouched; "
+                "restore it, or move it away to start a new one."
+            ) from error

@@ -1,0 +1,1 @@
+"""The one way to a model, and the embedded engine."""

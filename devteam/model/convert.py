@@ -1,0 +1,122 @@
+"""Converts a publisher's safetensors to a Q4_0 GGUF, without torch."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gguf
+import ml_dtypes  # noqa: F401  Teaches numpy bfloat16.
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+
+from devteam.run.errors import UsageError
+
+# By `model_type`: the GGUF architecture and llama.cpp's name for the pre-tokenizer.
+_FAMILIES = {
+    "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
+    "llama": (gguf.MODEL_ARCH.LLAMA, "smollm"),
+    "granite": (gguf.MODEL_ARCH.GRANITE, "refact"),
+}
+_SMOLLM2_VOCABULARY = 49152
+
+
+def require_convertible(config: dict[str, Any], name: str) -> None:
+    family = config.get("model_type")
+    # Other Llama-shaped models split text differently, and would convert to nonsense without an error.
+    if family not in _FAMILIES or (family == "llama" and config.get("vocab_size") != _SMOLLM2_VOCABULARY):
+        raise UsageError(
+            f"Cannot convert {name}: devteam converts SmolLM2, SmolLM3 and Granite 3 models. "
+            "Give a GGUF file or repository with --model local:NAME_OR_PATH."
+        )
+
+
+def convert(source: Path, target: Path, progress: Callable[[str], None]) -> None:
+    config = _read_json(source / "config.json")
+    require_convertible(config, source.name)
+    architecture, pre_tokenizer = _FAMILIES[config["model_type"]]
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
+    _add_shape(writer, config)
+    _add_tokenizer(writer, source, config, pre_tokenizer)
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
+    for shard in sorted(source.glob("model*.safetensors")):
+        with safe_open(shard, framework="numpy") as tensors:
+            for name in tensors.keys():  # noqa: SIM118  Not a dict.
+                progress(f"converting {name}")
+                gguf_name = names.get_name(name, try_suffixes=(".weight", ".bias"))
+                if gguf_name is None:
+                    raise UsageError(f"Cannot convert {source}: the tensor {name} is unknown.")
+                _add_tensor(writer, gguf_name, tensors.get_tensor(name).astype(np.float32), config)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_rope_freq_base(config["rope_theta"])
+    writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_vocab_size(config["vocab_size"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
+
+
+def _add_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any], pre_tokenizer: str) -> None:
+    tokenizer = _read_json(source / "tokenizer.json")
+    tokens = [f"[PAD{index}]" for index in range(config["vocab_size"])]
+    types = [gguf.TokenType.UNUSED] * len(tokens)
+    for token, index in tokenizer["model"]["vocab"].items():
+        tokens[index], types[index] = token, gguf.TokenType.NORMAL
+    for added in tokenizer["added_tokens"]:
+        tokens[added["id"]] = added["content"]
+        types[added["id"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre(pre_tokenizer)
+    writer.add_token_list(tokens)
+    writer.add_token_types(types)
+    writer.add_token_merges(
+        [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
+    )
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    template = source / "chat_template.jinja"
+    if template.exists():
+        writer.add_chat_template(template.read_text(encoding="utf-8"))
+    elif inline := _read_json(source / "tokenizer_config.json").get("chat_template"):
+        writer.add_chat_template(inline)
+
+
+def _add_tensor(writer: gguf.GGUFWriter, name: str, weights: NDArray[np.float32], config: dict[str, Any]) -> None:
+    if ".attn_q." in name:
+        weights = _interleave_rotary_halves(weights, config["num_attention_heads"])
+    elif ".attn_k." in name:
+        weights = _interleave_rotary_halves(weights, config["num_key_value_heads"])
+    if weights.ndim == 1:
+        writer.add_tensor(name, weights)
+        return
+    is_embedding = name in ("token_embd.weight", "output.weight")
+    kind = gguf.GGMLQuantizationType.Q8_0 if is_embedding else gguf.GGMLQuantizationType.Q4_0
+    writer.add_tensor(name, gguf.quantize(weights, kind), raw_dtype=kind)
+
+
+def _interleave_rotary_halves(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
+    halves = weights.reshape(heads, 2, weights.shape[0] // heads // 2, *weights.shape[1:])
+    return halves.swapaxes(1, 2).reshape(weights.shape)
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    document: dict[str, Any] = json.loads(path.read_bytes())
+    return document

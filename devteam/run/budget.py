@@ -1,0 +1,54 @@
+"""What a run has spent, and whether it may spend more."""
+
+from collections.abc import Sequence
+
+from devteam.run.errors import BudgetReached
+from devteam.run.events import Called, EventLog
+from devteam.run.result import Result, Spending
+from devteam.run.settings import Settings
+
+PAID_TOKENS, PAID_COST, PAID_MINUTES = 1_000_000, 5.0, 60.0
+
+
+def check_budget(settings: Settings, log: EventLog, *, next_prompt_tokens: int, paid: bool) -> None:
+    calls = log.of(Called)
+    max_tokens = settings.budget_tokens or (PAID_TOKENS if paid else None)
+    max_cost = settings.budget_cost or (PAID_COST if paid else None)
+    max_minutes = settings.budget_minutes or (PAID_MINUTES if paid else None)
+
+    tokens = sum(call.prompt_tokens + call.completion_tokens for call in calls)
+    if max_tokens and tokens + next_prompt_tokens > max_tokens:
+        raise BudgetReached(
+            f"The budget of {max_tokens:,} tokens is reached: {tokens:,} are spent, and the next prompt has about "
+            f"{next_prompt_tokens:,}. Resume with a higher --budget-tokens."
+        )
+    cost = sum(call.cost or 0 for call in calls)
+    if max_cost and cost >= max_cost:
+        raise BudgetReached(
+            f"The budget of ${max_cost:g} is reached: ${cost:.4f} is spent. Resume with a higher --budget-cost."
+        )
+    if max_minutes and log.seconds >= max_minutes * 60:
+        raise BudgetReached(f"The budget of {max_minutes:g} minutes is reached. Resume with a higher --budget-minutes.")
+
+
+def with_spending(result: Result, log: EventLog) -> Result:
+    calls = log.of(Called)
+    groups: dict[tuple[str, str], list[Called]] = {}
+    for call in calls:
+        groups.setdefault((call.role, call.phase), []).append(call)
+    totals = _sum("", "", calls).model_dump(exclude={"role", "phase"})
+    totals["spending"] = [_sum(role, phase, group) for (role, phase), group in groups.items()]
+    totals["model"] = ", ".join(dict.fromkeys(call.model for call in calls)) or None
+    return result.model_copy(update={**totals, "seconds": round(log.seconds, 2)})
+
+
+def _sum(role: str, phase: str, calls: Sequence[Called]) -> Spending:
+    costs = [call.cost for call in calls if call.cost is not None]
+    return Spending(
+        role=role,
+        phase=phase,
+        calls=len(calls),
+        prompt_tokens=sum(call.prompt_tokens for call in calls),
+        completion_tokens=sum(call.completion_tokens for call in calls),
+        cost=round(sum(costs), 8) if len(costs) == len(calls) else None,
+    )

@@ -1,0 +1,155 @@
+"""Typed events, and the log that keeps them. The core never prints: everything shown is read from these."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from devteam.run.result import Check, Dispute, Result
+from devteam.run.secrets import Secrets
+
+
+class Event(BaseModel):
+    kind: str
+    time: float = 0.0
+    seconds: float = Field(0.0, description="Working time since the run began, without pauses.")
+
+
+class Notice(Event):
+    kind: Literal["notice"] = "notice"
+    text: str
+    warning: bool = False
+
+
+class Progress(Event):
+    """Passing news, such as a token count. It is not logged."""
+
+    kind: Literal["progress"] = "progress"
+    text: str
+
+
+class StepStarted(Event):
+    kind: Literal["step"] = "step"
+    node: str
+    phase: str
+    role: str | None = None
+
+
+class Message(BaseModel):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Called(Event):
+    """A finished model call. A resumed run finds it by `key` and does not pay for it again."""
+
+    kind: Literal["call"] = "call"
+    key: str
+    role: str
+    phase: str
+    model: str
+    messages: list[Message]
+    reply: str
+    cut_off: bool
+    prompt_tokens: int
+    cached_tokens: int
+    completion_tokens: int
+    estimated: bool
+    cost: float | None
+    duration: float
+
+
+class Committed(Event):
+    kind: Literal["commit"] = "commit"
+    commit: str
+    role: str
+    paths: list[str]
+
+
+class Checked(Event):
+    kind: Literal["checks"] = "checks"
+    commit: str | None
+    checks: list[Check]
+
+
+class Disputed(Event):
+    kind: Literal["dispute"] = "dispute"
+    dispute: Dispute
+
+
+class Recalled(Event):
+    kind: Literal["recall"] = "recall"
+    role: str
+    phase: str
+    records: dict[int, str]
+
+
+class Finished(Event):
+    kind: Literal["finished"] = "finished"
+    result: Result
+
+
+Listener = Callable[[Event], None]
+_Logged = Notice | StepStarted | Called | Committed | Checked | Disputed | Recalled | Finished
+_LOGGED: TypeAdapter[_Logged] = TypeAdapter(Annotated[_Logged, Field(discriminator="kind")])
+SomeEvent = TypeVar("SomeEvent", bound=Event)
+
+
+class EventLog:
+    """Without a path, events reach only the listener."""
+
+    def __init__(self, path: Path | None, listener: Listener | None, secrets: Secrets) -> None:
+        self._path, self._listener, self.secrets = path, listener, secrets
+        self._events = self._recover(path) if path and path.exists() else []
+        self._began = time.monotonic() - (self._events[-1].seconds if self._events else 0.0)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    def leave_out(self, seconds: float) -> None:
+        """Time spent waiting for a person is not the run's."""
+        self._began += seconds
+
+    def of(self, kind: type[SomeEvent]) -> list[SomeEvent]:
+        return [event for event in self._events if isinstance(event, kind)]
+
+    def notice(self, text: str, *, warning: bool = False) -> None:
+        self.emit(Notice(text=text, warning=warning))
+
+    def progress(self, text: str) -> None:
+        if self._listener:
+            self._listener(Progress(text=text, time=time.time(), seconds=self.seconds))
+
+    def emit(self, event: SomeEvent) -> SomeEvent:
+        """Returns the event as it was stored: stamped, and free of secrets."""
+        event.time, event.seconds = round(time.time(), 3), round(self.seconds, 3)
+        line = self.secrets.redact(event.model_dump_json())
+        event = type(event).model_validate_json(line)
+        if self._path:
+            with self._path.open("ab") as file:
+                file.write(line.encode() + b"\n")
+                if isinstance(event, Called):
+                    file.flush()
+                    os.fsync(file.fileno())
+        self._events.append(event)
+        if self._listener:
+            self._listener(event)
+        return event
+
+    @staticmethod
+    def _recover(path: Path) -> list[Event]:
+        data = path.read_bytes()
+        whole = data[: data.rfind(b"\n") + 1]
+        if len(whole) < len(data):
+            os.truncate(path, len(whole))
+        events: list[Event] = []
+        for line in whole.splitlines():
+            try:
+                events.append(_LOGGED.validate_json(line))
+            except ValidationError:
+                continue  # One damaged line must not cost the rest.
+        return events

@@ -1,0 +1,96 @@
+"""A run's own files, in `.devteam/`."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from devteam.run.errors import UsageError
+from devteam.run.schema import Schema, validate
+from devteam.run.secrets import Secrets
+
+FOLDER_NAME = ".devteam"
+FORMAT_VERSION = 1
+_KEPT_ACROSS_RUNS = ("lock", ".gitignore", "earlier")
+
+
+class RunFolder:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.path = directory / FOLDER_NAME
+        self.events = self.path / "events.jsonl"
+        self.checkpoints = self.path / "checkpoints.sqlite"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system frees this lock when its process dies, so it is never stale."""
+        if self.path.is_symlink():
+            raise UsageError(f"{self.path} is a link. Remove it: a run keeps its own files there.")
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"Cannot create {self.path}: {error.strerror}.") from error
+        lock = FileLock(self.path / "lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout as error:
+            raise UsageError(f"Another devteam process is working on {self.directory}. Wait for it to end.") from error
+        try:
+            (self.path / ".gitignore").write_text("*\n")
+            yield
+        finally:
+            lock.release()
+
+    def has(self, name: str) -> bool:
+        return (self.path / f"{name}.json").is_file()
+
+    def write(self, name: str, value: BaseModel, secrets: Secrets) -> None:
+        document = {"format": FORMAT_VERSION, name: value.model_dump(mode="json")}
+        draft = self.path / f"{name}.part"
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(secrets.redact(json.dumps(document, indent=1)))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.path / f"{name}.json")
+
+    def read(self, name: str, schema: type[Schema]) -> Schema:
+        path = self.path / f"{name}.json"
+        try:
+            document = json.loads(path.read_bytes())
+            version = document["format"]
+            if version != FORMAT_VERSION:
+                raise UsageError(f"{path} has format {version}; this devteam reads {FORMAT_VERSION}. Upgrade devteam.")
+            return validate(schema, document[name], str(path))
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise UsageError(f"{path} is missing or damaged: {error}.") from error
+
+    def make_way(self) -> Path | None:
+        """Moves the last run to a numbered folder under `earlier/`, and returns that."""
+        files = [path for path in self.path.iterdir() if path.name not in _KEPT_ACROSS_RUNS]
+        if not files:
+            return None
+        numbers = [int(path.name) for path in self.path.glob("earlier/*") if path.name.isdigit()]
+        archive = self.path / "earlier" / str(max(numbers, default=0) + 1)
+        archive.mkdir(parents=True)
+        for path in files:
+            path.rename(archive / path.name)
+        return archive
+
+    def remove_if_unused(self) -> None:
+        if {path.name for path in self.path.iterdir()} <= {"lock", ".gitignore"}:
+            shutil.rmtree(self.path)
+
+    def discard(self, archive: Path | None) -> None:
+        """Undoes a start that bad input ended, and puts back the run that made way for it."""
+        for path in self.path.iterdir():
+            if path.name not in _KEPT_ACROSS_RUNS:
+                path.unlink()
+        if archive:
+            for path in archive.iterdir():
+                path.rename(self.path / path.name)
+            archive.rmdir()

@@ -1,0 +1,89 @@
+"""What a check, and a whole run, came to."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+Verdict = Literal["passed", "failed", "stopped", "completed"]
+Evidence = Literal["user", "model", "regression-only"]
+CheckKind = Literal["example", "command", "existing", "test", "smoke"]
+
+
+class Check(BaseModel):
+    """One piece of evidence, and what happened when it ran. Only kind `test` is a model's."""
+
+    id: str
+    kind: CheckKind
+    title: str
+    passed: bool
+    crashed: bool = False
+    source: str = ""
+    expected: str = ""
+    actual: str = ""
+
+    @property
+    def from_user(self) -> bool:
+        return self.kind in ("example", "command", "existing")
+
+
+class Dispute(BaseModel):
+    """A tester's test that was set aside, with the words of the spec that contradict it."""
+
+    id: str
+    test: str
+    quote: str
+    reason: str
+
+
+class Tally(BaseModel):
+    passed: int = 0
+    total: int = 0
+
+
+class Task(BaseModel):
+    title: str
+    goal: str
+    done: bool = False
+
+
+class Question(BaseModel):
+    """What an interactive run asks its user. `hint` says which answers it takes."""
+
+    kind: Literal["clarify", "approve", "feedback", "package"]
+    text: str
+    hint: str
+
+
+class Spending(BaseModel):
+    role: str
+    phase: str
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float | None = 0.0
+
+
+class Result(BaseModel):
+    verdict: Verdict
+    evidence: Evidence | None = None
+    reason: str
+    exit_code: int
+    dir: Path | None = None
+    commit: str | None = None
+    branch: str | None = None
+    run_command: str | None = None
+    examples: Tally = Tally()
+    tests: Tally = Tally()
+    disputed: list[Dispute] = []
+    checks: list[Check] = []
+    tasks: list[Task] = []
+    packages: list[str] = []
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float | None = 0.0
+    spending: list[Spending] = []
+    seconds: float = 0.0
+    model: str | None = None
+    sandbox: str | None = None

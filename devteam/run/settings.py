@@ -1,0 +1,110 @@
+"""Settings, strongest first: flags, the environment, devteam.toml, defaults."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypedDict
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from devteam.run.errors import UsageError
+from devteam.run.schema import Strict, validate
+from devteam.run.text import read_text
+
+SETTINGS_FILE = "devteam.toml"
+_VARIABLES = {
+    "base_url": "OPENAI_BASE_URL",
+    "model": "DEVTEAM_MODEL",
+    "image": "DEVTEAM_IMAGE",
+    "base_image": "DEVTEAM_BASE_IMAGE",
+    "build_network": "DEVTEAM_BUILD_NETWORK",
+}
+
+
+def _checked_url(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("should be a URL such as http://localhost:11434/v1")
+    if parts.username or parts.password or parts.query:
+        raise ValueError("must hold no password or query, as it is stored with the run; put the key in the environment")
+    return url.strip().rstrip("/").removesuffix("/chat/completions")
+
+
+BaseUrl = Annotated[str, AfterValidator(_checked_url)]
+
+
+class Price(Strict):
+    input: NonNegativeFloat = Field(description="US dollars per million prompt tokens.")
+    output: NonNegativeFloat = Field(description="US dollars per million completion tokens.")
+
+
+class Settings(Strict):
+    model: str | None = Field(None, description="A model's name at the endpoint, `local`, or `local:NAME_OR_PATH`.")
+    base_url: BaseUrl | None = Field(None, description="An OpenAI-compatible endpoint.")
+    context_window: PositiveInt | None = Field(None, description="The model's window in tokens, if it is not known.")
+    request_seconds: PositiveFloat = Field(300, description="How long an endpoint may stay silent.")
+    retries: int = Field(4, ge=0, description="Further tries after a fault that can pass, such as HTTP 503.")
+    prices: dict[str, Price] = Field({}, description="Prices by model name; they beat the built-in ones.")
+    budget_tokens: PositiveInt | None = Field(None, description="Stop before the run passes this many tokens.")
+    budget_cost: PositiveFloat | None = Field(None, description="Stop once the run has cost this many US dollars.")
+    budget_minutes: PositiveFloat | None = Field(None, description="Stop once the run has taken this long.")
+    sandbox: Literal["auto", "docker", "process"] = Field("auto", description="Where generated code runs.")
+    image: str | None = Field(None, description="A Docker image to use in place of the default one.")
+    base_image: str = Field("python:3.12-slim-bookworm", description="What the default image is built on.")
+    build_network: str | None = Field(None, description="Docker's network while it builds the default image.")
+    check_seconds: PositiveFloat = Field(10, description="Time for one command of an example; longer is a hang.")
+    suite_seconds: PositiveFloat = Field(300, description="Time for a test suite or a `--check` command.")
+    memory_mb: int = Field(1024, ge=64, description="The sandbox's memory.")
+    test_command: str | None = Field(None, description="Runs the project's tests, in place of pytest.")
+    allow_packages: list[str] = Field([], description="Packages that may be installed when a model asks for them.")
+    memory: bool = Field(True, description="Whether roles recall and learn.")
+
+
+class Options(TypedDict, total=False):
+    """The settings that flags and keyword arguments can give."""
+
+    model: str | None
+    base_url: str | None
+    sandbox: str | None
+    image: str | None
+    test_command: str | None
+    budget_tokens: int | None
+    budget_cost: float | None
+    budget_minutes: float | None
+    allow_packages: list[str] | None
+    memory: bool | None
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def resolve_settings(
+    options: Mapping[str, Any], *, defaults: Settings | None = None, file_text: str | None = None
+) -> Settings:
+    """`file_text` stands in for ./devteam.toml."""
+    if file_text is None:
+        file_text = read_text(Path(SETTINGS_FILE)) if Path(SETTINGS_FILE).exists() else ""
+    try:
+        from_file = tomllib.loads(file_text)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{SETTINGS_FILE} is not valid TOML: {error}.") from error
+    layers = [(SETTINGS_FILE, from_file)]
+    layers += [(variable, {key: os.environ[variable]}) for key, variable in _VARIABLES.items() if os.getenv(variable)]
+    layers.append(("Options", given(options)))
+    merged = defaults.model_dump() if defaults else {}
+    for source, layer in layers:
+        validate(Settings, layer, source)
+        merged |= layer
+    return Settings.model_validate(merged)
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("devteam", appauthor=False)
+
+
+def home_folder() -> Path:
+    return Path(os.getenv("DEVTEAM_HOME") or platformdirs.user_data_path("devteam", appauthor=False)).expanduser()

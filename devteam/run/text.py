@@ -1,0 +1,80 @@
+"""Text as people save it, and as it is safe to show."""
+
+import codecs
+import re
+from pathlib import Path
+
+from devteam.run.errors import UsageError
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_BINARY = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]{0,32}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\))")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def read_text(path: Path, max_bytes: int = 1_000_000) -> str:
+    try:
+        with path.open("rb") as file:
+            return decode(file.read(max_bytes + 1), str(path), max_bytes)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def decode(data: bytes, name: str, max_bytes: int = 1_000_000) -> str:
+    if len(data) > max_bytes:
+        raise UsageError(f"{name} is too large: the limit is {max_bytes:,} bytes.")
+    for encoding in _likely_encodings(data):
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if not _BINARY.search(text):
+            return unix_lines(text).lstrip("\ufeff").rstrip("\x1a")
+    raise UsageError(f"{name} is not a text file. Save it as plain text (UTF-8, UTF-16 or Windows-1252).")
+
+
+def _likely_encodings(data: bytes) -> list[str]:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return [encoding]
+    if data[1::2].count(0) > len(data) / 4:
+        return ["utf-16-le"]
+    if data[0::2].count(0) > len(data) / 4:
+        return ["utf-16-be"]
+    return ["utf-8", "cp1252"]
+
+
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def printable(text: str) -> str:
+    """Without anything that a terminal would obey."""
+    return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters, keeping both ends: errors tend to come last."""
+    gap = "\n[... cut ...]\n"
+    if len(text) <= limit:
+        return text
+    if limit <= 2 * len(gap):
+        return ""
+    head = (limit - len(gap)) // 3
+    return text[:head] + gap + text[-(limit - len(gap) - head) :]
+
+
+def is_quoted(quote: str, source: str) -> bool:
+    """Whether `quote` stands in `source`, apart from spacing and Markdown emphasis."""
+    words = _bare(quote).strip(" .\"'")
+    return bool(words) and words in _bare(source)
+
+
+def _bare(text: str) -> str:
+    return " ".join(text.replace("`", "").replace("**", "").split())

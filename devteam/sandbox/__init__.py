@@ -1,0 +1,1 @@
+"""Where generated code runs: one protocol, and a Docker and a process implementation."""

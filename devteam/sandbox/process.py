@@ -1,0 +1,184 @@
+"""The sandbox for Linux without Docker: each command is confined by Landlock and seccomp."""
+
+import os
+import selectors
+import shutil
+import sys
+import tempfile
+import time
+import venv
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from devteam.run.errors import Unavailable
+from devteam.run.settings import Settings
+from devteam.sandbox.protocol import FILE_LIMIT_MB, OUTPUT_LIMIT, PROCESS_LIMIT, Files, Outcome, Output, environment
+
+_SYSTEM_PATHS = (
+    "/usr /bin /lib /lib32 /lib64 /etc/alternatives /etc/ld.so.cache /etc/localtime /etc/mime.types "
+    "/etc/ssl/openssl.cnf /dev/urandom /dev/random /dev/zero"
+)
+# Landlock does not cover these, so they would reach files outside the sandbox.
+_METADATA_CALLS = (
+    "chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat setxattr lsetxattr fsetxattr setxattrat "
+    "removexattr lremovexattr fremovexattr removexattrat"
+)
+_MINIMUM_FREE_BYTES = 2**20
+_WORK_LIMIT_BYTES = 1024 * 2**20
+_POLL_SECONDS = 0.2
+
+
+def load_sandlock() -> Any:
+    try:
+        import sandlock
+    except (ImportError, OSError) as error:
+        raise Unavailable("The process sandbox needs Linux and the sandlock package.") from error
+    if sandlock.landlock_abi_version() < sandlock.min_landlock_abi():
+        raise Unavailable("The process sandbox needs Linux 6.12 or later, with Landlock enabled.")
+    return sandlock
+
+
+class ProcessSandbox:
+    name = "process"
+
+    def __init__(self, settings: Settings, run_id: str) -> None:
+        self._sandlock, self._settings = load_sandlock(), settings
+        with _disk_faults():
+            for leftover in Path(tempfile.gettempdir()).glob(f"devteam-{run_id}-*"):
+                shutil.rmtree(leftover, ignore_errors=True)
+            self._root = Path(tempfile.mkdtemp(prefix=f"devteam-{run_id}-")).resolve()
+            self._work, self._tools = self._root / "work", self._root / "tools"
+            # Its own environment, so that an app cannot lean on packages that devteam happens to have.
+            venv.create(self._tools / "python", symlinks=True)
+        try:
+            self.load({})
+            if (probe := self.run("python -S -c pass", 30)).exit_code:
+                raise Unavailable(f"The process sandbox cannot run Python here: {probe.stderr.strip()[-300:]}.")
+        except BaseException:
+            self.close()
+            raise
+
+    def install(self, files: Files) -> None:
+        with _disk_faults():
+            _write(files, self._tools)
+
+    def load(self, files: Files) -> None:
+        with _disk_faults():
+            if self._work.exists():
+                _remove(self._work)
+            (self._work / "tmp").mkdir(parents=True)
+            (self._work / "app").mkdir()
+            _write(files, self._work / "app")
+
+    def run(self, command: str, seconds: float, output_limit: int = OUTPUT_LIMIT) -> Outcome:
+        path = f"{self._tools}/python/bin:/usr/local/bin:/usr/bin:/bin"
+        readable = [*_SYSTEM_PATHS.split(), sys.base_prefix, str(self._tools)]
+        policy = self._sandlock.Sandbox(
+            fs_readable=[path for path in readable if os.path.exists(path)],
+            fs_writable=[str(self._work), "/dev/null"],
+            extra_deny_syscalls=_METADATA_CALLS.split(),
+            cwd=str(self._work),
+            clean_env=True,
+            env=environment(str(self._work), str(self._tools), path),
+            max_memory=f"{self._settings.memory_mb}M",
+            max_processes=PROCESS_LIMIT,
+        )
+        limited = f'ulimit -c 0 && ulimit -f {FILE_LIMIT_MB * 2048} && cd app && exec sh -c "$0"'
+        piped, output = self._sandlock.StdioMode.PIPED, Output(output_limit)
+        try:
+            with policy.popen(["/bin/sh", "-c", limited, command], self._sandlock.StdioMode.NULL, piped, piped) as job:
+                deadline = time.monotonic() + seconds
+                if not self._collect(job, output, deadline):
+                    job.kill()
+                    job.wait()
+                    outcome = output.outcome(None, seconds)
+                    if self._is_overfull():
+                        return Outcome(137, outcome.stdout, outcome.stderr, "wrote more than 1 GB of files")
+                    return outcome
+                result = job.wait(max(deadline - time.monotonic(), 0.05))
+        except (RuntimeError, self._sandlock.SandlockError) as error:
+            raise Unavailable(f"The process sandbox failed: {error}. Use Docker instead.") from error
+        if shutil.disk_usage(self._root).free < _MINIMUM_FREE_BYTES:
+            raise Unavailable(f"The disk that holds {self._root.parent} is full. Make room.")
+        if result.reason == self._sandlock.ExitReason.TIMEOUT:
+            return output.outcome(None, seconds)
+        return output.outcome(result.exit_code if result.exit_code >= 0 else 128 + _signal_of(result), seconds)
+
+    def close(self) -> None:
+        _remove(self._root)
+
+    def _collect(self, job: Any, output: Output, deadline: float) -> bool:
+        """False if the command has to be ended."""
+        next_look = time.monotonic() + _POLL_SECONDS
+        with selectors.DefaultSelector() as selector:
+            selector.register(job.stdout, selectors.EVENT_READ, output.streams[0])
+            selector.register(job.stderr, selectors.EVENT_READ, output.streams[1])
+            while selector.get_map():
+                ready = selector.select(_POLL_SECONDS)
+                for key, _ in ready:
+                    if chunk := os.read(key.fd, 65536):
+                        key.data.extend(chunk)
+                    else:
+                        selector.unregister(key.fileobj)
+                if not ready and _has_exited(job.pid):
+                    return True  # Only a background process still holds the pipes.
+                if output.is_full or time.monotonic() > deadline:
+                    return False
+                if time.monotonic() > next_look:
+                    if self._is_overfull():
+                        return False
+                    next_look = time.monotonic() + _POLL_SECONDS
+        return True
+
+    def _is_overfull(self) -> bool:
+        size = 0
+        for folder, _, names in os.walk(self._work):
+            for name in names:
+                try:
+                    size += os.lstat(os.path.join(folder, name)).st_size
+                except OSError:
+                    continue
+        return size > _WORK_LIMIT_BYTES
+
+
+def _signal_of(result: Any) -> int:
+    return int(result.signal) if result.signal > 0 else 9
+
+
+def _has_exited(pid: int) -> bool:
+    try:
+        return Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].split()[0] == "Z"
+    except OSError:
+        return True
+
+
+def _write(files: Files, folder: Path) -> None:
+    # Links come last, so that nothing is written through one.
+    for name, file in sorted(files.items(), key=lambda item: item[1].link):
+        path = folder / name
+        if not path.parent.resolve().is_relative_to(folder):
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if file.link:
+            path.symlink_to(os.fsdecode(file.data))
+        else:
+            path.write_bytes(file.data)
+            path.chmod(0o755 if file.executable else 0o644)
+
+
+def _remove(root: Path) -> None:
+    for folder, children, _ in os.walk(root):
+        for child in (Path(folder, name) for name in children):
+            if not child.is_symlink():
+                child.chmod(0o700)  # A program can make a folder that its owner may not enter.
+    shutil.rmtree(root, ignore_errors=True)
+
+
+@contextmanager
+def _disk_faults() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(f"The process sandbox cannot write its files: {error}. Make room, or set TMPDIR.") from error

@@ -1,0 +1,1 @@
+"""Role and team files: their schemas and how they load."""

@@ -1,0 +1,78 @@
+"""Finds and reads the YAML files under `roles/`: the user's first, then the shipped ones."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from devteam.run.errors import UsageError
+from devteam.run.schema import suggest
+from devteam.run.text import read_text
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+SHIPPED = _PACKAGE / "roles" if (_PACKAGE / "roles").is_dir() else _PACKAGE.parent / "roles"
+USER_ROLES = Path("roles")
+_SUFFIXES = (".yaml", ".yml")
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_map(path: Path, max_bytes: int = 1_000_000) -> dict[str, Any]:
+    try:
+        document = yaml.load(read_text(path, max_bytes), _Loader)
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        raise UsageError(f"{where}: {problem}. Indent with spaces, and quote text that holds ':' or '{{'.") from error
+    if not isinstance(document, dict):
+        raise UsageError(f"{path} should hold a map of keys to values.")
+    return document
+
+
+def named_files(subfolder: str, user_roles: Path = USER_ROLES) -> dict[str, list[Path]]:
+    """For each name, its files from strongest to weakest."""
+    found: dict[str, list[Path]] = {}
+    for root in dict.fromkeys((user_roles.resolve(), SHIPPED)):
+        for path in sorted((root / subfolder).glob("*")):
+            if path.suffix in _SUFFIXES:
+                found.setdefault(path.stem, []).append(path)
+    return found
+
+
+def read_extended(name: str, subfolder: str, user_roles: Path = USER_ROLES) -> list[tuple[Path, dict[str, Any]]]:
+    """The file of that name or path, after the files that it extends."""
+    layers: list[tuple[Path, dict[str, Any]]] = []
+    wanted: Any = name
+    while wanted is not None:
+        source = f"{layers[0][0]}: extends: " if layers else ""
+        if not isinstance(wanted, str):
+            raise UsageError(f"{source}should be one name or path.")
+        named = named_files(subfolder, user_roles)
+        beside = layers[0][0].parent if layers else Path()
+        is_path = wanted.endswith(_SUFFIXES) or "/" in wanted
+        candidates = [beside / wanted] if is_path else named.get(wanted, [])
+        if not candidates:
+            raise UsageError(f"{source}there is no '{wanted}' among the {subfolder}. {suggest(wanted, named)}")
+        # A user's file may extend the shipped one that it hides.
+        unread = [path for path in candidates if all(path.resolve() != seen.resolve() for seen, _ in layers)]
+        if not unread:
+            raise UsageError(f"{source}'{wanted}' leads back to this file. Remove one of the extends keys.")
+        layers.insert(0, (unread[0], read_map(unread[0])))
+        wanted = layers[0][1].get("extends")
+    return layers
+
+
+def merge(base: Any, override: Any) -> Any:
+    if isinstance(base, dict) and isinstance(override, dict):
+        return base | {key: merge(base.get(key), value) for key, value in override.items()}
+    return override

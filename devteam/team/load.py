@@ -1,0 +1,119 @@
+"""Loads a team, and finds its mistakes before any model is called."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from devteam.run.errors import UsageError
+from devteam.run.schema import suggest, validate
+from devteam.team.files import SHIPPED, USER_ROLES, merge, named_files, read_extended, read_map
+from devteam.team.schema import EachTask, Loop, Phase, Role, RunChecks, Team, phases_in, walk
+from devteam.team.templates import VARIABLES, problem_in, variables_in
+
+
+def shared_prompts() -> dict[str, str]:
+    return read_map(SHIPPED / "prompts.yaml")
+
+
+def role_files(user_roles: Path = USER_ROLES) -> dict[str, list[Path]]:
+    return {name: paths for name, paths in named_files("", user_roles).items() if name != "prompts"}
+
+
+def known_roles() -> set[str]:
+    roles = set(role_files())
+    for name in named_files("teams"):
+        with suppress(UsageError):
+            roles.update(load_team(name).roles)
+    return roles
+
+
+def load_role(name: str, user_roles: Path = USER_ROLES) -> dict[str, Any]:
+    """A user's role file is laid over the shipped one of its name."""
+    role: dict[str, Any] = {}
+    for path in reversed(role_files(user_roles).get(name, [])):
+        role = merge(role, read_map(path))
+        _raise_first(path, _role_problems("", validate(Role, role, str(path))))
+    return role
+
+
+def load_team(name: str, user_roles: Path = USER_ROLES) -> Team:
+    merged: dict[str, Any] = {"roles": {}}
+    for path, layer in read_extended(name, "teams", user_roles):
+        if isinstance(roles := layer.get("roles"), dict):
+            for key, role in roles.items():
+                if key not in merged["roles"]:
+                    merged["roles"][key] = load_role(key, user_roles)
+                    if not merged["roles"][key] and isinstance(role or {}, dict) and "prompt" not in (role or {}):
+                        hint = suggest(str(key), [*role_files(user_roles), *merged["roles"].keys() - {key}])
+                        raise UsageError(f"{path}: roles.{key}: a new role needs a prompt, or roles/{key}.yaml. {hint}")
+                roles[key] = {} if role is None else role
+        merged = merge(merged, layer | {"extends": None})
+        team = checked_team(merged, path)
+    return team
+
+
+def checked_team(data: dict[str, Any], source: Path | str) -> Team:
+    team = validate(Team, data, str(source))
+    _raise_first(source, _team_problems(team))
+    return team
+
+
+def _raise_first(source: Path | str, problems: Iterator[str]) -> None:
+    for problem in problems:
+        raise UsageError(f"{source}: {problem}")
+
+
+def _role_problems(prefix: str, role: Role) -> Iterator[str]:
+    templates = {"prompt": role.prompt} | {f"phases.{name}": text for name, text in role.phases.items()}
+    for key, template in templates.items():
+        if problem := problem_in(template):
+            yield f"{prefix}{key}: {problem}"
+
+
+def _team_problems(team: Team) -> Iterator[str]:
+    for name, role in team.roles.items():
+        yield from _role_problems(f"roles.{name}.", role)
+    shared = shared_prompts() if team.prompts else {}
+    for name, template in team.prompts.items():
+        if name not in shared:
+            yield f"prompts.{name}: unknown key. {suggest(name, shared)}"
+        elif problem := problem_in(template, variables_in(shared[name]) | VARIABLES.keys()):
+            yield f"prompts.{name}: {problem}"
+    if team.judge and team.judge not in team.roles:
+        yield f"judge: there is no role '{team.judge}'. {suggest(team.judge, team.roles)}"
+    planned = False
+    for key, step in walk(team.chain):
+        if isinstance(step, Phase):
+            planned = planned or step.produces == "tasks"
+            yield from (f"{key}.{problem}" for problem in _phase_problems(step, team))
+        elif isinstance(step, EachTask) and not planned:
+            yield f"{key}.each: there are no tasks yet. Put a phase with 'produces: tasks' before it."
+        elif isinstance(step, EachTask) and any(isinstance(inner, EachTask) for _, inner in walk(step.steps)):
+            yield f"{key}.steps: 'each' cannot hold another 'each'. Use a loop."
+        elif isinstance(step, Loop):
+            yield from (f"{key}.loop.until: {problem}" for problem in _loop_problems(step))
+
+
+def _phase_problems(phase: Phase, team: Team) -> Iterator[str]:
+    for key, name in (("role", phase.role), ("with", phase.partner)):
+        if name and name not in team.roles:
+            yield f"{key}: there is no role '{name}' under roles. {suggest(name, team.roles)}"
+    if phase.prompt and (problem := problem_in(phase.prompt)):
+        yield f"prompt: {problem}"
+    if phase.produces in ("files", "checks") and not team.roles[phase.role].writes:
+        yield f"role: '{phase.role}' may write no file. Give it paths, as in roles.{phase.role}.writes: ['*']."
+    if phase.file and phase.produces != "text":
+        yield "file: only a phase that produces text is saved to a file. Remove the key."
+    if phase.file and not re.fullmatch(r"(\w[\w.-]*/)*\w[\w.-]*", phase.file):
+        yield "file: should be a relative path such as docs/notes.md."
+
+
+def _loop_problems(loop: Loop) -> Iterator[str]:
+    until = loop.loop.until
+    if until in ("green", "checks_hold", "checks_fail"):
+        if not any(isinstance(step, RunChecks) for _, step in walk(loop.steps)):
+            yield f"'{until}' can never change, as no step runs the checks. Add {{check: all}} to its steps."
+    elif until == "review_clean" and all(phase.produces != "findings" for phase in phases_in(loop.steps)):
+        yield "nothing in the loop reviews. Add a phase with 'produces: findings' to its steps."

@@ -1,0 +1,143 @@
+"""What a role file and a team file may say."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import Discriminator, Field, NonNegativeFloat, PositiveInt, Tag
+
+from devteam.run.schema import Strict
+from devteam.run.settings import BaseUrl
+
+Key = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$")]
+Condition = Literal["green", "checks_hold", "checks_fail", "review_clean", "findings", "stubs", "no_stubs"]
+Material = Literal["notes", "files", "outline", "failures", "findings", "stubs"]
+Product = Literal["text", "files", "checks", "findings", "tasks"]
+AppKind = Literal["terminal", "window", "web"]
+
+
+class Role(Strict):
+    prompt: str = Field(description="Who the role is. It is part of each of its prompts.")
+    phases: dict[Key, str] = Field({}, description="What to do in each phase, by the phase's name.")
+    writes: list[str] = Field([], description="Globs of the paths that it may write. A leading `!` excludes.")
+    model: str | None = Field(None, description="Its own model. This beats `--model`.")
+    base_url: BaseUrl | None = Field(None, description="Its own endpoint, which never gets the global key.")
+    api_key_env: str | None = Field(
+        None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", description="The name of the variable that holds its key."
+    )
+    temperature: float | None = Field(None, ge=0, le=2, description="Left to the server if unset.")
+    max_tokens: PositiveInt | None = Field(None, description="The cap on one reply.")
+    context_window: PositiveInt | None = Field(None, description="Its model's window in tokens.")
+    memory: bool = Field(True, description="Whether it recalls and learns.")
+
+
+class App(Strict):
+    language: str = Field("Python", description="The language to write in.")
+    interpreter: str = Field("python", min_length=1, description="The command that runs the entry file.")
+    entry: str = Field("main.py", min_length=1, description="The file to run, unless the spec's examples name another.")
+    kind: AppKind | None = Field(None, description="Worked out from the spec and the code if unset.")
+    image: str | None = Field(None, description="The Docker image, unless `--image` is given.")
+    test_command: str | None = Field(None, description="Runs tests that are not pytest's. A file's path may follow.")
+    packages: list[str] = Field([], description="Python packages to install, as in requirements.txt.")
+
+    @property
+    def is_python(self) -> bool:
+        return self.entry.endswith(".py")
+
+    @property
+    def run_command(self) -> str:
+        return f"{self.interpreter} {self.entry}"
+
+
+class Recall(Strict):
+    relevance: NonNegativeFloat = Field(1.0, description="The weight of a record's likeness to the work at hand.")
+    recency: NonNegativeFloat = Field(0.1, description="The weight of how lately it was used.")
+    importance: NonNegativeFloat = Field(0.1, description="The weight of its importance.")
+    floor: float = Field(0.25, ge=0, le=1, description="Records less relevant than this are never recalled.")
+    decay: float = Field(0.995, gt=0, le=1, description="What is left of recency after an hour.")
+    limit: PositiveInt = Field(3, description="The most records in one prompt.")
+    reflect_at: PositiveInt = Field(150, description="The summed importance of new records that starts a reflection.")
+
+
+class Phase(Strict):
+    phase: Key = Field(description="The phase's name.")
+    role: Key = Field(description="Who does it.")
+    produces: Product = Field("text", description="What the reply must be.")
+    partner: Key | None = Field(None, alias="with", description="Makes it a dialogue with this role.")
+    turns: int = Field(2, ge=1, le=50, description="In a dialogue, the most times that `role` speaks.")
+    prompt: str | None = Field(None, description="What to do, in place of the role's words for this phase.")
+    sees: list[Material] | None = Field(None, description="What the prompt shows; by default what `produces` needs.")
+    file: str | None = Field(None, description="Where a text is saved. By default `docs/PHASE.md`.")
+    when: Condition | None = Field(None, description="Skip the step unless this holds.")
+
+
+class RunChecks(Strict):
+    check: Literal["all"] = Field(description="Runs all the evidence.")
+    when: Condition | None = Field(None, description="Skip the step unless this holds.")
+
+
+class Bounds(Strict):
+    until: Condition | None = Field(None, description="Ends the loop. It is tested after each step.")
+    max: int = Field(ge=1, le=100, description="The most rounds.")
+
+
+class Loop(Strict):
+    loop: Bounds = Field(description="When the loop ends.")
+    steps: list["Step"] = Field(min_length=1, description="One round.")
+    when: Condition | None = Field(None, description="Skip the loop unless this holds.")
+
+
+class EachTask(Strict):
+    each: Literal["task"] = Field(description="Runs `steps` for each task, and stops at one whose checks fail.")
+    steps: list["Step"] = Field(min_length=1, description="The work on one task.")
+    when: Condition | None = Field(None, description="Skip the step unless this holds.")
+
+
+STEP_KEYS = ("phase", "check", "loop", "each")
+
+
+def _step_tag(step: Any) -> str | None:
+    keys = step if isinstance(step, dict) else getattr(type(step), "model_fields", ())
+    if "role" in keys:
+        return "<phase>"
+    return next((f"<{key}>" for key in STEP_KEYS if key in keys), "<loop>" if "steps" in keys else None)
+
+
+Step = Annotated[
+    Annotated[Phase, Tag("<phase>")]
+    | Annotated[RunChecks, Tag("<check>")]
+    | Annotated[Loop, Tag("<loop>")]
+    | Annotated[EachTask, Tag("<each>")],
+    Discriminator(
+        _step_tag,
+        custom_error_type="step",
+        custom_error_message="a step is a map with one of the keys phase, check, loop or each",
+    ),
+]
+
+
+class Team(Strict):
+    version: Literal[1] = Field(1, description="The format's version.")
+    extends: str | None = Field(None, description="A team to start from. Maps merge; a list replaces.")
+    description: str = Field("", description="One line for `devteam team list`.")
+    app: App = Field(App(), description="What is built, and how it runs.")
+    roles: dict[Key, Role] = Field(description="Each starts from `roles/KEY.yaml`, if there is one.")
+    judge: Key | None = Field(None, description="The role that weighs a failing test against the spec.")
+    memory: Recall = Field(Recall(), description="How memories are chosen.")
+    prompts: dict[str, str] = Field({}, description="Replaces entries of the shared `prompts.yaml`.")
+    chain: list[Step] = Field(min_length=1, description="The steps, in order.")
+
+    @property
+    def phases(self) -> list[Phase]:
+        return phases_in(self.chain)
+
+
+def walk(steps: Sequence[Step], key: str = "chain") -> Iterator[tuple[str, Step]]:
+    """Every step, nested ones too, with its key in the file."""
+    for index, step in enumerate(steps):
+        yield f"{key}[{index}]", step
+        if isinstance(step, Loop | EachTask):
+            yield from walk(step.steps, f"{key}[{index}].steps")
+
+
+def phases_in(steps: Sequence[Step]) -> list[Phase]:
+    return [step for _, step in walk(steps) if isinstance(step, Phase)]

@@ -1,0 +1,44 @@
+"""Prompts are strict Jinja. What is filled in stays text: it is never read as a template itself."""
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Any
+
+from jinja2 import StrictUndefined, Template, TemplateError, meta
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from devteam.run.errors import UsageError
+from devteam.run.schema import suggest
+from devteam.team.schema import App
+
+_JINJA = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+# What the prompts of roles and phases can use, with a sample of each to try them on.
+VARIABLES: dict[str, Any] = {"app": App(), "spec": "", "task": "", "changing": False}
+
+
+@lru_cache(maxsize=256)
+def _compiled(template: str) -> Template:
+    return _JINJA.from_string(template)
+
+
+def render(template: str, **values: Any) -> str:
+    try:
+        return _compiled(template).render(values).strip()
+    except TemplateError as error:
+        raise UsageError(f"The prompt that starts {template[:40]!r} cannot be filled in: {error}.") from error
+
+
+def variables_in(template: str) -> set[str]:
+    return meta.find_undeclared_variables(_JINJA.parse(template))
+
+
+def problem_in(template: str, allowed: Collection[str] = VARIABLES) -> str | None:
+    try:
+        used = variables_in(template)
+        if unknown := sorted(used - set(allowed)):
+            return f"unknown variable '{unknown[0]}'. {suggest(unknown[0], allowed)}"
+        if used <= VARIABLES.keys():
+            _compiled(template).render(VARIABLES)
+    except TemplateError as error:
+        return f"not a valid template: {error}. Put literal braces inside {{% raw %}} and {{% endraw %}}."
+    return None

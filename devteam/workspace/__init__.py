@@ -1,0 +1,1 @@
+"""A git repository, and how a model's reply becomes files in it."""

@@ -1,0 +1,101 @@
+"""Shows a model the files that matter, in a size that does not grow with the repository."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from pathlib import PurePosixPath
+
+from devteam.run.text import unix_lines
+from devteam.workspace.fences import fence
+from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
+from devteam.workspace.source import signatures
+
+LARGE_FILE = 8_000
+_MAP_SIZE, _MOST_FILES, _LARGEST_SEARCHED, _EXCERPT_LINES = 2_000, 8, 500_000, 30
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}")
+_LANGUAGES = {".py": "python", ".js": "javascript", ".md": "markdown"}
+
+
+class Overview:
+    def __init__(self, texts: Mapping[str, str], query: str, first: Collection[str] = ()) -> None:
+        """Files in `first` lead; the rest are ranked by the words that they share with `query`."""
+        self._texts, self._terms = texts, set(_terms(query))
+        shared = {path: self._shared_terms(text) for path, text in texts.items()}
+        in_path = {path: self._terms.intersection(_terms(path)) for path in texts}
+        spread = Counter(term for path in texts for term in shared[path] | in_path[path])
+        self._rarity = {term: math.log(1 + len(texts) / count) for term, count in spread.items()}
+
+        def score(path: str) -> float:
+            words = sum(self._rarity[term] for term in shared[path]) + 3 * sum(
+                map(self._rarity.__getitem__, in_path[path])
+            )
+            is_source = path.endswith(SOURCE_SUFFIXES) and not is_test_path(path)
+            named = PurePosixPath(path).name in query
+            return 1e6 * (path in first) + 100 * named + (words + 0.1) * (1 if is_source else 0.2)
+
+        scores = {path: score(path) for path in texts}
+        self.ranked = sorted(texts, key=lambda path: (-scores[path], path))
+        others = [path for path in self.ranked if path not in first and texts[path]]
+        cutoff = min(scores[others[0]], 100) / 4 if others and len(texts) > _MOST_FILES else 0
+        self.relevant = [path for path in self.ranked if path in first]
+        self.relevant += [path for path in others[:_MOST_FILES] if scores[path] >= cutoff]
+
+    def contents(self, limit: int) -> str:
+        """Small files whole or not at all, as a model would rewrite a cut one without its end."""
+        parts: list[str] = []
+        shown: set[str] = set()
+        room = limit - min(_MAP_SIZE, limit // 8)
+        for path in self.relevant:
+            text = unix_lines(self._texts[path])
+            heading = path
+            if len(text) > LARGE_FILE:
+                heading += " (large: change it with edits)"
+                if len(text) > room * 0.7:
+                    heading, text = f"{path} (excerpts: change it with edits)", self._excerpts(text, room // 2)
+            part = f"{heading}\n{fence(text, _LANGUAGES.get(PurePosixPath(path).suffix, ''))}"
+            if text and len(part) + 2 <= room:
+                parts.append(part)
+                shown.add(path)
+                room -= len(part) + 2
+        others = _fitted([path for path in self.ranked if path not in shown], min(_MAP_SIZE, limit // 8))
+        return "\n\n".join(parts + ([f"Other files, not shown:\n{others}"] if others else []))
+
+    def outline(self, limit: int) -> str:
+        """Names and signatures, for a role that must not see the code."""
+        entries = []
+        for path in self.ranked:
+            lines = signatures(unix_lines(self._texts[path]))[:40] if path in self.relevant[:4] else []
+            entries.append("\n  ".join([path, *lines]))
+        return _fitted(entries, min(limit, 2 * _MAP_SIZE))
+
+    def _shared_terms(self, text: str) -> set[str]:
+        lowered = text.lower() if len(text) < _LARGEST_SEARCHED else ""
+        return {term for term in self._terms if term in lowered}
+
+    def _excerpts(self, text: str, limit: int) -> str:
+        lines = text.split("\n")
+        chunks = ["\n".join(lines[at : at + _EXCERPT_LINES]) for at in range(0, len(lines), _EXCERPT_LINES)]
+        shared = [self._shared_terms(chunk) for chunk in chunks]
+        spread = Counter(term for terms in shared for term in terms)
+        best = sorted(range(len(chunks)), key=lambda at: -sum(1 / spread[term] for term in shared[at]))
+        chosen: set[int] = set()
+        for at in (near for hit in best[:6] for near in (hit, hit + 1, hit - 1, 0)):
+            if 0 <= at < len(chunks) and at not in chosen and len(chunks[at]) + 8 <= limit:
+                chosen.add(at)
+                limit -= len(chunks[at]) + 8
+        return "\n".join(("[...]\n" if at and at - 1 not in chosen else "") + chunks[at] for at in sorted(chosen))
+
+
+def _terms(text: str) -> list[str]:
+    return [word.lower().removesuffix("s") for word in _WORD.findall(text)]
+
+
+def _fitted(entries: list[str], limit: int) -> str:
+    kept: list[str] = []
+    for entry in entries:
+        limit -= len(entry) + 1
+        if limit < 20:
+            return "\n".join([*kept, f"and {len(entries) - len(kept)} more"]) if kept else ""
+        kept.append(entry)
+    return "\n".join(kept)

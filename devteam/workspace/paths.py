@@ -1,0 +1,74 @@
+"""Which paths are safe, which a role may write, and which belong to tests."""
+
+import re
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+from devteam.run.errors import UnusableReply
+from devteam.run.text import printable
+
+_RESERVED = re.compile(r"\.git|git~\d+|\.devteam|\.gitmodules|\.gitattributes|(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+_TEST_NAME = re.compile(r"test[_-].*|.*[_.-](test|spec)\.\w+|tests?\.\w+|conftest\.py")
+SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".go", ".rs", ".java", ".c", ".cpp", ".php", ".sh")
+_TEST_FOLDERS = {"test", "tests", "__tests__"}
+
+
+def safe_path(name: str) -> str:
+    path = name.replace("\\", "/")
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if (
+        not parts
+        or path.startswith(("/", "~"))
+        or len(path.encode(errors="replace")) > 240
+        or not path.isprintable()
+        or re.search(r'[:*?"<>|]', path)
+        # Windows ignores trailing dots and spaces, which also rules out "..".
+        or any(part != part.rstrip(". ") or _RESERVED.fullmatch(part.lower()) for part in parts)
+    ):
+        shown = printable(name)[:100]
+        raise UnusableReply("unsafe-path", f"The path {shown} is not allowed. Use a plain path inside the project.")
+    return "/".join(parts)
+
+
+def refuse_clashes(new: Collection[str], existing: Collection[str]) -> None:
+    """A name cannot be both file and folder, nor differ from another only in case: many disks would merge them."""
+    spelling = {path.lower(): path for path in existing}
+    folders = {folder for path in (*existing, *new) for folder in _folders(path.lower())}
+    for path in new:
+        if path not in existing and spelling.setdefault(path.lower(), path) != path:
+            raise UnusableReply("unsafe-path", f"{path} differs only in case from {spelling[path.lower()]}.")
+    for path in new:
+        if path.lower() in folders or any(folder in spelling for folder in _folders(path.lower())):
+            raise UnusableReply("unsafe-path", f"{path} would make one name both a file and a folder. Rename it.")
+
+
+def may_write(path: str, globs: Sequence[str]) -> bool:
+    """The last glob that matches decides. `*` also crosses folders."""
+    allowed = False
+    for glob in globs:
+        if fnmatchcase(path.lower(), glob.removeprefix("!").lower().replace("**/", "*")):
+            allowed = not glob.startswith("!")
+    return allowed
+
+
+def is_test_path(path: str) -> bool:
+    *folders, name = path.split("/")
+    return bool(_TEST_FOLDERS.intersection(folders) or _TEST_NAME.fullmatch(name))
+
+
+def is_runnable_test(path: str) -> bool:
+    """A file of tests, as against a fixture or data that tests use."""
+    name = PurePosixPath(path).name
+    if name.endswith(".py"):
+        return name.startswith("test_") or name.endswith("_test.py")
+    return name.endswith(SOURCE_SUFFIXES) and bool(_TEST_NAME.fullmatch(name))
+
+
+def is_secret_path(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return name == ".env" or (name.startswith(".env.") and not name.endswith((".example", ".sample", ".template")))
+
+
+def _folders(path: str) -> list[str]:
+    return [path[:index] for index, character in enumerate(path) if character == "/"]

@@ -1,0 +1,25 @@
+prompt: You are the programmer.
+temperature: 0
+writes: ["*", "!tests/*", "!test_*", "!docs/design.md"]
+phases:
+  code: |
+    {% if task %}
+    Do this task only, and keep what works already: {{ task }}
+    {% elif changing %}
+    Make the change, and leave everything else as it is.
+    {% else %}
+    Write the app, so that it follows every rule of the spec for any input. Keep it short.
+    {% endif %}
+    {% if not changing %}
+    Use {{ app.language }}. It runs as `{{ app.run_command }}`.
+    {% if app.kind == "web" %}
+    It serves on 127.0.0.1, port 8000.
+    {% elif app.kind == "window" %}
+    It opens its window only when it is run, not when it is imported.
+    {% endif %}
+    {% if app.is_python %}
+    Prefer the standard library{{ "; list any other package in requirements.txt" if app.kind != "terminal" }}.
+    {% endif %}
+    {% endif %}
+  fix: Find the cause of the problems above and fix it, for any input. Keep what works.
+  complete: Write the real code for everything that is listed as unfinished. Keep the rest.

@@ -1,0 +1,155 @@
+# What every role's prompts share. A team replaces an entry under its `prompts` key.
+
+# The system message. It is the same for every role, so that a server's prompt cache serves it.
+context: |
+  {% if changing %}
+  You work in a team that makes this change to an existing project.
+  {% else %}
+  You work in a team that builds an app from this spec.
+  {% endif %}
+
+  {{ spec }}
+
+layout: |
+  {% for heading, text in [
+    ("About the project", background), ("Notes", notes), ("The project's files", outline), ("The code", files),
+    ("Unfinished", stubs), ("Failing checks", failures), ("Review findings", findings),
+    ("What you remember from earlier work", memories), ("The conversation so far", dialogue)] if text %}
+  ## {{ heading }}
+  {{ text }}
+
+  {% endfor %}
+  {{ [persona, instruction, form] | select | join("\n") }}
+  {% if refusal %}
+
+  {% if rejected %}
+  ## Your last reply
+  {{ rejected }}
+
+  {% endif %}
+  Your last reply was refused. {{ refusal }}
+  {% endif %}
+
+failure: |
+  {% if check.expected %}
+  {% if check.source != check.expected and check.source | length < 500 and changing %}
+  In this session:
+  {{ check.source }}
+  {% endif %}
+  Expected:
+  {{ check.expected }}
+  Actual:
+  {{ check.actual }}
+  {% else %}
+  {{ check.title }} failed.
+  {% if check.source %}
+  {{ check.source }}
+  {% endif %}
+  {{ check.actual }}
+  {% endif %}
+
+# The form of a reply, by what its phase produces.
+form_text: ""
+form_files: |
+  Reply with each file that you write or change: its name on one line, then all of it in a fenced block. No other text.
+  {% if edits %}
+  For a large file, put edits in its block instead, each like this:
+  <<<<<<< SEARCH
+  lines copied exactly from the file
+  =======
+  the new lines
+  >>>>>>> REPLACE
+  {% endif %}
+form_checks: |
+  {% if app.kind == "window" %}
+  Reply with one pytest file: the name tests/test_app.py, then a fenced block. Import only names that the notes or
+  the spec give. A display is there, but never start the main loop.
+  {% else %}
+  Write each test as a line `Rule: ` with a few words, and a ```console block: `$ ` and the whole command with its input, then the
+  exact output, then `[exit N]` unless the exit code is 0. Each block starts from a fresh copy of the app.
+  {% if app.kind == "web" %}
+  The app is already running. Request it with `curl -s http://127.0.0.1:8000/...`.
+  {% elif changing and app.is_python %}
+  If the change cannot be seen from the command line, reply with a pytest file under tests/ instead: its name, then a
+  fenced block.
+  {% elif "$ " not in spec %}
+  The app runs as `{{ app.run_command }}`.
+  {% endif %}
+  {% endif %}
+form_findings: |
+  Reply as JSON: {"findings": [{"path", "line", "severity", "quote", "problem"}]}, where quote is one line of the code.
+  An empty list approves.
+form_tasks: |
+  Reply as JSON: {"tasks": [{"title", "goal"}]}
+
+# Grammars (GBNF) that hold the embedded model to those forms. An empty one leaves it free.
+grammar_files: |
+  root ::= "\n"? file ("\n" "\n"? file)*
+  file ::= [a-zA-Z0-9_./-]+ "." [a-z]+ "\n```" [a-z]* "\n" line* "```"
+  line ::= ([^`\n] [^\n]*)? "\n"
+grammar_checks: |
+  {% if app.kind != "window" and not changing %}
+  root ::= "\n"? test test{{ "" if task else " test test test?" }}
+  test ::= "Rule: " [^\n]{3,64} "\n```console\n" command+ "```\n" "\n"?
+  command ::= "$ " [^\n]+ "\n" ([^$`\n] [^\n]* "\n")*
+  {% endif %}
+
+# Dialogues.
+may_ask: "If you need to know something from the {{ partner }} first, reply with QUESTION: and your question instead."
+respond: |
+  {% if asked %}
+  Answer the {{ partner }}'s question, briefly.
+  {% else %}
+  The {{ partner }} was told: "{{ goal }}"
+  If the answer serves the spec, reply with the one word AGREED. Otherwise say briefly what must change, or ask.
+  {% endif %}
+
+# Checks and repairs.
+dispute: |
+  A tester wrote this test, which may be wrong:
+  ```
+  {{ check.source }}
+  ```
+  {% if check.source != check.expected and check.expected %}
+  Judge only its last command.
+  {% elif "[" in check.id %}
+  Judge only the case {{ check.id.partition("::")[2] }}.
+  {% endif %}
+  Quote the sentence of the spec that decides this case, word for word. Work out briefly what the result must be. Then
+  say whether the test is right. Reply as JSON: {"quote": "...", "reason": "...", "verdict": "right" or "wrong"}
+setback: |
+  Your last change was dropped, because it broke this check, which must keep passing:
+  {{ check.expected or check.title }}
+draft_afresh: |
+  An earlier version failed the checks above. Write {{ app.entry }} again from the start, in a simpler way, so that it
+  follows the whole spec.
+other_approach: Your last change did not fix these failures. Their cause is elsewhere; find it and fix it.
+refused_packages: "Not installed: {{ names | join(', ') }}. Do without, or have the user pass --allow-package."
+
+# Interactive runs.
+clarify: |
+  Ask the user about what the spec leaves open and the app's behaviour depends on: at most 3 short questions, or none.
+  Reply as JSON: {"questions": ["..."]}
+propose_examples: |
+  Propose up to 3 new examples of the app's behaviour, for the user to approve. Write each as a ```console block:
+  `$ ` and a command that runs `{{ app.run_command }}`, then the exact output, then `[exit N]` unless the exit code is 0.
+
+# Memory.
+lesson: |
+  This change made that check pass:
+  {{ diff }}
+  State what it teaches as one short sentence of advice that would also help with other apps.
+  Reply as JSON: {"lesson": "..."}
+reflect_context: You look back over your own numbered memories.
+reflect_questions: |
+  Which 3 broad questions do these memories answer best? Reply as JSON: {"questions": ["..."]}
+reflect_insights: |
+  {{ questions | join(" ") }}
+  Give up to 3 insights, one sentence each, that go beyond any single memory, with the numbers of those that support them.
+  Reply as JSON: {"insights": [{"insight": "...", "because": [1, 2]}]}
+talk_context: |
+  You are a language model that plays the {{ name }} in devteam, talking with its user. If asked, say that you are a
+  model. Claim to remember only what this prompt shows.
+talk: |
+  The user says: {{ message }}
+  Answer briefly.

@@ -1,0 +1,17 @@
+version: 1
+description: A designer, a tester, a programmer and a reviewer. Code is run and fixed until the evidence holds.
+roles:
+  designer:
+  programmer:
+  reviewer:
+  tester:
+judge: tester
+chain:
+  - {phase: design, role: designer}
+  - {phase: write_tests, role: tester, produces: checks}
+  - {phase: code, role: programmer, produces: files}
+  - loop: {until: green, max: 4}
+    steps:
+      - {check: all}
+      - {phase: review, role: reviewer, produces: findings, when: checks_hold}
+      - {phase: fix, role: programmer, produces: files}

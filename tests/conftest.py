@@ -1,0 +1,136 @@
+import functools
+import json
+import os
+import signal
+import sys
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import devteam
+from devteam.cli import main
+from devteam.run.errors import Unavailable
+from devteam.sandbox.docker import connect
+from devteam.sandbox.process import load_sandlock
+from tests.samples import SCRIPT, SPEC
+from tests.scripted import ScriptedModel
+
+settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parents[1]
+_KEPT = ("DEVTEAM_BASE_IMAGE", "DEVTEAM_BUILD_NETWORK")
+
+
+@functools.cache
+def _why_not(sandbox):
+    try:
+        if sandbox == "process":
+            load_sandlock()
+        elif not os.getenv("DOCKER_HOST"):
+            return "Docker tests use only the engine that DOCKER_HOST names."
+        else:
+            connect().close()
+    except Unavailable as error:
+        return str(error)
+    return None
+
+
+def need(sandbox):
+    if reason := _why_not(sandbox):
+        (pytest.fail if os.getenv("REQUIRE_SANDBOXES") else pytest.skip)(reason)
+    return sandbox
+
+
+@pytest.fixture
+def docker():
+    return need("docker")
+
+
+@pytest.fixture(params=["docker", "process"])
+def each_sandbox(request):
+    return need(request.param)
+
+
+@pytest.fixture(autouse=True)
+def isolated(request, tmp_path, monkeypatch):
+    """No key, setting, memory or download of the user's reaches a test."""
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "DEVTEAM_", "GITHUB_", "GH_", "GIT_DIR", "LANGSMITH_", "CI")) and name not in _KEPT:
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("DEVTEAM_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    if not request.node.get_closest_marker("download"):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def configure(tmp_path):
+    """Adds to ./devteam.toml."""
+    values = {}
+
+    def write(**more):
+        values.update(more)
+        (tmp_path / "devteam.toml").write_text("".join(f"{key} = {json.dumps(v)}\n" for key, v in values.items()))
+
+    return write
+
+
+@pytest.fixture
+def model(monkeypatch, configure):
+    """A scripted model that builds the sample app, and the quickest sandbox here."""
+    configure(sandbox=need("docker" if _why_not("process") else "process"))
+    with closing(ScriptedModel(SCRIPT)) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        yield server
+
+
+@pytest.fixture
+def app(tmp_path):
+    return tmp_path / "app"
+
+
+@pytest.fixture
+def build(model, app):
+    return lambda spec=SPEC, **options: devteam.build(spec, **{"out": app, **options})
+
+
+@pytest.fixture
+def team_file(tmp_path):
+    def write(text, name="mine"):
+        path = tmp_path / "roles" / "teams" / f"{name}.yaml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return name
+
+    return write
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["devteam", *map(str, arguments)])
+        handler = signal.getsignal(signal.SIGTERM)
+        with pytest.raises(SystemExit) as ending:
+            main()
+        signal.signal(signal.SIGTERM, handler)
+        return Ran(ending.value.code or 0, *capsys.readouterr())
+
+    return run

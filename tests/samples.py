@@ -1,0 +1,82 @@
+"""A small app, and what each role would say about it."""
+
+import json
+import subprocess
+
+SPEC = """\
+# Doubler
+
+`python main.py N` prints twice the whole number N.
+For anything else it prints `error` and exits with code 1.
+
+```console
+$ python main.py 2
+4
+$ python main.py 21
+42
+```
+"""
+GOOD = """\
+import sys
+
+try:
+    print(int(sys.argv[1]) * 2)
+except (IndexError, ValueError):
+    print("error")
+    sys.exit(1)
+"""
+WRONG = GOOD.replace("* 2", "* 3")
+UNGUARDED = "import sys\n\nprint(int(sys.argv[1]) * 2)\n"
+APPROVAL = '{"findings": []}'
+UPHELD = json.dumps({"quote": "", "reason": "It follows the spec.", "verdict": "right"})
+
+
+def file(code, name="main.py", language="python"):
+    return f"{name}\n```{language}\n{code}```\n"
+
+
+def session(*lines):
+    return "```console\n" + "\n".join(lines) + "\n```\n"
+
+
+def ruling(quote):
+    return json.dumps({"quote": quote, "reason": "The spec says otherwise.", "verdict": "wrong"})
+
+
+def findings(quote, problem, path="main.py"):
+    return json.dumps({"findings": [{"path": path, "line": 1, "severity": "major", "quote": quote, "problem": problem}]})
+
+
+TESTS = session("$ python main.py -5", "-10") + session("$ python main.py x", "error", "[exit 1]")
+SCRIPT = {
+    "design": "1. Double the number.\n2. Refuse anything else.",
+    "write_tests": TESTS,
+    "code": file(GOOD),
+    "fix": file(GOOD),
+    "review": APPROVAL,
+    "dispute": UPHELD,
+    "lesson": json.dumps({"lesson": "Guard every conversion of a whole number argument, and print the stated error."}),
+}
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    done = subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True, text=True)
+    return done.stdout.strip()
+
+
+def commit(folder, files, message="Work"):
+    """Writes files (None deletes) and commits them, making the repository if need be."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / ".git").exists():
+        git(folder, "init", "-q", "-b", "main")
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            path.unlink()
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    git(folder, "add", "-A")
+    git(folder, "commit", "-q", "--allow-empty", "-m", message)
+    return git(folder, "rev-parse", "HEAD")
