@@ -11,9 +11,9 @@ from devteam.run.events import Event
 from devteam.run.result import Question, Result
 
 if TYPE_CHECKING:
-    from devteam.api import build, change, check, resume
+    from devteam.api import build, change, check, resume, review
 
-__all__ = ["DevteamError", "Event", "Question", "Result", "UsageError", "build", "change", "check", "resume"]
+__all__ = ["DevteamError", "Event", "Question", "Result", "UsageError", "build", "change", "check", "resume", "review"]
 
 
 def __getattr__(name: str) -> Any:

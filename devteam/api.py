@@ -12,6 +12,8 @@ from devteam.chain.recheck import last_plan, recheck
 from devteam.chain.runtime import Driver, Person, RunRecord, secrets_of
 from devteam.chain.state import Job
 from devteam.checks.spec import read_spec, title_of
+from devteam.reviewing.graph import Reviewing
+from devteam.reviewing.start import review_record
 from devteam.run.errors import UsageError
 from devteam.run.events import Listener
 from devteam.run.folder import FOLDER_NAME, RunFolder
@@ -92,6 +94,25 @@ def change(
     return Driver(Chain, on_event, ask).start(folder, record, replace=True)
 
 
+def review(
+    directory: str | Path = ".",
+    *,
+    base: str,
+    team: str | Path = "review",
+    fix: bool = False,
+    fail_on: str = "proven",
+    post: bool = False,
+    dismiss: Sequence[str] = (),
+    on_event: Listener | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Reviews the commits since the merge base with `base`. The run's files go in the git folder, not the tree."""
+    choices = {"fix": fix, "fail_on": fail_on, "post": post, "dismiss": dismiss}
+    with closing(Repository(Path(directory).expanduser())) as repository:
+        record = review_record(repository, base, str(team), choices, options)
+    return Driver(Reviewing, on_event).start(RunFolder(repository.git_folder / "devteam"), record, replace=True)
+
+
 def resume(
     directory: str | Path, *, ask: Person | None = None, on_event: Listener | None = None, **options: Unpack[Options]
 ) -> Result:
@@ -102,8 +123,6 @@ def resume(
     record = folder.read("run", RunRecord)
     record.options |= given(options)
     if record.command == "review":
-        from devteam.review.graph import Reviewing
-
         # The working tree's devteam.toml belongs to the change under review.
         record.settings = resolve_settings(record.options, defaults=record.settings, file_text="")
         return Driver(Reviewing, on_event).resume(folder, record)

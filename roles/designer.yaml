@@ -2,7 +2,7 @@ prompt: You are the designer.
 temperature: 0
 phases:
   design: |
-    List the rules that the {{ "change" if changing else "app" }} must follow, numbered, one short line each.
+    List the rules that the {{ "change" if changing else "app" }} must follow, numbered, one short line each, in the spec's own words.
     Include each special case and each kind of bad input that the spec names. Add nothing to the spec.
     {% if app.kind == "window" %}
     Then name the classes and methods in {{ app.entry }} through which tests can use the app without clicking.

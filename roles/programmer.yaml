@@ -8,7 +8,7 @@ phases:
     {% elif changing %}
     Make the change, and leave everything else as it is.
     {% else %}
-    Write the app, so that it follows every rule of the spec for any input. Keep it short.
+    Write the complete app in plain, readable code that follows every rule of the spec, for any input.
     {% endif %}
     {% if not changing %}
     Use {{ app.language }}. It runs as `{{ app.run_command }}`.
@@ -17,9 +17,12 @@ phases:
     {% elif app.kind == "window" %}
     It opens its window only when it is run, not when it is imported.
     {% endif %}
+    {% if app.kind == "terminal" %}
+    Print all that the examples show to standard output, error messages too, and exit with the code that they show.
+    {% endif %}
     {% if app.is_python %}
     Prefer the standard library{{ "; list any other package in requirements.txt" if app.kind != "terminal" }}.
     {% endif %}
     {% endif %}
-  fix: Find the cause of the problems above and fix it, for any input. Keep what works.
+  fix: Fix the problems above, for any input. Keep what works.
   complete: Write the real code for everything that is listed as unfinished. Keep the rest.

@@ -39,9 +39,13 @@ def _why_not(sandbox):
     return None
 
 
+def lacking(reason):
+    (pytest.fail if os.getenv("REQUIRE_ALL") else pytest.skip)(reason)
+
+
 def need(sandbox):
     if reason := _why_not(sandbox):
-        (pytest.fail if os.getenv("REQUIRE_SANDBOXES") else pytest.skip)(reason)
+        lacking(reason)
     return sandbox
 
 
@@ -59,7 +63,10 @@ def each_sandbox(request):
 def isolated(request, tmp_path, monkeypatch):
     """No key, setting, memory or download of the user's reaches a test."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "DEVTEAM_", "GITHUB_", "GH_", "GIT_DIR", "LANGSMITH_", "CI")) and name not in _KEPT:
+        if (
+            name.startswith(("OPENAI_", "DEVTEAM_", "GITHUB_", "GH_", "GIT_DIR", "LANGSMITH_", "CI"))
+            and name not in _KEPT
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("DEVTEAM_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
@@ -83,9 +90,15 @@ def configure(tmp_path):
 
 
 @pytest.fixture
-def model(monkeypatch, configure):
-    """A scripted model that builds the sample app, and the quickest sandbox here."""
-    configure(sandbox=need("docker" if _why_not("process") else "process"))
+def usual_sandbox():
+    """The quickest one here."""
+    return need("docker" if _why_not("process") else "process")
+
+
+@pytest.fixture
+def model(monkeypatch, configure, usual_sandbox):
+    """A scripted model that builds the sample app."""
+    configure(sandbox=usual_sandbox)
     with closing(ScriptedModel(SCRIPT)) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         yield server

@@ -28,7 +28,7 @@ except (IndexError, ValueError):
 WRONG = GOOD.replace("* 2", "* 3")
 UNGUARDED = "import sys\n\nprint(int(sys.argv[1]) * 2)\n"
 APPROVAL = '{"findings": []}'
-UPHELD = json.dumps({"quote": "", "reason": "It follows the spec.", "verdict": "right"})
+UPHELD = json.dumps({"quote": "", "reason": "It follows the spec.", "verdict": "right", "output": "", "exit_code": 0})
 
 
 def file(code, name="main.py", language="python"):
@@ -39,12 +39,15 @@ def session(*lines):
     return "```console\n" + "\n".join(lines) + "\n```\n"
 
 
-def ruling(quote):
-    return json.dumps({"quote": quote, "reason": "The spec says otherwise.", "verdict": "wrong"})
+def ruling(quote, output="6", verdict="wrong"):
+    """Serves both forms of a dispute: a session's predicted output, and a verdict on a pytest test."""
+    return json.dumps({"quote": quote, "reason": "See the spec.", "verdict": verdict, "output": output, "exit_code": 0})
 
 
 def findings(quote, problem, path="main.py"):
-    return json.dumps({"findings": [{"path": path, "line": 1, "severity": "major", "quote": quote, "problem": problem}]})
+    return json.dumps(
+        {"findings": [{"path": path, "line": 1, "severity": "major", "quote": quote, "problem": problem}]}
+    )
 
 
 TESTS = session("$ python main.py -5", "-10") + session("$ python main.py x", "error", "[exit 1]")

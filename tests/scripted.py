@@ -57,7 +57,7 @@ class Loopback:
                 with suppress(OSError):
                     outer.respond(self, json.loads(data) if data else None)
 
-            do_POST = do_GET
+            do_POST = do_HEAD = do_GET
 
             def log_message(self, *_):
                 pass
@@ -134,5 +134,7 @@ class ScriptedModel(Loopback):
         if say.finish:
             chunks.append({**base, "choices": [{"index": 0, "delta": {}, "finish_reason": say.finish}]})
             chunks += [{**base, **usage, "choices": []}] if usage and "stream_options" in seen.body else []
-        stream = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + ("data: [DONE]\n\n" if say.finish else "")
+        stream = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + (
+            "data: [DONE]\n\n" if say.finish else ""
+        )
         return handler.reply(Http(200, stream, {"Content-Type": "text/event-stream"}))

@@ -174,6 +174,12 @@ def test_a_dispute_needs_words_that_are_in_the_spec(model, build, quote):
     assert (result.verdict, result.disputed, model.phases.count("dispute")) == ("failed", [], 1)
 
 
+@pytest.mark.parametrize("prediction", ["777", "12"], ids=["as the test", "as neither"])
+def test_a_test_stands_unless_the_judge_works_out_what_the_app_did(model, build, prediction):
+    model.play(write_tests=session("$ python main.py 3", "777"), dispute=ruling(RULE, output=prediction))
+    assert (build().verdict, "777" in model.prompts("dispute")[0]) == ("failed", False)
+
+
 def test_a_crash_cannot_be_disputed(model, build):
     model.play(code=file(UNGUARDED), fix=file(UNGUARDED), dispute=ruling(RULE))
     result = build()

@@ -6,16 +6,16 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from devteam.agent.answers import json_schema, parse_json
-from devteam.agent.prompt import Prompt, Section, cut_to_fit, fit, newest_that_fit
+from devteam.agent.prompt import SECTION_SIZES, Prompt, Section, cut_to_fit, fit, newest_that_fit
 from devteam.memory.stream import Memory
 from devteam.model.client import Request
 from devteam.model.faults import ContextOverflow
 from devteam.model.models import Models
-from devteam.run.errors import UnusableReply
+from devteam.run.errors import Unavailable, UnusableReply
 from devteam.run.events import Called, EventLog, Message, Recalled
 from devteam.run.schema import Schema
 from devteam.team.load import shared_prompts
-from devteam.team.schema import Role, Team
+from devteam.team.schema import Phase, Role, Team
 from devteam.team.templates import VARIABLES, render
 from devteam.workspace.fences import without_thinking
 
@@ -41,6 +41,9 @@ class Cast:
 
     def fill(self, template: str, **values: Any) -> str:
         return render(template, **VARIABLES | self.variables | values)
+
+    def instruction(self, phase: Phase) -> str:
+        return self.fill(phase.prompt or self.team.roles[phase.role].phases.get(phase.phase, ""))
 
     def words(self, name: str, /, **values: Any) -> str:
         """An entry of the shared prompts, filled in."""
@@ -100,6 +103,16 @@ class Agent:
         room = models.prompt_room(self.role)
         while True:
             texts = fit(sections, build, room)
+            if (
+                not texts["files"].count("```")
+                and "files" in sections
+                and "```" in sections["files"](SECTION_SIZES["files"])
+            ):
+                # A role that cannot see the code could only guess at a repair, or approve it unread.
+                raise Unavailable(
+                    f"No file fits the window of {models.endpoint(self.role).model} beside the {self.name}'s prompt. "
+                    "Use a model with a larger one, or raise context_window in devteam.toml."
+                )
             request = build(texts)
             try:
                 return models.call(key, self.role, request)

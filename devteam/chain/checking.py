@@ -2,30 +2,15 @@
 
 import hashlib
 import re
-from contextlib import suppress
-from dataclasses import replace
-from typing import Literal
-
-from pydantic import BaseModel
 
 from devteam.chain.dependencies import settle_packages
+from devteam.chain.disputes import weigh
 from devteam.chain.state import Repair, State
 from devteam.chain.workshop import Workshop
-from devteam.checks.examples import NOT_RUN
-from devteam.run.errors import UnusableReply
-from devteam.run.events import Disputed
-from devteam.run.result import Check, Dispute
-from devteam.run.text import is_quoted, shorten
+from devteam.run.result import Check
 
 STALL_LIMIT = 3
-_SHORTEST_QUOTE = 3  # words
 _VOLATILE = re.compile(r"0x[0-9a-f]+|\d+\.\d+ ?m?s\b|duration_ms:? [\d.]+|line \d+|\.py:\d+")
-
-
-class Ruling(BaseModel):
-    quote: str
-    reason: str
-    verdict: Literal["right", "wrong"]
 
 
 def run_checks(shop: Workshop, state: State) -> None:
@@ -40,14 +25,15 @@ def run_checks(shop: Workshop, state: State) -> None:
             _note_repair(shop, state, state.accepted, attempt.role)
     # While the user's evidence fails, the tester's failures are most likely the code's too.
     if not any(check.from_user for check in shop.due(state)):
-        _weigh(shop, state, shop.due(state))
+        weigh(shop, state, shop.due(state))
     due = shop.due(state)
     state.accepted, state.holds = state.head if state.written else None, not due
     if not due:
-        state.stalls, state.failures_seen, state.setback = 0, [], ""
+        state.stalls, state.stalled, state.failures_seen, state.setback = 0, False, [], ""
     elif attempt:
         signature = hashlib.sha256(_VOLATILE.sub("", repr([(c.id, c.actual) for c in due])).encode()).hexdigest()[:12]
-        state.stalls += signature in state.failures_seen
+        state.stalled = signature in state.failures_seen
+        state.stalls += state.stalled
         state.failures_seen.append(signature)
 
 
@@ -56,7 +42,7 @@ def _broken(shop: Workshop, state: State, accepted: str) -> list[Check]:
     if broken and not any(check.from_user for check in broken):
         # The old code may have passed a wrong test only by being wrong in the same way.
         names = {check.id for check in broken}
-        _weigh(shop, state, [check for check in shop.report(state).failing if check.id in names])
+        weigh(shop, state, [check for check in shop.report(state).failing if check.id in names])
         broken = shop.report(state).broken_since(shop.report(state, accepted))
     return broken
 
@@ -80,29 +66,3 @@ def _note_repair(shop: Workshop, state: State, before: str, role: str) -> None:
     passing = shop.report(state).passing
     if mended := [check for check in shop.report(state, before).failing if check.id in passing]:
         state.repairs.append(Repair(role=role, check=mended[0].id, before=before, after=state.head))
-
-
-def _weigh(shop: Workshop, state: State, failing: list[Check]) -> None:
-    """Each failing test of the tester's gets one fresh call, which sees the spec and the test but not the code."""
-    cast, spec = shop.runtime.cast, state.plan.spec
-    for check in failing:
-        if check.kind != "test" or check.crashed or check.id in state.upheld or check.id in state.plan.disputed:
-            continue
-        if NOT_RUN in check.actual or not shop.team.judge:
-            continue
-        shop.log.progress(f"weighing {check.title}")
-        prompt = shop.prompt(state, "dispute", cast.words("dispute", check=check), f"-{check.id}")
-        ruling = None
-        with suppress(UnusableReply):
-            ruling = cast[shop.team.judge].ask_for(Ruling, replace(prompt, with_persona=False), attempts=2)
-        if ruling and ruling.verdict == "wrong" and _is_verified(ruling.quote, spec):
-            dispute = Dispute(id=check.id, test=shorten(check.source, 1_000), quote=ruling.quote, reason=ruling.reason)
-            state.plan.disputed[check.id] = dispute
-            shop.log.emit(Disputed(dispute=dispute))
-        else:
-            state.upheld.append(check.id)
-            shop.log.notice(f"The test `{check.title}` stands.")
-
-
-def _is_verified(quote: str, spec: str) -> bool:
-    return len(quote.split()) >= _SHORTEST_QUOTE and is_quoted(quote, spec)

@@ -54,9 +54,7 @@ def _learn_from(shop: Workshop, state: State, repair: Repair, recalled: list[str
     changes = "\n".join(line for line in diff.split("\n") if not line.startswith(("diff ", "index ", "--- ", "+++ ")))
     sections = {"failures": cut_to_fit(shorten(cast.words("failure", check=check), 800))}
     instruction = cast.words("lesson", diff=fence(shorten(changes, 1_500), "diff"))
-    prompt = replace(
-        shop.prompt(state, "lesson", instruction, f"-{repair.after}"), sections=sections, with_persona=False
-    )
+    prompt = replace(shop.prompt(state, "lesson", instruction), sections=sections, with_persona=False)
     text = " ".join(cast[repair.role].ask_for(Lesson, replace(prompt, key=f"lesson-{repair.check}"), 1).lesson.split())
     copied = SequenceMatcher(None, text, check.actual, autojunk=False).find_longest_match().size >= _COPIED_CHARACTERS
     if (

@@ -78,7 +78,7 @@ def collect_feedback(shop: Workshop, state: State) -> None:
     shop.commit(
         state, dict.fromkeys(outdated | {plan.examples_file}), "user", "Retire the tests from before the feedback"
     )
-    state.upheld, state.accepted, state.stalls, state.failures_seen, state.repairs = [], None, 0, [], []
+    state.accepted, state.stalls, state.failures_seen, state.repairs = None, 0, [], []
     writers = [phase.role for phase in shop.team.phases if phase.produces == "files"]
     _take_feedback(shop, state, answer, (writers or [shop.team.phases[0].role])[0])
 

@@ -1,6 +1,6 @@
 """A phase: one role's turn, or a dialogue, and what is done with its product."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +10,8 @@ from devteam.agent.agent import Answer
 from devteam.agent.answers import json_schema, parse_json, parse_text
 from devteam.agent.dialogue import converse
 from devteam.agent.prompt import Prompt
-from devteam.chain.state import Attempt, Finding, State
+from devteam.agent.remarks import Remarks
+from devteam.chain.state import Attempt, State
 from devteam.chain.tester_files import tester_files_in, unused_path
 from devteam.chain.workshop import SPEC_FILE, Workshop
 from devteam.checks.sessions import Session, sessions_in
@@ -22,13 +23,10 @@ from devteam.team.schema import Phase
 from devteam.workspace.paths import is_runnable_test, is_secret_path, is_test_path, may_write, refuse_clashes
 from devteam.workspace.replies import files_in, refuse_silent_drops
 from devteam.workspace.repository import texts_of
+from devteam.workspace.source import app_sources
 
 _MOST_TASKS, _MOST_SESSIONS = 30, 100
-_FRESH_TEMPERATURE = 0.7
-
-
-class Review(BaseModel):
-    findings: list[Finding]
+_FRESH_TEMPERATURE = 0.3
 
 
 class _PlannedTask(BaseModel):
@@ -60,15 +58,18 @@ def run_phase(shop: Workshop, state: State, phase: Phase) -> None:
 
 def _prompt(shop: Workshop, state: State, phase: Phase) -> Prompt:
     cast = shop.runtime.cast
-    instruction = cast.fill(phase.prompt or shop.team.roles[phase.role].phases.get(phase.phase, ""))
     sections = shop.sections(state, phase)
-    has_large_file = "files" in sections and "change it with edits)\n" in sections["files"](40_000)
+    has_large_file = "files" in sections and shop.overview(state, "").has_large_file
     return replace(
-        shop.prompt(state, phase.phase, instruction),
+        shop.prompt(state, phase.phase, cast.instruction(phase)),
         sections=sections,
-        form=cast.words(f"form_{phase.produces}", edits=has_large_file),
+        form=cast.words(f"form_{phase.produces}", edits=has_large_file, diagnose=_is_repair(sections)),
         recall=f"{cast.variables['task']} {state.plan.spec}".strip(),
     )
+
+
+def _is_repair(sections: Collection[str]) -> bool:
+    return "files" in sections and ("failures" in sections or "findings" in sections)
 
 
 def _answer(shop: Workshop, phase: Phase, prompt: Prompt, parse: Callable[[str], Answer]) -> Answer:
@@ -89,9 +90,13 @@ def _code(shop: Workshop, state: State, phase: Phase) -> None:
     prompt = _prompt(shop, state, phase)
     existing = texts_of(shop.files(state.head))
     is_repair = "failures" in prompt.sections
-    if is_repair and state.stalls:
+    if is_repair and state.stalled:
         prompt = _with_new_tactic(shop, state, prompt)
-    prompt = replace(prompt, grammar=shop.runtime.cast.words("grammar_files") or None)
+    paths = list(app_sources(shop.files(state.head))) or [state.plan.app.entry]
+    prompt = replace(
+        prompt,
+        grammar=shop.runtime.cast.words("grammar_files", paths=paths, diagnose=_is_repair(prompt.sections)) or None,
+    )
 
     def parse(reply: str) -> dict[str, str]:
         files = files_in(
@@ -125,10 +130,15 @@ def _with_new_tactic(shop: Workshop, state: State, prompt: Prompt) -> Prompt:
     """The last repair led nowhere. A model that sees its own code tends to copy it, so a new app starts afresh."""
     afresh = state.stalls == 1 and not shop.changing and not state.task
     shop.log.notice("The same failure came back: " + ("drafting afresh." if afresh else "trying another approach."))
+    cast = shop.runtime.cast
+    if not afresh:
+        return replace(prompt, instruction=cast.words("other_approach"), temperature=_FRESH_TEMPERATURE)
+    first = next(phase for phase in shop.team.phases if phase.produces == "files")
     return replace(
         prompt,
-        instruction=shop.runtime.cast.words("draft_afresh" if afresh else "other_approach"),
-        sections={name: section for name, section in prompt.sections.items() if not (afresh and name == "files")},
+        instruction=cast.words("draft_afresh", first_instruction=cast.instruction(first)),
+        form=cast.words("form_files", edits=False, diagnose=False),
+        sections={name: section for name, section in prompt.sections.items() if name != "files"},
         temperature=_FRESH_TEMPERATURE,
     )
 
@@ -182,8 +192,8 @@ def _checks(shop: Workshop, state: State, phase: Phase) -> None:
 
 
 def _review(shop: Workshop, state: State, phase: Phase) -> None:
-    prompt = replace(_prompt(shop, state, phase), schema=json_schema(Review))
-    review = _answer(shop, phase, prompt, partial(parse_json, Review))
+    prompt = replace(_prompt(shop, state, phase), schema=json_schema(Remarks))
+    review = _answer(shop, phase, prompt, partial(parse_json, Remarks))
     texts = shop.visible_texts(state)
     findings = [
         found for found in review.findings if is_quoted(found.quote, texts.get(found.path.removeprefix("./"), ""))

@@ -186,6 +186,7 @@ class Driver:
 def _completed(runtime: Runtime, result: Result) -> Result:
     result = with_spending(result, runtime.log)
     result.dir, result.sandbox = runtime.folder.directory, runtime.sandbox_name
+    result.command = runtime.record.command
     result.reason = runtime.log.secrets.redact(result.reason)
     return result
 

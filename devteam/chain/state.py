@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from devteam.agent.remarks import Remark
 from devteam.checks.plan import Plan
 from devteam.run.result import Result, Task
 from devteam.team.schema import AppKind
@@ -18,14 +19,6 @@ class Job(BaseModel):
     update_tests: list[str] = []
     entry: str | None = None
     kind: AppKind | None = None
-
-
-class Finding(BaseModel):
-    path: str
-    line: int | None = None
-    severity: str = "major"
-    quote: str
-    problem: str
 
 
 class Repair(BaseModel):
@@ -59,9 +52,9 @@ class State(BaseModel):
     attempt: Attempt | None = None
     accepted: str | None = None
     holds: bool | None = None
-    upheld: list[str] = []
     failures_seen: list[str] = []
     stalls: int = 0
+    stalled: bool = False
     setback: str = ""
     repairs: list[Repair] = []
     package_answers: dict[str, bool] = {}
@@ -69,8 +62,8 @@ class State(BaseModel):
 
     # The review.
     reviewed: dict[str, str] = {}
-    findings: list[Finding] = []
-    answered: list[Finding] = []
+    findings: list[Remark] = []
+    answered: list[Remark] = []
 
     # The tasks.
     tasks: list[Task] = []

@@ -121,10 +121,13 @@ class Workshop:
             return texts_of(files)
         return texts_of({path: file for path, file in files.items() if path in state.written})
 
-    def prompt(self, state: State, name: str, instruction: str, label: str = "") -> Prompt:
+    def overview(self, state: State, failures: str) -> Overview:
+        return Overview(self.visible_texts(state), f"{state.plan.spec}\n{failures}", state.written)
+
+    def prompt(self, state: State, name: str, instruction: str) -> Prompt:
         cast = self.runtime.cast
         context = cast.words("context")
-        return Prompt(f"{state.step}-{name}{label}", name, context, instruction)
+        return Prompt(f"{state.step}-{name}", name, context, instruction)
 
     def sections(self, state: State, phase: Phase) -> dict[str, Section]:
         wanted = _USUAL_MATERIAL[phase.produces] if phase.sees is None else phase.sees
@@ -140,11 +143,10 @@ class Workshop:
         if "stubs" in wanted:
             sections["stubs"] = cut_to_fit("\n".join(f"- {stub}" for stub in self.stubs(state)))
         if "files" in wanted or ("outline" in wanted and (self.changing or phase.sees)):
-            texts = self.visible_texts(state)
-            overview = Overview(texts, f"{state.plan.spec}\n{failures}", state.written)
+            overview = self.overview(state, failures)
             sections |= {"files": overview.contents} if "files" in wanted else {"outline": overview.outline}
             if self.changing and "files" not in wanted:
-                sections["background"] = cut_to_fit(self._background(state, texts, phase))
+                sections["background"] = cut_to_fit(self._background(state, phase))
         return sections
 
     def brief(self, state: State) -> None:
@@ -160,7 +162,8 @@ class Workshop:
     def _files(self, commit: str | None) -> Files:
         return self.repository.files(commit)
 
-    def _background(self, state: State, texts: Mapping[str, str], phase: Phase) -> str:
+    def _background(self, state: State, phase: Phase) -> str:
+        texts = self.visible_texts(state)
         about = shorten(texts.get(SPEC_FILE) or texts.get(README_FILE, ""), 2_000)
         outdated = [path for path in self.job.update_tests if is_test_path(path) and phase.produces == "checks"]
         return "\n\n".join([about, *(f"{path}\n{fence(state.plan.test_files.get(path, ''))}" for path in outdated)])
@@ -171,5 +174,5 @@ class Workshop:
         shown = [check for check in due if (check.from_user, check.crashed) >= (due[0].from_user, due[0].crashed)]
         shown = [check for check in due if check.from_user] or shown
         cast = self.runtime.cast
-        parts = [cast.words("failure", check=check) for check in shown[:_SHOWN_FAILURES]]
+        parts = list(dict.fromkeys(cast.words("failure", check=check) for check in shown))[:_SHOWN_FAILURES]
         return "\n\n".join(filter(None, [*parts, state.package_problem, state.setback]))

@@ -157,14 +157,14 @@ class Bench:
             self._has_pytest = True
 
 
+def steers_tests(path: str) -> bool:
+    return PurePosixPath(path).name in _HARNESS or path.startswith(("pytest/", "_pytest/"))
+
+
 def guarded(plan: Plan, files: Files, trusted: Files) -> dict[str, File]:
     """The files as they are run: with the evidence as it was given, whatever a role wrote in its place."""
-
-    def steers(path: str) -> bool:
-        return PurePosixPath(path).name in _HARNESS or path.startswith(("pytest/", "_pytest/"))
-
-    kept = {path: file for path, file in files.items() if not steers(path)}
-    kept |= {path: file for path, file in trusted.items() if steers(path) or is_test_path(path)}
+    kept = {path: file for path, file in files.items() if not steers_tests(path)}
+    kept |= {path: file for path, file in trusted.items() if steers_tests(path) or is_test_path(path)}
     kept |= {path: File(text.encode()) for path, text in plan.test_files.items()}
     hidden = set(plan.hidden)
     return {path: file for path, file in kept.items() if path not in hidden}

@@ -14,6 +14,7 @@ _TRACEBACK = re.compile(
     r"Traceback \(most recent call last\)|^(Syntax|Indentation|Tab)Error: |^Node\.js v\d|^ {4}at .*:\d+:\d+\)?$", re.M
 )
 _FATAL_SIGNALS = (132, 134, 135, 136, 139)
+STDERR_HEADING = "[stderr, which does not count as output]"
 NOT_RUN = "[not run: an earlier command had to be stopped]"
 
 
@@ -56,7 +57,7 @@ def describe(outcome: Outcome) -> str:
     parts = [
         shorten(normal_output(outcome.stdout), SHOWN_OUTPUT),
         f"[stopped: it {outcome.exceeded}]" if outcome.exceeded else ending,
-        f"[stderr]\n{shorten(outcome.stderr.strip(), SHOWN_OUTPUT)}" if outcome.stderr.strip() else "",
+        f"{STDERR_HEADING}\n{shorten(outcome.stderr.strip(), SHOWN_OUTPUT)}" if outcome.stderr.strip() else "",
     ]
     return without_sandbox_paths("\n".join(filter(None, parts)))
 

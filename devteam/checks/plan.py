@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from devteam.checks.sessions import Session
+from devteam.checks.sessions import Example, Session
 from devteam.run.result import Dispute
 from devteam.team.schema import App
 
@@ -37,6 +37,13 @@ class Plan(BaseModel):
         for path, sessions in {self.examples_file: self.examples, **self.sessions}.items():
             for number, session in enumerate(sessions, start=1):
                 yield path, number, session
+
+    def examples_by_id(self) -> dict[str, Example]:
+        return {
+            example_id(path, number, position): example
+            for path, number, session in self.numbered_sessions()
+            for position, example in enumerate(session, start=1)
+        }
 
 
 def example_id(path: str, session: int, position: int) -> str:

@@ -103,6 +103,15 @@ def words_of(line: str) -> list[str]:
         return line.split()
 
 
+def command_of(line: str, output: str) -> Command:
+    """`output` may end in an `[exit N]` line."""
+    before, _, last = normal_output(output).rpartition("\n")
+    ending = _EXIT.fullmatch(last.strip())
+    return Command(
+        line=line, stdout=normal_output(before if ending else output), exit_code=int(ending[1]) if ending else 0
+    )
+
+
 def normal_output(text: str) -> str:
     return "\n".join(line.rstrip() for line in text.split("\n")).rstrip("\n")
 
@@ -124,13 +133,7 @@ def _commands(body: str) -> list[Command]:
             entries[-1][0].append(line[2:])
         elif entries:
             entries[-1][1].append(line)
-    commands = []
-    for lines, output in entries:
-        before, _, last = normal_output("\n".join(output)).rpartition("\n")
-        ending = _EXIT.fullmatch(last.strip())
-        stdout = normal_output(before if ending else "\n".join(output))
-        commands.append(Command(line="\n".join(lines), stdout=stdout, exit_code=int(ending[1]) if ending else 0))
-    return commands
+    return [command_of("\n".join(lines), "\n".join(output)) for lines, output in entries]
 
 
 def _is_interpreter(word: str, app: App) -> bool:

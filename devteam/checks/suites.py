@@ -21,13 +21,16 @@ _UNFINISHED = "The test process ended before this test did."
 
 @dataclass
 class SuiteRun:
-    """`tests` is empty if the command reports no single tests. `broken` names the files that did not load."""
+    """`tests` is empty if the command reports no single tests.
+
+    `broken` names the files that did not load, and `raised` the tests that ended in an error from the app's code.
+    """
 
     outcome: Outcome
     tests: dict[str, Check] = field(default_factory=dict)
     broken: set[str] = field(default_factory=set)
     errors: dict[str, str] = field(default_factory=dict)
-    skipped: int = 0
+    raised: set[str] = field(default_factory=set)
     used_pytest: bool = False
     quit_early: bool = False
 
@@ -95,7 +98,6 @@ def _read_pytest(run: SuiteRun, entries: list[dict[str, Any]], kind: CheckKind) 
             text = without_sandbox_paths(str(entry.get("text", "")))
             if outcome == "skipped":
                 run.tests.pop(name, None)
-                run.skipped += 1
                 continue
             run.tests[name] = Check(
                 id=name,
@@ -107,6 +109,8 @@ def _read_pytest(run: SuiteRun, entries: list[dict[str, Any]], kind: CheckKind) 
                 actual=text,
             )
             run.errors[name] = str(entry.get("error", ""))
+            if entry.get("in_app"):
+                run.raised.add(name)
             if outcome == "broken":
                 run.broken.add(name)
 
@@ -118,8 +122,8 @@ def _read_tap(run: SuiteRun, kind: CheckKind) -> None:
         name, passed = without_sandbox_paths(result[2]).strip(), result[1] == "ok"
         # Node reports a file that ran no test, or quit early, as one test named after the file.
         if re.search(r"# (SKIP|TODO)", name) or (passed and re.fullmatch(r"\S+\.[cm]?[jt]s", name)):
-            run.skipped += 1
-        elif name not in run.tests or not passed:
+            continue
+        if name not in run.tests or not passed:
             details = "" if passed else output[result.end() : following.start() if following else None][:1500]
             run.tests[name] = Check(
                 id=name, kind=kind, title=name, passed=passed, actual=without_sandbox_paths(details)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from devteam.checks.plan import Plan, example_id
+from devteam.checks.plan import Plan
 from devteam.checks.sessions import Example, words_of
 from devteam.run.result import Check, Result, Tally
 from devteam.sandbox.protocol import File, Files
@@ -88,11 +88,7 @@ def _objection(report: Report, result: Result) -> str | None:
 def _doubt(report: Report, files: Files, base: Files | None, control: Control) -> str | None:
     """Every check passed; but do they show anything?"""
     plan, passing = report.plan, report.passing
-    examples = {
-        example_id(path, number, position): example
-        for path, number, session in plan.numbered_sessions()
-        for position, example in enumerate(session, start=1)
-    }
+    examples = plan.examples_by_id()
     shown = [example for name, example in examples.items() if name in passing and any(c.outcome for c in example)]
     recited = _recites(shown, plan.spec, files)
     if base is not None or (shown and not recited):

@@ -4,14 +4,14 @@ from rich.console import Console
 from rich.text import Text
 
 from devteam.run.secrets import Secrets
-from devteam.run.text import printable
+from devteam.run.text import defused
 
 stdout = Console(soft_wrap=True, highlight=False)
 stderr = Console(stderr=True, soft_wrap=True, highlight=False)
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(Secrets().redact(printable(text)), style=style)
+    return Text(Secrets().redact(defused(text)), style=style)
 
 
 def say(text: str = "", style: str = "") -> None:

@@ -1,6 +1,5 @@
 """Runs a command under the live display, then shows its result and exits with its code."""
 
-import json
 import shlex
 import sys
 import textwrap
@@ -12,6 +11,7 @@ import typer
 
 from devteam.cli.output import report_error, say, tell
 from devteam.cli.progress import Terminal
+from devteam.reviewing.formats import FORMATS
 from devteam.run.errors import INTERRUPTED, DevteamError
 from devteam.run.result import Question, Result
 from devteam.run.secrets import Secrets
@@ -35,11 +35,9 @@ def outcome_of(command: Callable[[Terminal], Result]) -> Result:
 
 def run_and_exit(command: Callable[[Terminal], Result], as_json: bool) -> NoReturn:
     result = outcome_of(command)
-    if result.verdict == "stopped":
-        show_stop(result)
-    if as_json:
-        print_json(result)
-    elif result.verdict != "stopped":
+    if as_json or result.verdict == "stopped" or result.command == "review":
+        print_result(result, "json" if as_json else "text")
+    else:
         _show(result)
     raise typer.Exit(result.exit_code)
 
@@ -50,17 +48,21 @@ def person_at(terminal: Terminal, wanted: bool) -> Callable[[Question], str] | N
     return terminal.ask if wanted and sys.stdin.isatty() else None
 
 
-def print_json(result: Result) -> None:
-    print(json.dumps(result.model_dump(mode="json")))  # ASCII only, so control characters stay escaped.
+def print_result(result: Result, output: str) -> None:
+    """A stopped run prints no report, which a CI system could take for a clean one."""
+    if result.verdict == "stopped":
+        report_error(result.reason)
+        if result.dir:
+            tell(f"The run stopped, and nothing is lost. Continue with: devteam resume {_shown(result.dir)}")
+    if output == "json" or result.verdict != "stopped":
+        if result.posted is False and output != "github":
+            # A runner reads annotations from either stream, and stdout may be a report file.
+            print(FORMATS["github"](result), file=sys.stdout if output == "text" else sys.stderr)
+        if result.posted is not False or output != "text":
+            print(FORMATS[output](result))
 
 
-def show_stop(result: Result) -> None:
-    report_error(result.reason)
-    if result.dir:
-        tell(f"The run stopped, and nothing is lost. Continue with: devteam resume {_shown(result.dir)}")
-
-
-def spending_line(result: Result) -> str:
+def _spending_line(result: Result) -> str:
     tokens = result.prompt_tokens + result.completion_tokens
     return f"{result.calls} calls to {result.model}, {tokens:,} tokens, {_money(result.cost)}, {result.seconds:.0f} s"
 
@@ -86,7 +88,7 @@ def _show(result: Result) -> None:
     if result.packages:
         _row("Packages", ", ".join(result.packages))
     if result.calls:
-        _row("Spent", spending_line(result))
+        _row("Spent", _spending_line(result))
     for part in result.spending if result.cost else []:
         _row(
             "",

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,10 @@ class Source(BaseModel):
     @property
     def size(self) -> int:
         return sum(size or 0 for size, _ in self.files.values())
+
+
+def hub_address() -> str | None:
+    return os.getenv("HF_ENDPOINT")
 
 
 def download(source: Source, folder: Path, log: EventLog, *, quiet: bool = False) -> None:
@@ -72,7 +77,8 @@ def _fetch(repository: str, revision: str, name: str, folder: Path, log: EventLo
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
             log.progress(f"downloading {name}: {self.n / 1e6:,.0f} of {(self.total or 0) / 1e6:,.0f} MB")
 
-    return Path(hf_hub_download(repository, name, revision=revision, local_dir=folder, tqdm_class=Reported))
+    options: dict[str, Any] = {"revision": revision, "local_dir": folder, "tqdm_class": Reported}
+    return Path(hf_hub_download(repository, name, endpoint=hub_address(), **options))
 
 
 def _sha256(path: Path) -> str:

@@ -13,7 +13,7 @@ from filelock import FileLock
 from huggingface_hub import HfApi, ModelInfo
 from huggingface_hub.errors import HfHubHTTPError
 
-from devteam.model.hub import Source, download, hub_faults
+from devteam.model.hub import Source, download, hub_address, hub_faults
 from devteam.run.errors import Unavailable, UsageError
 from devteam.run.events import EventLog
 from devteam.run.schema import suggest
@@ -90,7 +90,7 @@ def obtain(name: str, log: EventLog) -> Weights:
 
 def find_source(repository: str) -> Source:
     """The publisher's own GGUF where there is one, or else what the converter needs."""
-    api = HfApi()
+    api = HfApi(hub_address())
     with hub_faults(repository):
         info = api.model_info(repository, files_metadata=True)
         if source := _gguf_in(repository, info):

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 Verdict = Literal["passed", "failed", "stopped", "completed"]
 Evidence = Literal["user", "model", "regression-only"]
+Severity = Literal["critical", "major", "minor"]
 CheckKind = Literal["example", "command", "existing", "test", "smoke"]
 
 
@@ -55,6 +56,37 @@ class Question(BaseModel):
     hint: str
 
 
+class Suggestion(BaseModel):
+    first_line: int
+    last_line: int
+    text: str
+
+
+class Finding(BaseModel):
+    """What a review found. `evidence` is the failure that proves it, or else why it is unproven."""
+
+    fingerprint: str
+    path: str
+    line: int = 1
+    severity: Severity
+    quote: str = ""
+    problem: str
+    proven: bool = False
+    blocking: bool = False
+    fixed: bool = False
+    in_diff: bool = False
+    rule: str = ""
+    test: str = ""
+    failing_test: str = ""
+    evidence: str = ""
+    suggestion: Suggestion | None = None
+
+
+class Skipped(BaseModel):
+    path: str
+    reason: str
+
+
 class Spending(BaseModel):
     role: str
     phase: str
@@ -69,6 +101,7 @@ class Result(BaseModel):
     evidence: Evidence | None = None
     reason: str
     exit_code: int
+    command: str | None = None
     dir: Path | None = None
     commit: str | None = None
     branch: str | None = None
@@ -79,6 +112,9 @@ class Result(BaseModel):
     checks: list[Check] = []
     tasks: list[Task] = []
     packages: list[str] = []
+    findings: list[Finding] = []
+    skipped: list[Skipped] = []
+    posted: bool | None = None
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0

@@ -59,6 +59,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
 
 
+def defused(text: str) -> str:
+    """Printable, and with no line that a CI runner would take for a command."""
+    return re.sub(r"(?m)(^[^\S\n]*+:(?=:)|#(?=#\[))", "\\1\u200b", printable(text))
+
+
 def shorten(text: str, limit: int) -> str:
     """At most `limit` characters, keeping both ends: errors tend to come last."""
     gap = "\n[... cut ...]\n"

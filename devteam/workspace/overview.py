@@ -41,6 +41,10 @@ class Overview:
         self.relevant = [path for path in self.ranked if path in first]
         self.relevant += [path for path in others[:_MOST_FILES] if scores[path] >= cutoff]
 
+    @property
+    def has_large_file(self) -> bool:
+        return any(len(self._texts[path]) > LARGE_FILE for path in self.relevant)
+
     def contents(self, limit: int) -> str:
         """Small files whole or not at all, as a model would rewrite a cut one without its end."""
         parts: list[str] = []

@@ -14,4 +14,4 @@ chain:
     steps:
       - {check: all}
       - {phase: review, role: reviewer, produces: findings, when: checks_hold}
-      - {phase: fix, role: programmer, produces: files}
+      - {phase: fix, role: programmer, produces: files, sees: [files, failures, findings]}

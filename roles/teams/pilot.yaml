@@ -14,9 +14,9 @@ chain:
       - loop: {until: checks_hold, max: 3}
         steps:
           - {check: all}
-          - {phase: fix, role: programmer, produces: files}
+          - {phase: fix, role: programmer, produces: files, sees: [files, failures, findings]}
   - loop: {until: green, max: 2}
     steps:
       - {check: all}
       - {phase: review, role: reviewer, produces: findings, when: checks_hold}
-      - {phase: fix, role: programmer, produces: files}
+      - {phase: fix, role: programmer, produces: files, sees: [files, failures, findings]}

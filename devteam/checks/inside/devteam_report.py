@@ -75,4 +75,4 @@ def _failure(item: Any, info: Any, text: str) -> dict[str, Any]:
     except (AttributeError, OSError, TypeError):
         source = ""
     crashed = hung or (in_app and not deliberate) or "Traceback (most recent call last)" in str(info.value)
-    return {"text": text[-3000:], "source": source, "crashed": crashed, "error": info.typename}
+    return {"text": text[-3000:], "source": source, "crashed": crashed, "error": info.typename, "in_app": in_app}

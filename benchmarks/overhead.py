@@ -1,0 +1,66 @@
+"""What devteam itself costs, with a model that answers at once. Times are of the whole command, imports included."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from tests.samples import SCRIPT, SPEC, commit, file
+from tests.scripted import ScriptedModel
+
+REPEATS = 5
+
+
+def run(model: ScriptedModel, folder: Path, *arguments: str) -> tuple[float, float]:
+    """Seconds until the first model call, and until the end."""
+    model.requests.clear()
+    variables = {**os.environ, "DEVTEAM_HOME": str(folder / "home")}
+    flags = ["--base-url", model.url, "--model", "instant", "--sandbox", "docker"]
+    began = time.monotonic()
+    subprocess.run(
+        [sys.executable, "-m", "devteam", *arguments, *flags], env=variables, check=True, capture_output=True
+    )
+    return model.requests[0].time - began, time.monotonic() - began
+
+
+def clean_build(model: ScriptedModel, folder: Path) -> None:
+    times = [run(model, folder, "build", SPEC, "--out", str(folder / str(n)))[1] for n in range(REPEATS + 1)][1:]
+    characters = sum(len(request.text) for request in model.requests)
+    print(
+        f"build, {len(SPEC.splitlines())}-line spec: {len(model.requests)} calls, {characters:,} prompt characters,",
+        end=" ",
+    )
+    print(f"median {statistics.median(times):.1f} s ({min(times):.1f} to {max(times):.1f})")
+
+
+def change(model: ScriptedModel, folder: Path, size: int) -> None:
+    project = folder / f"project-{size}"
+    filler = "".join(f"def step_{n}(value):\n    return value + {n}\n\n\n" for n in range(40))
+    files = {f"package_{n // 50:02}/module_{n:04}.py": f"NUMBER = {n:4}\n{filler}" for n in range(size - 2)}
+    files["shop.py"] = "def price(count):\n    return 3 * count\n"
+    files["tests/test_shop.py"] = "from shop import price\n\ndef test_one():\n    assert price(1) == 3\n"
+    commit(project, files)
+    model.play(
+        write_tests=file(
+            "from shop import price\n\ndef test_ten():\n    assert price(10) == 29\n", "tests/test_ten.py"
+        ),
+        code=file("def price(count):\n    return 3 * count - (count >= 10)\n", "shop.py"),
+    )
+    first_call, _ = run(model, folder, "change", str(project), "Take 1 off the price of ten or more.")
+    largest = max(len(request.text) for request in model.requests)
+    print(f"change, {size:,} files: first call after {first_call:.1f} s, largest prompt {largest:,} characters")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, closing(ScriptedModel(SCRIPT)) as model:
+        clean_build(model, Path(folder))
+        for size in (200, 2_000):
+            change(model, Path(folder), size)
+
+
+if __name__ == "__main__":
+    main()

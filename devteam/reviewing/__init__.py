@@ -1,0 +1,1 @@
+"""Code review: the diff, findings and their proof, fixes, and the output formats."""

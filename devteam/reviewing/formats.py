@@ -1,0 +1,134 @@
+"""A review's result in the forms that people and CI systems read."""
+
+import json
+import textwrap
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+from devteam.reviewing.markup import label_of, summary_markdown
+from devteam.run.result import Finding, Result
+from devteam.run.text import defused, printable, shorten
+
+_ANNOTATIONS_PER_LEVEL = 10
+_RULES = {
+    "failing-test": "A test fails with the change, and did not before.",
+    "proven-bug": "A bug, shown by a test that was run.",
+    "suspected-bug": "A suspected bug that no test has shown.",
+}
+
+
+def as_text(result: Result) -> str:
+    lines = []
+    for finding in result.findings:
+        details = [
+            finding.problem,
+            finding.quote and f"> {finding.quote}",
+            finding.rule and f"It breaks: {finding.rule}",
+        ]
+        details += [finding.test.strip() if finding.proven else "", shorten(finding.evidence, 1_000)]
+        lines.append(f"{finding.path}:{finding.line}: {label_of(finding)} [{finding.fingerprint}]")
+        lines.append(textwrap.indent("\n".join(filter(None, details)), "    ") + "\n")
+    lines += [f"Not reviewed: {file.path} ({file.reason})" for file in result.skipped]
+    if result.tests.total:
+        lines.append(f"{result.tests.passed} of {result.tests.total} tests pass.")
+    return defused("\n".join([*lines, f"{result.verdict}: {result.reason}"]))
+
+
+def as_markdown(result: Result) -> str:
+    return defused(summary_markdown(result, result.findings))
+
+
+def as_annotations(result: Result) -> str:
+    """GitHub shows ten of each level, so the text report follows with all of them."""
+    commands = []
+    for level in ("error", "warning"):
+        for finding in [found for found in _open(result) if _level(found) == level][:_ANNOTATIONS_PER_LEVEL]:
+            properties = f"file={_property(finding.path)},line={finding.line},title={_property(label_of(finding))}"
+            commands.append(f"::{level} {properties}::{_message(finding.problem)}")
+    if result.exit_code and not any(finding.blocking for finding in result.findings):
+        commands.append(f"::error::{_message(result.reason)}")
+    return "\n".join([*commands, as_text(result)])
+
+
+def as_code_quality(result: Result) -> str:
+    return as_json_text(
+        [
+            {
+                "description": f"{finding.problem} ({label_of(finding)})",
+                "check_name": f"devteam/{_rule(finding)}",
+                "fingerprint": finding.fingerprint,
+                "severity": "blocker" if finding.blocking else finding.severity,
+                "location": {"path": finding.path, "lines": {"begin": finding.line}},
+            }
+            for finding in _open(result)
+        ]
+    )
+
+
+def as_sarif(result: Result) -> str:
+    rules = [{"id": name, "shortDescription": {"text": text}} for name, text in _RULES.items()]
+    results = [
+        {
+            "ruleId": _rule(finding),
+            "level": _level(finding),
+            # SARIF reads square brackets as links and braces as placeholders.
+            "message": {
+                "text": finding.problem.translate({91: "\\[", 93: "\\]", 123: "{{", 125: "}}"}) or "A finding."
+            },
+            "locations": [
+                {
+                    "physicalLocation": {
+                        "artifactLocation": {"uri": quote(finding.path)},
+                        "region": {"startLine": finding.line},
+                    }
+                }
+            ],
+            "partialFingerprints": {"devteam/v1": finding.fingerprint},
+        }
+        for finding in _open(result)
+    ]
+    notes = [{"level": "note", "message": {"text": f"Not reviewed: {f.path} ({f.reason})"}} for f in result.skipped]
+    completed = not result.exit_code or any(finding.blocking for finding in result.findings)
+    run = {
+        "tool": {"driver": {"name": "devteam", "version": version("devteam"), "rules": rules}},
+        "invocations": [{"executionSuccessful": completed, "toolExecutionNotifications": notes}],
+        "results": results,
+    }
+    return as_json_text({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+
+
+def as_json_text(value: Any) -> str:
+    # A runner obeys "##[" anywhere in a line. The escape leaves the JSON's meaning as it is.
+    return json.dumps(value).replace("##[", "#\\u0023[")
+
+
+FORMATS: dict[str, Callable[[Result], str]] = {
+    "text": as_text,
+    "json": lambda result: as_json_text(result.model_dump(mode="json")),
+    "markdown": as_markdown,
+    "github": as_annotations,
+    "gitlab": as_code_quality,
+    "sarif": as_sarif,
+}
+
+
+def _open(result: Result) -> list[Finding]:
+    return [finding for finding in result.findings if finding.blocking or not finding.fixed]
+
+
+def _level(finding: Finding) -> str:
+    return "error" if finding.blocking else "warning"
+
+
+def _rule(finding: Finding) -> str:
+    return "failing-test" if finding.failing_test else "proven-bug" if finding.proven else "suspected-bug"
+
+
+def _message(text: str) -> str:
+    return printable(text).replace("%", "%25").replace("\n", "%0A").replace("##[", "# #[")
+
+
+def _property(text: str) -> str:
+    return _message(text).replace(":", "%3A").replace(",", "%2C")

@@ -1,0 +1,96 @@
+"""Sets a review up. The change is untrusted, so settings and teams are read from the base branch."""
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from devteam.chain.runtime import RunRecord
+from devteam.model.models import local_name
+from devteam.reviewing.desk import ReviewJob
+from devteam.reviewing.github import pull_request, require_pull_request
+from devteam.run.errors import UsageError
+from devteam.run.schema import validate
+from devteam.run.settings import SETTINGS_FILE, given, resolve_settings
+from devteam.run.text import decode
+from devteam.sandbox.protocol import Files
+from devteam.team.load import load_team
+from devteam.team.schema import Team
+from devteam.workspace.repository import Repository
+
+_DEEPEN = "Fetch the history: 'git fetch --unshallow', or fetch-depth: 0 on GitHub, or GIT_DEPTH: 0 on GitLab."
+
+
+def review_record(
+    repository: Repository, base: str, team_name: str, choices: Mapping[str, Any], options: Mapping[str, Any]
+) -> RunRecord:
+    trusted, head = repository.resolve(base), _head(repository)
+    is_shallow = repository.ask("rev-parse", "--is-shallow-repository") == "true"
+    if not trusted:
+        advice = f"This clone is shallow. {_DEEPEN}" if is_shallow else "Check the name, or fetch it."
+        raise UsageError(f"--base {base} is not a commit of this repository. {advice}")
+    if not (merge_base := repository.ask("merge-base", trusted, head)):
+        advice = f"This clone is shallow. {_DEEPEN}" if is_shallow else "Name the branch that this one started from."
+        raise UsageError(f"{base} and the head have no commit in common. {advice}")
+    commits = {"base": merge_base, "trusted": trusted, "head": head, "branch": repository.branch()}
+    job = validate(ReviewJob, {"root": repository.root, **commits, **choices}, "Options")
+    _require_fingerprints(job.dismiss)
+    if job.post:
+        require_pull_request()
+    files = repository.files(trusted)
+    file_text = decode(files[SETTINGS_FILE].data, SETTINGS_FILE) if SETTINGS_FILE in files else ""
+    settings, team = resolve_settings(options, file_text=file_text), _trusted_team(repository, files, team_name)
+    for wanted, product in ((True, "findings"), (job.fix, "files")):
+        if wanted and all(phase.produces != product for phase in team.phases):
+            raise UsageError(
+                f"The team {team_name} has no phase that produces {product}. Start from 'extends: review'."
+            )
+    by_default = any(
+        local_name(r, settings) is not None and not (r.model or settings.model) for r in team.roles.values()
+    )
+    if by_default and os.getenv("CI", "").lower() not in ("", "0", "false"):
+        raise UsageError(
+            "There is no OPENAI_API_KEY or --base-url, as happens for a fork. In CI the embedded model "
+            "reviews only if you ask for it, with --model local."
+        )
+    return RunRecord(
+        command="review",
+        options=given(options),
+        settings=settings,
+        team=team,
+        project=repository.project(),
+        job=job.model_dump(mode="json"),
+    )
+
+
+def _head(repository: Repository) -> str:
+    if not (head := repository.resolve("HEAD")):
+        raise UsageError(f"{repository.root} has no commit to review.")
+    # GitHub checks out a trial merge, but comments belong on the lines of the pull request's own head.
+    pull = pull_request()
+    return pull.head if pull and pull.head and pull.head == repository.resolve("HEAD^2") else head
+
+
+def _trusted_team(repository: Repository, files: Files, name: str) -> Team:
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch).resolve()
+        for path, file in files.items():
+            if path.endswith((".yaml", ".yml")) and not file.link:
+                (root / path).parent.mkdir(parents=True, exist_ok=True)
+                (root / path).write_bytes(file.data)
+        # Links are not followed: the change could have put one there.
+        named = Path(os.path.abspath(name))
+        if (name.endswith((".yaml", ".yml")) or "/" in name) and named.is_relative_to(repository.root):
+            name = str(root / named.relative_to(repository.root))
+        try:
+            return load_team(name, root / "roles")
+        except UsageError as error:
+            raise UsageError(f"{str(error).replace(f'{root}{os.sep}', '')} (Teams are read from the base.)") from error
+
+
+def _require_fingerprints(names: Sequence[str]) -> None:
+    for name in names:
+        if not re.fullmatch(r"[0-9a-f]{16}", name):
+            raise UsageError(f"--dismiss {name}: give the 16 characters that the review shows with a finding.")

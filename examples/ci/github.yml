@@ -1,0 +1,18 @@
+# Save as .github/workflows/review.yml, and replace OWNER with the owner of the devteam repository.
+name: Review
+on: pull_request
+permissions:
+  contents: read
+  pull-requests: write
+jobs:
+  review:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: OWNER/devteam@main
+        with:
+          api-key: ${{ secrets.OPENAI_API_KEY }}
+          model: gpt-5-mini

@@ -1,0 +1,20 @@
+# Add to .gitlab-ci.yml. Set OPENAI_API_KEY, and DEVTEAM_SOURCE (git+https://.../devteam), as CI variables.
+review:
+  image: python:3.12
+  services: [docker:dind]
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables:
+    GIT_DEPTH: "0"
+    DOCKER_HOST: tcp://docker:2375
+    DOCKER_TLS_CERTDIR: ""
+    DEVTEAM_MODEL: gpt-5-mini
+  before_script:
+    - pip install "$DEVTEAM_SOURCE"
+  script:
+    - git fetch origin "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
+    - devteam review --base FETCH_HEAD --format gitlab > gl-code-quality-report.json
+  artifacts:
+    when: always
+    reports:
+      codequality: gl-code-quality-report.json

@@ -1,0 +1,183 @@
+import pytest
+
+import devteam
+from tests.samples import GOOD, commit, file, git, session
+from tests.scripted import error
+
+SHOP = "def price(count):\n    return 3 * count\n\n\ndef label():\n    return 'tea'\n"
+DISCOUNTED = SHOP.replace("3 * count", "3 * count - (1 if count >= 10 else 0)")
+OLD_TESTS = (
+    "from shop import price\n\ndef test_one():\n    assert price(1) == 3\n\ndef test_broken():\n    assert not price\n"
+)
+NEW_TEST = "from shop import price\n\ndef test_discount():\n    assert price(10) == 29\n"
+REQUEST = "Take 1 off the price of ten or more."
+
+
+@pytest.fixture
+def project(model, app):
+    commit(
+        app, {"shop.py": SHOP, "tests/test_shop.py": OLD_TESTS, "odd.txt": b"\xe9\r\nno end", ".gitignore": "local*\n"}
+    )
+    model.play(write_tests=file(NEW_TEST, "tests/test_shop.py"), code=file(DISCOUNTED, "shop.py"))
+    return app
+
+
+def play(model, code):
+    model.play(code=code, fix=code)
+
+
+def test_a_passing_change_lands_on_the_users_branch(model, project, each_sandbox):
+    result = devteam.change(project, REQUEST, sandbox=each_sandbox)
+
+    assert (result.verdict, result.evidence, result.branch) == ("passed", "model", "main")
+    assert (result.tests.passed, result.tests.total) == (2, 2)
+    assert git(project, "diff", "--name-only", "HEAD~2").split() == ["shop.py", "tests/test_shop_2.py"]
+    assert (project / "shop.py").read_text() == DISCOUNTED
+    assert (git(project, "status", "--porcelain"), git(project, "branch")) == ("", "* main")
+    assert "def price(count)" in model.prompts("write_tests")[0]
+    assert "3 * count" not in model.prompts("write_tests")[0]
+    assert devteam.check(project).verdict == "passed"
+
+
+def test_a_change_that_breaks_a_passing_test_stays_on_its_own_branch(model, project):
+    play(model, file(SHOP.replace("3 * count", "3 * count - 1"), "shop.py"))
+    before = git(project, "rev-parse", "HEAD")
+
+    result = devteam.change(project, REQUEST)
+
+    assert (result.verdict, "test_one" in result.reason) == ("failed", True)
+    assert (git(project, "rev-parse", "HEAD"), (project / "shop.py").read_text()) == (before, SHOP)
+    assert "count - 1" in git(project, "show", f"{result.branch}:shop.py")
+
+
+def test_an_empty_change_fails(model, project):
+    play(model, file(SHOP, "shop.py"))
+    result = devteam.change(project, REQUEST)
+    assert (result.verdict, "empty" in result.reason) == ("failed", True)
+
+
+def test_a_change_that_no_check_notices_is_regression_only(model, project):
+    model.play(write_tests=file(NEW_TEST.replace("(10) == 29", "(2) == 6"), "tests/test_more.py"))
+    result = devteam.change(project, REQUEST)
+    assert (result.verdict, result.evidence) == ("passed", "regression-only")
+
+
+def test_uncommitted_work_elsewhere_survives(project):
+    (project / "odd.txt").write_text("draft")
+    (project / "staged.txt").write_text("staged")
+    git(project, "add", "staged.txt")
+    status = git(project, "status", "--porcelain")
+    assert devteam.change(project, REQUEST).branch == "main"
+    assert (git(project, "status", "--porcelain"), (project / "odd.txt").read_text()) == (status, "draft")
+
+
+@pytest.mark.parametrize("path", ["shop.py", "tests/test_shop_2.py"])
+def test_uncommitted_work_in_the_way_keeps_the_change_on_a_branch(project, path):
+    (project / path).write_text("# mine\n")
+    result = devteam.change(project, REQUEST)
+    assert (result.verdict, (project / path).read_text()) == ("passed", "# mine\n")
+    assert f"git merge {result.branch}" in result.reason
+
+
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\r\n"), ("utf-8-sig", "\n"), ("latin-1", "\r\n")])
+def test_an_edited_file_keeps_its_encoding_line_endings_and_mode(model, project, encoding, ending):
+    heading = f"# coding: {encoding.removesuffix('-sig')}\n# café\n"
+    (project / "shop.py").chmod(0o755)
+    commit(project, {"shop.py": (heading + SHOP).replace("\n", ending).encode(encoding)})
+    play(model, file(heading + DISCOUNTED, "shop.py"))
+
+    assert devteam.change(project, REQUEST).verdict == "passed"
+    assert (project / "shop.py").read_bytes() == (heading + DISCOUNTED).replace("\n", ending).encode(encoding)
+    assert git(project, "ls-files", "-s", "shop.py").startswith("100755")
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        (file(DISCOUNTED.partition("def label")[0], "shop.py"), "has lost label"),
+        (
+            file(DISCOUNTED.partition("def label")[0] + "# ... rest of the code unchanged\n", "shop.py"),
+            "leaves code out",
+        ),
+        (file("x = 1\n", "tests/test_shop.py"), "tests/test_shop.py"),
+        (file("x = 1\n", "local.py"), "ignored"),
+    ],
+)
+def test_replies_that_lose_code_or_touch_what_is_not_theirs_are_refused(model, project, reply, words):
+    model.play(code=[reply, file(DISCOUNTED, "shop.py")])
+    assert devteam.change(project, REQUEST).verdict == "passed"
+    assert words in model.prompts("code")[1].rpartition("was refused")[2]
+
+
+def test_a_large_file_is_shown_in_excerpts_and_edited(model, project):
+    filler = "".join(f"def other_{number}():\n    return {number}\n\n\n" for number in range(3000))
+    commit(project, {"shop.py": filler + SHOP})
+    old, new = SHOP.split("\n")[1], DISCOUNTED.split("\n")[1]
+    play(model, file(f"<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n", "shop.py"))
+
+    assert devteam.change(project, REQUEST).verdict == "passed"
+    assert (project / "shop.py").read_text() == filler + DISCOUNTED
+    [prompt] = model.prompts("code")
+    assert (old in prompt, "SEARCH" in prompt, len(prompt) < 30_000) == (True, True, True)
+
+
+def test_the_prompt_finds_the_file_that_matters_and_does_not_grow(model, project, tmp_path):
+    sizes = []
+    for count in (150, 600):
+        folder = tmp_path / f"copy-{count}"
+        git(tmp_path, "clone", "-q", project, folder)
+        commit(folder, {f"lib/module_{n:03}.py": f"def helper_{n:03}():\n    return 1\n" for n in range(count)})
+        devteam.change(folder, REQUEST)
+        assert SHOP in model.prompts("code")[-1]
+        sizes.append(len(model.prompts("code")[-1]))
+    assert sizes[1] <= sizes[0] + 5
+
+
+def test_ignored_files_reach_neither_prompt_nor_sandbox(model, project):
+    for name in (".env", "local_tracked.py", "local_prices.py"):
+        (project / name).write_text("price = 'TOP-SECRET'\n")
+    git(project, "add", "-f", ".env", "local_tracked.py")
+    git(project, "commit", "-m", "Oops")
+    assert devteam.change(project, REQUEST, checks=["! grep -r TOP-SECRE[T] ."]).verdict == "passed"
+    assert all("TOP-SECRET" not in request.text for request in model.requests)
+
+
+def test_update_tests_lets_the_tester_rewrite_what_the_request_outdates(model, project):
+    updated = "from shop import price\n\ndef test_one():\n    assert price(1) == 4\n"
+    model.play(write_tests=file(updated, "tests/test_shop.py"))
+    play(model, file(SHOP.replace("3 *", "4 *"), "shop.py"))
+
+    assert devteam.change(project, "Raise the price to 4.").verdict == "failed"
+    assert devteam.change(project, "Raise the price to 4.", update_tests=["tests/test_shop.py"]).verdict == "passed"
+    assert (project / "tests/test_shop.py").read_text() == updated
+
+
+def test_tests_that_cannot_run_are_exit_3(model, project, cli):
+    commit(project, {"tests/test_shop.py": "import not_installed\n"})
+    ran = cli("change", project, REQUEST)
+    assert (ran.code, "--test-command" in ran.err, model.requests) == (3, True, [])
+
+
+def test_a_test_command_stands_in_for_pytest(model, project):
+    play(model, file(DISCOUNTED.replace("'tea'", "'coffee'"), "shop.py"))
+    result = devteam.change(project, REQUEST, test_command="python -c \"import shop; assert shop.label() == 'tea'\"")
+    assert (result.verdict, "shop.label()" in result.reason) == ("failed", True)
+
+
+def test_a_generated_app_can_be_changed_and_the_change_resumed(model, build, app):
+    build()
+    tests = session("$ python main.py 0", "zero")
+    code = file(GOOD.replace("* 2)", '* 2 or "zero")'))
+    model.play(write_tests=tests, code=[error(401, "no"), code])
+
+    assert devteam.change(app, "Print zero as a word.").verdict == "stopped"
+    result = devteam.resume(app)
+
+    assert (result.verdict, result.tests.total, result.calls) == ("passed", 4, 4)
+    assert (app / ".devteam/earlier/1/events.jsonl").exists()
+
+
+def test_a_folder_that_is_no_project_is_exit_2(model, cli, tmp_path):
+    assert "not a git repository" in cli("change", tmp_path, REQUEST).err
+    git(tmp_path, "init")
+    assert cli("change", tmp_path, REQUEST).code == 2
