@@ -92,6 +92,11 @@ grammar_files: |
   root ::= "\n"? {{ '"Cause: " [^\\n]{20,400} "\\n\\n"' if diagnose }} {{ paths[0] | tojson }} "\n```" [a-z]+ "\n" line+ "```"
   line ::= ([^`\n] [^\n]*)? "\n"
   {% endif %}
+# Its findings after the first are mostly the first again.
+grammar_findings: |
+  root ::= "\n"? "{\"findings\": [" finding? "]}"
+  finding ::= "{\"path\": \"" char+ "\", \"quote\": \"" char+ "\", \"problem\": \"" char{10,220} "\"}"
+  char ::= [^"\\\n] | "\\" ["\\]
 grammar_checks: |
   {% if app.kind != "window" and not changing %}
   root ::= "\n"? test test{{ "" if task else " test test test?" }}

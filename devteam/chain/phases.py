@@ -95,7 +95,7 @@ def _code(shop: Workshop, state: State, phase: Phase) -> None:
     paths = list(app_sources(shop.files(state.head))) or [state.plan.app.entry]
     prompt = replace(
         prompt,
-        grammar=shop.runtime.cast.words("grammar_files", paths=paths, diagnose=_is_repair(prompt.sections)) or None,
+        grammar=shop.runtime.cast.words("grammar_files", paths=paths, diagnose=_is_repair(prompt.sections)),
     )
 
     def parse(reply: str) -> dict[str, str]:
@@ -180,7 +180,7 @@ def _checks(shop: Workshop, state: State, phase: Phase) -> None:
         refuse_clashes(files, shop.files(state.head))
         return sessions, files
 
-    grammar = shop.runtime.cast.words("grammar_checks") or None
+    grammar = shop.runtime.cast.words("grammar_checks")
     sessions, files = _answer(shop, phase, replace(_prompt(shop, state, phase), grammar=grammar), parse)
     known = [session for _, _, session in plan.numbered_sessions()]
     sessions = [session for at, session in enumerate(sessions) if session not in known + sessions[:at]]
@@ -192,7 +192,9 @@ def _checks(shop: Workshop, state: State, phase: Phase) -> None:
 
 
 def _review(shop: Workshop, state: State, phase: Phase) -> None:
-    prompt = replace(_prompt(shop, state, phase), schema=json_schema(Remarks))
+    prompt = replace(
+        _prompt(shop, state, phase), schema=json_schema(Remarks), grammar=shop.runtime.cast.words("grammar_findings")
+    )
     review = _answer(shop, phase, prompt, partial(parse_json, Remarks))
     texts = shop.visible_texts(state)
     findings = [

@@ -1,7 +1,6 @@
 """Third-party packages: which may be installed, and their installation as wheels, apart from any run of the code."""
 
 import hashlib
-import importlib.util
 import json
 import subprocess
 import sys
@@ -16,9 +15,9 @@ from packaging.utils import canonicalize_name
 from devteam.run.errors import Unavailable
 from devteam.run.events import EventLog
 from devteam.run.settings import cache_folder
+from devteam.sandbox.own_pytest import pytest_paths
 from devteam.sandbox.protocol import File, Files, Sandbox
 
-_PYTEST_MODULES = ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py")
 _DESCRIBE = (
     'python -c "import json, platform, sys; '
     "print(json.dumps(['%d.%d' % sys.version_info[:2], platform.machine(), platform.libc_ver()[1]]))\""
@@ -81,13 +80,7 @@ def wheels_for(requirements: list[str], sandbox: Sandbox, log: EventLog) -> File
 
 
 def pytest_files() -> Files:
-    """devteam's own pytest, for a sandbox that has none. It is pure Python."""
-    files: dict[str, File] = {}
-    for name in _PYTEST_MODULES:
-        if (spec := importlib.util.find_spec(name)) and spec.origin:
-            path = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
-            files |= _files_under(path, path.parent)
-    return files
+    return {name: file for path in pytest_paths() for name, file in _files_under(path, path.parent).items()}
 
 
 def _install(requirements: list[str], folder: Path, version: str, machine: str, glibc: str) -> None:

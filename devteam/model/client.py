@@ -86,10 +86,11 @@ def _parameters(endpoint: Endpoint, request: Request) -> dict[str, Any]:
         "stream_options": "stream" not in endpoint.refused or None,
         "temperature": request.temperature,
         cap: request.max_tokens or endpoint.max_tokens,
-        "grammar": request.grammar if endpoint.embedded else None,
-        "response_format": request.schema
-        and {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}},
     }
+    if request.grammar and endpoint.embedded and "grammar" not in endpoint.refused:
+        wanted["grammar"] = request.grammar
+    elif request.schema:
+        wanted["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
     return {name: value for name, value in wanted.items() if value is not None and name not in endpoint.refused}
 
 

@@ -22,6 +22,7 @@ _BAD_KEY = re.compile(r"invalid[_ ]api[_ ]key|incorrect api key|authentication_e
 _NO_MODEL = re.compile(r"model_not_found|model\b.{0,120}(not found|does not exist)")
 # What a server may refuse, by the words that its complaint would hold. Longer names come first.
 _PARAMETERS = {
+    "grammar": ("grammar",),
     "response_format": ("response_format", "json_schema", "json schema", "grammar", "structured output"),
     "stream_options": ("stream_options", "include_usage"),
     "max_tokens": ("max_tokens",),

@@ -88,7 +88,7 @@ def _ask_for_repair(desk: Desk, state: ReviewState, proven: list[Finding]) -> di
     prompt = desk.prompt(phase, str(state.round), "", form)
     sections = prompt.sections | {"files": overview.contents, "failures": cut_to_fit(failures.strip())}
     return cast[phase.role].ask(
-        replace(prompt, sections=sections, grammar=cast.words("grammar_files", paths=first, diagnose=True) or None),
+        replace(prompt, sections=sections, grammar=cast.words("grammar_files", paths=first, diagnose=True)),
         parse,
     )
 

@@ -78,7 +78,7 @@ def _ask_for_test(desk: Desk, state: ReviewState, phase: Phase, finding: Finding
         lines = source.split("\n")[max(finding.line - 40, 0) : finding.line + 40]
         part = shorten(f"File: {finding.path}\n" + "\n".join(lines), part_size(desk, phase))
     prompt = desk.prompt(phase, finding.fingerprint, part, cast.words("form_proof", finding=finding, module=module))
-    return cast[phase.role].ask(replace(prompt, grammar=cast.words("grammar_proof", module=module) or None), parse, 2)
+    return cast[phase.role].ask(replace(prompt, grammar=cast.words("grammar_proof", module=module)), parse, 2)
 
 
 def _try_proof(desk: Desk, state: ReviewState, finding: Finding, reply: str, test: str) -> None:

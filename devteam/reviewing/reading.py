@@ -42,7 +42,11 @@ def _remarks(desk: Desk, state: ReviewState, phase: Phase, size: int) -> Iterato
     try:
         for part in desk.diff(state.head).parts(size):
             prompt = desk.prompt(phase, fingerprint(part), part, cast.words("form_findings"))
-            yield from cast[phase.role].ask_for(Remarks, replace(prompt, recall=part)).findings
+            yield from (
+                cast[phase.role]
+                .ask_for(Remarks, replace(prompt, recall=part, grammar=cast.words("grammar_findings")))
+                .findings
+            )
     except ContextOverflow:
         if size <= _SMALLEST_PART:
             raise

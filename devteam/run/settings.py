@@ -15,7 +15,7 @@ from devteam.run.schema import Strict, validate
 from devteam.run.text import read_text
 
 SETTINGS_FILE = "devteam.toml"
-_VARIABLES = {
+VARIABLES = {
     "base_url": "OPENAI_BASE_URL",
     "model": "DEVTEAM_MODEL",
     "image": "DEVTEAM_IMAGE",
@@ -93,7 +93,7 @@ def resolve_settings(
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{SETTINGS_FILE} is not valid TOML: {error}.") from error
     layers = [(SETTINGS_FILE, from_file)]
-    layers += [(variable, {key: os.environ[variable]}) for key, variable in _VARIABLES.items() if os.getenv(variable)]
+    layers += [(variable, {key: os.environ[variable]}) for key, variable in VARIABLES.items() if os.getenv(variable)]
     layers.append(("Options", given(options)))
     merged = defaults.model_dump() if defaults else {}
     for source, layer in layers:

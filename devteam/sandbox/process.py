@@ -14,6 +14,7 @@ from typing import Any
 
 from devteam.run.errors import Unavailable
 from devteam.run.settings import Settings
+from devteam.sandbox.own_pytest import pytest_paths
 from devteam.sandbox.protocol import FILE_LIMIT_MB, OUTPUT_LIMIT, PROCESS_LIMIT, Files, Outcome, Output, environment
 
 _SYSTEM_PATHS = (
@@ -52,6 +53,10 @@ class ProcessSandbox:
             self._work, self._tools = self._root / "work", self._root / "tools"
             # Its own environment, so that an app cannot lean on packages that devteam happens to have.
             venv.create(self._tools / "python", symlinks=True)
+            # Linked and not copied, so that its compiled files serve.
+            self._lent = pytest_paths()
+            for path in self._lent:
+                (next(self._tools.glob("python/lib/*/site-packages")) / path.name).symlink_to(path)
         try:
             self.load({})
             if (probe := self.run("python -S -c pass", 30)).exit_code:
@@ -74,7 +79,7 @@ class ProcessSandbox:
 
     def run(self, command: str, seconds: float, output_limit: int = OUTPUT_LIMIT) -> Outcome:
         path = f"{self._tools}/python/bin:/usr/local/bin:/usr/bin:/bin"
-        readable = [*_SYSTEM_PATHS.split(), sys.base_prefix, str(self._tools)]
+        readable = [*_SYSTEM_PATHS.split(), sys.base_prefix, str(self._tools), *map(str, self._lent)]
         policy = self._sandlock.Sandbox(
             fs_readable=[path for path in readable if os.path.exists(path)],
             fs_writable=[str(self._work), "/dev/null"],

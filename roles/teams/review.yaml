@@ -6,7 +6,7 @@ roles:
       review: |
         Find bugs in this change: code that crashes on allowed input, or does not do what its docstring or the
         project's conventions say. Style is no finding, nor is behaviour that the description announces.
-        Give each bug once, the most serious first, with the problem in one sentence.
+        Give each bug once, the most serious first, with the problem in one short sentence.
   tester:
     phases:
       prove: Write one small pytest test that fails if the suspected bug is real, and passes if the code is right.

@@ -1,0 +1,95 @@
+"""Generates docs/reference.md from the commands and schemas. Run: python -m tests.reference"""
+
+import inspect
+import json
+import re
+from pathlib import Path
+
+import typer
+from pydantic import BaseModel
+
+import devteam
+from devteam.cli import app
+from devteam.run.result import Result
+from devteam.run.settings import VARIABLES, Options, Settings
+from devteam.team import schema
+
+PATH = Path(__file__).parents[1] / "docs/reference.md"
+TEAM_PARTS = {"The team": schema.Team, "`roles.KEY`": schema.Role, "`app`": schema.App, "`memory`": schema.Recall}
+TEAM_PARTS |= {"A phase": schema.Phase, "A check": schema.RunChecks, "A loop": schema.Loop, "`loop`": schema.Bounds}
+TEAM_PARTS |= {"Each task": schema.EachTask}
+
+
+def table(heading, rows):
+    lines = [heading, ["---"] * len(heading), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def commands(group, prefix="devteam"):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{prefix} {name}")
+        else:
+            yield f"{prefix} {name}", command
+
+
+def command_tables():
+    rows, flags = [], {}
+    for name, command in commands(typer.main.get_command(app)):
+        arguments = [(p.metavar or p.name).upper() for p in command.params if p.param_type_name == "argument"]
+        rows.append([f"`{' '.join([name, *arguments])}`", command.help])
+        for flag in (p for p in command.params if p.param_type_name == "option"):
+            spelling = " ".join(filter(None, ["/".join(flag.opts + flag.secondary_opts), flag.metavar]))
+            flags.setdefault((spelling, flag.help), []).append(name.removeprefix("devteam "))
+    flag_rows = [[f"`{spelling}`", ", ".join(names), text] for (spelling, text), names in flags.items()]
+    return [table(["Command", "What it does"], rows), table(["Flag", "On", "Meaning"], flag_rows)]
+
+
+def keys(model):
+    def default(field):
+        if field.is_required():
+            return "required"
+        return (
+            ""
+            if isinstance(field.default, BaseModel) or field.default in (None, "", [], {})
+            else f"`{json.dumps(field.default)}`"
+        )
+
+    rows = [[f"`{f.alias or name}`", default(f), f.description] for name, f in model.model_fields.items()]
+    return table(["Key", "Default", "Meaning"], rows)
+
+
+def signature(name):
+    function = inspect.signature(getattr(devteam, name))
+    bare = function.replace(parameters=[p.replace(annotation=p.empty) for p in function.parameters.values()])
+    return f"devteam.{name}{re.sub(r' -> .*', '', str(bare))}"
+
+
+def listed(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def reference():
+    parts = [
+        "# Reference",
+        "Generated from the code. This is the whole public surface.",
+        "## Commands",
+        *command_tables(),
+    ]
+    parts += ["## Settings", "Flags beat the environment, which beats these keys of `./devteam.toml`.", keys(Settings)]
+    variables = ", ".join(f"`{variable}` (`{key}`)" for key, variable in VARIABLES.items())
+    parts += [
+        f"The environment: {variables}, `OPENAI_API_KEY`, and `DEVTEAM_HOME` for the memory store.",
+        "## Team files",
+    ]
+    for title, model in TEAM_PARTS.items():
+        parts += [f"### {title}", keys(model)]
+    functions = "\n".join(signature(name) for name in devteam.__all__ if name.islower())
+    parts += ["## Python", f"```python\n{functions}\n```", f"`options`: {listed(Options.__annotations__)}."]
+    parts += [f"The types: {listed(name for name in devteam.__all__ if not name.islower())}."]
+    parts += [f"Each function returns a `Result`, which is also what `--json` prints: {listed(Result.model_fields)}."]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PATH.write_text(reference(), encoding="utf-8")
