@@ -84,8 +84,8 @@ def change(
             base=base,
             branch=repository.branch(),
             update_tests=_test_files(repository, base, update_tests),
-            entry=earlier and earlier.app.entry,
-            kind=earlier and earlier.app.kind,
+            entry=earlier.app.entry if earlier else None,
+            kind=earlier.app.kind if earlier else None,
         )
         project = repository.project()
     record = RunRecord(
@@ -121,6 +121,9 @@ def resume(
     if not folder.has("run"):
         raise UsageError(f"{directory} holds no run to resume: there is no {FOLDER_NAME}/run.json in it.")
     record = folder.read("run", RunRecord)
+    if options.get("base_url") and (record.settings.model or "").partition(":")[0] == "local":
+        record.settings.model = None  # Naming an endpoint leaves the embedded model.
+        record.options.pop("model", None)
     record.options |= given(options)
     if record.command == "review":
         # The working tree's devteam.toml belongs to the change under review.

@@ -24,5 +24,9 @@ phases:
     Prefer the standard library{{ "; list any other package in requirements.txt" if app.kind != "terminal" }}.
     {% endif %}
     {% endif %}
-  fix: Fix the problems above, for any input. Keep what works.
+  fix: |
+    Fix the problems above, for any input. Keep what works.
+    {% if task %}
+    The task at hand: {{ task }}
+    {% endif %}
   complete: Write the real code for everything that is listed as unfinished. Keep the rest.

@@ -40,6 +40,10 @@ failure: |
   {{ check.expected }}
   Actual:
   {{ check.actual }}
+  {% set wanted = check.expected.split("\n")[1:2] | join %}
+  {% if wanted and wanted in check.actual.partition("[stderr")[2] and not check.crashed %}
+  The text is right, but it went to stderr. It must go to stdout{{ ": use a plain print()" if app.is_python }}.
+  {% endif %}
   {% else %}
   {{ check.title }} failed.
   {% if check.source %}
@@ -153,10 +157,10 @@ review_context: |
 form_proof: |
   The suspected bug, at `{{ finding.quote }}`: {{ finding.problem }}
   Expect only results that the docstring or a convention states, and use the docstring's own examples if it has any.
-  Reply with a line `Rule: ` that copies the sentence which the code breaks, then a ```python block that imports from
+  Start with `The documentation says: "..."`, copying its words exactly. Then give a ```python block that imports from
   `{{ module }}`. If the description announces this behaviour, reply with ANNOUNCED: and its words instead.
 grammar_proof: |
-  root ::= "\n"? "Rule: " [^\n]{10,200} "\n```python\nfrom {{ module }} import " name "\n\ndef test_" name "():\n" line{1,6} "```"
+  root ::= "\n"? "The documentation says: \"" [^"\n]{10,200} "\"\n```python\nfrom {{ module }} import " name "\n\ndef test_" name "():\n" line{1,4} "```"
   name ::= [a-zA-Z0-9_, ]+
   line ::= "    " [^#\n] [^\n]* "\n"
 proven: |

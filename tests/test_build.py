@@ -118,6 +118,12 @@ def test_one_sentence_passes_on_the_testers_tests(model, build, app, tests):
     assert own_tests_pass(app)
 
 
+def test_a_testers_command_that_no_shell_can_read_is_left_out(model, build):
+    model.play(write_tests=TESTS + session("$ python main.py 'it's'", "error", "[exit 1]"))
+    result = build()
+    assert (result.verdict, result.tests.total) == ("passed", 2)
+
+
 def test_a_failure_is_shown_to_the_programmer_and_fixed(model, build, app):
     model.play(code=file(WRONG))
     assert build().verdict == "passed"

@@ -100,6 +100,7 @@ def test_an_edited_file_keeps_its_encoding_line_endings_and_mode(model, project,
             "leaves code out",
         ),
         (file("x = 1\n", "tests/test_shop.py"), "tests/test_shop.py"),
+        (file("x = 1\n", "conftest.py"), "conftest.py"),
         (file("x = 1\n", "local.py"), "ignored"),
     ],
 )

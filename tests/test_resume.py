@@ -132,6 +132,10 @@ def test_a_run_goes_on_with_its_stored_team_in_a_moved_folder(stopped, team_file
     assert devteam.resume(stopped.rename(tmp_path / "moved")).calls == 4
 
 
+def test_a_bad_flag_does_not_stay_with_the_run(stopped, cli):
+    assert [cli("resume", stopped, "--budget-cost", 1).code, cli("resume", stopped).code] == [2, 0]
+
+
 def test_a_finished_run_is_not_run_again(model, build, app, cli):
     model.play(code=file(WRONG))
     build(team="solo")

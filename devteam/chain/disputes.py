@@ -68,5 +68,7 @@ def _objection(shop: Workshop, state: State, judge: Agent, check: Check) -> Ruli
     prediction = judge.ask_for(Prediction, replace(prompt, instruction=instruction), _ATTEMPTS)
     predicted = command_of(tested.line, prediction.output.strip("\n"))
     predicted.exit_code = predicted.exit_code or prediction.exit_code
-    happened = check.actual.partition(STDERR_HEADING)[0].rstrip()
-    return prediction if predicted != tested and happened.endswith(predicted.transcript) else None
+    # By words, since line breaks seldom survive a model's JSON.
+    expected, words = tested.transcript.split(), predicted.transcript.split()
+    happened = check.actual.partition(STDERR_HEADING)[0].split()
+    return prediction if words != expected and happened[-len(words) :] == words else None

@@ -14,7 +14,8 @@ from devteam.agent.remarks import Remarks
 from devteam.chain.state import Attempt, State
 from devteam.chain.tester_files import tester_files_in, unused_path
 from devteam.chain.workshop import SPEC_FILE, Workshop
-from devteam.checks.sessions import Session, sessions_in
+from devteam.checks.bench import steers_tests
+from devteam.checks.sessions import Session, is_well_quoted, sessions_in
 from devteam.checks.spec import title_of
 from devteam.run.errors import UnusableReply
 from devteam.run.result import Task
@@ -154,7 +155,9 @@ def _refuse_forbidden(shop: Workshop, state: State, phase: Phase, files: dict[st
     for path in files:
         if not may_write(path, shop.team.roles[phase.role].writes):
             raise UnusableReply("forbidden", f"You may not write {path}. Send your reply again without that file.")
-        if phase.produces != "checks" and _is_protected(shop, state, path):
+        # The checks would run without such a file, and it would then land in the user's project untested.
+        rigs_tests = shop.changing and steers_tests(path) and not path.endswith(("pyproject.toml", "setup.cfg"))
+        if phase.produces != "checks" and (rigs_tests or _is_protected(shop, state, path)):
             raise UnusableReply("forbidden", f"{path} is evidence and cannot be edited. Change the code instead.")
         if (
             path in ignored
@@ -169,7 +172,7 @@ def _checks(shop: Workshop, state: State, phase: Phase) -> None:
     taken = {*shop.files(state.head), *plan.own_paths} - set(shop.job.update_tests)
 
     def parse(reply: str) -> tuple[list[Session], dict[str, str]]:
-        sessions = sessions_in(reply, plan.app).sessions[:_MOST_SESSIONS]
+        sessions = list(filter(is_well_quoted, sessions_in(reply, plan.app).sessions[:_MOST_SESSIONS]))
         files = tester_files_in(reply, plan.app, shop.job.update_tests, required=not sessions)
         _refuse_forbidden(shop, state, phase, files)
         files = {

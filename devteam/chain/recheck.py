@@ -38,7 +38,7 @@ def recheck(
 ) -> Result:
     folder, files = RunFolder(repository.root), repository.working_files()
     record = folder.read("run", RunRecord) if folder.has("run") else None
-    settings = resolve_settings(options, defaults=record and record.settings)
+    settings = resolve_settings(options, defaults=record.settings if record else None)
     log = EventLog(None, listener, record.secrets if record else Secrets())
     plan = last_plan(folder)
     if not plan or (plan.base and not plan.own_paths <= files.keys()):  # A change that did not land.

@@ -136,7 +136,12 @@ class Driver:
                 if ending.result.verdict != "stopped":
                     log.notice("This run had ended already; its result stands.")
                     return ending.result.model_copy(update={"dir": folder.directory})
-            return self._drive(folder, record, log)
+            earlier = folder.read("run", RunRecord)
+            try:
+                return self._drive(folder, record, log)
+            except UsageError:
+                folder.write("run", earlier, log.secrets)  # A bad flag must not stay with the run.
+                raise
 
     def _drive(self, folder: RunFolder, record: RunRecord, log: EventLog) -> Result:
         with ExitStack() as resources:

@@ -93,14 +93,23 @@ def invokes_app(line: str, app: App) -> bool:
 
 
 def words_of(line: str) -> list[str]:
-    if len(line) > _LONGEST_COMMAND:
-        return line.split()
+    words = _shell_words(line) if len(line) <= _LONGEST_COMMAND else None
+    return line.split() if words is None else words
+
+
+def is_well_quoted(session: Session) -> bool:
+    """A command that the shell cannot read would fail on any app. Quotes inside a here-document need no pair."""
+    lines = [command.line for example in session for command in example if "<<" not in command.line]
+    return all(_shell_words(line) is not None for line in lines)
+
+
+def _shell_words(line: str) -> list[str] | None:
     lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:
         return list(lexer)
     except ValueError:
-        return line.split()
+        return None
 
 
 def command_of(line: str, output: str) -> Command:

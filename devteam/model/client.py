@@ -117,7 +117,7 @@ def _send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log:
         text, finish, usage = _read_stream(chat, messages, endpoint, log)
     else:
         answer = chat.invoke(messages)
-        text, finish, usage = answer.text, answer.response_metadata.get("finish_reason"), _usage(answer)
+        text, finish, usage = answer.text, answer.response_metadata.get("finish_reason", ""), _usage(answer)
     if finish == "error":
         raise BrokenReply("the server ended its reply with an error")
     return Reply(
@@ -131,7 +131,7 @@ def _send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log:
 
 
 def _read_stream(
-    chat: ChatOpenAI, messages: list[tuple[str, str]], endpoint: Endpoint, log: EventLog
+    chat: ChatOpenAI, messages: Sequence[tuple[str, str]], endpoint: Endpoint, log: EventLog
 ) -> tuple[str, str, dict[str, Any]]:
     text, finish, pieces = "", None, 0
     usage: dict[str, Any] = {}

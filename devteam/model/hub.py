@@ -72,7 +72,8 @@ def _fetch(repository: str, revision: str, name: str, folder: Path, log: EventLo
     class Reported(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             kwargs.pop("name", None)
-            super().__init__(*args, **kwargs | {"file": io.StringIO(), "disable": False, "mininterval": 0.5})
+            kwargs.update(file=io.StringIO(), disable=False, mininterval=0.5)
+            super().__init__(*args, **kwargs)
 
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
             log.progress(f"downloading {name}: {self.n / 1e6:,.0f} of {(self.total or 0) / 1e6:,.0f} MB")

@@ -101,7 +101,7 @@ class Desk:
     def _notes(self) -> list[str]:
         cast = self.runtime.cast
         reviewers = [phase.role for phase in self.phases("findings") if cast[phase.role].remembers]
-        return [r.text for role in reviewers for kind in ("note", "lesson") for r in cast.memory.of_kind(role, kind)]  # type: ignore[arg-type]
+        return [r.text for role in reviewers for kind in ("note", "lesson") for r in cast.memory.of_kind(role, kind)]
 
     def _files(self, commit: str) -> Files:
         return self.repository.files(commit)

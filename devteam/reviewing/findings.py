@@ -7,10 +7,8 @@ from devteam.agent.remarks import Remark
 from devteam.run.result import Finding, Severity
 
 FailOn = Literal["proven", "critical", "major", "any", "never"]
-_SEVERITIES: dict[Severity, tuple[str, ...]] = {
-    "critical": ("critical", "blocker", "blocking"),
-    "minor": ("minor", "low", "info", "note", "nit", "warning", "suggestion", "style"),
-}
+_CRITICAL = ("critical", "blocker", "blocking")
+_MINOR = ("minor", "low", "info", "note", "nit", "warning", "suggestion", "style")
 
 
 def located(remark: Remark, path: str, text: str) -> Finding | None:
@@ -24,13 +22,12 @@ def located(remark: Remark, path: str, text: str) -> Finding | None:
         starts = [at for at, line in enumerate(lines) if line and _starts_in(lines, at, wanted)]
         if starts:
             at = min(starts, key=lambda start: abs(start + 1 - (remark.line or 0)))
-            severity = next((name for name, words in _SEVERITIES.items() if remark.severity.lower() in words), "major")
             return Finding(
                 # Without the line's number or the model's wording, so that it is the same on the next push.
                 fingerprint=fingerprint(path, lines[at], str(lines[:at].count(lines[at]))),
                 path=path,
                 line=at + 1,
-                severity=severity,
+                severity=_severity(remark.severity.lower()),
                 quote=text.split("\n")[at].strip(),
                 problem=remark.problem.strip()[:2_000],
             )
@@ -44,6 +41,10 @@ def fingerprint(*parts: str) -> str:
 def blocks(finding: Finding, fail_on: FailOn) -> bool:
     by_severity = {"critical": ["critical"], "major": ["critical", "major"]}.get(fail_on, [])
     return fail_on == "any" or (fail_on != "never" and finding.proven) or finding.severity in by_severity
+
+
+def _severity(word: str) -> Severity:
+    return "critical" if word in _CRITICAL else "minor" if word in _MINOR else "major"
 
 
 def _starts_in(lines: list[str], at: int, wanted: str) -> bool:

@@ -18,7 +18,7 @@ from devteam.workspace.replies import files_in
 from devteam.workspace.source import defined_names, imported_modules, python_nodes
 
 _ANNOUNCED = re.compile(r"\W*+ANNOUNCED\W*+(.*)", re.DOTALL)
-_QUOTED_WORDS, _FEWEST_WORDS = 5, 3
+_QUOTED_WORDS, _FEWEST_WORDS, _SHORTEST_LINE = 5, 3, 15
 _BEHAVIOUR_FAILURES = ("AssertionError", "Failed")
 _MISSING_CODE = ("ImportError", "ModuleNotFoundError", "AttributeError")
 
@@ -131,12 +131,12 @@ def _contract(desk: Desk, state: ReviewState, finding: Finding) -> str:
 
 def _quoted_rule(claim: str, contract: str) -> str:
     """The words of `contract` that `claim` repeats: a whole line of it, or a long enough run."""
-    said = " ".join(_words(claim))
-    lines = [line.strip() for line in contract.split("\n") if len(_words(line)) >= _FEWEST_WORDS]
-    if whole := [line for line in lines if " ".join(_words(line)) in said]:
+    said = "".join(claim.split())
+    lines = [line.strip().removeprefix(">>> ") for line in contract.split("\n")]
+    if whole := [line for line in lines if len(line) >= _SHORTEST_LINE and "".join(line.split()).rstrip(".") in said]:
         return max(whole, key=len)
     words = _words(contract)
-    run = SequenceMatcher(None, words, said.split(), autojunk=False).find_longest_match()
+    run = SequenceMatcher(None, words, _words(claim), autojunk=False).find_longest_match()
     return " ".join(words[run.a : run.a + run.size]) if run.size >= _QUOTED_WORDS else ""
 
 

@@ -1,5 +1,6 @@
 """The Docker sandbox: one warm, locked-down container."""
 
+import socket
 import threading
 import time
 from collections.abc import Iterator
@@ -180,6 +181,7 @@ class DockerSandbox:
                 time.sleep(0.005)
                 state = api.exec_inspect(job["Id"])
             if state["Running"] or output.is_full:
+                _hang_up(connection)  # Docker would wait for the unread output before it removes anything.
                 self._discard()
                 return output.outcome(None, seconds)
             reader.join(5)
@@ -214,6 +216,8 @@ def _exchange(connection: Any, data: bytes, output: Output) -> None:
 
 
 def _hang_up(connection: Any) -> None:
+    with suppress(OSError, AttributeError):
+        connection._sock.shutdown(socket.SHUT_RDWR)  # Wakes a reader, which closing alone does not.
     with suppress(OSError, ValueError):
         getattr(connection, "_response", connection).close()
         connection.close()

@@ -60,7 +60,7 @@ class Repository:
         with tempfile.TemporaryFile() as source:
             source.write(stdin or b"")
             source.seek(0)
-            answer: Any = self._repo.git.execute(  # type: ignore[call-overload]
+            answer: Any = self._repo.git.execute(
                 command,
                 istream=source,
                 env=variables,
@@ -152,8 +152,8 @@ class Repository:
 
     def fast_forward(self, branch: str | None, base: str, commit: str) -> str | None:
         """Lands `commit` on the user's branch. Returns why not, if that would disturb their work."""
-        if self.resolve("HEAD") == commit:
-            return None
+        if self.resolve("HEAD") != base and self.ask("diff-tree", "--quiet", "HEAD", commit) is not None:
+            return None  # It had landed before the run was cut short.
         if not branch or self.branch() != branch or self.resolve("HEAD") != base:
             return "your branch has moved or is not checked out"
         options = ("--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures")

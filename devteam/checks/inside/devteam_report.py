@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 import os
+import re
 import signal
 import sys
 import traceback
@@ -36,7 +37,7 @@ def pytest_load_initial_conftests() -> None:
 
 
 def pytest_collectreport(report: Any) -> None:
-    if report.failed:
+    if report.failed or (report.skipped and _is_app(report.longrepr[0])):
         _record(event="result", id=report.nodeid, outcome="broken", text=report.longreprtext[-3000:])
 
 
@@ -56,17 +57,28 @@ def pytest_runtest_makereport(item: Any, call: Any) -> Any:
     if call.when == "call" and _SECONDS:
         signal.setitimer(signal.ITIMER_REAL, 0)
     if call.when == "call" or not report.passed:
-        details = _failure(item, call.excinfo, report.longreprtext) if report.failed and call.excinfo else {}
-        _record(event="result", id=item.nodeid, outcome=report.outcome, **details)
+        details = _failure(item, call.excinfo, report.longreprtext) if call.excinfo else {}
+        # Only a test may skip itself.
+        skipped_by_app = details.get("in_app") and details["error"] in ("Skipped", "XFailed", "SkipTest")
+        _record(event="result", id=item.nodeid, outcome="failed" if skipped_by_app else report.outcome, **details)
 
 
 def pytest_sessionfinish() -> None:
     _record(event="end")
 
 
+def _is_ours(path: str) -> bool:
+    return not path.startswith("<") and os.path.abspath(path).startswith(_ROOT + os.sep)
+
+
+def _is_app(path: str) -> bool:
+    is_test = re.search(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)|_test\.py$", os.path.relpath(path, _ROOT))
+    return _is_ours(path) and not is_test
+
+
 def _failure(item: Any, info: Any, text: str) -> dict[str, Any]:
-    frames = [frame for frame in traceback.extract_tb(info.tb) if os.path.abspath(frame.filename).startswith(_ROOT)]
-    in_app = bool(frames) and not os.path.basename(frames[-1].filename).startswith(("test_", "conftest"))
+    frames = [frame for frame in traceback.extract_tb(info.tb) if _is_ours(frame.filename)]
+    in_app = bool(frames) and _is_app(frames[-1].filename)
     # An error that the app raises on purpose is an answer, which a wrong test may not have expected.
     deliberate = info.errisinstance(SystemExit) or (in_app and (frames[-1].line or "").startswith("raise "))
     hung = "did not end within" in str(info.value)
