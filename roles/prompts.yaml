@@ -99,7 +99,8 @@ grammar_files: |
 # Its findings after the first are mostly the first again.
 grammar_findings: |
   root ::= "\n"? "{\"findings\": [" finding? "]}"
-  finding ::= "{\"path\": \"" char+ "\", \"quote\": \"" char+ "\", \"problem\": \"" char{10,220} "\"}"
+  finding ::= "{\"path\": \"" char+ next "quote\": \"" char+ next "problem\": \"" char{10,160} "\"}"
+  next ::= "\"," " "? "\""
   char ::= [^"\\\n] | "\\" ["\\]
 grammar_checks: |
   {% if app.kind != "window" and not changing %}
@@ -155,8 +156,9 @@ review_context: |
 
   {{ change }}
 form_proof: |
-  The suspected bug, at `{{ finding.quote }}`: {{ finding.problem }}
-  Expect only results that the docstring or a convention states, and use the docstring's own examples if it has any.
+  The reviewer, who may be wrong, suspects `{{ finding.quote }}`: {{ finding.problem }}
+  Take no expected value from the reviewer. If the docstring has examples, assert exactly those. Otherwise expect only
+  what the docstring or a convention makes certain.
   Start with `The documentation says: "..."`, copying its words exactly. Then give a ```python block that imports from
   `{{ module }}`. If the description announces this behaviour, reply with ANNOUNCED: and its words instead.
 grammar_proof: |

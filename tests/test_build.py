@@ -180,9 +180,14 @@ def test_a_dispute_needs_words_that_are_in_the_spec(model, build, quote):
     assert (result.verdict, result.disputed, model.phases.count("dispute")) == ("failed", [], 1)
 
 
-@pytest.mark.parametrize("prediction", ["777", "12"], ids=["as the test", "as neither"])
-def test_a_test_stands_unless_the_judge_works_out_what_the_app_did(model, build, prediction):
-    model.play(write_tests=session("$ python main.py 3", "777"), dispute=ruling(RULE, output=prediction))
+@pytest.mark.parametrize(("prediction", "verdict"), [("12", "failed"), ("6", "passed")])
+def test_an_output_that_the_spec_spells_out_is_outvoted_only_by_judge_and_app(model, build, prediction, verdict):
+    model.play(write_tests=session("$ python main.py 3", "error", "[exit 1]"), dispute=ruling(RULE, prediction))
+    assert build().verdict == verdict
+
+
+def test_a_test_stands_if_the_judge_works_out_the_same_result_unseen(model, build):
+    model.play(write_tests=session("$ python main.py 3", "777"), dispute=ruling(RULE, output="777"))
     assert (build().verdict, "777" in model.prompts("dispute")[0]) == ("failed", False)
 
 

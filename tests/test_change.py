@@ -50,6 +50,16 @@ def test_a_change_that_breaks_a_passing_test_stays_on_its_own_branch(model, proj
     assert "count - 1" in git(project, "show", f"{result.branch}:shop.py")
 
 
+def test_dropping_a_fix_leaves_other_files_as_they_were(model, project):
+    (project / "odd.txt").chmod(0o755)
+    (project / "link").symlink_to("shop.py")
+    commit(project, {})
+    model.play(code=file(SHOP + "# Soon.\n", "shop.py"))
+    model.play(fix=[file(SHOP.replace("3 *", "9 *"), "shop.py"), file(DISCOUNTED, "shop.py")])
+    assert devteam.change(project, REQUEST).verdict == "passed"
+    assert git(project, "diff", "--name-only", "HEAD~3").split() == ["shop.py", "tests/test_shop_2.py"]
+
+
 def test_an_empty_change_fails(model, project):
     play(model, file(SHOP, "shop.py"))
     result = devteam.change(project, REQUEST)

@@ -54,7 +54,7 @@ def _drop(shop: Workshop, state: State, accepted: str, broken: list[Check]) -> N
     dropped = shop.files(state.head)
     shop.move_to(state, accepted)
     # Notes and tests that were committed after the accepted code are not part of the fault.
-    kept = {path: file.data for path, file in dropped.items() if path not in state.written}
+    kept = {path: file for path, file in dropped.items() if path not in state.written}
     shop.commit(state, kept, "devteam", "Keep the notes and tests of a dropped change")
     state.written = [path for path in state.written if path in shop.files(state.head)]
     if state.answered:

@@ -7,6 +7,7 @@ from devteam.chain.state import State
 from devteam.chain.workshop import README_FILE, Workshop
 from devteam.checks.verdict import judge
 from devteam.run.result import Result
+from devteam.sandbox.protocol import File
 
 _SCREENSHOT = "docs/screenshot.png"
 
@@ -56,14 +57,14 @@ def _verdict(shop: Workshop, state: State) -> Result:
 def _finish_documents(shop: Workshop, state: State) -> None:
     files = shop.files(state.head)
     readme = (files[README_FILE].text or "") if README_FILE in files else ""
-    additions: dict[str, str | bytes] = {}
+    additions: dict[str, str | File] = {}
     if state.plan.packages:
         if "requirements.txt" not in files:
             additions["requirements.txt"] = "".join(f"{line}\n" for line in state.plan.packages)
         if "requirements.txt" not in readme:
             readme += "\n## Packages\n\n```sh\npip install -r requirements.txt\n```\n"
     if picture := shop.observe(state, files).screenshot:
-        additions[_SCREENSHOT] = picture
+        additions[_SCREENSHOT] = File(picture)
         readme += f"\n![The app's window]({_SCREENSHOT})\n"
     shop.commit(state, additions | {README_FILE: readme}, "devteam", "Complete the README")
 

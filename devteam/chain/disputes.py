@@ -60,8 +60,7 @@ def _objection(shop: Workshop, state: State, judge: Agent, check: Check) -> Ruli
         instruction = judge.cast.words("dispute", check=check)
         ruling = judge.ask_for(Ruling, replace(prompt, instruction=instruction), _ATTEMPTS)
         return ruling if ruling.verdict == "wrong" else None
-    # Shown the tester's answer, a model tends to agree with it. So it works out its own, which can be wrong too:
-    # the test is outvoted only if the app, unseen, gave that same answer.
+    # Shown the tester's answer, a model tends to agree with it. So it works out its own, and code compares them.
     tested = example[-1]
     commands = check.source.removesuffix(tested.transcript) + Command(line=tested.line).transcript
     instruction = judge.cast.words("predict", commands=commands)
@@ -71,4 +70,6 @@ def _objection(shop: Workshop, state: State, judge: Agent, check: Check) -> Ruli
     # By words, since line breaks seldom survive a model's JSON.
     expected, words = tested.transcript.split(), predicted.transcript.split()
     happened = check.actual.partition(STDERR_HEADING)[0].split()
-    return prediction if words != expected and happened[-len(words) :] == words else None
+    # The judge can be wrong too. Against an output that the spec spells out, it needs the app on its side.
+    is_computed = bool(tested.stdout) and not is_quoted(tested.stdout, state.plan.spec)
+    return prediction if words != expected and (is_computed or happened[-len(words) :] == words) else None

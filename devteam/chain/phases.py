@@ -19,10 +19,10 @@ from devteam.checks.sessions import Session, is_well_quoted, sessions_in
 from devteam.checks.spec import title_of
 from devteam.run.errors import UnusableReply
 from devteam.run.result import Task
-from devteam.run.text import is_quoted, unix_lines
+from devteam.run.text import is_quoted
 from devteam.team.schema import Phase
 from devteam.workspace.paths import is_runnable_test, is_secret_path, is_test_path, may_write, refuse_clashes
-from devteam.workspace.replies import files_in, refuse_silent_drops
+from devteam.workspace.replies import changed_files_in, refuse_silent_drops
 from devteam.workspace.repository import texts_of
 from devteam.workspace.source import app_sources
 
@@ -89,23 +89,18 @@ def _text(shop: Workshop, state: State, phase: Phase) -> None:
 
 def _code(shop: Workshop, state: State, phase: Phase) -> None:
     prompt = _prompt(shop, state, phase)
-    existing = texts_of(shop.files(state.head))
+    existing, entry = texts_of(shop.files(state.head)), state.plan.app.entry
     is_repair = "failures" in prompt.sections
     if is_repair and state.stalled:
         prompt = _with_new_tactic(shop, state, prompt)
-    paths = list(app_sources(shop.files(state.head))) or [state.plan.app.entry]
+    paths = list(app_sources(shop.files(state.head))) or [entry]
     prompt = replace(
         prompt,
         grammar=shop.runtime.cast.words("grammar_files", paths=paths, diagnose=_is_repair(prompt.sections)),
     )
 
     def parse(reply: str) -> dict[str, str]:
-        files = files_in(
-            reply, existing, state.plan.app.entry if state.plan.app.entry in existing or not shop.changing else ""
-        )
-        files = {
-            path: text for path, text in files.items() if path not in existing or text != unix_lines(existing[path])
-        }
+        files = changed_files_in(reply, existing, entry if entry in existing or not shop.changing else "")
         _refuse_forbidden(shop, state, phase, files)
         if shop.changing or state.task:
             refuse_silent_drops(files, texts_of(shop.base_files) if shop.changing else existing, state.plan.spec, reply)
@@ -151,7 +146,7 @@ def _is_protected(shop: Workshop, state: State, path: str) -> bool:
 
 def _refuse_forbidden(shop: Workshop, state: State, phase: Phase, files: dict[str, str]) -> None:
     current = shop.files(state.head)
-    ignored = shop.repository.ignored(files) if shop.changing else set()
+    ignored = {*shop.repository.ignored(files), *filter(is_secret_path, files)} if shop.changing else set()
     for path in files:
         if not may_write(path, shop.team.roles[phase.role].writes):
             raise UnusableReply("forbidden", f"You may not write {path}. Send your reply again without that file.")
@@ -159,11 +154,7 @@ def _refuse_forbidden(shop: Workshop, state: State, phase: Phase, files: dict[st
         rigs_tests = shop.changing and steers_tests(path) and not path.endswith(("pyproject.toml", "setup.cfg"))
         if phase.produces != "checks" and (rigs_tests or _is_protected(shop, state, path)):
             raise UnusableReply("forbidden", f"{path} is evidence and cannot be edited. Change the code instead.")
-        if (
-            path in ignored
-            or (shop.changing and is_secret_path(path))
-            or (path in current and current[path].text is None)
-        ):
+        if path in ignored or (path in current and current[path].text is None):
             raise UnusableReply("forbidden", f"{path} is ignored, binary or a link, and cannot be written.")
 
 

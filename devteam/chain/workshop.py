@@ -58,12 +58,11 @@ class Workshop:
     def base_files(self) -> Files:
         return self.files(self.job.base)
 
-    def commit(self, state: State, texts: Mapping[str, str | bytes | None], role: str, message: str) -> None:
+    def commit(self, state: State, texts: Mapping[str, str | File | None], role: str, message: str) -> None:
         """None deletes a file. Repeating a step is harmless: the commit's parent comes from the state."""
         old = self.files(state.head)
         changes = {
-            path: rewritten(old.get(path), text) if isinstance(text, str) else text if text is None else File(text)
-            for path, text in texts.items()
+            path: rewritten(old.get(path), text) if isinstance(text, str) else text for path, text in texts.items()
         }
         changes = {path: file for path, file in changes.items() if file != old.get(path)}
         if changes:
@@ -173,6 +172,8 @@ class Workshop:
         due = self.due(state)
         shown = [check for check in due if (check.from_user, check.crashed) >= (due[0].from_user, due[0].crashed)]
         shown = [check for check in due if check.from_user] or shown
+        if state.stalls and shown and not shown[0].from_user:
+            shown = [shown[(state.stalls - 1) % len(shown)]]  # One of them may be wrong, so try each alone.
         cast = self.runtime.cast
         parts = list(dict.fromkeys(cast.words("failure", check=check) for check in shown))[:_SHOWN_FAILURES]
         return "\n\n".join(filter(None, [*parts, state.package_problem, state.setback]))

@@ -15,7 +15,7 @@ from devteam.run.text import unix_lines
 from devteam.sandbox.protocol import File
 from devteam.workspace.overview import Overview
 from devteam.workspace.paths import is_secret_path, is_test_path, may_write
-from devteam.workspace.replies import files_in, refuse_silent_drops
+from devteam.workspace.replies import changed_files_in, refuse_silent_drops
 from devteam.workspace.repository import rewritten, texts_of
 
 
@@ -70,8 +70,7 @@ def _ask_for_repair(desk: Desk, state: ReviewState, proven: list[Finding]) -> di
     first = sorted({finding.path for finding in proven if finding.test}) or list(desk.diff(state.head).files)
 
     def parse(reply: str) -> dict[str, str]:
-        texts = files_in(reply, existing, "")
-        texts = {path: text for path, text in texts.items() if text != unix_lines(existing.get(path, ""))}
+        texts = changed_files_in(reply, existing, "")
         for path in texts:
             is_off_limits = is_test_path(path) or steers_tests(path) or is_secret_path(path)
             if (

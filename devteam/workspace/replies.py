@@ -48,6 +48,11 @@ def files_in(reply: str, existing: Mapping[str, str], entry: str) -> dict[str, s
     return files
 
 
+def changed_files_in(reply: str, existing: Mapping[str, str], entry: str) -> dict[str, str]:
+    files = files_in(reply, existing, entry)
+    return {path: text for path, text in files.items() if text != unix_lines(existing.get(path, ""))}
+
+
 def refuse_silent_drops(files: Mapping[str, str], original: Mapping[str, str], request: str, reply: str) -> None:
     """A definition may go if it moved to another file, or if the request or the reply's own words name it."""
     prose = reply

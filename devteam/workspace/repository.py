@@ -187,7 +187,7 @@ def rewritten(old: File | None, text: str) -> File:
     if old.text.encode(encoding) != old.data and all(ord(character) < 256 for character in text):
         encoding = "latin-1"
     if "\r\n" in old.text:
-        text = _with_endings_of(old.text, text)
+        text = _with_endings_of(old.text, text.replace("\r\n", "\n"))
     return File(text.encode(encoding), old.executable)
 
 

@@ -10,8 +10,14 @@ chain:
   - {phase: design, role: designer}
   - {phase: write_tests, role: tester, produces: checks}
   - {phase: code, role: programmer, produces: files}
-  - loop: {until: green, max: 4}
+  - loop: {until: checks_hold, max: 4}
     steps:
       - {check: all}
-      - {phase: review, role: reviewer, produces: findings, when: checks_hold}
       - {phase: fix, role: programmer, produces: files, sees: [files, failures, findings]}
+  - {check: all}
+  - loop: {until: green, max: 2}
+    when: checks_hold
+    steps:
+      - {phase: review, role: reviewer, produces: findings}
+      - {phase: fix, role: programmer, produces: files, sees: [files, failures, findings]}
+      - {check: all}
