@@ -43,6 +43,9 @@ failure: |
   {% set wanted = check.expected.split("\n")[1:2] | join %}
   {% if wanted and wanted in check.actual.partition("[stderr")[2] and not check.crashed %}
   The text is right, but it went to stderr. It must go to stdout{{ ": use a plain print()" if app.is_python }}.
+  {% elif check.expected.partition("\n[exit ")[0] == check.actual.partition("\n[exit ")[0] %}
+  The output is right, but the exit code is wrong. The program must end with exit code {{
+    check.expected.partition("\n[exit ")[2].partition("]")[0] or 0 }} here.
   {% endif %}
   {% else %}
   {{ check.title }} failed.
@@ -105,9 +108,9 @@ grammar_findings: |
 grammar_checks: |
   {% if app.kind != "window" and not changing %}
   root ::= "\n"? test test{{ "" if task else " test test test?" }}
-  test ::= "Rule: " word (" " word){1,7} "\n```console\n" command+ "```\n" "\n"?
+  test ::= "Rule: " word (" " word){1,7} "\n```console\n" command{1,4} "```\n" "\n"?
   word ::= [^ \n`]+
-  command ::= "$ " [^\n]+ "\n" ([^$`\n] [^\n]* "\n")*
+  command ::= "$ " [^\n]+ "\n" ([^$`\n] [^`\n]* "\n")*
   {% endif %}
 
 # Dialogues.
@@ -162,7 +165,7 @@ form_proof: |
   Start with `The documentation says: "..."`, copying its words exactly. Then give a ```python block that imports from
   `{{ module }}`. If the description announces this behaviour, reply with ANNOUNCED: and its words instead.
 grammar_proof: |
-  root ::= "\n"? "The documentation says: \"" [^"\n]{10,200} "\"\n```python\nfrom {{ module }} import " name "\n\ndef test_" name "():\n" line{1,4} "```"
+  root ::= "\n"? "The documentation says: \"" [^"\n]{10,90} "\"\n```python\nfrom {{ module }} import " name "\n\ndef test_" name "():\n" line{1,3} "```"
   name ::= [a-zA-Z0-9_, ]+
   line ::= "    " [^#\n] [^\n]* "\n"
 proven: |

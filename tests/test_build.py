@@ -131,6 +131,16 @@ def test_a_failure_is_shown_to_the_programmer_and_fixed(model, build, app):
     assert (app / "main.py").read_text() == GOOD
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "hint"),
+    [("exit(1)", "exit(0)", "must end with exit code 1"), ('"error"', '"error", file=sys.stderr', "must go to stdout")],
+)
+def test_a_difference_that_is_easy_to_miss_is_spelled_out(model, build, old, new, hint):
+    model.play(code=file(GOOD.replace(old, new)))
+    build()
+    assert hint in model.prompts("fix")[0]
+
+
 def test_a_fix_that_breaks_what_passed_is_dropped(model, build, app):
     model.play(code=file(UNGUARDED), fix=file(WRONG))
     result = build()
