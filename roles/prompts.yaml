@@ -41,7 +41,9 @@ failure: |
   Actual:
   {{ check.actual }}
   {% set wanted = check.expected.split("\n")[1:2] | join %}
-  {% if wanted and wanted in check.actual.partition("[stderr")[2] and not check.crashed %}
+  {% if check.crashed %}
+  The program must not crash or hang on this input.
+  {% elif wanted and wanted in check.actual.partition("[stderr")[2] %}
   The text is right, but it went to stderr. It must go to stdout{{ ": use a plain print()" if app.is_python }}.
   {% elif check.expected.partition("\n[exit ")[0] == check.actual.partition("\n[exit ")[0] %}
   The output is right, but the exit code is wrong. The program must end with exit code {{
@@ -59,7 +61,7 @@ failure: |
 form_text: ""
 form_files: |
   {% if diagnose %}
-  Start with one line: `Cause: `, then what is wrong in the code and how you will change it.
+  Start with two lines: `Cause: ` and what is wrong, then `Change: ` with the wrong code and the code that replaces it.
   {% endif %}
   Give each file that you write or change: its name on one line, then all of it in a fenced block. No other text.
   {% if edits %}
@@ -96,7 +98,8 @@ form_tasks: |
 # A small model does best with one file, and then must be stopped from explaining it.
 grammar_files: |
   {% if paths | length == 1 %}
-  root ::= "\n"? {{ '"Cause: " [^\\n]{20,400} "\\n\\n"' if diagnose }} {{ paths[0] | tojson }} "\n```" [a-z]+ "\n" line+ "```"
+  root ::= "\n"? {{ "diagnosis" if diagnose }} {{ paths[0] | tojson }} "\n```" [a-z]+ "\n" line+ "```"
+  diagnosis ::= "Cause: " [^\n]{20,220} "\nChange: replace `" [^`\n]+ "` with `" [^`]+ "`\n\n"
   line ::= ([^`\n] [^\n]*)? "\n"
   {% endif %}
 # Its findings after the first are mostly the first again.

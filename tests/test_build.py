@@ -133,7 +133,11 @@ def test_a_failure_is_shown_to_the_programmer_and_fixed(model, build, app):
 
 @pytest.mark.parametrize(
     ("old", "new", "hint"),
-    [("exit(1)", "exit(0)", "must end with exit code 1"), ('"error"', '"error", file=sys.stderr', "must go to stdout")],
+    [
+        ("exit(1)", "exit(0)", "must end with exit code 1"),
+        ('"error"', '"error", file=sys.stderr', "must go to stdout"),
+        ("sys.exit(1)", "raise", "must not crash"),
+    ],
 )
 def test_a_difference_that_is_easy_to_miss_is_spelled_out(model, build, old, new, hint):
     model.play(code=file(GOOD.replace(old, new)))
