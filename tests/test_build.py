@@ -205,6 +205,11 @@ def test_a_test_stands_if_the_judge_works_out_the_same_result_unseen(model, buil
     assert (build().verdict, "777" in model.prompts("dispute")[0]) == ("failed", False)
 
 
+def test_a_quote_may_use_other_quotation_marks(model, build):
+    model.play(write_tests=session("$ python main.py 3", "7"), dispute=ruling("it prints 'error' and exits"))
+    assert len(build().disputed) == 1
+
+
 def test_a_crash_cannot_be_disputed(model, build):
     model.play(code=file(UNGUARDED), fix=file(UNGUARDED), dispute=ruling(RULE))
     result = build()

@@ -76,10 +76,10 @@ def shorten(text: str, limit: int) -> str:
 
 
 def is_quoted(quote: str, source: str) -> bool:
-    """Whether `quote` stands in `source`, apart from spacing and Markdown emphasis."""
-    words = _bare(quote).strip(" .\"'")
+    """Whether `quote` stands in `source`, apart from spacing, emphasis and the kind of quotation marks."""
+    words = _bare(quote).strip(" .")
     return bool(words) and words in _bare(source)
 
 
 def _bare(text: str) -> str:
-    return " ".join(text.replace("`", "").replace("**", "").split())
+    return " ".join(re.sub(r"[`'\"\u2018\u2019\u201c\u201d]|\*\*", "", text).split())
