@@ -113,7 +113,7 @@ grammar_checks: |
   root ::= "\n"? test test{{ "" if task else " test test test?" }}
   test ::= "Rule: " word (" " word){1,7} "\n```console\n" command{1,4} "```\n" "\n"?
   word ::= [^ \n`]+
-  command ::= "$ " [^\n]+ "\n" ([^$`\n] [^`\n]* "\n")*
+  command ::= "$ " [^\n]+ "\n" ([^$`\n] [^`\n]* "\n"){0,18}
   {% endif %}
 
 # Dialogues.

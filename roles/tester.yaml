@@ -10,4 +10,4 @@ phases:
     {% else %}
     Write 5 short tests, each for a different rule of the spec that its examples do not show, such as zero, a limit or bad input.
     {% endif %}
-    Use tiny inputs whose result is certain.
+    Use tiny inputs whose result is short and certain.

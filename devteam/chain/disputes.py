@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from devteam.agent.agent import Agent
 from devteam.chain.state import State
@@ -30,7 +30,7 @@ class Ruling(BaseModel):
 class Prediction(BaseModel):
     quote: str
     reason: str
-    output: str
+    output: str = Field(json_schema_extra={"maxLength": 600})  # Or a small model may write for minutes.
     exit_code: int
 
 

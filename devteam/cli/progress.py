@@ -22,6 +22,7 @@ class Terminal:
         self.result: Result | None = None
         self._step, self._news, self._tokens = "starting", "", 0
         self._began = self._last_line = time.monotonic()
+        self._disputed: set[str] = set()
         self._spinner = Spinner("dots")
         self._live = Live(console=stderr, get_renderable=self._status, transient=True, redirect_stdout=False)
 
@@ -56,6 +57,7 @@ class Terminal:
             case events.Checked():
                 self._show_checks(event.checks)
             case events.Disputed():
+                self._disputed.add(event.dispute.id)
                 self._line(f'  Disputed a test, as the spec says: "{event.dispute.quote}"', "yellow")
             case events.Recalled():
                 self._line("\n".join(f"  recalls: {text}" for text in event.records.values()), "cyan")
@@ -74,6 +76,7 @@ class Terminal:
             self.__enter__()
 
     def _show_checks(self, checks: list[Check]) -> None:
+        checks = [check for check in checks if check.id not in self._disputed or check.crashed]
         failing = [check for check in checks if not check.passed]
         self._line(f"  {len(checks) - len(failing)} of {len(checks)} checks pass", "red" if failing else "green")
         for check in failing[:_SHOWN_FAILURES]:
