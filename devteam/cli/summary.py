@@ -18,7 +18,7 @@ from devteam.run.secrets import Secrets
 from devteam.run.text import shorten
 
 _STYLES = {"passed": "bold green", "failed": "bold red", "stopped": "bold yellow", "completed": "bold"}
-_EVIDENCE = {"user": "yours", "model": "written by a model", "regression-only": "regression-only"}
+_EVIDENCE = {"user": "including your own", "model": "a model's only", "regression-only": "regression-only"}
 _SHOWN_FAILURES = 3
 
 
