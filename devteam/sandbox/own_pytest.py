@@ -1,13 +1,15 @@
 """devteam's own pytest, lent to sandboxes that have none. It is pure Python."""
 
-import importlib.util
+from importlib.metadata import distribution
 from pathlib import Path
 
-_MODULES = ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py")
+_DISTRIBUTIONS = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
 
 
 def pytest_paths() -> list[Path]:
-    specs = [spec for name in _MODULES if (spec := importlib.util.find_spec(name)) and spec.origin]
-    return [
-        Path(str(spec.origin)).parent if spec.submodule_search_locations else Path(str(spec.origin)) for spec in specs
-    ]
+    """Their modules and their metadata, which pytest reads too."""
+    paths = set()
+    for installed in map(distribution, _DISTRIBUTIONS):
+        tops = {file.parts[0] for file in installed.files or []} - {"..", "__pycache__"}
+        paths |= {Path(str(installed.locate_file(top))) for top in tops}
+    return sorted(paths)
