@@ -18,6 +18,7 @@ from devteam.run.errors import UsageError
 from devteam.run.events import Listener
 from devteam.run.folder import FOLDER_NAME, RunFolder
 from devteam.run.result import Result
+from devteam.run.secrets import Secrets
 from devteam.run.settings import Options, given, resolve_settings
 from devteam.team.load import load_team
 from devteam.workspace.paths import is_test_path
@@ -38,7 +39,11 @@ def build(
 ) -> Result:
     """Builds an app from `spec`: a file, `-` or the text itself. With `ask`, the run is interactive."""
     roles, settings = load_team(str(team)), resolve_settings(options)
-    job = Job(spec=secrets_of(roles).redact(read_spec(spec)), checks=_commands(checks), interactive=bool(ask))
+    job = Job(
+        spec=secrets_of(roles).redact(read_spec(spec)),
+        checks=_commands(checks, secrets_of(roles)),
+        interactive=bool(ask),
+    )
     directory = _empty(Path(out).expanduser()) if out else _new_workspace(job.spec)
     created = not out or not directory.exists()
     record = RunRecord(
@@ -79,7 +84,7 @@ def change(
         earlier = last_plan(folder)
         job = Job(
             spec=secrets_of(roles).redact(read_spec(request, is_request=True)),
-            checks=_commands(checks),
+            checks=_commands(checks, secrets_of(roles)),
             interactive=bool(ask),
             base=base,
             branch=repository.branch(),
@@ -139,7 +144,7 @@ def check(
     """Runs an app's evidence again on its files as they are now, with no model."""
     with ExitStack() as resources:
         repository = resources.enter_context(closing(_project_at(Path(directory))))
-        return recheck(repository, _commands(checks), given(options), on_event, resources)
+        return recheck(repository, _commands(checks, Secrets()), given(options), on_event, resources)
 
 
 def _project_at(directory: Path) -> Repository:
@@ -150,11 +155,11 @@ def _project_at(directory: Path) -> Repository:
     return repository
 
 
-def _commands(checks: Sequence[str]) -> list[str]:
+def _commands(checks: Sequence[str], secrets: Secrets) -> list[str]:
     commands = [checks] if isinstance(checks, str) else list(dict.fromkeys(checks))
     if not all(command.strip() for command in commands):
         raise UsageError("A --check command is empty. Give a command that exits 0 when the app is right.")
-    return commands
+    return [secrets.redact(command) for command in commands]
 
 
 def _empty(directory: Path) -> Path:

@@ -42,7 +42,7 @@ def app_of(shop: Workshop) -> App:
 def open_new_app(shop: Workshop) -> State:
     plan = first_plan(shop)
     if command := shop.runtime.settings.test_command:
-        plan.commands = [*plan.commands, command]
+        plan.commands = [*plan.commands, shop.log.secrets.redact(command)]
     texts = {SPEC_FILE: plan.spec, README_FILE: readme(plan), ".gitignore": "__pycache__/\n.pytest_cache/\n.devteam/\n"}
     texts |= {"pytest.ini": "[pytest]\npythonpath = .\n"} | shipping.test_files(plan)
     files = {path: File(text.encode()) for path, text in texts.items()}
@@ -58,7 +58,7 @@ def open_change(shop: Workshop) -> State:
     plan.examples_file = unused_path(EXAMPLES_FILE, files)
     plan.hidden = sorted(shop.repository.ignored(files))
     plan.test_files = {path: files[path].text or "" for path in shop.job.update_tests}
-    plan.suite_command = shop.runtime.settings.test_command or plan.app.test_command
+    plan.suite_command = shop.log.secrets.redact(shop.runtime.settings.test_command or "") or plan.app.test_command
     if shop.runtime.settings.test_command or any(map(is_runnable_test, files.keys() - plan.own_paths)):
         plan.existing = _passing_tests(shop, plan)
     else:

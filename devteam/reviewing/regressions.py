@@ -29,7 +29,9 @@ def find_regressions(desk: Desk, state: ReviewState) -> None:
             "Give --test-command, or an --image that has what they need."
         )
     now = dict(after.tests) if after else {}
-    if after and not after.succeeded and all(test.passed for test in now.values()) and (not before or before.succeeded):
+    # A run can break without any one test failing: it hangs, quits early, or ends in an error.
+    ended_well_before = not before or before.succeeded or (bool(old) and not before.quit_early)
+    if after and not after.succeeded and all(test.passed for test in now.values()) and ended_well_before:
         now[WHOLE_RUN] = after.as_one_check(WHOLE_RUN, "existing")
     desk.log.emit(Checked(commit=state.head, checks=list(now.values())))
     failing = [test for name, test in now.items() if not test.passed and (name not in old or old[name].passed)]
