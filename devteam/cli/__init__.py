@@ -1,5 +1,7 @@
 """The command line: one module per command. Each imports its machinery only when it runs."""
 
+import atexit
+import gc
 import signal
 import sys
 
@@ -23,6 +25,9 @@ app.add_typer(memory.app, name="memory")
 
 
 def main() -> None:
+    # The libraries make a million long-lived objects. Scanning them costs a second at import, and another at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a cancelled CI job can resume too.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
