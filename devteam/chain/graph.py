@@ -1,6 +1,7 @@
 """Compiles a team's chain to a graph: one node a step, and edges that test the loops' conditions."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,6 +17,7 @@ from devteam.chain.runtime import Checkpoint, Graph, Runtime
 from devteam.chain.state import State
 from devteam.chain.workshop import Workshop
 from devteam.checks.startup import require_docker
+from devteam.model.models import preload_libraries
 from devteam.run.events import StepStarted
 from devteam.run.result import Result
 from devteam.team.schema import Condition, EachTask, Loop, Phase, RunChecks, Step, phases_in
@@ -40,10 +42,12 @@ class Chain:
 
     def prepare(self, resumed: dict[str, Any] | None) -> None:
         shop, team = self._shop, self._shop.team
-        if makes_code(shop):
-            app = app_of(shop)
-            require_docker(shop.runtime.bench.sandbox, app.kind)
-            shop.runtime.bench.require(app.interpreter.split()[0])
+        with ThreadPoolExecutor(1) as background:
+            background.submit(preload_libraries)  # A container takes about as long to start.
+            if makes_code(shop):
+                app = app_of(shop)
+                require_docker(shop.runtime.bench.sandbox, app.kind)
+                shop.runtime.bench.require(app.interpreter.split()[0])
         shop.runtime.connect(filter(None, [*(r for p in team.phases for r in (p.role, p.partner)), team.judge]))
         if not shop.changing:
             shop.repository.clear_locks()

@@ -3,10 +3,9 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import AIMessage
-from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
 from devteam.model.endpoint import Endpoint
@@ -14,6 +13,9 @@ from devteam.model.faults import BrokenReply, ContextOverflow, diagnose
 from devteam.run.errors import Unavailable
 from devteam.run.events import EventLog, Message
 from devteam.run.text import unix_lines
+
+if TYPE_CHECKING:
+    from langchain_openai import ChatOpenAI
 
 CHARACTERS_PER_TOKEN = 3  # Low for prose and about right for code, so that estimates err on the safe side.
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 300
@@ -95,6 +97,8 @@ def _parameters(endpoint: Endpoint, request: Request) -> dict[str, Any]:
 
 
 def _send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log: EventLog) -> Reply:
+    from langchain_openai import ChatOpenAI
+
     chat = ChatOpenAI(
         model=endpoint.model,
         base_url=endpoint.url,
@@ -131,7 +135,7 @@ def _send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log:
 
 
 def _read_stream(
-    chat: ChatOpenAI, messages: Sequence[tuple[str, str]], endpoint: Endpoint, log: EventLog
+    chat: "ChatOpenAI", messages: Sequence[tuple[str, str]], endpoint: Endpoint, log: EventLog
 ) -> tuple[str, str, dict[str, Any]]:
     text, finish, pieces = "", None, 0
     usage: dict[str, Any] = {}

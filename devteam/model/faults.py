@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
-import openai
-
 from devteam.model.endpoint import Endpoint
 from devteam.run.errors import Unavailable
 from devteam.run.text import printable
@@ -53,6 +51,8 @@ class Fault:
 
 
 def diagnose(error: Exception, endpoint: Endpoint, sent: set[str]) -> Fault:
+    import openai
+
     if isinstance(error, openai.APITimeoutError) or "Timeout" in type(error).__name__:
         advice = "Check the server, or raise request_seconds in devteam.toml."
         return Fault("retry", f"timed out after {endpoint.silence_seconds:g} s of silence", advice)

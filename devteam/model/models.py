@@ -1,10 +1,9 @@
 """A run's models: which serves each role, and every call to them, budgeted and logged."""
 
+import importlib
 import os
 import time
 from contextlib import ExitStack
-
-import openai
 
 from devteam.model.client import Request, complete
 from devteam.model.endpoint import OPENAI_URL, Endpoint
@@ -17,6 +16,12 @@ from devteam.run.settings import Settings
 from devteam.team.schema import Role
 
 _ASSUMED_WINDOW = 32_768
+
+
+def preload_libraries() -> None:
+    """These take a second to import, so this package imports them only where they are used."""
+    for name in ("langchain_openai", "openai.resources.chat", "genai_prices.data"):
+        importlib.import_module(name)
 
 
 def local_name(role: Role, settings: Settings) -> str | None:
@@ -113,6 +118,8 @@ class Models:
 
 
 def served_models(endpoint: Endpoint) -> list[str]:
+    import openai
+
     while True:
         try:
             timeout = min(endpoint.silence_seconds, 30)
