@@ -1,15 +1,17 @@
 """The commands as functions: check the input, then hand a run to the driver."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from itertools import count
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
+
+from pydantic import BaseModel
 
 from devteam.chain.graph import Chain
 from devteam.chain.recheck import last_plan, recheck
-from devteam.chain.runtime import Driver, Person, RunRecord, secrets_of
+from devteam.chain.runtime import CommandName, Driver, Person, RunRecord, Runtime, Work, secrets_of
 from devteam.chain.state import Job
 from devteam.checks.spec import read_spec, title_of
 from devteam.reviewing.graph import Reviewing
@@ -21,10 +23,21 @@ from devteam.run.result import Result
 from devteam.run.secrets import Secrets
 from devteam.run.settings import Options, given, resolve_settings
 from devteam.team.load import load_team
+from devteam.team.schema import Team
 from devteam.workspace.paths import is_test_path
 from devteam.workspace.repository import Repository
+from devteam.worlds.load import load_world, team_of
+from devteam.worlds.simulation import Simulation
+from devteam.worlds.writing import Writing
 
-_WORKSPACES = Path("workspaces")
+WORKSPACES = Path("workspaces")
+_WORK: dict[CommandName, Callable[[Runtime], Work]] = {
+    "build": Chain,
+    "change": Chain,
+    "review": Reviewing,
+    "write": Writing,
+    "simulate": Simulation,
+}
 
 
 def build(
@@ -38,24 +51,59 @@ def build(
     **options: Unpack[Options],
 ) -> Result:
     """Builds an app from `spec`: a file, `-` or the text itself. With `ask`, the run is interactive."""
-    roles, settings = load_team(str(team)), resolve_settings(options)
+    roles = load_team(str(team))
     job = Job(
         spec=secrets_of(roles).redact(read_spec(spec)),
         checks=_commands(checks, secrets_of(roles)),
         interactive=bool(ask),
     )
-    directory = _empty(Path(out).expanduser()) if out else _new_workspace(job.spec)
+    return start_new("build", job, roles, title_of(job.spec), out, options, on_event, ask)
+
+
+def write(
+    brief: str, out: Path | None, notes: str | None, team: str, on_event: Listener | None, options: Mapping[str, Any]
+) -> Result:
+    roles = load_team(team)
+    if any(phase.produces != "text" for phase in roles.phases):
+        raise UsageError(f"The team '{team}' works on code. Use it with 'devteam build', or name one that writes text.")
+    redact = secrets_of(roles).redact
+    job = Job(spec=redact(read_spec(brief)), notes=redact(read_spec(notes, is_request=True)) if notes else "")
+    return start_new("write", job, roles, title_of(job.spec), out, options, on_event)
+
+
+def simulate(
+    name: str, out: Path | None, changes: Mapping[str, Any], on_event: Listener | None, options: Mapping[str, Any]
+) -> Result:
+    world = load_world(name, changes)
+    # The world's memory is its own, so the user's setting for roles does not switch it off. The flag does.
+    options = {**options, "memory": world.memory and options.get("memory") is not False}
+    return start_new("simulate", world, team_of(world), world.name, out, options, on_event)
+
+
+def start_new(
+    command: CommandName,
+    job: BaseModel,
+    team: Team,
+    title: str,
+    out: str | Path | None,
+    options: Mapping[str, Any],
+    on_event: Listener | None,
+    ask: Person | None = None,
+) -> Result:
+    """Starts a run in a folder of its own, which bad input leaves as it was."""
+    settings = resolve_settings(options)
+    directory = _empty(Path(out).expanduser()) if out else _new_workspace(title)
     created = not out or not directory.exists()
     record = RunRecord(
-        command="build",
+        command=command,
         options=given(options),
         settings=settings,
-        team=roles,
+        team=team,
         project=str(directory.resolve()),
-        job=job.model_dump(),
+        job=job.model_dump(mode="json"),
     )
     try:
-        return Driver(Chain, on_event, ask).start(RunFolder(directory.resolve()), record, replace=False)
+        return Driver(_WORK[command], on_event, ask).start(RunFolder(directory.resolve()), record, replace=False)
     except UsageError:
         with suppress(OSError):
             RunFolder(directory).remove_if_unused()
@@ -130,12 +178,10 @@ def resume(
         record.settings.model = None  # Naming an endpoint leaves the embedded model.
         record.options.pop("model", None)
     record.options |= given(options)
-    if record.command == "review":
-        # The working tree's devteam.toml belongs to the change under review.
-        record.settings = resolve_settings(record.options, defaults=record.settings, file_text="")
-        return Driver(Reviewing, on_event).resume(folder, record)
-    record.settings = resolve_settings(record.options, defaults=record.settings)
-    return Driver(Chain, on_event, ask).resume(folder, record)
+    # In a review, the working tree's devteam.toml belongs to the change.
+    file_text = "" if record.command == "review" else None
+    record.settings = resolve_settings(record.options, defaults=record.settings, file_text=file_text)
+    return Driver(_WORK[record.command], on_event, ask).resume(folder, record)
 
 
 def check(
@@ -174,10 +220,10 @@ def _empty(directory: Path) -> Path:
     return directory
 
 
-def _new_workspace(spec: str) -> Path:
-    name = "-".join(re.findall(r"[^\W_]+", title_of(spec).lower())[:5]) or "app"
+def _new_workspace(title: str) -> Path:
+    name = "-".join(re.findall(r"[^\W_]+", title.lower())[:5]) or "app"
     for number in count(1):
-        directory = _WORKSPACES / (name if number == 1 else f"{name}-{number}")
+        directory = WORKSPACES / (name if number == 1 else f"{name}-{number}")
         try:
             directory.mkdir(parents=True)
         except FileExistsError:

@@ -109,8 +109,8 @@ grammar_findings: |
   next ::= "\"," " "? "\""
   char ::= [^"\\\n] | "\\" ["\\]
 grammar_checks: |
-  {% if app.kind != "window" and not changing %}
-  root ::= "\n"? test test{{ "" if task else " test test test?" }}
+  {% if app.kind != "window" and (app.kind or not changing) %}
+  root ::= "\n"? test test{{ "" if task else " test?" if changing else " test test test?" }}
   test ::= "Rule: " word (" " word){1,7} "\n```console\n" command{1,4} "```\n" "\n"?
   word ::= [^ \n`]+
   command ::= "$ " [^\n]+ "\n" ([^$`\n] [^`\n]* "\n"){0,18}

@@ -11,7 +11,7 @@ import pytest
 import devteam
 from devteam.memory.retrieval import Retriever
 from devteam.memory.store import Record, Store
-from devteam.memory.stream import default_store_path
+from devteam.memory.stream import store_path
 from devteam.run.events import EventLog
 from devteam.run.secrets import Secrets
 from devteam.team.schema import Recall
@@ -24,7 +24,7 @@ HOUR = 3600
 
 @pytest.fixture
 def store():
-    with closing(Store(default_store_path())) as store:
+    with closing(Store(store_path())) as store:
         yield store
 
 
@@ -174,7 +174,7 @@ def test_eight_processes_write_at_once_and_nothing_is_lost(tmp_path):
 @pytest.mark.parametrize("damage", ["garbage", "cut short", "newer"])
 def test_a_damaged_store_is_reported_and_left_untouched(model, cli, damage):
     cli("memory", "add", "programmer", "Something.")
-    path = default_store_path()
+    path = store_path()
     if damage == "newer":
         with closing(sqlite3.connect(path)) as database:
             database.execute("PRAGMA user_version = 99")

@@ -20,7 +20,6 @@ from devteam.team.templates import VARIABLES, render
 from devteam.workspace.fences import without_thinking
 
 Answer = TypeVar("Answer")
-ATTEMPTS = 3
 _RETRY_TEMPERATURE = 0.5  # At zero, a model would give the same reply again.
 _SHRINK = 0.7
 _LONGEST_MEMORY = 300
@@ -64,11 +63,11 @@ class Agent:
     def remembers(self) -> bool:
         return self.role.memory and self.cast.memory.is_on
 
-    def ask(self, prompt: Prompt, parse: Callable[[str], Answer], attempts: int = ATTEMPTS) -> Answer:
+    def ask(self, prompt: Prompt, parse: Callable[[str], Answer], attempts: int | None = None) -> Answer:
         """Asks again, saying why, while `parse` refuses the reply. Raises the last refusal."""
         sections = prompt.sections | self._memories(prompt)
         refusal = None
-        for attempt in range(attempts):
+        for attempt in range(attempts or self.cast.team.attempts):
             call = self._call(f"{prompt.key}#{attempt}", prompt, sections, refusal)
             reply = without_thinking(call.reply)
             try:
@@ -82,7 +81,7 @@ class Agent:
         assert refusal
         raise refusal
 
-    def ask_for(self, schema: type[Schema], prompt: Prompt, attempts: int = ATTEMPTS) -> Schema:
+    def ask_for(self, schema: type[Schema], prompt: Prompt, attempts: int | None = None) -> Schema:
         return self.ask(replace(prompt, schema=json_schema(schema)), partial(parse_json, schema), attempts)
 
     def _memories(self, prompt: Prompt) -> dict[str, Section]:

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from devteam.run.errors import UnusableReply
 from devteam.run.schema import Schema
@@ -46,3 +46,8 @@ def json_schema(schema: type[BaseModel]) -> dict[str, Any]:
         definition["required"] = list(definition.get("properties", {}))
         definition["additionalProperties"] = False
     return document
+
+
+def at_most(characters: int) -> Any:
+    """Stops a server that follows schemas from writing for minutes. A longer text from another is still taken."""
+    return Field(json_schema_extra={"maxLength": characters})

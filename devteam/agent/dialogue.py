@@ -44,6 +44,16 @@ def converse(lead: Agent, partner: Agent, prompt: Prompt, parse: Callable[[str],
     return lead.ask(next_prompt(lead), parse)
 
 
+def chat(opening: str, answer: Callable[[list[str]], str | None], most_lines: int) -> tuple[list[str], bool]:
+    """Talk between equals, until `answer` gives no line. Returns the lines, and whether they went in circles."""
+    lines = [opening]
+    while len(lines) < most_lines and (line := answer(lines)):
+        if is_repeat(line, lines):
+            return lines, True
+        lines.append(line)
+    return lines, False
+
+
 def is_repeat(text: str, earlier: list[str]) -> bool:
     words = text.lower().split()[:400]
     return any(SequenceMatcher(None, words, other.lower().split()[:400]).ratio() >= _SAME for other in earlier)

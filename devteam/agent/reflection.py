@@ -1,10 +1,11 @@
 """Once enough has happened, a role asks itself questions, looks back, and keeps insights that cite their records."""
 
-from contextlib import suppress
+from typing import Annotated
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from devteam.agent.agent import Agent
+from devteam.agent.answers import at_most
 from devteam.agent.prompt import Prompt, newest_that_fit
 from devteam.memory.exchange import citation
 from devteam.memory.store import GENERAL, Record
@@ -15,26 +16,32 @@ _INSIGHT_IMPORTANCE = 8
 
 
 class Questions(BaseModel):
-    questions: list[str]
+    questions: list[Annotated[str, at_most(120)]] = Field(json_schema_extra={"maxItems": _MOST_QUESTIONS})
 
 
 class Insight(BaseModel):
-    insight: str
-    because: list[int]
+    insight: Annotated[str, at_most(200)]
+    because: list[int] = Field(json_schema_extra={"maxItems": 6})
 
 
 class Insights(BaseModel):
-    insights: list[Insight]
+    insights: list[Insight] = Field(json_schema_extra={"maxItems": _MOST_INSIGHTS})
 
 
-def reflect_if_due(agent: Agent, key: str) -> None:
-    """General and project records are reflected on apart, so that no insight carries one project into another."""
-    memory = agent.cast.memory
+def reflect_if_due(agent: Agent, key: str) -> bool:
+    """Returns False if a reply stayed unusable.
+
+    General and project records are reflected on apart, so that no insight carries one project into another.
+    """
+    memory, usable = agent.cast.memory, True
     for project in dict.fromkeys((GENERAL, memory.project)) if agent.remembers else ():
         if recent := memory.due_for_reflection(agent.name, project):
-            with suppress(UnusableReply):  # Marked all the same, or each later run would pay for another try.
+            try:
                 _reflect(agent, f"{key}/reflect-{agent.name}-{bool(project)}", project, recent)
-            memory.mark_reflected(recent)
+            except UnusableReply:
+                usable = False
+            memory.mark_reflected(recent)  # Either way, or each later run would pay for another try.
+    return usable
 
 
 def _reflect(agent: Agent, key: str, project: str, recent: list[Record]) -> None:

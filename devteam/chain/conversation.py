@@ -1,5 +1,6 @@
 """A conversation between the user and one role, which it remembers."""
 
+import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
@@ -11,8 +12,8 @@ from devteam.agent.answers import parse_text
 from devteam.agent.prompt import Prompt, newest_that_fit
 from devteam.agent.reflection import reflect_if_due
 from devteam.chain.runtime import RunRecord, secrets_of
-from devteam.memory.store import Record
-from devteam.memory.stream import Memory, default_store_path
+from devteam.memory.store import Record, copy_store
+from devteam.memory.stream import Memory, store_path
 from devteam.model.models import Models
 from devteam.run.errors import UsageError
 from devteam.run.events import EventLog, Listener
@@ -20,7 +21,7 @@ from devteam.run.folder import RunFolder
 from devteam.run.schema import suggest, validate
 from devteam.run.settings import resolve_settings
 from devteam.team.load import load_role, load_team, role_files
-from devteam.team.schema import Role
+from devteam.team.schema import Role, Team, key_of
 
 # Talk outside any project has a scope of its own, so that it never steers a build.
 _CONVERSATIONS = "conversations"
@@ -28,11 +29,12 @@ _LATEST, _IMPORTANCE = 4, 4
 
 
 class Conversation:
-    def __init__(self, agent: Agent) -> None:
-        self._agent, self.is_remembered = agent, agent.remembers
+    def __init__(self, agent: Agent, is_interview: bool) -> None:
+        self._agent, self.is_interview = agent, is_interview
+        self.is_remembered = agent.remembers and not is_interview
         memory = agent.cast.memory
         # "What did we talk about?" shares no words with its answer, so the latest lines are always at hand.
-        earlier = memory.of_kind(agent.name, "observation")[-_LATEST:] if agent.remembers else []
+        earlier = memory.of_kind(agent.name, "observation")[-_LATEST:] if self.is_remembered else []
         self._lines = [f"(earlier) {record.text[:500]}" for record in earlier]
 
     def answer(self, message: str) -> str:
@@ -43,7 +45,7 @@ class Conversation:
         )
         reply = agent.ask(prompt, parse_text)
         self._lines = [*self._lines, f"user: {message}", f"{agent.name}: {reply}"]
-        if agent.remembers:
+        if self.is_remembered:
             # The reply is not kept: it may be recalled text, or invented.
             said = Record(
                 owner=agent.name,
@@ -63,13 +65,38 @@ def open_conversation(
 ) -> Conversation:
     record = RunFolder(run).read("run", RunRecord) if run else None
     team = record.team if record else load_team(team_name)
-    if name not in team.roles:
-        if name not in role_files():
-            raise UsageError(f"There is no role '{name}'. {suggest(name, {*team.roles, *role_files()})}")
-        team.roles[name] = validate(Role, load_role(name), name)
-    settings, log = resolve_settings(options), EventLog(None, listener, secrets_of(team))
-    path, project = default_store_path() if settings.memory else None, record.project if record else _CONVERSATIONS
-    memory = resources.enter_context(closing(Memory(path, project, team.memory, log)))
+    settings = resolve_settings(options, defaults=record.settings if record else None)
+    log, is_world = EventLog(None, listener, secrets_of(team)), bool(record and record.command == "simulate")
+    name = _role_named(name, team, is_world)
+    path = _copy_of_memory(RunFolder(run), resources) if run and is_world else store_path(settings)
+    project = record.project if record else _CONVERSATIONS
+    memory = resources.enter_context(closing(Memory(path if settings.memory else None, project, team.memory, log)))
+    if is_world:
+        end = max((kept.created for kept in memory.of_kind(name, "observation")), default=0.0)
+        memory.clock = lambda: end
     cast = Cast(team, Models(settings, log, resources), memory, log, {})
     cast.models.endpoint(team.roles[name])
-    return Conversation(cast[name])
+    return Conversation(cast[name], is_interview=is_world)
+
+
+def _role_named(name: str, team: Team, is_world: bool) -> str:
+    """A first name is enough where only one person has it."""
+    key = key_of(name)
+    namesakes = [other for other in team.roles if other.startswith(f"{key}-")]
+    if key in team.roles:
+        return key
+    if is_world and len(namesakes) == 1:
+        return namesakes[0]
+    others = {} if is_world else role_files()
+    if key not in others:
+        raise UsageError(f"There is no role '{name}'. {suggest(key, namesakes or {*team.roles, *others})}")
+    team.roles[key] = validate(Role, load_role(key), key)
+    return key
+
+
+def _copy_of_memory(folder: RunFolder, resources: ExitStack) -> Path:
+    """An interview must not change the world that it asks about."""
+    copy = Path(resources.enter_context(tempfile.TemporaryDirectory()), folder.memory.name)
+    if folder.memory.exists():
+        copy_store(folder.memory, copy)
+    return copy

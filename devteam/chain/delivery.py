@@ -21,12 +21,13 @@ def deliver(shop: Workshop, state: State) -> None:
     else:
         state.result = _verdict(shop, state)
     result = state.result
-    result.commit, result.tasks = state.head, state.tasks
+    result.commit, result.tasks, result.fallbacks = state.head, state.tasks, state.fallbacks
     if state.tasks:
         result.reason += f" {sum(task.done for task in state.tasks)} of {len(state.tasks)} tasks are done."
     open_findings = [f"A review finding stays open: {found.problem}" for found in state.findings]
     result.reason = " ".join([result.reason, *dict.fromkeys(state.caveats + open_findings)])
-    shop.runtime.folder.write("evidence", state.plan, shop.log.secrets)
+    if makes_code(shop):
+        shop.runtime.folder.write("evidence", state.plan, shop.log.secrets)
     if shop.changing:
         _land(shop, state, result)
     if state.written:

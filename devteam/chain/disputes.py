@@ -3,11 +3,12 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import replace
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from devteam.agent.agent import Agent
+from devteam.agent.answers import at_most
 from devteam.chain.state import State
 from devteam.chain.workshop import Workshop
 from devteam.checks.examples import NOT_RUN, STDERR_HEADING
@@ -30,7 +31,7 @@ class Ruling(BaseModel):
 class Prediction(BaseModel):
     quote: str
     reason: str
-    output: str = Field(json_schema_extra={"maxLength": 600})  # Or a small model may write for minutes.
+    output: Annotated[str, at_most(600)]
     exit_code: int
 
 

@@ -11,7 +11,7 @@ from langgraph.graph import END, START, StateGraph
 from devteam.chain import person
 from devteam.chain.checking import STALL_LIMIT, run_checks
 from devteam.chain.delivery import deliver, makes_code
-from devteam.chain.opening import app_of, open_change, open_new_app
+from devteam.chain.opening import app_of, open_change, open_new_app, open_text
 from devteam.chain.phases import run_phase
 from devteam.chain.runtime import Checkpoint, Graph, Runtime
 from devteam.chain.state import State
@@ -34,7 +34,7 @@ class _Enclosing:
 
 
 class Chain:
-    """The work of `build` and `change`. Nodes are named by position, so a stored team always gives the same graph."""
+    """The work of `build`, `change` and `write`. Nodes are named by position, so a team fixes its graph."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._shop = Workshop(runtime)
@@ -55,8 +55,8 @@ class Chain:
                 self._keep_users_edits(resumed["head"])
 
     def begin(self) -> dict[str, Any]:
-        state = open_change(self._shop) if self._shop.changing else open_new_app(self._shop)
-        return state.model_dump(mode="json")
+        opening = open_change if self._shop.changing else open_new_app if makes_code(self._shop) else open_text
+        return opening(self._shop).model_dump(mode="json")
 
     def result(self, state: dict[str, Any]) -> Result:
         return Result.model_validate(state["result"])

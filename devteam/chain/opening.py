@@ -3,7 +3,7 @@
 from devteam.chain.dependencies import users_packages
 from devteam.chain.state import State
 from devteam.chain.tester_files import unused_path
-from devteam.chain.workshop import README_FILE, SPEC_FILE, Workshop
+from devteam.chain.workshop import BRIEF_FILE, README_FILE, SPEC_FILE, Workshop
 from devteam.checks import shipping
 from devteam.checks.bench import guarded
 from devteam.checks.plan import EXAMPLES_FILE, Plan
@@ -11,8 +11,9 @@ from devteam.checks.sessions import sessions_in, transcript
 from devteam.checks.spec import fitted_app, title_of
 from devteam.run.errors import Unavailable
 from devteam.run.events import Committed
+from devteam.run.folder import FOLDER_NAME, REPORT_FILE
 from devteam.sandbox.protocol import File
-from devteam.team.schema import App
+from devteam.team.schema import USERS_NOTES, App
 from devteam.workspace.fences import fence
 from devteam.workspace.paths import is_runnable_test
 
@@ -45,8 +46,21 @@ def open_new_app(shop: Workshop) -> State:
         plan.commands = [*plan.commands, shop.log.secrets.redact(command)]
     texts = {SPEC_FILE: plan.spec, README_FILE: readme(plan), ".gitignore": "__pycache__/\n.pytest_cache/\n.devteam/\n"}
     texts |= {"pytest.ini": "[pytest]\npythonpath = .\n"} | shipping.test_files(plan)
+    return _first_commit(shop, plan, texts, "Spec")
+
+
+def open_text(shop: Workshop) -> State:
+    """For a team that writes no code."""
+    plan, notes = Plan(app=shop.team.app, spec=shop.job.spec), shop.job.notes
+    texts = {BRIEF_FILE: plan.spec, ".gitignore": f"{FOLDER_NAME}/\n{REPORT_FILE}\n"}
+    state = _first_commit(shop, plan, texts | ({f"docs/{USERS_NOTES}.md": notes} if notes else {}), "Brief")
+    state.notes = {USERS_NOTES: notes.strip()} if notes else {}
+    return state
+
+
+def _first_commit(shop: Workshop, plan: Plan, texts: dict[str, str], label: str) -> State:
     files = {path: File(text.encode()) for path, text in texts.items()}
-    state = State(plan=plan, head=shop.repository.commit(None, files, "user", f"Spec: {title_of(plan.spec)}"))
+    state = State(plan=plan, head=shop.repository.commit(None, files, "user", f"{label}: {title_of(plan.spec)}"))
     shop.move_to(state, state.head)
     shop.log.emit(Committed(commit=state.head, role="user", paths=sorted(files)))
     return state

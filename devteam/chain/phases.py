@@ -19,7 +19,7 @@ from devteam.checks.sessions import Session, is_well_quoted, sessions_in
 from devteam.checks.spec import title_of
 from devteam.run.errors import UnusableReply
 from devteam.run.result import Task
-from devteam.run.text import is_quoted
+from devteam.run.text import is_quoted, printable
 from devteam.team.schema import Phase
 from devteam.workspace.paths import is_runnable_test, is_secret_path, is_test_path, may_write, refuse_clashes
 from devteam.workspace.replies import changed_files_in, refuse_silent_drops
@@ -40,10 +40,17 @@ class _Tasks(BaseModel):
 
 
 def run_phase(shop: Workshop, state: State, phase: Phase) -> None:
-    steps = {"text": _text, "files": _code, "checks": _checks, "findings": _review, "tasks": _tasks}
+    steps = {
+        "text": _rewrite if phase.rewrites else _text,
+        "files": _code,
+        "checks": _checks,
+        "findings": _review,
+        "tasks": _tasks,
+    }
     try:
         steps[phase.produces](shop, state, phase)
     except UnusableReply as error:
+        state.fallbacks += 1
         problem = f"The {phase.role}'s replies in '{phase.phase}' stayed unusable. {error}"
         if phase.produces == "files" and state.written:
             state.attempt = state.attempt or Attempt(role=phase.role, is_repair=False)  # It counts as a stall.
@@ -81,10 +88,29 @@ def _answer(shop: Workshop, phase: Phase, prompt: Prompt, parse: Callable[[str],
 
 
 def _text(shop: Workshop, state: State, phase: Phase) -> None:
-    state.notes[phase.phase] = text = _answer(shop, phase, _prompt(shop, state, phase), parse_text)
+    state.notes[phase.phase] = _answer(shop, phase, _prompt(shop, state, phase), parse_text)
+    _save_text(shop, state, phase, phase.role, _subject(state, phase))
+
+
+def _rewrite(shop: Workshop, state: State, phase: Phase) -> None:
+    original = next(other for other in shop.team.phases if other.phase == phase.rewrites)
+    answered = [name for name in phase.reads or () if name in state.notes]
+    if original.phase not in state.notes or (phase.reads and not answered):
+        shop.log.notice("Skipped, as there is nothing to answer.")
+        return
+    text = _answer(shop, phase, _prompt(shop, state, phase), parse_text)
+    if text == state.notes[original.phase]:
+        state.caveats.append(f"'{phase.phase}' changed nothing.")
+    state.notes[original.phase] = text
+    subject = f"Rewrite the {original.phase}" + (f" to answer {', '.join(answered)}" if answered else "")
+    message = "\n\n".join([subject, *(f"{name}:\n{state.notes[name]}" for name in answered)])
+    _save_text(shop, state, original, phase.role, printable(message))
+
+
+def _save_text(shop: Workshop, state: State, phase: Phase, role: str, message: str) -> None:
     path = phase.file or (None if shop.changing else f"docs/{phase.phase}.md")
     if path and not _is_protected(shop, state, path):
-        shop.commit(state, {path: text + "\n"}, phase.role, _subject(state, phase))
+        shop.commit(state, {path: state.notes[phase.phase] + "\n"}, role, message)
 
 
 def _code(shop: Workshop, state: State, phase: Phase) -> None:

@@ -19,7 +19,7 @@ from pydantic import BaseModel, Field
 
 from devteam.agent.agent import Cast
 from devteam.checks.bench import Bench
-from devteam.memory.stream import Memory, default_store_path
+from devteam.memory.stream import Memory, store_path
 from devteam.model.models import Models
 from devteam.run.budget import with_spending
 from devteam.run.errors import INTERRUPTED, DevteamError, Unavailable, UsageError
@@ -31,6 +31,7 @@ from devteam.run.settings import Settings
 from devteam.sandbox.choose import open_sandbox
 from devteam.team.schema import Team
 
+CommandName = Literal["build", "change", "review", "write", "simulate"]
 Person = Callable[[Question], str]
 # The graph's loops carry their own bounds.
 _CONFIG: RunnableConfig = {"configurable": {"thread_id": "run"}, "recursion_limit": 1_000_000}
@@ -40,7 +41,7 @@ class RunRecord(BaseModel):
     """All that is needed to go on with a run. `job` is the command's own part."""
 
     id: str = Field(default_factory=lambda: uuid.uuid4().hex[:12])
-    command: Literal["build", "change", "review"]
+    command: CommandName
     options: dict[str, Any]
     settings: Settings
     team: Team
@@ -74,7 +75,8 @@ class Runtime:
 
     @cached_property
     def cast(self) -> Cast:
-        path = default_store_path() if self.settings.memory else None
+        store = self.folder.memory if self.record.command == "simulate" else store_path(self.settings)
+        path = store if self.settings.memory else None
         memory = self.resources.enter_context(closing(Memory(path, self.record.project, self.team.memory, self.log)))
         return Cast(self.team, Models(self.settings, self.log, self.resources), memory, self.log, {})
 

@@ -13,6 +13,7 @@ class Job(BaseModel):
 
     spec: str
     checks: list[str] = []
+    notes: str = ""
     interactive: bool = False
     base: str | None = None
     branch: str | None = None
@@ -44,6 +45,7 @@ class State(BaseModel):
     rounds: dict[str, int] = {}
     notes: dict[str, str] = {}
     caveats: list[str] = []
+    fallbacks: int = 0
     abandoned: str | None = None
     result: Result | None = None
 

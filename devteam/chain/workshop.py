@@ -22,7 +22,7 @@ from devteam.workspace.paths import is_secret_path, is_test_path
 from devteam.workspace.repository import Repository, rewritten, texts_of
 from devteam.workspace.source import app_sources, stubs_in
 
-SPEC_FILE, README_FILE = "SPEC.md", "README.md"
+SPEC_FILE, README_FILE, BRIEF_FILE = "SPEC.md", "README.md", "BRIEF.md"
 _USUAL_MATERIAL: dict[Product, list[Material]] = {
     "text": ["notes", "outline"],
     "tasks": ["notes", "outline"],
@@ -132,7 +132,9 @@ class Workshop:
         wanted = _USUAL_MATERIAL[phase.produces] if phase.sees is None else phase.sees
         sections: dict[str, Section] = {}
         if "notes" in wanted:
-            sections["notes"] = newest_that_fit([f"{name}:\n{text}" for name, text in state.notes.items()])
+            names = state.notes if phase.reads is None else [*phase.reads, phase.rewrites or ""]
+            shown = [f"{name}:\n{state.notes[name]}" for name in dict.fromkeys(names) if name in state.notes]
+            sections["notes"] = newest_that_fit(shown)
         failures = self._failures(state) if "failures" in wanted and state.holds is False else ""
         if failures:
             sections["failures"] = cut_to_fit(failures)

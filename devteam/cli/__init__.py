@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from devteam.cli import build, change, check, doctor, memory, resume, review, talk, team
+from devteam.cli import build, change, check, doctor, memory, resume, review, simulate, talk, team, write
 from devteam.cli.output import report_error
 from devteam.run.errors import INTERRUPTED, DevteamError
 
@@ -18,7 +18,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (build.build, change.change, resume.resume, check.check, review.review, talk.talk, doctor.doctor):
+for command in (
+    *(build.build, change.change, resume.resume, check.check, review.review),
+    *(write.write, simulate.simulate, talk.talk, doctor.doctor),
+):
     app.command()(command)
 app.add_typer(team.app, name="team")
 app.add_typer(memory.app, name="memory")

@@ -1,19 +1,16 @@
-from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 import devteam
-from devteam.cli.options import MODEL, SANDBOX, AsJson, Checks, Interactive, TeamName, with_flags
+from devteam.cli.options import MODEL, SANDBOX, AsJson, Checks, Interactive, Out, TeamName, with_flags
 from devteam.cli.summary import person_at, run_and_exit
 
 
 @with_flags(*MODEL, *SANDBOX)
 def build(
     spec: Annotated[str, Argument(help="A file, - for standard input, or a sentence.")],
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="A new or empty folder. By default, one in workspaces/.")
-    ] = None,
+    out: Out = None,
     team: TeamName = "default",
     checks: Checks = None,
     interactive: Interactive = False,

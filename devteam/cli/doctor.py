@@ -77,8 +77,8 @@ def _model(settings: Settings) -> str:
 
 def _memory(_: Settings) -> str:
     from devteam.memory.store import Store
-    from devteam.memory.stream import default_store_path
+    from devteam.memory.stream import store_path
 
-    if default_store_path().exists():
-        Store(default_store_path()).close()
-    return str(default_store_path())
+    if store_path().exists():
+        Store(store_path()).close()
+    return str(store_path())

@@ -11,7 +11,7 @@ from devteam.cli.output import say
 from devteam.cli.progress import Terminal
 from devteam.memory.exchange import export_text, import_file
 from devteam.memory.store import GENERAL, Record, Store
-from devteam.memory.stream import default_store_path
+from devteam.memory.stream import store_path
 from devteam.run.errors import UsageError
 from devteam.run.events import EventLog
 from devteam.run.schema import suggest, validate
@@ -28,7 +28,7 @@ ProjectFilter = Annotated[
 
 
 def _store() -> closing[Store]:
-    return closing(Store(default_store_path()))
+    return closing(Store(store_path()))
 
 
 def _records(role: str | None, project: Path | None) -> list[Record]:

@@ -3,12 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 Command = Callable[..., None]
 AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="A new or empty folder. By default, one in workspaces/.")]
 TeamName = Annotated[str, Option("--team", metavar="T", help="A team's name or file.")]
 Checks = Annotated[
     list[str] | None, Option("--check", metavar="CMD", help="A command that must exit 0 in the sandbox. Repeatable.")

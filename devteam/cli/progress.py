@@ -61,6 +61,8 @@ class Terminal:
                 self._line(f'  Disputed a test, as the spec says: "{event.dispute.quote}"', "yellow")
             case events.Recalled():
                 self._line("\n".join(f"  recalls: {text}" for text in event.records.values()), "cyan")
+            case events.Happened() if event.text:
+                self._line(f"  {event.who} ({event.what}): {event.text}", "")
             case events.Finished():
                 self.result = event.result
 

@@ -87,6 +87,8 @@ def _show(result: Result) -> None:
         _row("Tasks", "\n".join(f"[{'x' if task.done else ' '}] {task.title}" for task in result.tasks))
     if result.packages:
         _row("Packages", ", ".join(result.packages))
+    if result.figures:
+        _row("Figures", "\n".join(f"{k} {'n/a' if v is None else f'{v:.3g}'}" for k, v in result.figures.items()))
     if result.calls:
         _row("Spent", _spending_line(result))
     for part in result.spending if result.cost else []:
@@ -94,7 +96,9 @@ def _show(result: Result) -> None:
             "",
             f"{part.role}, {part.phase}: {part.prompt_tokens + part.completion_tokens:,} tokens, {_money(part.cost)}",
         )
-    if result.dir:
+    if result.report:
+        _row("Report", _shown(result.report))
+    elif result.dir:
         _row("App", _shown(result.dir) + (f", on the branch {result.branch}" if result.branch else ""))
         if result.run_command:
             _row("Run it", f"cd {_shown(result.dir)} && {result.run_command}")

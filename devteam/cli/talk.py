@@ -12,7 +12,7 @@ from devteam.run.events import Event, Notice
 
 @with_flags(*MODEL)
 def talk(
-    role: Annotated[str, Argument(help="A role, such as programmer.")],
+    role: Annotated[str, Argument(help="A role, such as programmer, or with --run a simulated person.")],
     run: Annotated[
         Path | None, Option(metavar="DIR", help="Take the role from this run, with that project's memory.")
     ] = None,
@@ -23,9 +23,10 @@ def talk(
     from devteam.chain.conversation import open_conversation
 
     with ExitStack() as resources:
-        conversation = open_conversation(role.lower(), team, run, options, _show_notice, resources)
+        conversation = open_conversation(role, team, run, options, _show_notice, resources)
         kept = "It remembers this conversation" if conversation.is_remembered else "Its memory is off"
-        tell(f"You are talking with a language model that plays the {role}. {kept}. End with Ctrl-D.", "cyan")
+        kept = "The interview changes nothing in the run" if conversation.is_interview else kept
+        tell(f"You are talking with a language model that plays {role}. {kept}. End with Ctrl-D.", "cyan")
         while True:
             if sys.stdin.isatty():
                 stderr.print(plain("you> ", "bold"), end="")

@@ -5,7 +5,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -235,3 +235,12 @@ class Store:
                 f"The memory store {self.path} cannot be used: {error}. It was left untouched; "
                 "restore it, or move it away to start a new one."
             ) from error
+
+
+def copy_store(source: Path, target: Path) -> None:
+    """A consistent copy, even while another connection is writing."""
+    with (
+        closing(sqlite3.connect(f"{source.resolve().as_uri()}?mode=ro", uri=True)) as origin,
+        closing(sqlite3.connect(target)) as copy,
+    ):
+        origin.backup(copy)

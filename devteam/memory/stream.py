@@ -1,7 +1,7 @@
 """Memory as a run uses it: for one project, and never a reason to stop."""
 
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING
 
 from devteam.memory.store import DamagedStore, Kind, Record, Store
 from devteam.run.events import EventLog
-from devteam.run.settings import home_folder
+from devteam.run.settings import Settings, home_folder, resolve_settings
 from devteam.team.schema import Recall
 
 if TYPE_CHECKING:
     from devteam.memory.retrieval import Retriever
 
 
-def default_store_path() -> Path:
-    return home_folder() / "memory.sqlite"
+def store_path(settings: Settings | None = None) -> Path:
+    settings = settings or resolve_settings({})
+    return settings.memory_store.expanduser() if settings.memory_store else home_folder() / "memory.sqlite"
 
 
 class Memory:
@@ -25,6 +26,7 @@ class Memory:
 
     def __init__(self, path: Path | None, project: str, weights: Recall, log: EventLog) -> None:
         self.project, self.weights, self._log = project, weights, log
+        self.clock: Callable[[], float] = time.time  # A simulated world sets its own.
         self._store: Store | None = None
         with self._unless_damaged():
             self._store = Store(path) if path else None
@@ -44,7 +46,7 @@ class Memory:
         project = self.project if project is None else project
         with self._unless_damaged():
             if self._store and self._store.has_any(owner, project):
-                now = time.time()
+                now = self.clock()
                 records = [m.record for m in self._retriever.search(owner, project, query, self.weights, now, kinds)]
                 self._store.touch([record.id for record in records], now)
                 return records
@@ -58,6 +60,7 @@ class Memory:
 
     def remember(self, record: Record) -> int | None:
         record = Record.model_validate_json(self._log.secrets.redact(record.model_dump_json()))
+        record.created = record.last_used = self.clock()
         with self._unless_damaged():
             if not self._store:
                 return None

@@ -32,6 +32,7 @@ class Request:
     max_tokens: int | None = None
     schema: dict[str, Any] | None = None
     grammar: str | None = None
+    seed: int | None = None
 
     @property
     def estimated_tokens(self) -> int:
@@ -87,6 +88,7 @@ def _parameters(endpoint: Endpoint, request: Request) -> dict[str, Any]:
         "stream": True,
         "stream_options": "stream" not in endpoint.refused or None,
         "temperature": request.temperature,
+        "seed": request.seed,
         cap: request.max_tokens or endpoint.max_tokens,
     }
     if request.grammar and endpoint.embedded and "grammar" not in endpoint.refused:

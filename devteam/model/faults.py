@@ -26,6 +26,7 @@ _PARAMETERS = {
     "max_tokens": ("max_tokens",),
     "max_completion_tokens": ("max_completion_tokens",),
     "temperature": ("temperature",),
+    "seed": ("seed",),
     "stream": ("stream",),
 }
 

@@ -3,8 +3,11 @@
 import importlib
 import os
 import time
+import zlib
 from contextlib import ExitStack
+from dataclasses import replace
 
+from devteam.model.cache import ReplyCache
 from devteam.model.client import Request, complete
 from devteam.model.endpoint import OPENAI_URL, Endpoint
 from devteam.model.faults import diagnose
@@ -68,6 +71,12 @@ class Models:
         check_budget(settings, self._log, next_prompt_tokens=request.estimated_tokens, paid=not free)
         began = time.monotonic()
         self._log.progress("reading")
+        if settings.seed is not None and request.temperature != 0:
+            # By the key too, or a second draw from the same prompt would repeat the first.
+            request = replace(request, seed=zlib.crc32(f"{settings.seed} {key}".encode()) >> 1)
+        cache = ReplyCache(settings.reply_cache, endpoint, request)
+        if stored := cache.read():
+            return self._record(stored.model_copy(update={"key": key, "from_cache": True}))
         reply = complete(endpoint, request, settings.retries, self._log)
         call = Called(
             key=key,
@@ -84,8 +93,13 @@ class Models:
             cost=cost_of(endpoint, settings.prices, reply.prompt_tokens, reply.cached_tokens, reply.completion_tokens),
             duration=round(time.monotonic() - began, 3),
         )
-        self._finished[key] = self._log.emit(call)
-        return self._finished[key]
+        call = self._record(call)
+        cache.write(call)
+        return call
+
+    def _record(self, call: Called) -> Called:
+        self._finished[call.key] = self._log.emit(call)
+        return self._finished[call.key]
 
     def _embedded(self, name: str, role: Role) -> Endpoint:
         from devteam.model.embedded import embedded_endpoint

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -60,6 +60,7 @@ class Called(Event):
     estimated: bool
     cost: float | None
     duration: float
+    from_cache: bool = Field(False, description="Its tokens, cost and duration are those of the call that it repeats.")
 
 
 class Committed(Event):
@@ -87,15 +88,43 @@ class Recalled(Event):
     records: dict[int, str]
 
 
+class Happened(Event):
+    """Something in a simulated world. `key` keeps a step that runs again from telling it twice."""
+
+    kind: Literal["world"] = "world"
+    key: str
+    what: str
+    day: int = 0
+    hour: int | None = None
+    who: str = ""
+    text: str = ""
+    facts: dict[str, Any] = {}
+
+
 class Finished(Event):
     kind: Literal["finished"] = "finished"
     result: Result
 
 
 Listener = Callable[[Event], None]
-_Logged = Notice | StepStarted | Called | Committed | Checked | Disputed | Recalled | Finished
+_Logged = Notice | StepStarted | Called | Committed | Checked | Disputed | Recalled | Happened | Finished
 _LOGGED: TypeAdapter[_Logged] = TypeAdapter(Annotated[_Logged, Field(discriminator="kind")])
 SomeEvent = TypeVar("SomeEvent", bound=Event)
+
+
+def read_events(path: Path, offset: int = 0) -> tuple[list[Event], int]:
+    """The whole lines from `offset` on, and where they end. A run may be writing the next one."""
+    with path.open("rb") as file:
+        file.seek(offset)
+        data = file.read()
+    whole = data[: data.rfind(b"\n") + 1]
+    events: list[Event] = []
+    for line in whole.splitlines():
+        try:
+            events.append(_LOGGED.validate_json(line))
+        except ValidationError:
+            continue  # One damaged line must not cost the rest.
+    return events, offset + len(whole)
 
 
 class EventLog:
@@ -142,14 +171,7 @@ class EventLog:
 
     @staticmethod
     def _recover(path: Path) -> list[Event]:
-        data = path.read_bytes()
-        whole = data[: data.rfind(b"\n") + 1]
-        if len(whole) < len(data):
-            os.truncate(path, len(whole))
-        events: list[Event] = []
-        for line in whole.splitlines():
-            try:
-                events.append(_LOGGED.validate_json(line))
-            except ValidationError:
-                continue  # One damaged line must not cost the rest.
+        events, end = read_events(path)
+        if end < path.stat().st_size:
+            os.truncate(path, end)
         return events

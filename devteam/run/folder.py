@@ -14,7 +14,7 @@ from devteam.run.errors import UsageError
 from devteam.run.schema import Schema, validate
 from devteam.run.secrets import Secrets
 
-FOLDER_NAME = ".devteam"
+FOLDER_NAME, REPORT_FILE = ".devteam", "report.html"
 FORMAT_VERSION = 1
 _KEPT_ACROSS_RUNS = ("lock", ".gitignore", "earlier")
 
@@ -25,6 +25,7 @@ class RunFolder:
         self.path = directory / FOLDER_NAME
         self.events = self.path / "events.jsonl"
         self.checkpoints = self.path / "checkpoints.sqlite"
+        self.memory = self.path / "memory.sqlite"  # Only a simulated world has a store of its own.
 
     @contextmanager
     def locked(self) -> Iterator[None]:

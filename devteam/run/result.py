@@ -115,6 +115,9 @@ class Result(BaseModel):
     findings: list[Finding] = []
     skipped: list[Skipped] = []
     posted: bool | None = None
+    figures: dict[str, float | None] = {}
+    fallbacks: int = 0
+    report: Path | None = None
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0

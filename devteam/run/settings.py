@@ -61,6 +61,9 @@ class Settings(Strict):
     test_command: str | None = Field(None, description="Runs the project's tests, in place of pytest.")
     allow_packages: list[str] = Field([], description="Packages that may be installed when a model asks for them.")
     memory: bool = Field(True, description="Whether roles recall and learn.")
+    memory_store: Path | None = Field(None, description="A memory store to use in place of the one in `DEVTEAM_HOME`.")
+    seed: int | None = Field(None, ge=0, description="Makes sampling repeatable, on servers that take a seed.")
+    reply_cache: Path | None = Field(None, description="A folder of replies. A call that is in it is not made again.")
 
 
 class Options(TypedDict, total=False):

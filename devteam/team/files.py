@@ -1,6 +1,8 @@
 """Finds and reads the YAML files under `roles/`: the user's first, then the shipped ones."""
 
-from collections.abc import Hashable
+import copy
+import re
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -76,3 +78,20 @@ def merge(base: Any, override: Any) -> Any:
     if isinstance(base, dict) and isinstance(override, dict):
         return base | {key: merge(base.get(key), value) for key, value in override.items()}
     return override
+
+
+def overridden(document: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy with a value set at each dotted key, such as `roles.tester.temperature` or `chain[3].loop.max`."""
+    document = copy.deepcopy(document)
+    for key, value in changes.items():
+        *path, last = [int(part) if part.isdecimal() else part for part in re.split(r"[.\[\]]+", key.strip("]"))]
+        place: Any = document
+        try:
+            for part in path:
+                if isinstance(place, dict) and place.get(part) is None:
+                    place[part] = {}
+                place = place[part]
+            place[last] = value
+        except (IndexError, TypeError) as error:
+            raise UsageError(f"Cannot set {key}: the file has no such place. Lists count from 0.") from error
+    return document

@@ -9,7 +9,7 @@ from typing import Any
 from devteam.run.errors import UsageError
 from devteam.run.schema import suggest, validate
 from devteam.team.files import SHIPPED, USER_ROLES, merge, named_files, read_extended, read_map
-from devteam.team.schema import EachTask, Loop, Phase, Role, RunChecks, Team, phases_in, walk
+from devteam.team.schema import USERS_NOTES, EachTask, Loop, Phase, Role, RunChecks, Team, phases_in, walk
 from devteam.team.templates import VARIABLES, problem_in, variables_in
 
 
@@ -34,7 +34,7 @@ def load_role(name: str, user_roles: Path = USER_ROLES) -> dict[str, Any]:
     role: dict[str, Any] = {}
     for path in reversed(role_files(user_roles).get(name, [])):
         role = merge(role, read_map(path))
-        _raise_first(path, _role_problems("", validate(Role, role, str(path))))
+        raise_first(path, _role_problems("", validate(Role, role, str(path))))
     return role
 
 
@@ -56,11 +56,11 @@ def load_team(name: str, user_roles: Path = USER_ROLES) -> Team:
 
 def checked_team(data: dict[str, Any], source: Path | str) -> Team:
     team = validate(Team, data, str(source))
-    _raise_first(source, _team_problems(team))
+    raise_first(source, _team_problems(team))
     return team
 
 
-def _raise_first(source: Path | str, problems: Iterator[str]) -> None:
+def raise_first(source: Path | str, problems: Iterator[str]) -> None:
     for problem in problems:
         raise UsageError(f"{source}: {problem}")
 
@@ -72,22 +72,30 @@ def _role_problems(prefix: str, role: Role) -> Iterator[str]:
             yield f"{prefix}{key}: {problem}"
 
 
+def prompt_problems(own: dict[str, str], shipped: dict[str, str]) -> Iterator[str]:
+    for name, template in own.items():
+        if name not in shipped:
+            yield f"prompts.{name}: unknown key. {suggest(name, shipped)}"
+        elif problem := problem_in(template, variables_in(shipped[name]) | VARIABLES.keys()):
+            yield f"prompts.{name}: {problem}"
+
+
 def _team_problems(team: Team) -> Iterator[str]:
     for name, role in team.roles.items():
         yield from _role_problems(f"roles.{name}.", role)
-    shared = shared_prompts() if team.prompts else {}
-    for name, template in team.prompts.items():
-        if name not in shared:
-            yield f"prompts.{name}: unknown key. {suggest(name, shared)}"
-        elif problem := problem_in(template, variables_in(shared[name]) | VARIABLES.keys()):
-            yield f"prompts.{name}: {problem}"
+    yield from prompt_problems(team.prompts, shared_prompts() if team.prompts else {})
     if team.judge and team.judge not in team.roles:
         yield f"judge: there is no role '{team.judge}'. {suggest(team.judge, team.roles)}"
-    planned = False
+    if not team.chain:
+        yield "chain: there is no step. Add a phase."
+    planned, texts = False, {USERS_NOTES}
     for key, step in walk(team.chain):
         if isinstance(step, Phase):
             planned = planned or step.produces == "tasks"
             yield from (f"{key}.{problem}" for problem in _phase_problems(step, team))
+            if step.rewrites and (step.rewrites not in texts - {USERS_NOTES} or step.produces != "text"):
+                yield f"{key}.rewrites: only a text can rewrite the text of an earlier phase. Check both phases."
+            texts |= {step.phase} if step.produces == "text" and not step.rewrites else set()
         elif isinstance(step, EachTask) and not planned:
             yield f"{key}.each: there are no tasks yet. Put a phase with 'produces: tasks' before it."
         elif isinstance(step, EachTask) and any(isinstance(inner, EachTask) for _, inner in walk(step.steps)):
@@ -100,6 +108,9 @@ def _phase_problems(phase: Phase, team: Team) -> Iterator[str]:
     for key, name in (("role", phase.role), ("with", phase.partner)):
         if name and name not in team.roles:
             yield f"{key}: there is no role '{name}' under roles. {suggest(name, team.roles)}"
+    texts = {USERS_NOTES, *(other.phase for other in team.phases if other.produces == "text" and not other.rewrites)}
+    for name in set(phase.reads or ()) - texts:
+        yield f"reads: no phase '{name}' produces a text. {suggest(name, texts)}"
     if phase.prompt and (problem := problem_in(phase.prompt)):
         yield f"prompt: {problem}"
     if phase.produces in ("files", "checks") and not team.roles[phase.role].writes:

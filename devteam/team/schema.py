@@ -1,5 +1,8 @@
 """What a role file and a team file may say."""
 
+import re
+import unicodedata
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
@@ -66,6 +69,8 @@ class Phase(Strict):
     turns: int = Field(2, ge=1, le=50, description="In a dialogue, the most times that `role` speaks.")
     prompt: str | None = Field(None, description="What to do, in place of the role's words for this phase.")
     sees: list[Material] | None = Field(None, description="What the prompt shows; by default what `produces` needs.")
+    reads: list[Key] | None = Field(None, description="The phases whose texts `notes` shows. By default, all so far.")
+    rewrites: Key | None = Field(None, description="An earlier phase whose text this one replaces, to answer `reads`.")
     file: str | None = Field(None, description="Where a text is saved. By default `docs/PHASE.md`.")
     when: Condition | None = Field(None, description="Skip the step unless this holds.")
 
@@ -92,6 +97,7 @@ class EachTask(Strict):
     when: Condition | None = Field(None, description="Skip the step unless this holds.")
 
 
+USERS_NOTES = "user_notes"  # What `reads` calls the notes that `devteam write --notes` gives.
 STEP_KEYS = ("phase", "check", "loop", "each")
 
 
@@ -122,9 +128,10 @@ class Team(Strict):
     app: App = Field(App(), description="What is built, and how it runs.")
     roles: dict[Key, Role] = Field(description="Each starts from `roles/KEY.yaml`, if there is one.")
     judge: Key | None = Field(None, description="The role that weighs a failing test against the spec.")
+    attempts: int = Field(3, ge=1, le=10, description="How often a role is asked before its reply counts as unusable.")
     memory: Recall = Field(Recall(), description="How memories are chosen.")
     prompts: dict[str, str] = Field({}, description="Replaces entries of the shared `prompts.yaml`.")
-    chain: list[Step] = Field(min_length=1, description="The steps, in order.")
+    chain: list[Step] = Field(description="The steps, in order.")
 
     @property
     def phases(self) -> list[Phase]:
@@ -141,3 +148,10 @@ def walk(steps: Sequence[Step], key: str = "chain") -> Iterator[tuple[str, Step]
 
 def phases_in(steps: Sequence[Step]) -> list[Phase]:
     return [step for _, step in walk(steps) if isinstance(step, Phase)]
+
+
+def key_of(name: str) -> str:
+    """A person's name as a role's key, which has to fit an HTTP header."""
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    key = "-".join(re.findall(r"[a-z0-9_]+", letters))
+    return key if key[:1].isalpha() else f"person-{zlib.crc32(name.casefold().encode(errors='replace')):x}"

@@ -1,5 +1,6 @@
 """Prompts are strict Jinja. What is filled in stays text: it is never read as a template itself."""
 
+import json
 from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
@@ -42,3 +43,8 @@ def problem_in(template: str, allowed: Collection[str] = VARIABLES) -> str | Non
     except TemplateError as error:
         return f"not a valid template: {error}. Put literal braces inside {{% raw %}} and {{% endraw %}}."
     return None
+
+
+def literal(text: str) -> str:
+    """A template that gives exactly this text."""
+    return "{{ " + json.dumps(text, ensure_ascii=False) + " }}" if "{" in text else text

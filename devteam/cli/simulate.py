@@ -1,0 +1,39 @@
+from typing import Annotated, Any
+
+import yaml
+from typer import Argument, Option
+
+from devteam.cli.options import MODEL, AsJson, Out, with_flags
+from devteam.cli.summary import run_and_exit
+from devteam.run.errors import UsageError
+
+
+@with_flags(*MODEL)
+def simulate(
+    world: Annotated[str, Argument(help="town, market, rehearsal, or a world of your own by name or file.")],
+    out: Out = None,
+    days: Annotated[int | None, Option(metavar="N", help="How long the world runs.")] = None,
+    seed: Annotated[int, Option(metavar="N", help="Fixes the world's dice, and sampling where the server allows.")] = 0,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Changes a key of the world's file. Repeatable.")
+    ] = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Run a world of simulated people, and write its report."""
+    from devteam import api
+
+    def changes() -> dict[str, Any]:
+        return dict(map(_change, settings or ())) | ({} if days is None else {"days": days})
+
+    run_and_exit(lambda terminal: api.simulate(world, out, changes(), terminal, options | {"seed": seed}), as_json)
+
+
+def _change(setting: str) -> tuple[str, Any]:
+    key, equals, value = setting.partition("=")
+    if not key.strip() or not equals:
+        raise UsageError(f"--set {setting} should be KEY=VALUE, such as planning=false or policy.tax=0.1.")
+    try:
+        return key.strip(), yaml.safe_load(value)
+    except yaml.YAMLError:
+        return key.strip(), value

@@ -1,0 +1,35 @@
+"""The optional reply cache: one file a call, named by all that decides its reply."""
+
+import hashlib
+import uuid
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from devteam.model.client import Request
+from devteam.model.endpoint import Endpoint
+from devteam.run.events import Called
+
+
+class ReplyCache:
+    """One request's place in it. Without a folder it holds nothing."""
+
+    def __init__(self, folder: Path | None, endpoint: Endpoint, request: Request) -> None:
+        server = "" if endpoint.embedded else endpoint.url.removesuffix("/v1")  # The engine's port differs each time.
+        name = hashlib.sha256(repr((server, endpoint.model, request)).encode(errors="replace")).hexdigest()
+        # An unseeded draw is meant to differ from the last.
+        is_repeatable = request.temperature == 0 or request.seed is not None
+        self._path = folder.expanduser() / f"{name}.json" if folder and is_repeatable else None
+
+    def read(self) -> Called | None:
+        try:
+            return Called.model_validate_json(self._path.read_bytes()) if self._path else None
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    def write(self, call: Called) -> None:
+        if self._path:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            draft = self._path.with_suffix(f".{uuid.uuid4().hex}.part")
+            draft.write_text(call.model_dump_json(), encoding="utf-8")
+            draft.replace(self._path)

@@ -1,0 +1,1 @@
+"""Self-contained HTML reports, for worlds and experiments."""

@@ -1,0 +1,49 @@
+"""A report is a list of parts. All of their text is escaped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+
+_TEMPLATE = Path(__file__).with_name("page.html")
+
+
+@dataclass(frozen=True)
+class Link:
+    text: str
+    address: str
+
+
+Cell = str | int | float | Link | list[Link]
+
+
+@dataclass(frozen=True)
+class Part:
+    """`image` is a data URL, and `text` then says what it shows. `anchors` name the rows for links."""
+
+    heading: str
+    text: str = ""
+    columns: Sequence[str] = ()
+    rows: Sequence[Sequence[Cell]] = ()
+    anchors: Sequence[str] = ()
+    image: str = ""
+    verbatim: str = ""
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    notice: str
+    parts: list[Part] = field(default_factory=list)
+
+    def write(self, path: Path) -> Path:
+        template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True).from_string(
+            _TEMPLATE.read_text(encoding="utf-8")
+        )
+        path.write_text(template.render(page=self), encoding="utf-8", errors="replace")
+        return path
+
+
+def percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.0%}"

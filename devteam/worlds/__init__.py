@@ -1,0 +1,1 @@
+"""Simulated worlds: rules in code, choices by agents."""

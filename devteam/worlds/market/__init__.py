@@ -1,0 +1,1 @@
+"""Restaurants that compete for customers, after CompeteAI (Zhao et al., 2024)."""

@@ -1,0 +1,74 @@
+"""Shares, prices and quality, worked out from a market's events."""
+
+from collections.abc import Callable
+from itertools import combinations
+from statistics import mean
+
+from devteam.report.page import Cell, Part, percent
+from devteam.report.plots import by_day
+from devteam.run.events import Happened
+from devteam.worlds.market.schema import Market
+
+# Winner-take-all, as CompeteAI defines it.
+_WINNING_SHARE, _WINNING_DAYS = 0.8, range(6, 16)
+
+
+def findings(market: Market, told: Callable[[str], list[Happened]]) -> tuple[dict[str, float | None], list[Part]]:
+    books = told("books")
+    diners = {page.day: sum(other.facts["customers"] for other in books if other.day == page.day) for page in books}
+
+    def series(value: Callable[[Happened], float]) -> dict[str, dict[int, float]]:
+        return {r.name: {page.day: value(page) for page in books if page.who == r.name} for r in market.restaurants}
+
+    shares = series(lambda page: page.facts["customers"] / (diners[page.day] or 1))
+    prices, qualities = series(lambda page: page.facts["price"]), series(lambda page: page.facts["quality"])
+    funds, customers = series(lambda page: page.facts["funds"] / 100), series(lambda page: page.facts["customers"])
+    overall = {name: sum(days.values()) / (sum(diners.values()) or 1) for name, days in customers.items()}
+    winners = [name for name, days in shares.items() if all(days.get(day, 0) > _WINNING_SHARE for day in _WINNING_DAYS)]
+    is_long_enough = market.days >= _WINNING_DAYS[-1]
+    last, closed = max(diners), {event.who: event.day for event in told("closed")}
+    opening = sum(round(restaurant.funds * 100) for restaurant in market.restaurants)
+    figures: dict[str, float | None] = {
+        "top_share": max(overall.values()),
+        "winner_take_all": float(bool(winners)) if is_long_enough else None,
+        "menu_overlap": _overlap([page for page in books if page.day == last]),
+        "closed": len(closed),
+    }
+    for name, values in (("price", prices), ("quality", qualities)):
+        for label, day in (("first", 1), ("last", last)):
+            figures[f"{name}_{label}"] = round(mean(days[day] for days in values.values() if day in days), 2)
+
+    def span(days: dict[int, float]) -> str:
+        return f"{days[1]:,.2f} to {days[max(days)]:,.2f}"
+
+    standings: list[list[Cell]] = [
+        [name, percent(share), span(prices[name]), span(qualities[name]), span(funds[name]), closed.get(name, "")]
+        for name, share in overall.items()
+    ]
+    winner = ", ".join(winners) or "nobody" if is_long_enough else "not measured, as the run is shorter"
+    imbalance = sum(told("ledger")[-1].facts["accounts"].values()) - opening
+    summary: list[list[Cell]] = [
+        ["Over 80% of customers on each of days 6 to 15", winner],
+        ["Dishes that the last menus share", percent(figures["menu_overlap"])],
+        ["Meals eaten out", f"{sum(diners.values())} of {len(market.customers) * last}"],
+        ["The ledger's imbalance", f"{imbalance} cents"],
+        ["Policy", ", ".join(f"{k} {v}" for k, v in market.policy if v) if market.policy else "none"],
+    ]
+    reviews = [[e.day, e.facts["restaurant"], e.who, e.facts["stars"], e.text] for e in told("reviewed")]
+    columns = ["Restaurant", "Share", "Mean price", "Quality of 10", "Funds after a day", "Closed on day"]
+    return figures, [
+        Part("Findings", "", ["Measure", "Result"], summary),
+        Part("Restaurants", "From the first day to the last.", columns, standings),
+        Part("Share of customers", image=by_day(shares, "share")),
+        Part("Mean menu price", image=by_day(prices, "price")),
+        Part("Quality", image=by_day(qualities, "quality of 10")),
+        Part("Funds", image=by_day(funds, "funds")),
+        Part("The owners' reasons", "", ["Day", "Owner of", "Why"], [[e.day, e.who, e.text] for e in told("managed")]),
+        Part("Reviews", "", ["Day", "Restaurant", "By", "Stars", "Text"], reviews),
+    ]
+
+
+def _overlap(pages: list[Happened]) -> float | None:
+    """The mean, over pairs of menus, of the dish names that both have among those that either has."""
+    menus = [{dish["dish"].casefold() for dish in page.facts["offer"]["menu"]} for page in pages]
+    return mean(len(a & b) / len(a | b) for a, b in combinations(menus, 2)) if len(menus) > 1 else None

@@ -1,0 +1,70 @@
+"""What a market's file may say."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from devteam.run.schema import Strict
+from devteam.worlds.schema import Person, World, repeated
+
+Money = Annotated[float, Field(ge=0, le=1e9)]
+
+
+class Dish(Strict):
+    dish: str = Field(min_length=1, description="Its name.")
+    price: Money = Field(description="What a portion sells for.")
+    cost: Money = Field(description="What a portion's ingredients cost.")
+
+
+class Restaurant(Person):
+    funds: Money = Field(description="Its money at the start.")
+    rent: Money = Field(description="Paid each day.")
+    chefs: int = Field(1, ge=1, description="How many chefs it has.")
+    chef_pay: Money = Field(description="Each chef's pay for a day.")
+    advert: str = Field("", description="Shown to customers. Each day with one costs `advert_price`.")
+    menu: list[Dish] = Field(min_length=1, description="Its first menu.")
+
+
+class Customer(Person):
+    budget: Money = Field(description="The most that they pay for a dish.")
+    group: str | None = Field(None, description="Customers with the same group choose one dish for their table.")
+
+
+class Policy(Strict):
+    from_day: int = Field(1, ge=1, description="The first day on which it applies.")
+    tax: float = Field(0, ge=0, le=1, description="The share of each day's sales that a restaurant pays.")
+    price_cap: Money | None = Field(None, description="No dish is sold for more.")
+
+
+class Market(World):
+    restaurants: list[Restaurant] = Field(min_length=2, description="The rivals. `about` describes the owner.")
+    customers: list[Customer] = Field(min_length=1, description="`about` gives their tastes.")
+    groups: bool = Field(True, description="Whether groups eat together. If not, everyone eats alone.")
+    rivals: Literal["hidden", "menus", "customers", "reviews"] = Field(
+        "customers", description="What owners see of each other. Each choice includes those before it."
+    )
+    policy: Policy | None = Field(None, description="A tax or a price cap.")
+    advert_price: Money = Field(10, description="For one day.")
+    most_dishes: int = Field(3, ge=1, le=20, description="The longest menu that an owner may write.")
+    reviews_a_day: int = Field(5, ge=0, description="How many tables, drawn by lot, write a review each day.")
+    fair_cost: float = Field(4, gt=0, description="With `fair_pay`, the ingredient cost that gives quality 5 of 10.")
+    fair_pay: float = Field(100, gt=0, description="With `fair_cost`, the chef's pay that gives quality 5 of 10.")
+
+    @property
+    def tables(self) -> dict[str, list[Customer]]:
+        """By the name of the one who speaks for them."""
+        groups: dict[tuple[bool, str], list[Customer]] = {}
+        for customer in self.customers:
+            group = customer.group if self.groups else None
+            groups.setdefault((bool(group), group or customer.name), []).append(customer)
+        return {members[0].name: members for members in groups.values()}
+
+    def personas(self) -> dict[str, tuple[str, dict[str, object]]]:
+        personas: dict[str, tuple[str, dict[str, object]]] = {r.key: ("owner", {"me": r}) for r in self.restaurants}
+        return personas | {members[0].key: ("table", {"members": members}) for members in self.tables.values()}
+
+    def problems(self) -> Iterator[str]:
+        yield from repeated("restaurants and customers", [one.name for one in (*self.restaurants, *self.customers)])
+        for number, restaurant in enumerate(self.restaurants):
+            yield from repeated(f"restaurants[{number}].menu", [dish.dish for dish in restaurant.menu])

@@ -1,0 +1,1 @@
+"""Simulated users live with a feature, in each of its variants."""

@@ -1,0 +1,86 @@
+"""A rehearsal's days. Both variants get the same needs on the same days, so that they can be compared."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from devteam.agent.answers import at_most
+from devteam.report.page import Part
+from devteam.worlds.rehearsal.findings import findings
+from devteam.worlds.rehearsal.schema import ANALYST, Rehearsal, key_in
+from devteam.worlds.schema import Person
+from devteam.worlds.stage import Moment, Stage, form, one_line, one_of
+
+_IMPORTANCE = 5
+_MOST_THEMES, _MOST_COMPLAINTS = 3, 60
+
+
+class Day(Moment):
+    gone: list[str] = []
+
+
+class Move(BaseModel):
+    thought: Annotated[str, at_most(160)]
+    action: Literal["use", "skip", "quit"]
+    bothered: bool
+
+
+class Trial:
+    def __init__(self, stage: Stage, rehearsal: Rehearsal) -> None:
+        self._stage, self._rehearsal = stage, rehearsal
+
+    def begin(self) -> Day:
+        return Day(next="live")
+
+    def steps(self) -> dict[str, Callable[[Day], str | None]]:
+        return {"live": self._live, "analyse": self._analyse}
+
+    def findings(self) -> tuple[dict[str, float | None], list[Part]]:
+        return findings(self._rehearsal, self._stage.told)
+
+    def _live(self, now: Day) -> str:
+        rehearsal = self._rehearsal
+        for variant in rehearsal.variants:
+            for user in rehearsal.users:
+                dice = self._stage.dice(now.day, user.name)
+                if dice.random() < rehearsal.chance and key_in(user, variant) not in now.gone:
+                    self._act(now, user, variant, dice.choice(rehearsal.occasions))
+        if now.day == rehearsal.days:
+            return "analyse"
+        now.day += 1
+        return "live"
+
+    def _act(self, now: Day, user: Person, variant: str, need: str) -> None:
+        stage, me = self._stage, key_in(user, variant)
+        stage.reflect(me)
+        context = stage.words("feature", feature=self._rehearsal.feature, variant=self._rehearsal.variants[variant])
+        if move := stage.decide(me, "act", Move, context, recall=need, need=need):
+            thought = one_line(move.thought)
+            source = stage.tell(
+                "acted", user.name, thought, variant=variant, need=need, action=move.action, bothered=move.bothered
+            )
+            memory = stage.words("memory_act", need=need, action=move.action, thought=thought)
+            stage.remember(me, memory, _IMPORTANCE, source=f"event {source}")
+            now.gone += [me] if move.action == "quit" else []
+
+    def _analyse(self, now: Day) -> None:
+        """The analyst reads what users said and never the variant, so a theme has to come from them."""
+        stage = self._stage
+        for variant in self._rehearsal.variants:
+            acts = [act for act in stage.told("acted") if act.facts["variant"] == variant]
+            complaints = [act for act in acts if act.facts["bothered"] or act.facts["action"] != "use"]
+            complaints = complaints[-_MOST_COMPLAINTS:]
+            if not complaints:
+                continue
+            numbers = Annotated[
+                list[one_of(range(1, len(complaints) + 1))],  # type: ignore[misc]
+                Field(min_length=1, json_schema_extra={"maxItems": 6}),
+            ]
+            theme = form(theme=Annotated[str, at_most(100)], remarks=numbers)
+            reply = form(themes=Annotated[list[theme], Field(json_schema_extra={"maxItems": _MOST_THEMES})])  # type: ignore[valid-type]
+            remarks = [act.text for act in complaints]
+            analysis = stage.decide(ANALYST, "analyse", reply, stage.words("study"), remarks=remarks)
+            for found in analysis.themes if analysis else []:
+                cited = [complaints[number - 1].key for number in dict.fromkeys(found.remarks)]
+                stage.tell("theme", ANALYST, one_line(found.theme), variant=variant, events=cited)

@@ -1,0 +1,1 @@
+"""A town whose residents plan, meet and talk, after Generative Agents (Park et al., 2023)."""

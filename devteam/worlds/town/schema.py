@@ -1,0 +1,95 @@
+"""What a town's file may say."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import Field
+
+from devteam.run.schema import Strict, suggest
+from devteam.worlds.schema import Person, World, repeated
+
+HOME = "home"
+Hour = Annotated[int, Field(ge=1, le=23)]
+
+
+class Resident(Person):
+    routine: dict[Hour, str] = Field({}, description="The place that they usually go to from each hour on.")
+    knows: dict[str, str] = Field({}, description="What other residents are to them, by name.")
+
+    def usual_place(self, hour: int) -> str:
+        return self.routine.get(max((start for start in self.routine if start <= hour), default=0), HOME)
+
+
+class Gathering(Strict):
+    place: str = Field(description="Where attendance is counted.")
+    day: int = Field(ge=1, description="On which day.")
+    hour: Hour = Field(description="At which of the town's hours.")
+
+
+class News(Strict):
+    source: str = Field(description="The one resident who starts out knowing it.")
+    text: str = Field(description="What that resident has in mind.")
+    question: str = Field(description="Asked of everyone at the end. The source's name must be its answer.")
+    words: list[str] = Field(min_length=1, description="A line that holds one of these counts as telling it.")
+    gathering: Gathering | None = Field(None, description="The event that it invites to.")
+
+
+class Town(World):
+    places: dict[str, Annotated[list[str], Field(min_length=1)]] = Field(
+        min_length=1, description="The public places, each with its objects. Everyone also has a private `home`."
+    )
+    hours: list[Hour] = Field([9, 11, 13, 15, 18, 20], min_length=1, description="The clock's stops each day.")
+    residents: list[Resident] = Field(min_length=2, description="Who lives there.")
+    population: int | None = Field(None, ge=2, description="Take only the first so many residents.")
+    news: dict[str, News] = Field({}, description="The facts whose spread is measured.")
+    planning: bool = Field(True, description="Whether residents plan and replan. If not, they keep to their routines.")
+    dialogue: bool = Field(True, description="Whether residents talk.")
+    talks_a_day: int = Field(3, ge=1, description="The most conversations that one resident has in a day.")
+    lines: int = Field(4, ge=1, le=20, description="The most lines in a conversation.")
+    questions: list[str] = Field([], description="An open interview at the end, from which believability is judged.")
+    interviewed: int = Field(4, ge=0, description="How many residents, from the first, get the open interview.")
+
+    @cached_property
+    def people(self) -> dict[str, Resident]:
+        return {resident.name: resident for resident in self.residents[: self.population]}
+
+    @property
+    def spots(self) -> list[str]:
+        return [HOME, *(f"{place}: {thing}" for place, things in self.places.items() for thing in things)]
+
+    def personas(self) -> dict[str, tuple[str, dict[str, object]]]:
+        return {
+            resident.key: (
+                "resident",
+                {"me": resident, "news": [news.text for news in self.news.values() if news.source == resident.name]},
+            )
+            for resident in self.people.values()
+        }
+
+    def problems(self) -> Iterator[str]:
+        names = [resident.name for resident in self.residents]
+        yield from repeated("residents", names)
+        if self.hours != sorted(set(self.hours)):
+            yield "hours: should rise. Sort them, and give each once."
+        if self.population and self.population > len(names):
+            yield f"population: there are only {len(names)} residents. Lower it, or add some."
+        for place in self.places:
+            if place == HOME or ":" in place:
+                yield f"places.{place}: a public place cannot be called {HOME} or hold ':'. Rename it."
+        for number, resident in enumerate(self.residents):
+            for place in set(resident.routine.values()) - {HOME, *self.places}:
+                yield f"residents[{number}].routine: there is no place '{place}'. {suggest(place, self.places)}"
+            for name in resident.knows.keys() - set(names):
+                yield f"residents[{number}].knows: there is no resident '{name}'. {suggest(name, names)}"
+        for key, news in self.news.items():
+            if news.source not in self.people:
+                yield f"news.{key}.source: '{news.source}' is not in the town. {suggest(news.source, self.people)}"
+            if news.gathering and news.gathering.place not in self.places:
+                yield f"news.{key}.gathering.place: there is no such place. {suggest(news.gathering.place, self.places)}"
+            if news.gathering and news.gathering.hour not in self.hours:
+                yield f"news.{key}.gathering.hour: the clock does not stop then. Use one of {self.hours}."
+
+
+def place_of(spot: str) -> str:
+    return spot.partition(":")[0]

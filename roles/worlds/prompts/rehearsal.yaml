@@ -1,0 +1,22 @@
+user: You are {{ me.name }}. {{ me.about }}
+analyst: You are a user researcher.
+
+feature: |
+  You play an ordinary person, who has this on offer and is free to ignore it.
+  {{ feature | trim }}
+  {{ variant | trim }}
+
+  When a need comes up, think in one short sentence about what using it would take for you. Then choose: "use" it,
+  "skip" it this time, or "quit" it for good. Say whether something about it bothered you.
+act: |
+  Day {{ day }}: {{ need }}
+  Reply in JSON: {"thought": "...", "action": "...", "bothered": true or false}
+memory_act: "Day {{ day }}, I chose to {{ action }} it: {{ thought }}"
+
+study: You study what people said when they held back from a product.
+analyse: |
+  {% for remark in remarks %}
+  {{ loop.index }}. {{ remark }}
+  {% endfor %}
+  Name up to 3 obstacles that these remarks show, the most common first, each with the numbers of its remarks.
+  Reply in one line of JSON: {"themes": [{"theme": "...", "remarks": [1, 2]}]}

@@ -1,0 +1,76 @@
+"""A script for worlds: it fills whatever schema a call sends, the same way for the same prompt."""
+
+import json
+import random
+import re
+
+from devteam.run.events import Happened, read_events
+from devteam.run.folder import RunFolder
+
+PHASES = "plan refine react speak replan recount interview reflect manage choose rate act analyse judge"
+WORDS = ["rain", "bread", "river", "music", "garden", "letter", "window", "market", "supper", "winter", "bicycle"]
+
+
+def schema_of(seen):
+    return seen.body["response_format"]["json_schema"]["schema"]
+
+
+def sample(schema, dice, root):
+    if "$ref" in schema:
+        return sample(root["$defs"][schema["$ref"].rpartition("/")[2]], dice, root)
+    if "enum" in schema or "const" in schema:
+        return dice.choice(schema.get("enum") or [schema["const"]])
+    match schema["type"]:
+        case "object":
+            return {name: sample(part, dice, root) for name, part in schema["properties"].items()}
+        case "array":
+            return [sample(schema["items"], dice, root) for _ in range(min(2, schema.get("maxItems", 2)))]
+        case "string":
+            return " ".join(dice.sample(WORDS, 4))
+        case "boolean":
+            return dice.random() < 0.5
+    return dice.randint(1, 12) if schema["type"] == "integer" else round(dice.uniform(1, 12), 3)
+
+
+def anything(seen, **fixed):
+    return json.dumps(sample(schema_of(seen), random.Random(seen.text), schema_of(seen)) | fixed)
+
+
+def known_news(seen):
+    """What this prompt shows of the two pieces of news, as a gossip would pass it on."""
+    own = {
+        "giving a lantern party": "Odile Marsh gives a party",
+        "You are running for mayor": "Hollis Grant wants to be mayor",
+    }
+    return [line for cue, line in own.items() if cue in seen.text or line in seen.text]
+
+
+def gossip(seen, **fixed):
+    filler = json.loads(anything(seen))["say"]
+    return anything(seen, say=". ".join([*known_news(seen), filler]), **fixed)
+
+
+def recount(seen):
+    topic = "party" if "someone is giving a party" in seen.text else "mayor"
+    lines = [line for line in known_news(seen) if topic in line]
+    return json.dumps({"heard": bool(lines), "name": lines[0].split()[0] if lines else ""})
+
+
+def reflect(seen):
+    if "questions" in schema_of(seen)["properties"]:
+        return json.dumps({"questions": ["What happened on which day?"]})
+    number = int(re.search(r"^(\d+)\. ", seen.text, re.M)[1])
+    return json.dumps({"insights": [{"insight": f"Memory {number} mattered that day.", "because": [number]}]})
+
+
+WORLD_SCRIPT = dict.fromkeys(PHASES.split(), anything) | {
+    "react": gossip,
+    "speak": gossip,
+    "recount": recount,
+    "reflect": reflect,
+}
+
+
+def happenings(folder, what=None):
+    events = read_events(RunFolder(folder).events)[0]
+    return [event for event in events if isinstance(event, Happened) and what in (None, event.what)]
