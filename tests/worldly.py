@@ -50,6 +50,10 @@ def gossip(seen, **fixed):
     return anything(seen, say=". ".join([*known_news(seen), filler]), **fixed)
 
 
+def always_talk(seen):
+    return gossip(seen, talk_to=schema_of(seen)["properties"]["talk_to"]["enum"][0])
+
+
 def recount(seen):
     topic = "party" if "someone is giving a party" in seen.text else "mayor"
     lines = [line for line in known_news(seen) if topic in line]

@@ -14,8 +14,10 @@ _AGREEMENT = re.compile(r"\W*+agreed?\W*+(\n|$)", re.IGNORECASE)
 _SAME = 0.9
 
 
-def converse(lead: Agent, partner: Agent, prompt: Prompt, parse: Callable[[str], Answer], turns: int) -> Answer:
-    """The lead's last answer is the conclusion. In its last turn it may not ask."""
+def converse(
+    lead: Agent, partner: Agent, prompt: Prompt, parse: Callable[[str], Answer], turns: int, marker: str | None
+) -> Answer:
+    """The lead's last answer is the conclusion. In its last turn it may not ask. `marker` from either side agrees."""
     cast = lead.cast
     said: list[tuple[str, str]] = []
 
@@ -37,7 +39,7 @@ def converse(lead: Agent, partner: Agent, prompt: Prompt, parse: Callable[[str],
                 text = partner.ask(response, parse_text)
             circular = is_repeat(text, [earlier for _, earlier in said])
             said.append((speaker.name, text))
-            if answers and (circular or (speaker is partner and _AGREEMENT.match(text))):
+            if answers and (circular or (marker and marker in text) or (speaker is partner and _AGREEMENT.match(text))):
                 return answers[0]
             if circular:
                 return lead.ask(next_prompt(lead), parse)

@@ -9,7 +9,7 @@ from devteam.checks.verdict import judge
 from devteam.run.result import Result
 from devteam.sandbox.protocol import File
 
-_SCREENSHOT = "docs/screenshot.png"
+SCREENSHOT = "docs/screenshot.png"
 
 
 def deliver(shop: Workshop, state: State) -> None:
@@ -65,8 +65,8 @@ def _finish_documents(shop: Workshop, state: State) -> None:
         if "requirements.txt" not in readme:
             readme += "\n## Packages\n\n```sh\npip install -r requirements.txt\n```\n"
     if picture := shop.observe(state, files).screenshot:
-        additions[_SCREENSHOT] = File(picture)
-        readme += f"\n![The app's window]({_SCREENSHOT})\n"
+        additions[SCREENSHOT] = File(picture)
+        readme += f"\n![The app's window]({SCREENSHOT})\n"
     shop.commit(state, additions | {README_FILE: readme}, "devteam", "Complete the README")
 
 

@@ -21,6 +21,7 @@ from devteam.run.errors import UnusableReply
 from devteam.run.result import Task
 from devteam.run.text import is_quoted, printable
 from devteam.team.schema import Phase
+from devteam.workspace.fences import fenced_blocks
 from devteam.workspace.paths import is_runnable_test, is_secret_path, is_test_path, may_write, refuse_clashes
 from devteam.workspace.replies import changed_files_in, refuse_silent_drops
 from devteam.workspace.repository import texts_of
@@ -71,6 +72,7 @@ def _prompt(shop: Workshop, state: State, phase: Phase) -> Prompt:
     return replace(
         shop.prompt(state, phase.phase, cast.instruction(phase)),
         sections=sections,
+        temperature=phase.temperature,
         form=cast.words(f"form_{phase.produces}", edits=has_large_file, diagnose=_is_repair(sections)),
         recall=f"{cast.variables['task']} {state.plan.spec}".strip(),
     )
@@ -83,12 +85,12 @@ def _is_repair(sections: Collection[str]) -> bool:
 def _answer(shop: Workshop, phase: Phase, prompt: Prompt, parse: Callable[[str], Answer]) -> Answer:
     cast = shop.runtime.cast
     if phase.partner:
-        return converse(cast[phase.role], cast[phase.partner], prompt, parse, phase.turns)
+        return converse(cast[phase.role], cast[phase.partner], prompt, parse, phase.turns, phase.marker)
     return cast[phase.role].ask(prompt, parse)
 
 
 def _text(shop: Workshop, state: State, phase: Phase) -> None:
-    state.notes[phase.phase] = _answer(shop, phase, _prompt(shop, state, phase), parse_text)
+    state.notes[phase.phase] = _answer(shop, phase, _prompt(shop, state, phase), partial(_conclusion, phase))
     _save_text(shop, state, phase, phase.role, _subject(state, phase))
 
 
@@ -98,13 +100,22 @@ def _rewrite(shop: Workshop, state: State, phase: Phase) -> None:
     if original.phase not in state.notes or (phase.reads and not answered):
         shop.log.notice("Skipped, as there is nothing to answer.")
         return
-    text = _answer(shop, phase, _prompt(shop, state, phase), parse_text)
+    text = _answer(shop, phase, _prompt(shop, state, phase), partial(_conclusion, phase))
     if text == state.notes[original.phase]:
         state.caveats.append(f"'{phase.phase}' changed nothing.")
     state.notes[original.phase] = text
     subject = f"Rewrite the {original.phase}" + (f" to answer {', '.join(answered)}" if answered else "")
     message = "\n\n".join([subject, *(f"{name}:\n{state.notes[name]}" for name in answered)])
     _save_text(shop, state, original, phase.role, printable(message))
+
+
+def _conclusion(phase: Phase, reply: str) -> str:
+    if phase.marker and phase.marker in reply:
+        before, _, after = reply.rpartition(phase.marker)
+        reply = after.strip() or before
+    # A file such as requirements.txt is meant without the words around it.
+    blocks = fenced_blocks(reply) if phase.file and not phase.file.endswith(".md") else []
+    return blocks[-1].body.strip() if blocks else parse_text(reply)
 
 
 def _save_text(shop: Workshop, state: State, phase: Phase, role: str, message: str) -> None:
@@ -215,7 +226,12 @@ def _review(shop: Workshop, state: State, phase: Phase) -> None:
     prompt = replace(
         _prompt(shop, state, phase), schema=json_schema(Remarks), grammar=shop.runtime.cast.words("grammar_findings")
     )
-    review = _answer(shop, phase, prompt, partial(parse_json, Remarks))
+
+    def parse(reply: str) -> Remarks:
+        approves = phase.marker and '"findings"' not in reply and f"{phase.marker} finished".lower() in reply.lower()
+        return Remarks(findings=[]) if approves else parse_json(Remarks, reply)
+
+    review = _answer(shop, phase, prompt, parse)
     texts = shop.visible_texts(state)
     findings = [
         found for found in review.findings if is_quoted(found.quote, texts.get(found.path.removeprefix("./"), ""))

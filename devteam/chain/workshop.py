@@ -157,6 +157,7 @@ class Workshop:
             app=state.plan.app,
             spec=state.plan.spec.strip(),
             changing=self.changing,
+            notes=state.notes,
             task=f"{task.title}. {task.goal}" if task else "",
         )
 

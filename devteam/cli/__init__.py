@@ -7,7 +7,21 @@ import sys
 
 import typer
 
-from devteam.cli import build, change, check, doctor, memory, resume, review, simulate, talk, team, write
+from devteam.cli import (
+    build,
+    change,
+    check,
+    doctor,
+    experiment,
+    memory,
+    resume,
+    review,
+    simulate,
+    talk,
+    team,
+    view,
+    write,
+)
 from devteam.cli.output import report_error
 from devteam.run.errors import INTERRUPTED, DevteamError
 
@@ -20,7 +34,7 @@ app = typer.Typer(
 )
 for command in (
     *(build.build, change.change, resume.resume, check.check, review.review),
-    *(write.write, simulate.simulate, talk.talk, doctor.doctor),
+    *(experiment.experiment, write.write, simulate.simulate, talk.talk, view.view, doctor.doctor),
 ):
     app.command()(command)
 app.add_typer(team.app, name="team")

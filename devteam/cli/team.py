@@ -1,15 +1,17 @@
 import re
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 import yaml
 
-from devteam.cli.output import say
+from devteam.cli.output import say, tell
 from devteam.run.errors import UsageError
+from devteam.team.chatdev import import_company
 from devteam.team.files import USER_ROLES, named_files
 from devteam.team.load import load_team
 
-app = typer.Typer(help="List, show, create and check teams.", no_args_is_help=True)
+app = typer.Typer(help="List, show, create, check and import teams.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(metavar="T", help="A team's name or file.")]
 _STARTER = """\
 version: 1
@@ -23,6 +25,9 @@ roles:
 
 
 class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
     def represent_str(self, data: str) -> yaml.ScalarNode:
         return self.represent_scalar("tag:yaml.org,2002:str", data, style="|" if "\n" in data else None)
 
@@ -44,7 +49,7 @@ def list_teams() -> None:
 def show(team: Name) -> None:
     """Print a team with all that it inherits, as a team file."""
     document = {"version": 1} | load_team(team).model_dump(mode="json", exclude_unset=True, exclude={"extends"})
-    say(yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120).rstrip())
+    say(_as_yaml(document).rstrip())
 
 
 @app.command()
@@ -53,12 +58,7 @@ def new(name: Annotated[str, typer.Argument(help="The new team's name.")]) -> No
     if not re.fullmatch(r"\w[\w-]*", name):
         raise UsageError(f"'{name}' cannot name a team. Use letters, digits, - and _.")
     path = USER_ROLES / "teams" / f"{name}.yaml"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(_STARTER.format(name=name))
-    except OSError as error:
-        raise UsageError(f"Cannot create {path}: {error.strerror}. Choose another name or folder.") from error
+    _create(path, _STARTER.format(name=name))
     say(f"Wrote {path}. Use it with --team {name}.")
 
 
@@ -67,3 +67,31 @@ def check(team: Name) -> None:
     """Find the mistakes in a team file."""
     loaded = load_team(team)
     say(f"{team} is valid: {len(loaded.roles)} roles, {len(loaded.phases)} phases.")
+
+
+@app.command("import-chatdev")
+def import_chatdev(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A ChatDev 1.x company's folder.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The new team file.")],
+) -> None:
+    """Turn a ChatDev 1.x configuration into a team file."""
+    imported = import_company(directory)
+    if out.suffix not in (".yaml", ".yml"):
+        raise UsageError(f"--out {out} should end in .yaml, so that --team finds it.")
+    _create(out, "".join(f"# {' '.join(line.split())}\n" for line in imported.remarks) + _as_yaml(imported.document))
+    for remark in imported.remarks:
+        tell(remark, "yellow")
+    say(f"Wrote {out}. Use it with --team {out}.")
+
+
+def _as_yaml(document: dict[str, Any]) -> str:
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+
+
+def _create(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise UsageError(f"Cannot create {path}: {error.strerror}. Choose another name or folder.") from error

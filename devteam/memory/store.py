@@ -12,7 +12,7 @@ from typing import Any, Literal
 from filelock import FileLock
 from pydantic import BaseModel, Field
 
-from devteam.run.errors import UsageError
+from devteam.run.errors import Unavailable, UsageError
 
 Kind = Literal["observation", "note", "lesson", "reflection", "plan"]
 GENERAL = ""
@@ -239,8 +239,12 @@ class Store:
 
 def copy_store(source: Path, target: Path) -> None:
     """A consistent copy, even while another connection is writing."""
-    with (
-        closing(sqlite3.connect(f"{source.resolve().as_uri()}?mode=ro", uri=True)) as origin,
-        closing(sqlite3.connect(target)) as copy,
-    ):
-        origin.backup(copy)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with (
+            closing(sqlite3.connect(f"{source.resolve().as_uri()}?mode=ro", uri=True)) as origin,
+            closing(sqlite3.connect(target)) as copy,
+        ):
+            origin.backup(copy)
+    except sqlite3.Error as error:
+        raise Unavailable(f"The memory store {source} cannot be copied: {error}. Check it, and the disk.") from error

@@ -38,7 +38,7 @@ def download(source: Source, folder: Path, log: EventLog, *, quiet: bool = False
     size = f"{source.size / 1e9:.1f} GB" if source.size >= 1e9 else f"{source.size / 1e6:.0f} MB"
     stated = f" ({size})" if source.size else ""
     if not quiet:
-        log.notice(f"Downloading {source.repository}{stated} from huggingface.co into {folder.parent}, once.")
+        log.announce(f"Downloading {source.repository}{stated} from huggingface.co into {folder.parent}, once.")
     for name, (_, checksum) in source.files.items():
         with hub_faults(source.repository):
             try:

@@ -164,7 +164,7 @@ def _refuse_unconvertible(source: Source, staging: Path, log: EventLog) -> None:
 def _convert(folder: Path, entry: Path, log: EventLog) -> None:
     from devteam.model.convert import convert
 
-    log.notice("Converting the model to 4-bit GGUF. This happens once.")
+    log.announce("Converting the model to 4-bit GGUF. This happens once.")
     draft = entry.with_suffix(".part")
     try:
         convert(folder, draft, log.progress)

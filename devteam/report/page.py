@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
+from pydantic import BaseModel
 
 _TEMPLATE = Path(__file__).with_name("page.html")
 
@@ -43,6 +44,12 @@ class Page:
         )
         path.write_text(template.render(page=self), encoding="utf-8", errors="replace")
         return path
+
+
+class Conclusion(BaseModel):
+    """An experiment's page, as it is stored for the viewer."""
+
+    page: Page
 
 
 def percent(share: float | None) -> str:

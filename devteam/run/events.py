@@ -22,6 +22,7 @@ class Notice(Event):
     kind: Literal["notice"] = "notice"
     text: str
     warning: bool = False
+    about_machine: bool = Field(False, description="A download, say: worth showing even when the run itself is not.")
 
 
 class Progress(Event):
@@ -127,6 +128,17 @@ def read_events(path: Path, offset: int = 0) -> tuple[list[Event], int]:
     return events, offset + len(whole)
 
 
+def last_event(path: Path) -> Event | None:
+    """Without reading a long log from its start."""
+    size, reach = path.stat().st_size if path.exists() else 0, 16_384
+    while size:
+        events = read_events(path, max(size - reach, 0))[0]
+        if events or reach >= size:
+            return events[-1] if events else None
+        reach *= 8
+    return None
+
+
 class EventLog:
     """Without a path, events reach only the listener."""
 
@@ -148,6 +160,9 @@ class EventLog:
 
     def notice(self, text: str, *, warning: bool = False) -> None:
         self.emit(Notice(text=text, warning=warning))
+
+    def announce(self, text: str) -> None:
+        self.emit(Notice(text=text, about_machine=True))
 
     def progress(self, text: str) -> None:
         if self._listener:

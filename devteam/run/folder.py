@@ -20,9 +20,10 @@ _KEPT_ACROSS_RUNS = ("lock", ".gitignore", "earlier")
 
 
 class RunFolder:
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, path: Path | None = None) -> None:
+        """`path` names an earlier run's files."""
         self.directory = directory
-        self.path = directory / FOLDER_NAME
+        self.path = path or directory / FOLDER_NAME
         self.events = self.path / "events.jsonl"
         self.checkpoints = self.path / "checkpoints.sqlite"
         self.memory = self.path / "memory.sqlite"  # Only a simulated world has a store of its own.

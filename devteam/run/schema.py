@@ -28,8 +28,9 @@ def validate(schema: type[Schema], data: Any, source: str) -> Schema:
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     choices = sorted(choices)
-    close = difflib.get_close_matches(word.lower(), choices, n=1)
-    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."
+    spellings = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower(), spellings, n=1)
+    return f"Did you mean '{spellings[close[0]]}'?" if close else f"Choose from: {', '.join(choices)}."
 
 
 def _explain(schema: type[BaseModel], detail: ErrorDetails) -> str:

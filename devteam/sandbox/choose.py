@@ -24,6 +24,6 @@ def open_sandbox(settings: Settings, run_id: str, log: EventLog) -> Sandbox:
                 "To install Docker, see https://docs.docker.com/get-docker/."
             ) from no_kernel
         without = f", without the image {settings.image}" if settings.image else ""
-        log.notice(f"No Docker engine answers, so code runs in the process sandbox (Landlock and seccomp){without}.")
+        log.announce(f"No Docker engine answers, so code runs in the process sandbox (Landlock and seccomp){without}.")
         return sandbox
     return DockerSandbox(client, settings, run_id, log)

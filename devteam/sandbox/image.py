@@ -33,10 +33,10 @@ def ensure_image(client: DockerClient, settings: Settings, log: EventLog) -> str
         if has_image(client, name):
             return name
         if settings.image:
-            log.notice(f"Pulling the image {name}.")
+            log.announce(f"Pulling the image {name}.")
             client.images.pull(name)
         else:
-            log.notice(f"Building the sandbox image on {settings.base_image}. This happens once.")
+            log.announce(f"Building the sandbox image on {settings.base_image}. This happens once.")
             _build(client, name, settings, log)
     except APIError as error:
         raise _missing(name, str(error.explanation)) from error

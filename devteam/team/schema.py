@@ -68,6 +68,8 @@ class Phase(Strict):
     partner: Key | None = Field(None, alias="with", description="Makes it a dialogue with this role.")
     turns: int = Field(2, ge=1, le=50, description="In a dialogue, the most times that `role` speaks.")
     prompt: str | None = Field(None, description="What to do, in place of the role's words for this phase.")
+    temperature: float | None = Field(None, ge=0, le=2, description="In place of the role's, for this phase.")
+    marker: str | None = Field(None, min_length=1, description="Ends a dialogue. What follows it is the conclusion.")
     sees: list[Material] | None = Field(None, description="What the prompt shows; by default what `produces` needs.")
     reads: list[Key] | None = Field(None, description="The phases whose texts `notes` shows. By default, all so far.")
     rewrites: Key | None = Field(None, description="An earlier phase whose text this one replaces, to answer `reads`.")

@@ -2,9 +2,9 @@
 
 import random
 from collections.abc import Sequence
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel, Field, create_model
 
 from devteam.agent.prompt import Prompt
 from devteam.agent.reflection import reflect_if_due
@@ -29,6 +29,11 @@ class Moment(BaseModel):
 
 def one_of(choices: Sequence[Any]) -> Any:
     return Literal[tuple(choices)]
+
+
+def list_of(kind: Any, most: int) -> Any:
+    """At least one. As with `at_most`, only a server that follows schemas is held to the upper end."""
+    return Annotated[list[kind], Field(min_length=1, json_schema_extra={"maxItems": most})]
 
 
 def form(**fields: Any) -> type[Any]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from statistics import mean
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -12,7 +12,7 @@ from devteam.report.page import Part
 from devteam.worlds.market.books import Offer, cents, policy_on, quality, settle, within_the_law
 from devteam.worlds.market.findings import findings
 from devteam.worlds.market.schema import Customer, Dish, Market, Restaurant
-from devteam.worlds.stage import Moment, Stage, form, one_line, one_of
+from devteam.worlds.stage import Moment, Stage, form, list_of, one_line, one_of
 
 STAY_HOME = "stay home"
 _SHOWN_DAYS, _SHOWN_REVIEWS = 2, 2
@@ -27,7 +27,7 @@ class ProposedDish(BaseModel):
 
 
 class Review(BaseModel):
-    stars: one_of([1, 2, 3, 4, 5])  # type: ignore[valid-type]
+    stars: Literal[1, 2, 3, 4, 5]
     text: Annotated[str, at_most(140)]
 
 
@@ -68,7 +68,7 @@ class Trade:
             why=Annotated[str, at_most(160)],
             chef_pay=Amount,
             advert=Annotated[str, at_most(80)],
-            menu=Annotated[list[ProposedDish], Field(min_length=1, max_length=market.most_dishes)],
+            menu=list_of(ProposedDish, market.most_dishes),
         )
         choice = stage.decide(
             me.key,
@@ -87,7 +87,7 @@ class Trade:
         why = one_line(choice.why)
         stage.tell("managed", me.name, why)
         stage.remember(me.key, stage.words("memory_decision", why=why), _DECISION, "plan")
-        menu = {one_line(item.dish) or "Dish of the day": item for item in choice.menu}
+        menu = {one_line(item.dish) or "Dish of the day": item for item in choice.menu[: market.most_dishes]}
         dishes = [Dish(dish=name, price=item.price, cost=item.cost) for name, item in menu.items()]
         return Offer(chef_pay=choice.chef_pay, advert=one_line(choice.advert), menu=dishes)
 
@@ -134,7 +134,7 @@ class Trade:
             return None
         name, dish = meals[choice.meal]
         score = round(quality(self._market, dish, now.offers[name].chef_pay), 1)
-        facts = {"restaurant": name, "dish": dish.dish, "price": dish.price, "quality": score}
+        facts: dict[str, Any] = {"restaurant": name, "dish": dish.dish, "price": dish.price, "quality": score}
         source = stage.tell("ate", me.name, diners=len(table), listed=order, **facts)
         if reviews and (review := stage.decide(me.key, "rate", Review, context, **facts)):
             stage.tell("reviewed", me.name, one_line(review.text), restaurant=name, stars=review.stars)

@@ -37,7 +37,9 @@ def findings(rehearsal: Rehearsal, told: Callable[[str], list[Happened]]) -> tup
     method = "Users count once they have had a need. An adopter has dropped off if they last chose not to use it."
     columns = ["Variant", "Adopted", "Needs that it met", "Dropped off", "Quit for good", "Bothered", "How they left"]
     themes: list[list[Cell]] = [[t.facts["variant"], t.text, _links(t.facts["events"])] for t in told("theme")]
-    diary = [[a.key, a.day, a.facts["variant"], a.who, a.facts["need"], a.facts["action"], a.text] for a in acts]
+    diary: list[list[Cell]] = [
+        [a.key, a.day, a.facts["variant"], a.who, a.facts["need"], a.facts["action"], a.text] for a in acts
+    ]
     blind = "Grouped by a model that read the users' remarks, but not the variants."
     return figures, [
         Part("Findings", method, columns, summary),

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from devteam.agent.answers import at_most
 from devteam.report.page import Part
 from devteam.worlds.rehearsal.findings import findings
 from devteam.worlds.rehearsal.schema import ANALYST, Rehearsal, key_in
 from devteam.worlds.schema import Person
-from devteam.worlds.stage import Moment, Stage, form, one_line, one_of
+from devteam.worlds.stage import Moment, Stage, form, list_of, one_line, one_of
 
 _IMPORTANCE = 5
-_MOST_THEMES, _MOST_COMPLAINTS = 3, 60
+_MOST_THEMES, _MOST_CITED, _MOST_COMPLAINTS = 3, 6, 60
 
 
 class Day(Moment):
@@ -73,12 +73,8 @@ class Trial:
             complaints = complaints[-_MOST_COMPLAINTS:]
             if not complaints:
                 continue
-            numbers = Annotated[
-                list[one_of(range(1, len(complaints) + 1))],  # type: ignore[misc]
-                Field(min_length=1, json_schema_extra={"maxItems": 6}),
-            ]
-            theme = form(theme=Annotated[str, at_most(100)], remarks=numbers)
-            reply = form(themes=Annotated[list[theme], Field(json_schema_extra={"maxItems": _MOST_THEMES})])  # type: ignore[valid-type]
+            numbers = list_of(one_of(range(1, len(complaints) + 1)), _MOST_CITED)
+            reply = form(themes=list_of(form(theme=Annotated[str, at_most(100)], remarks=numbers), _MOST_THEMES))
             remarks = [act.text for act in complaints]
             analysis = stage.decide(ANALYST, "analyse", reply, stage.words("study"), remarks=remarks)
             for found in analysis.themes if analysis else []:

@@ -85,8 +85,8 @@ class Town(World):
         for key, news in self.news.items():
             if news.source not in self.people:
                 yield f"news.{key}.source: '{news.source}' is not in the town. {suggest(news.source, self.people)}"
-            if news.gathering and news.gathering.place not in self.places:
-                yield f"news.{key}.gathering.place: there is no such place. {suggest(news.gathering.place, self.places)}"
+            if news.gathering and (place := news.gathering.place) not in self.places:
+                yield f"news.{key}.gathering.place: there is no such place. {suggest(place, self.places)}"
             if news.gathering and news.gathering.hour not in self.hours:
                 yield f"news.{key}.gathering.hour: the clock does not stop then. Use one of {self.hours}."
 

@@ -1,0 +1,1 @@
+"""The lab: suites, trials, statistics and the report."""

@@ -1,0 +1,29 @@
+"""An experiment's report, and the copy of its tables that the viewer reads."""
+
+from pathlib import Path
+
+from devteam.experiment.believability import believability
+from devteam.experiment.design import Design
+from devteam.experiment.results import Row
+from devteam.experiment.summary import by_arm, cost_plot, file_address, team_tables, trial_table, world_tables
+from devteam.report.page import Conclusion, Page
+from devteam.run.events import Listener
+from devteam.run.folder import REPORT_FILE, RunFolder
+from devteam.run.secrets import Secrets
+from devteam.worlds.simulation import SIMULATED
+
+
+def conclude(design: Design, rows: list[Row], root: Path, listener: Listener) -> Page:
+    names = [arm.name for arm in design.arms]
+    arms, finished = by_arm(rows, names), sum(not row.error for row in rows)
+    notice = f"{finished} of {len(design.trials)} trials are finished."
+    if design.arms[0].world:
+        notice += f" {SIMULATED}"
+        is_whole = finished == len(design.trials)
+        parts = world_tables(arms, believability(design, rows, root, listener) if is_whole else {})
+    else:
+        parts = team_tables(arms) + cost_plot(arms)
+    page = Page(f"Experiment: {design.title}", notice, [*parts, trial_table(rows, names, file_address)])
+    page.write(root / REPORT_FILE)
+    RunFolder(root).write("conclusion", Conclusion(page=page), Secrets())
+    return page

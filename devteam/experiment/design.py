@@ -1,0 +1,113 @@
+"""Turns an experiment file into its arms and trials. Every mistake is found here, before any model is called."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from devteam.experiment.schema import Experiment
+from devteam.experiment.suites import Task, load_suite
+from devteam.run.errors import UsageError
+from devteam.run.schema import validate
+from devteam.run.settings import Settings, resolve_settings
+from devteam.team.files import overridden, read_map
+from devteam.team.load import checked_team, load_team, shared_prompts
+from devteam.team.schema import Team
+from devteam.worlds.load import load_world, team_of
+from devteam.worlds.schema import World
+
+_LONGEST_VALUE = 24
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    subject: str
+    team: Team
+    world: World | None
+    settings: Settings
+    changes: dict[str, Any]
+
+    @property
+    def learns(self) -> bool:
+        return self.settings.memory and not self.world
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`identity` covers all that decides its outcome, so an edited team makes new trials."""
+
+    arm: Arm
+    task: Task
+    seed: int
+    identity: str
+    cache: bool
+
+    @property
+    def folder(self) -> str:
+        return f"runs/{_slug(self.arm.subject)}-{_slug(self.task.name)}-{self.seed}-{self.identity[:8]}"
+
+
+@dataclass(frozen=True)
+class Design:
+    title: str
+    arms: list[Arm]
+    lanes: list[list[Trial]]  # The trials of a lane run in order, and hand their memory on.
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [trial for lane in self.lanes for trial in lane]
+
+
+def load_design(path: Path, options: Mapping[str, Any]) -> Design:
+    experiment = validate(Experiment, read_map(path), str(path))
+    arms = list(_arms(experiment, path, options))
+    tasks = [task for suite in experiment.suite for task in load_suite(suite, path.parent)][: experiment.limit]
+    for what, names in (("arms", [arm.name for arm in arms]), ("tasks", [task.name for task in tasks])):
+        if repeats := [name for name, count in Counter(names).items() if count > 1]:
+            raise UsageError(f"{path}: two {what} are called '{repeats[0]}'. Remove or rename one.")
+    lanes: dict[tuple[str, int, str], list[Trial]] = {}
+    prompts = shared_prompts()
+    # Task by task, so that an experiment which is cut short has whole pairs.
+    for seed, task, arm in product(experiment.seeds, tasks or [Task(Path(experiment.world or "").stem, "", [])], arms):
+        lane = lanes.setdefault((arm.name, seed, "" if arm.learns else task.name), [])
+        settings = arm.settings.model_dump(include={"model", "budget_tokens", "memory", "test_command"})
+        causes = (arm.name, arm.team, arm.world, prompts, settings, task, seed, lane[-1].identity if lane else "")
+        lane.append(Trial(arm, task, seed, hashlib.sha256(repr(causes).encode()).hexdigest()[:16], experiment.cache))
+    return Design(path.stem, arms, list(lanes.values()))
+
+
+def _arms(experiment: Experiment, path: Path, options: Mapping[str, Any]) -> Iterator[Arm]:
+    sweep, usual = experiment.sweep, resolve_settings(options)
+    subjects = [experiment.world] if experiment.world else experiment.teams
+    models: list[str | None] = [*experiment.models] or [usual.model]
+    for subject, model, values in product(subjects, models, product(*sweep.values())):
+        changes = dict(zip(sweep, values, strict=True))
+        labels = [Path(subject).stem, *([model] if model and len(experiment.models) > 1 else [])]
+        name = " ".join([*labels, *(_label(key, value, sweep[key]) for key, value in changes.items())])
+        wanted = experiment.overrides | changes
+        source = str(path.parent / subject) if (path.parent / subject).is_file() else subject
+        world = load_world(source, wanted) if experiment.world else None
+        if world:
+            team, memory = team_of(world), world.memory
+        else:
+            memory = wanted.pop("memory") if isinstance(wanted.get("memory"), bool) else experiment.memory
+            document = overridden(load_team(source).model_dump(mode="json"), wanted)
+            team = checked_team(document, f"{path}, arm '{name}'")
+        budget = usual.budget_tokens or experiment.budget_tokens
+        settings = usual.model_copy(update={"model": model, "memory": memory, "budget_tokens": budget})
+        yield Arm(name, Path(subject).stem, team, world, settings, changes)
+
+
+def _label(key: str, value: Any, values: list[Any]) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, default=str)
+    return f"{key}={text if len(text) <= _LONGEST_VALUE and text.isprintable() else f'#{values.index(value) + 1}'}"
+
+
+def _slug(name: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", name.lower()))[:40]

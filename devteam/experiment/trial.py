@@ -1,0 +1,91 @@
+"""One trial: run it, or go on with it, then score it on checks that it never saw."""
+
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+from devteam import api
+from devteam.chain.recheck import last_plan
+from devteam.chain.state import Job
+from devteam.checks.bench import Bench
+from devteam.checks.plan import Plan
+from devteam.checks.spec import fitted_app
+from devteam.experiment.design import Trial
+from devteam.experiment.results import Row
+from devteam.memory.store import copy_store
+from devteam.run.errors import BudgetReached, Unavailable
+from devteam.run.events import Called, EventLog, Listener, read_events
+from devteam.run.folder import RunFolder
+from devteam.run.result import Result, Tally
+from devteam.run.secrets import Secrets
+from devteam.run.settings import Settings, cache_folder
+from devteam.sandbox.choose import open_sandbox
+from devteam.sandbox.protocol import Files
+from devteam.workspace.repository import Repository
+
+
+def memory_of(trial: Trial) -> str:
+    """Each trial learns into a copy of its own, so running one again cannot see what came after it."""
+    return f"memory/{trial.identity}.sqlite"
+
+
+def run_trial(trial: Trial, previous: Trial | None, root: Path, listener: Listener | None = None) -> Row:
+    arm, folder = trial.arm, RunFolder(root / trial.folder)
+    result = _run(trial, previous, root, listener)
+    calls = [event for event in read_events(folder.events)[0] if isinstance(event, Called)]
+    row = Row(
+        id=trial.identity,
+        task=trial.task.name,
+        team=arm.subject,
+        seed=trial.seed,
+        arm=arm.name,
+        changes=arm.changes,
+        cached_calls=sum(call.from_cache for call in calls),
+        tokens=result.prompt_tokens + result.completion_tokens,
+        cached_prompt_tokens=sum(call.cached_tokens for call in calls),
+        seconds=round(result.seconds + sum(call.duration for call in calls if call.from_cache), 2),
+        run=trial.folder,
+        **result.model_dump(include={"verdict", "model", "figures", "calls", "prompt_tokens", "cost"}),
+    )
+    if result.verdict == "stopped" and (arm.world or result.exit_code != BudgetReached.exit_code):
+        row.error = result.reason
+    elif not arm.world:
+        try:
+            row.hidden = _score(trial, folder)
+            row.solved = row.hidden.passed == row.hidden.total
+        except Unavailable as error:
+            row.error = str(error)
+    return row
+
+
+def _run(trial: Trial, previous: Trial | None, root: Path, listener: Listener | None) -> Result:
+    arm, folder, store = trial.arm, RunFolder(root / trial.folder), root / memory_of(trial)
+    options = arm.settings.model_dump(exclude_defaults=True)
+    options.update(seed=trial.seed, memory=arm.settings.memory, memory_store=store.resolve())
+    if trial.cache:
+        options.setdefault("reply_cache", cache_folder() / "replies")
+    if folder.has("run"):
+        return api.resume(folder.directory, on_event=listener, **options)
+    if previous and (root / memory_of(previous)).exists():
+        copy_store(root / memory_of(previous), store)
+    if arm.world:
+        return api.start_new("simulate", arm.world, arm.team, "", folder.directory, options, listener)
+    return api.start_new("build", Job(spec=trial.task.spec), arm.team, "", folder.directory, options, listener)
+
+
+def _score(trial: Trial, folder: RunFolder) -> Tally:
+    evidence, app = last_plan(folder), fitted_app(trial.arm.team.app, trial.task.spec)
+    plan = Plan(app=app, spec="", examples=trial.task.hidden, packages=evidence.packages if evidence else [])
+    with closing(Repository(folder.directory)) as repository:
+        return hidden_tally(plan, repository.files("HEAD"), trial.arm.settings)
+
+
+def hidden_tally(plan: Plan, files: Files, settings: Settings) -> Tally:
+    """In a sandbox and a log of its own, so that nothing of it reaches the run's folder."""
+    log, settings = (
+        EventLog(None, None, Secrets()),
+        settings.model_copy(update={"image": settings.image or plan.app.image}),
+    )
+    with closing(open_sandbox(settings, uuid.uuid4().hex, log)) as sandbox:
+        checks = [check for check in Bench(sandbox, settings, log).run(plan, files, {}).checks if check.from_user]
+    return Tally(passed=sum(check.passed for check in checks), total=len(checks))

@@ -1,0 +1,220 @@
+"""Turns a ChatDev 1.x company configuration into a team file."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, RootModel
+
+from devteam.run.errors import UsageError
+from devteam.run.schema import Schema, validate
+from devteam.run.text import read_text
+from devteam.team.load import checked_team, load_team
+from devteam.team.schema import Team, key_of
+from devteam.team.templates import literal
+
+_CHAIN, _PHASES, _ROLES = "ChatChainConfig.json", "PhaseConfig.json", "RoleConfig.json"
+_USUAL_TURNS, _MOST_TURNS, _MOST_ROUNDS = 10, 50, 100
+_MARKER = "<INFO>"
+_PLACEHOLDER = re.compile(r"(\{\{|\}\}|\{\w+\})")
+# What stands for a placeholder. Long material has its own section in each prompt, so the words point there.
+_SHOWN_ABOVE = {
+    "task": "the spec above",
+    "description": "the spec above",
+    "codes": "the code above",
+    "comments": "the review findings above",
+    "test_reports": "the failing checks above",
+    "unimplemented_file": "the unfinished code above",
+    "ideas": "",
+    "images": "",
+}
+_CONCLUSIONS = {
+    "modality": "demand_analysis",
+    "language": "language_choose",
+    "error_summary": "test_error_summary",
+    "requirements": "environment_doc",
+}
+_MATERIAL = {"codes": "files", "comments": "findings", "test_reports": "failures", "unimplemented_file": "stubs"}
+_LEFT_OUT = {
+    "HumanAgentInteraction": "use --interactive to give feedback",
+    "CodeReviewHuman": "use --interactive to give feedback",
+    "ArtDesign": "devteam makes no images",
+    "ArtIntegration": "devteam makes no images",
+}
+_FLAGS = {
+    "gui_design": "the spec decides whether the app has a window",
+    "incremental_develop": "use the team with 'devteam change'",
+    "self_improve": "the spec is never rewritten",
+    "web_spider": "roles do not search the web",
+}
+_ALWAYS_ON = {"git_management", "clear_structure"}
+Lines = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class _Open(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class _Step(_Open):
+    phase: str
+    phaseType: Literal["SimplePhase", "ComposedPhase"] = "SimplePhase"
+    max_turn_step: int = -1
+    need_reflect: str | bool = False
+    cycleNum: int = 1
+    Composition: list["_Step"] = []
+
+
+class _Company(_Open):
+    chain: list[_Step] | None = None
+    recruitments: list[str] = []
+    background_prompt: str = ""
+    with_memory: str | bool = False
+
+
+class _Phase(_Open):
+    assistant_role_name: str | None = None
+    user_role_name: str | None = None
+    phase_prompt: Lines | None = None
+
+
+@dataclass
+class Imported:
+    document: dict[str, Any]
+    remarks: list[str] = field(default_factory=list)
+
+
+def import_company(folder: Path) -> Imported:
+    if not any((folder / name).is_file() for name in (_CHAIN, _PHASES, _ROLES)):
+        raise UsageError(f"{folder} has none of {_CHAIN}, {_PHASES} and {_ROLES}. Name a company's folder.")
+    return _Importer(folder, load_team("chatdev")).run()
+
+
+class _Importer:
+    def __init__(self, folder: Path, ours: Team) -> None:
+        self._folder, self._ours, self._remarks = folder, ours, list[str]()
+        self._company = self._read(_CHAIN, _Company)
+        self._phases = {_phase_key(k): v for k, v in self._read(_PHASES, RootModel[dict[str, _Phase]]).root.items()}
+        self._personas = self._read(_ROLES, RootModel[dict[str, Lines]]).root
+        self._roles: dict[str, dict[str, Any]] = {}
+
+    def run(self) -> Imported:
+        for key, value in (self._company.model_extra or {}).items():
+            if key in _FLAGS and _is_on(value):
+                self._remarks.append(f"{key} has no equivalent: {_FLAGS[key]}.")
+            elif key not in _FLAGS.keys() | _ALWAYS_ON:
+                self._remarks.append(f"{key} is unknown, and was ignored.")
+        if self._company.chain is None:
+            chain = [self._reworded(step.model_dump(exclude_unset=True)) for step in self._ours.chain]
+        else:
+            chain = self._steps(self._company.chain)
+        if idle := [name for name in self._company.recruitments if key_of(name) not in self._roles]:
+            self._remarks.append(f"These roles speak in no phase, and were left out: {', '.join(idle)}.")
+        description = f"Imported from the ChatDev company {self._folder.resolve().name}."
+        document = {"version": 1, "description": description, "roles": self._roles, "chain": chain}
+        checked_team(document, self._folder)
+        return Imported(document, list(dict.fromkeys(self._remarks)))
+
+    def _read(self, name: str, schema: type[Schema]) -> Schema:
+        path = self._folder / name
+        if not path.exists():
+            self._remarks.append(f"There is no {name}, so that part comes from the chatdev team.")
+            return schema.model_validate({})
+        try:
+            return validate(schema, json.loads(read_text(path)), str(path))
+        except json.JSONDecodeError as error:
+            raise UsageError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from error
+
+    def _steps(self, steps: list[_Step]) -> list[dict[str, Any]]:
+        converted = []
+        for step in steps:
+            self._remarks += [f"{step.phase}: {key} is unknown, and was ignored." for key in step.model_extra or {}]
+            if step.phase in _LEFT_OUT:
+                self._remarks.append(f"{step.phase} has no equivalent, and was left out: {_LEFT_OUT[step.phase]}.")
+            elif step.phaseType == "ComposedPhase" or step.Composition:
+                converted += self._loop(step)
+            else:
+                converted.append(self._simple(step))
+        return converted
+
+    def _loop(self, step: _Step) -> list[dict[str, Any]]:
+        if step.cycleNum < 1 or not (steps := self._steps(step.Composition)):
+            return []
+        bounds = {"max": min(step.cycleNum, _MOST_ROUNDS)}
+        if step.phase == "CodeCompleteAll":
+            return [{"loop": {"until": "no_stubs", **bounds}, "when": "stubs", "steps": steps}]
+        if step.phase == "Test":
+            return [{"loop": {"until": "checks_hold", **bounds}, "steps": [{"check": "all"}, *steps]}]
+        reviews = any(inner.get("produces") == "findings" for inner in steps)
+        return [{"loop": {"until": "review_clean", **bounds} if reviews else bounds, "steps": steps}]
+
+    def _simple(self, step: _Step) -> dict[str, Any]:
+        key = _phase_key(step.phase)
+        usual = next((p.model_dump(exclude_unset=True) for p in self._ours.phases if p.phase == key), None)
+        given = self._phases.get(key)
+        if not usual and not (given and given.assistant_role_name and given.phase_prompt):
+            raise UsageError(f"{self._folder / _PHASES} does not define the phase {step.phase}. Add it there.")
+        if not usual:
+            self._remarks.append(f"{step.phase} is a custom phase: its reply is kept as a note. Set 'produces' if not.")
+        if _is_on(step.need_reflect):
+            self._remarks.append("need_reflect has no equivalent: a dialogue's last turn must give its conclusion.")
+        turns = min(step.max_turn_step, _MOST_TURNS) if step.max_turn_step > 0 else _USUAL_TURNS
+        return self._reworded((usual or {"phase": key}) | {"turns": turns})
+
+    def _reworded(self, step: dict[str, Any]) -> dict[str, Any]:
+        """One of our steps, with the company's roles and words where it has them."""
+        if "steps" in step:
+            return step | {"steps": [self._reworded(inner) for inner in step["steps"]]}
+        if "phase" not in step:
+            return step
+        given = self._phases.get(step["phase"], _Phase())
+        speaker, partner = given.assistant_role_name or step["role"], given.user_role_name or step.pop("with", None)
+        step["role"] = self._cast(speaker, writes=step.get("produces") == "files")
+        if partner and step.get("turns", 1) > 1:
+            step["with"] = self._cast(partner, writes=False)
+        else:
+            step = {key: value for key, value in step.items() if key not in ("with", "turns")}
+        if given.phase_prompt:
+            text = "\n".join(given.phase_prompt)
+            step["prompt"] = self._template(text, speaker)
+            step["sees"] = [
+                *dict.fromkeys([*step.get("sees", []), *(m for k, m in _MATERIAL.items() if f"{{{k}}}" in text)])
+            ]
+            step |= {"marker": _MARKER} if _MARKER in text else {}
+        return step
+
+    def _cast(self, name: str, writes: bool) -> str:
+        key = key_of(name)
+        given = next((lines for other, lines in self._personas.items() if key_of(other) == key), None)
+        usual = self._ours.roles[key].prompt if key in self._ours.roles else None
+        if not given and not usual:
+            self._remarks.append(f"The role {name} is not described, so its prompt is only its name.")
+        prompt = self._template("\n".join(given), name) if given else usual or literal(f"You are the {name}.")
+        role = self._roles.setdefault(key, {"prompt": prompt, "memory": _is_on(self._company.with_memory)})
+        role |= {"writes": self._ours.roles["programmer"].writes} if writes else {}
+        return key
+
+    def _template(self, text: str, speaker: str) -> str:
+        """From str.format to Jinja."""
+        words = _SHOWN_ABOVE | {"assistant_role": speaker, "chatdev_prompt": self._company.background_prompt, "gui": ""}
+        pieces, plain = [], ""
+        for piece in _PLACEHOLDER.split(text):
+            name = piece[1:-1] if _PLACEHOLDER.fullmatch(piece) else None
+            if name in _CONCLUSIONS:
+                usual = "app.language" if name == "language" else '""'
+                pieces += [literal(plain), f'{{{{ notes.get("{_CONCLUSIONS[name]}", {usual}) }}}}']
+                plain = ""
+                continue
+            if name and name not in words:
+                self._remarks.append(f"The placeholder {piece} has no equivalent, and stays as it is.")
+            plain += piece if name is None else words.get(name, piece if name else piece[0])
+        return "".join([*pieces, literal(plain)]).strip()
+
+
+def _phase_key(name: str) -> str:
+    return key_of(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", name)).replace("-", "_")
+
+
+def _is_on(flag: Any) -> bool:
+    return str(flag).strip().lower() == "true"

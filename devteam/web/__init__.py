@@ -1,0 +1,1 @@
+"""The viewer. It reads runs, and never writes to them."""

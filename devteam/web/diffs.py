@@ -1,0 +1,54 @@
+"""A commit's diff as lines of classed tokens. The page makes text nodes of them, so no markup is passed."""
+
+import re
+from typing import Any
+
+from pygments.lexers import TextLexer, get_lexer_for_filename
+from pygments.token import Token, is_token_subtype
+from pygments.util import ClassNotFound
+
+from devteam.run.secrets import Secrets
+from devteam.workspace.repository import Repository
+
+_MOST_LINES = 1_500
+_CLASSES = {
+    Token.Keyword: "keyword",
+    Token.Operator.Word: "keyword",
+    Token.Literal.String: "string",
+    Token.Literal.Number: "number",
+    Token.Comment: "comment",
+    Token.Name.Function: "name",
+    Token.Name.Class: "name",
+    Token.Name.Builtin: "name",
+    Token.Generic.Heading: "name",
+}
+
+
+def highlighted(repository: Repository, commit: str) -> list[dict[str, Any]]:
+    options = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-renames", "--no-prefix", "--no-commit-id")
+    patch = repository.git("diff-tree", "--patch", "--root", *options, commit).encode(errors="replace").decode()
+    files = []
+    for section in re.split(r"(?m)^diff --git ", Secrets().redact(patch.replace("\r", "")))[1:]:
+        heading, *lines = section.rstrip("\n").split("\n")
+        path = heading[: len(heading) // 2].strip('"')
+        start = next((at for at, line in enumerate(lines) if line.startswith("@@")), len(lines))
+        shown = [line for line in lines[start : start + _MOST_LINES] if not line.startswith("\\")]
+        files.append({"path": path, "lines": _lines(path, shown), "more": max(len(lines) - start - _MOST_LINES, 0)})
+    return files
+
+
+def _lines(path: str, lines: list[str]) -> list[dict[str, Any]]:
+    try:
+        lexer = get_lexer_for_filename(path, stripnl=False)
+    except ClassNotFound:
+        lexer = TextLexer(stripnl=False)
+    tokens: list[list[tuple[str, str]]] = [[]]
+    for kind, text in lexer.get_tokens("".join(("" if line[:1] == "@" else line[1:]) + "\n" for line in lines)):
+        name = next((name for family, name in _CLASSES.items() if is_token_subtype(kind, family)), "")
+        for number, piece in enumerate(text.split("\n")):
+            tokens += [[]] if number else []
+            tokens[-1] += [(name, piece)] if piece else []
+    return [
+        {"sign": line[:1], "tokens": [("comment", line)] if line[:1] == "@" else own}
+        for line, own in zip(lines, tokens, strict=False)
+    ]

@@ -1,0 +1,92 @@
+"""Serves the viewer on loopback."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import uvicorn
+from fastapi import Depends, FastAPI, Header, Request
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from devteam.run.errors import DevteamError, UsageError
+from devteam.run.events import read_events
+from devteam.web import documents
+from devteam.web.library import Library
+from devteam.web.page import page
+
+_HOST, _USUAL_PORT = "127.0.0.1", 8765
+_POLL_SECONDS = 0.3
+
+
+def application(library: Library, store: Path) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    # Or a web page could reach the viewer under a name of its own that it points at loopback.
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"], www_redirect=False)
+
+    @app.exception_handler(LookupError)
+    @app.exception_handler(DevteamError)
+    def refuse(_: Request, error: Exception) -> JSONResponse:
+        return JSONResponse({"detail": str(error) if isinstance(error, DevteamError) else "Not found."}, 404)
+
+    @app.get("/")
+    def home() -> HTMLResponse:
+        return HTMLResponse(page(), headers={"X-Frame-Options": "DENY", "Cache-Control": "no-store"})
+
+    @app.get("/api/index")
+    def index() -> JSONResponse:
+        return JSONResponse(documents.index(library))
+
+    @app.get("/api/run")
+    def run(name: str) -> JSONResponse:
+        return JSONResponse(documents.run(library, name))
+
+    @app.get("/api/prompt")
+    def prompt(name: str, item: str) -> JSONResponse:
+        return JSONResponse(documents.prompts(library, name)[item])
+
+    @app.get("/api/diff")
+    def diff(name: str, item: str) -> JSONResponse:
+        return JSONResponse(documents.diff(library, name, item))
+
+    @app.get("/api/experiment")
+    def experiment(name: str) -> JSONResponse:
+        return JSONResponse(documents.experiment(library, name))
+
+    @app.get("/api/memory")
+    def memory(name: str = "") -> JSONResponse:
+        return JSONResponse(documents.memory(library.folder(name, "run").memory if name else store))
+
+    def log_of(name: str) -> Path:
+        return library.folder(name, "run").events
+
+    @app.get("/api/events", response_class=EventSourceResponse)
+    async def events(
+        log: Annotated[Path, Depends(log_of)], offset: int = 0, last_event_id: Annotated[int | None, Header()] = None
+    ) -> AsyncIterable[Any]:
+        offset = max(last_event_id or offset, 0)
+        while True:
+            if log.exists():
+                news, offset = read_events(log, offset)
+                if news:
+                    yield ServerSentEvent(data=[documents.brief(event) for event in news], id=str(offset))
+            await asyncio.sleep(_POLL_SECONDS)
+
+    return app
+
+
+def listen(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server((_HOST, _USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is not None:
+            raise UsageError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from error
+        return socket.create_server((_HOST, 0))
+
+
+def server_for(app: FastAPI) -> uvicorn.Server:
+    # A followed run's stream never ends by itself, so shutting down does not wait for it.
+    return uvicorn.Server(uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=1))

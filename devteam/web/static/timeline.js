@@ -1,0 +1,68 @@
+// A run's events, each as the timeline shows it.
+function replyOf(text) {
+  const parts = text.trim().split(/^```.*$/m);
+  return parts.map((part, at) => part.trim() && (at % 2 ? h("pre", {}, part.replace(/^\n|\n$/g, "")) : h("p", { class: "prose" }, part.trim())));
+}
+
+function diffOf(files) {
+  const line = ({ sign, tokens }) =>
+    h("div", { "data-sign": sign === "@" ? "" : sign }, tokens.map(([kind, text]) => (kind ? h("span", { class: kind }, text) : text)));
+  return files.map((file) => [
+    files.length > 1 && h("code", {}, file.path),
+    file.lines.length ? h("pre", { class: "diff" }, file.lines.map(line)) : h("p", { class: "soft" }, "No text to show."),
+    file.more > 0 && soft(`${count(file.more)} more lines`),
+  ]);
+}
+
+function happening(event) {
+  const { facts } = event;
+  const doing = {
+    said: `to ${facts.to}, at the ${facts.place}`,
+    reviewed: `gives ${facts.restaurant} ${facts.stars} of 5`,
+    acted: `(${facts.variant}) chooses to ${facts.action}`,
+    recounted: `on the ${facts.news}, names`,
+    answered: `is asked “${facts.question}”`,
+    managed: "decides",
+    fallback: "gave no usable reply in",
+  };
+  return h("div", { class: "call", style: hue(event.who) }, role(event.who), " ", soft(doing[event.what] ?? event.what), h("p", {}, event.text));
+}
+
+function entryOf(run, event) {
+  switch (event.kind) {
+    case "step":
+      return h("h3", {}, `${clock(event.seconds)} · ${spaced(event.phase)}`);
+    case "call": {
+      const usage = `${spaced(event.phase)} · ${count(event.prompt_tokens)} tokens in, ${count(event.completion_tokens)} out · ${event.duration.toFixed(0)} s`;
+      const prompt = async () => (await get("prompt", run.name, event.key)).map((message) => h("pre", {}, message.content));
+      return h("article", { class: "call", style: hue(event.role) }, role(event.role), " ", soft(usage, event.cut_off && " · cut off"), replyOf(event.reply), folded(soft("What it was sent"), prompt));
+    }
+    case "commit": {
+      const summary = [soft("commit "), h("code", {}, `${event.commit.slice(0, 7)} ${event.paths.join(", ")}`)];
+      return folded(summary, async () => diffOf(await get("diff", run.name, event.commit)));
+    }
+    case "checks": {
+      const passed = event.checks.filter((check) => check.passed).length;
+      const summary = h("span", { class: passed < event.checks.length ? "bad" : "good" }, `${passed} of ${event.checks.length} checks hold`);
+      return folded(summary, () => checkList(event.checks, [], false));
+    }
+    case "dispute":
+      return h("div", {}, disputeNote(event.dispute), h("pre", {}, event.dispute.test));
+    case "recall":
+      return h("div", {}, role(event.role), soft(" recalls"), h("ul", {}, Object.values(event.records).map((text) => h("li", {}, text))));
+    case "notice":
+      return h("p", { class: `prose ${event.warning ? "warn" : "soft"}` }, event.text);
+    case "world":
+      return happening(event);
+    default:
+      return h("p", {}, badge(event.result.verdict), " ", event.result.reason);
+  }
+}
+
+// A world has hundreds of calls, so they show only once a person is chosen.
+function belongs(run, event, who) {
+  if (event.kind === "world" && !event.text) return false;
+  const named = (name) => name?.toLowerCase().replaceAll(" ", "-");
+  if (who) return event.role === who || (event.kind === "world" && who.startsWith(named(event.who)));
+  return !run.world || !["call", "recall"].includes(event.kind);
+}

@@ -1,0 +1,121 @@
+// A world's pictures. Each view is made once, and then shown the events up to the slider.
+const told = (events, what) => events.filter((event) => event.kind === "world" && event.what === what);
+const WIDTH = 640;
+
+function token(name) {
+  const initials = name.split(/\s+/).map((word) => [...word][0]).join("").slice(0, 2);
+  const label = svg("text", { class: "initials", "text-anchor": "middle", y: 3 }, initials);
+  return svg("g", { class: "person", style: hue(name) }, svg("title", {}, name), svg("circle", { r: 11 }), label);
+}
+
+function townMap({ places, people }) {
+  const names = Object.keys(places);
+  const columns = Math.min(4, names.length);
+  const boxes = new Map(names.map((name, at) => [name, { x: (at % columns) * (WIDTH / columns), y: Math.floor(at / columns) * 136, width: WIDTH / columns - 8, height: 128 }]));
+  const home = { x: 0, y: Math.ceil(names.length / columns) * 136, width: WIDTH - 8, height: 44 + 26 * Math.ceil(people.length / 23) };
+  boxes.set("home", home);
+  const ground = [...boxes].map(([name, box]) => [
+    svg("rect", { class: "place", rx: 10, ...box }),
+    svg("text", { x: box.x + 10, y: box.y + 18, "font-weight": 700 }, name),
+    svg("text", { class: "soft", x: box.x + 10, y: box.y + 32 }, places[name]?.join(", ") ?? "each in their own"),
+  ]);
+  const tokens = new Map(people.map((name) => [name, token(name)]));
+  const talks = svg("g");
+  const picture = svg("svg", { viewBox: `-1 -1 ${WIDTH - 6} ${home.y + home.height + 2}`, role: "img" }, ground, talks, [...tokens.values()]);
+  const show = (events) => {
+    const move = told(events, "moved").at(-1);
+    const placeOf = (name) => move?.facts.spots[name].split(":")[0] ?? "home";
+    const points = new Map();
+    for (const [place, box] of boxes) {
+      const here = people.filter((name) => placeOf(name) === place);
+      const gap = here.length > 8 ? 25 : 34;
+      const across = Math.floor((box.width - 12) / gap);
+      const down = Math.min(gap, (box.height - 64) / Math.max(Math.ceil(here.length / across) - 1, 1));
+      here.forEach((name, at) => points.set(name, [box.x + 22 + (at % across) * gap, box.y + 52 + Math.floor(at / across) * down]));
+    }
+    for (const [name, [x, y]] of points) tokens.get(name).style.transform = `translate(${x}px, ${y}px)`;
+    const now = told(events, "said").filter((line) => line.day === move?.day && line.hour === move?.hour);
+    put(talks, now.map((line) => svg("path", { class: "talk", d: `M${points.get(line.who)}L${points.get(line.facts.to)}` })));
+    picture.setAttribute("aria-label", people.map((name) => `${name}: ${placeOf(name)}`).join(", "));
+    return { move, now };
+  };
+  return { picture, show };
+}
+
+function tellingGraph(people, { source, events: keys }, events) {
+  const lines = told(events, "said").filter((line) => keys.includes(line.key));
+  const angle = (name) => (2 * Math.PI * people.indexOf(name)) / people.length - Math.PI / 2;
+  const point = (name, radius = 108) => [200 + radius * Math.cos(angle(name)), 145 + radius * Math.sin(angle(name))];
+  const arrow = (line) => {
+    const [[x, y], [toX, toY]] = [point(line.who), point(line.facts.to)];
+    const length = Math.hypot(toX - x, toY - y) - 13;
+    const transform = `translate(${x} ${y}) rotate(${(Math.atan2(toY - y, toX - x) * 180) / Math.PI})`;
+    return svg("g", { transform }, svg("title", {}, line.text), svg("path", { class: "edge", d: `M0 0H${length - 4}` }), svg("path", { class: "head", d: `M${length} 0l-8 4v-8z` }));
+  };
+  const person = (name) => {
+    const mark = token(name);
+    mark.setAttribute("transform", `translate(${point(name)})`);
+    mark.classList.toggle("unaware", name !== source && !lines.some((line) => line.facts.to === name));
+    const [x, y] = point(name, 126);
+    const anchor = Math.abs(x - 200) < 10 ? "middle" : x > 200 ? "start" : "end";
+    return [mark, svg("text", { x, y: y + 4, "text-anchor": anchor, "font-weight": name === source ? 700 : 400 }, name.split(" ")[0])];
+  };
+  const label = lines.map((line) => `${line.who} told ${line.facts.to}`).join(", ") || "Nobody has been told";
+  return svg("svg", { viewBox: "0 0 400 290", role: "img", "aria-label": label, style: "max-height: 21rem" }, lines.map(arrow), people.map(person));
+}
+
+function townView(run) {
+  const town = told(run.events, "map")[0]?.facts;
+  if (!town) return null;
+  const map = townMap(town);
+  const [talk, graphs] = [h("div", { class: "timeline", style: "max-height: 24rem", tabindex: 0 }), h("div", { class: "tiles" })];
+  const now = card("Talk", talk);
+  const show = (events) => {
+    const { move, now: lines } = map.show(events);
+    put(now.firstChild, move ? `Talk on day ${move.day} at ${move.hour}:00` : "Talk");
+    put(talk, lines.length ? lines.map(happening) : soft("Nobody is talking."));
+    put(graphs, Object.entries(run.tellings).map(([news, chain]) => card(`Who told whom of the ${news}`, tellingGraph(town.people, chain, events))));
+  };
+  return { element: h("div", { class: "stack" }, h("div", { class: "columns even" }, card("The town", map.picture), now), graphs), show };
+}
+
+function chart(title, pages, lastDay, value, format) {
+  const values = pages.map(value);
+  const [low, high] = [Math.min(0, ...values), Math.max(0, ...values) || 1];
+  const x = (day) => 52 + ((day - 1) / Math.max(lastDay - 1, 1)) * 296;
+  const y = (amount) => 160 - ((amount - low) / (high - low)) * 148;
+  const rules = [low, (low + high) / 2, high].map((level) => [
+    svg("path", { class: "rule", d: `M52 ${y(level)}H348` }),
+    svg("text", { class: "soft", x: 46, y: y(level) + 4, "text-anchor": "end" }, format(level)),
+  ]);
+  const days = [...new Set([1, Math.ceil(lastDay / 2), lastDay])].map((day) => svg("text", { class: "soft", x: x(day), y: 178, "text-anchor": "middle" }, `day ${day}`));
+  const groups = [...Map.groupBy(pages, (page) => page.who)];
+  const series = groups.map(([name, own]) =>
+    svg(
+      "g",
+      { class: "role", style: hue(name) },
+      svg("polyline", { class: "series", points: own.map((page) => [x(page.day), y(value(page))]).join(" ") }),
+      own.map((page) => svg("circle", { class: "dot", r: 3, cx: x(page.day), cy: y(value(page)) }, svg("title", {}, format(value(page))))),
+    ),
+  );
+  const legend = groups.map(([name, own]) => h("span", {}, role(name), ` ${format(value(own.at(-1)))}`));
+  return card(title, svg("svg", { viewBox: "0 0 372 186", role: "img", "aria-label": `${title}, by day` }, rules, days, series), h("div", { class: "row" }, legend));
+}
+
+function marketView(run) {
+  const element = h("div", { class: "tiles" });
+  const show = (events) => {
+    const [pages, all] = [told(events, "books"), told(run.events, "books")];
+    const diners = (day) => all.filter((page) => page.day === day).reduce((sum, page) => sum + page.facts.customers, 0);
+    const lastDay = all.at(-1)?.day ?? 1;
+    put(
+      element,
+      chart("Share of customers", pages, lastDay, (page) => page.facts.customers / (diners(page.day) || 1), (share) => `${Math.round(share * 100)}%`),
+      chart("Mean price", pages, lastDay, (page) => page.facts.price, (price) => price.toFixed(2)),
+      chart("Funds", pages, lastDay, (page) => page.facts.funds / 100, (funds) => count(Math.round(funds))),
+    );
+  };
+  return { element, show };
+}
+
+const worldView = (run) => ({ town: townView, market: marketView })[run.world]?.(run);

@@ -1,0 +1,233 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+import yaml
+
+from devteam.checks.plan import Plan
+from devteam.checks.sessions import sessions_in
+from devteam.experiment.statistics import average, paired_rates, rate
+from devteam.experiment.suites import load_suite
+from devteam.experiment.trial import hidden_tally
+from devteam.memory.stream import store_path
+from devteam.run.settings import Settings
+from devteam.sandbox.protocol import File
+from devteam.team.schema import App
+from tests.conftest import ROOT
+from tests.samples import GOOD, SPEC, UNGUARDED, WRONG, file, session
+from tests.scripted import error
+from tests.worldly import WORLD_SCRIPT
+
+HIDDEN = session("$ python main.py 73519", "147038") + session("$ python main.py hush", "error", "[exit 1]")
+SHIPPED = [task for suite in ("small", "held-out") for task in load_suite(suite, Path("nowhere"))]
+
+
+@pytest.fixture
+def lab(model, cli, tmp_path):
+    """Runs an experiment on copies of the doubler, and returns the command's outcome."""
+
+    def run(*flags, tasks=2, **keys):
+        for number in range(tasks):
+            (tmp_path / f"apps/app{number}").mkdir(parents=True, exist_ok=True)
+            (tmp_path / f"apps/app{number}/spec.md").write_text(SPEC.replace("Doubler", f"Doubler {number}"))
+            (tmp_path / f"apps/app{number}/hidden.md").write_text(HIDDEN)
+        usual = {} if "world" in keys else {"suite": "apps", "teams": ["solo"]}
+        (tmp_path / "trial.yaml").write_text(yaml.safe_dump(usual | keys))
+        return cli("experiment", "trial.yaml", "--out", "out", *flags)
+
+    return run
+
+
+def rows(name="results"):
+    return [json.loads(line) for line in Path(f"out/{name}.jsonl").read_text().splitlines()]
+
+
+def test_a_false_pass_is_told_from_a_solved_task(lab, model):
+    model.play(code=file(UNGUARDED))
+    ran = lab(teams=["solo", "default"])
+    assert ran.code == 0
+    assert {(row["team"], row["verdict"], row["solved"]) for row in rows()} == {
+        ("solo", "passed", False),
+        ("default", "passed", True),
+    }
+    table = " ".join(ran.out.split())
+    assert "solo 0/2, 0% (0% to 66%) baseline 2 of 2" in table
+    assert "default 2/2, 100% (34% to 100%) +100% (-35% to +100%), within noise 0 of 2" in table
+    report = Path("out/report.html").read_text()
+    assert "data:image/svg+xml" in report
+    assert all(f'href="{row["run"]}/"' in report and Path("out", row["run"], "main.py").exists() for row in rows())
+
+
+def test_hidden_checks_reach_no_prompt_run_or_memory(lab, model):
+    model.play(code=file(WRONG))
+    lab(teams=["default"], memory=True)
+    assert not [request for request in model.requests if "73519" in request.text]
+    assert not [path for path in Path("out").rglob("*") if path.is_file() and b"147038" in path.read_bytes()]
+
+
+def test_an_arm_learns_in_order_and_apart_from_the_others(lab, model):
+    model.play(code=file(WRONG))
+    lab("--workers", "2", teams=["default"], sweep={"memory": [False, True]})
+    recalled = {
+        (row["arm"], row["task"])
+        for row in rows()
+        if '"kind":"recall"' in Path("out", row["run"], ".devteam/events.jsonl").read_text()
+    }
+    assert recalled == {("default memory=true", "app1")}
+    assert not store_path().exists()
+
+
+def test_a_dry_run_counts_and_does_nothing(lab, model):
+    sweep = {
+        "roles.programmer.temperature": [0, 1],
+        "chain[0].prompt": ["Be brief.", "Take great care over each line."],
+    }
+    ran = lab("--dry-run", teams=["solo", "redraw"], seeds=3, models=["a", "b"], limit=1, sweep=sweep)
+    assert ran.out.startswith("48 trials in 16 arms, 48 to run")
+    assert "chain[0].prompt=#2" in ran.out
+    assert not model.requests and not Path("out").exists()
+
+
+def test_a_fault_is_retried_and_nothing_else_runs_again(lab, model):
+    model.before = lambda seen: error(401, "bad key") if "Doubler 1" in seen.text else None
+    assert lab().code == 3
+    assert [(row["solved"], bool(row["error"])) for row in rows()] == [(True, False), (None, True)]
+    model.before, model.requests = None, []
+    assert lab().code == 0
+    assert [row["solved"] for row in rows()] == [True, True] and len(model.requests) == 1
+
+
+def test_an_edited_team_runs_anew_and_its_old_rows_are_kept(lab, model):
+    lab(tasks=1)
+    lab(tasks=1, overrides={"roles.programmer.prompt": "You are terse."})
+    assert "You are terse." in model.requests[-1].text
+    assert (len(rows()), len(rows("superseded"))) == (1, 1)
+    lab(tasks=1)
+    assert len(model.requests) == 2
+
+
+def test_the_reply_cache_answers_unchanged_calls_and_is_marked(lab, model):
+    lab(tasks=1, cache=True)
+    shutil.rmtree("out")
+    lab(tasks=1, cache=True)
+    assert len(model.requests) == 1
+    assert [(row["solved"], row["cached_calls"], row["tokens"]) for row in rows()] == [(True, 1, 110)]
+
+
+def test_each_redraft_has_a_seed_of_its_own_and_a_budget_ends_the_trial(lab, model):
+    model.play(code=[file(WRONG.replace("3", str(factor))) for factor in range(3, 30)])
+    assert lab(tasks=1, teams=["redraw"], budget_tokens=700).code == 0
+    seeds = [request.body["seed"] for request in model.requests[1:]]
+    assert len(set(seeds)) == len(seeds) > 1
+    assert [(row["verdict"], row["solved"], row["error"]) for row in rows()] == [("stopped", False, None)]
+
+
+def test_workers_run_side_by_side(lab, model):
+    together = threading.Barrier(4, timeout=60)
+    model.before = lambda _: together.wait() and None
+    assert lab("--workers", "4", tasks=4).code == 0
+    assert [row["solved"] for row in rows()] == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("body", "solved"),
+    [("    return n * 2\n", True), ("    return 4\n", False), ("    raise SystemExit(0)\n", False)],
+)
+def test_a_humaneval_file_is_a_suite(lab, model, body, solved):
+    prompt = 'def double(n):\n    """Twice n.\n    >>> double(2)\n    4\n    """\n'
+    test = "def check(candidate):\n    assert candidate(73519) == 147038\n"
+    Path("f.jsonl").write_text(json.dumps({"task_id": "F/0", "prompt": prompt, "entry_point": "double", "test": test}))
+    model.play(code=file(prompt + body))
+    lab(suite="f.jsonl")
+    assert [(row["task"], row["solved"]) for row in rows()] == [("F/0", solved)]
+    assert 'print(repr(double(2)))"\n4' in model.requests[0].text and "73519" not in model.requests[0].text
+
+
+@pytest.mark.parametrize(
+    ("keys", "complaint"),
+    [
+        ({"suite": "smal"}, "Did you mean 'small'?"),
+        ({"teams": ["defualt"]}, "Did you mean 'default'?"),
+        ({"seed": 1}, "Did you mean 'seeds'?"),
+        ({"teams": []}, "give both suite and teams"),
+        ({"seeds": [1, 1]}, "given twice"),
+        ({"sweep": {"roles.programmer.temprature": [1]}}, "Did you mean 'temperature'?"),
+        ({"sweep": {"chain[9].prompt": ["x"]}}, "no such place"),
+    ],
+)
+def test_a_mistake_is_named_before_any_call(lab, model, keys, complaint):
+    ran = lab(**keys)
+    assert (ran.code, model.requests) == (2, []) and complaint in ran.err
+
+
+def test_a_folder_with_other_files_is_left_alone(lab):
+    Path("out").mkdir()
+    Path("out/thesis.txt").write_text("mine")
+    assert lab().code == 2 and os.listdir("out") == ["thesis.txt"]
+
+
+def test_a_world_is_compared_across_switches_by_a_blind_judge(lab, model):
+    model.play(**WORLD_SCRIPT)
+    model.play(judge='{"better": "A"}')
+    ran = lab(world="town", seeds=2, overrides={"population": 3, "days": 1}, sweep={"dialogue": [True, False]})
+    assert ran.code == 0
+    assert [row["figures"]["conversations"] for row in rows() if row["changes"] == {"dialogue": False}] == [0, 0]
+    # A judge that always says A prefers nobody once the order is swapped.
+    assert "town dialogue=false 0 0 12 +0%" in " ".join(ran.out.split())
+    assert not [prompt for prompt in model.prompts("judge") if "dialogue" in prompt]
+    assert "simulated" in Path("out/report.html").read_text()
+
+
+def test_a_cluster_finishes_although_a_worker_is_killed(lab, model, tmp_path):
+    def start(name, *arguments):
+        (tmp_path / name).mkdir()
+        variables = os.environ | {"TMPDIR": str(tmp_path / name), "OPENAI_BASE_URL": ""}
+        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", str(contact)]
+        process = resources.enter_context(subprocess.Popen(command, cwd=tmp_path / name, env=variables))
+        resources.callback(process.kill)
+        return process
+
+    def kill_a_busy_worker(_):
+        """The first two calls are held until both have come, so each worker is then in the middle of a trial."""
+        if len(model.requests) <= 2 and both_busy.wait() == 0:
+            workers[0].send_signal(signal.SIGKILL)
+            workers[0].wait()
+
+    contact, both_busy = tmp_path / "scheduler.json", threading.Barrier(2, timeout=120)
+    with ExitStack() as resources:
+        start("scheduler", "scheduler", "--port", "0")
+        workers = [start(f"worker{number}", "worker", "--nthreads", "1", "--no-nanny") for number in range(2)]
+        deadline = time.monotonic() + 120
+        while not (contact.exists() and contact.read_text().endswith("}")) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        model.before = kill_a_busy_worker
+        ran = lab("--scheduler", json.loads(contact.read_text())["address"], tasks=8)
+    assert (ran.code, workers[0].returncode, len(model.requests)) == (0, -signal.SIGKILL, 9)
+    assert [row["solved"] for row in rows()] == [True] * 8
+    assert all(Path("out", row["run"], "main.py").read_text() == GOOD for row in rows())
+
+
+@pytest.mark.parametrize("task", SHIPPED, ids=lambda task: task.name)
+def test_a_shipped_apps_checks_hold_on_its_reference_solution(task, usual_sandbox):
+    plan = Plan(app=App(kind="terminal"), spec="", examples=task.hidden + sessions_in(task.spec, App()).sessions)
+    solution = {"main.py": File((ROOT / f"tests/data/solutions/{task.name}.py").read_bytes())}
+    tally = hidden_tally(plan, solution, Settings(sandbox=usual_sandbox))
+    assert tally.passed == tally.total >= 7
+
+
+def test_the_statistics_match_published_values():
+    wilson = rate([1] * 81 + [0] * 182)  # Newcombe (1998), the first example.
+    assert (round(wilson.low, 4), round(wilson.high, 4)) == (0.2553, 0.3662)
+    assert paired_rates([1] * 5 + [0] * 10).within_noise  # A sign test needs six wins in a row.
+    assert not paired_rates([1] * 6 + [0] * 9).within_noise
+    assert paired_rates([0] * 10).low < 0 < paired_rates([0] * 10).high
+    assert round(average([1, 2, 3]).high, 3) == 4.484

@@ -1,0 +1,202 @@
+import io
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import requests
+from PIL import Image
+from playwright.sync_api import expect
+
+from devteam.memory.stream import store_path
+from devteam.run.events import Committed, EventLog
+from devteam.run.folder import RunFolder
+from devteam.run.secrets import Secrets
+from tests.browser import CHROMIUM, chromium, serving
+from tests.conftest import lacking
+from tests.samples import GOOD, SPEC, TESTS, WRONG, commit, file, ruling, session
+from tests.worldly import WORLD_SCRIPT, always_talk
+
+MARKUP = "<img src=x onerror=document.title='ran'></script><b id=injected>"
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        lacking("Chromium is not installed.")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def site(tmp_path):
+    with serving(tmp_path, store_path()) as address:
+        yield address
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test if a script breaks, or if anything is asked of another host."""
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("request", lambda r: r.url.startswith(("http://127.0.0.1:", "file:", "data:")) or faults.append(r.url))
+        yield page
+    assert faults == []
+
+
+@pytest.fixture
+def repaired(build, model, cli):
+    """A run with a repair, a disputed test, a recalled memory, and markup wherever a model can put it."""
+    cli("memory", "add", "programmer", f"A doubler prints twice the whole number. {MARKUP}")
+    model.play(design=MARKUP, code=file(WRONG), fix=file(f"{GOOD}# {MARKUP}\n"))
+    model.play(
+        write_tests=TESTS + session("$ python main.py 3", MARKUP), dispute=ruling("prints twice the whole number")
+    )
+    assert build().verdict == "passed"
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    return page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@pytest.mark.parametrize("exported", [False, True], ids=["served", "exported"])
+def test_a_run_shows_its_evidence_and_keeps_markup_as_text(repaired, site, page, cli, exported):
+    if exported:
+        assert cli("view", "--export", "out/runs.html").code == 0
+    page.goto(Path("out/runs.html").resolve().as_uri() if exported else site)
+    page.get_by_role("link", name="Doubler").click()
+    verdict = page.locator("main > :first-child")
+    expect(verdict).to_contain_text("passedDoubler")
+    verdict.get_by_text("disputed", exact=True).click()
+    expect(verdict).to_contain_text(f"Expected$ python main.py 3\n{MARKUP}Actual$ python main.py 3\n6")
+    expect(verdict).to_contain_text("prints twice the whole number")
+    expect(page.get_by_label("Events")).to_contain_text("programmer recallsA doubler prints twice")
+    expect(page.get_by_role("row", name="designer")).to_contain_text("1110unknown")
+    page.locator("summary", has_text="commit").filter(has_text="main.py").last.click()
+    expect(page.locator('.diff [data-sign="-"] .number')).to_have_text(["1", "3"])
+    page.get_by_text("What it was sent").first.click()
+    expect(page.get_by_text("You are the designer.")).to_be_visible()
+    assert page.locator("#injected, main img").count() == 0 and page.title() == "Doubler · devteam"
+    assert fits_a_phone(page)
+
+
+def test_the_keyboard_replays_a_run_and_switches_the_theme(repaired, site, page):
+    page.goto(f"{site}/#/run/app")
+    expect(page.get_by_label("Replay")).to_be_visible()
+    for _ in range(20):
+        if page.evaluate("document.activeElement.type") != "range":
+            page.keyboard.press("Tab")
+    for key in ("Home", "ArrowRight", "ArrowRight", "ArrowRight"):
+        page.keyboard.press(key)
+    expect(page.locator("[aria-current=step]")).to_have_text("designdesigner")
+    expect(page.get_by_label("Events")).not_to_contain_text("programmer")
+    page.keyboard.press("End")
+    page.get_by_label("Show one role").select_option("reviewer")
+    expect(page.locator("article")).to_have_count(1)
+    light = page.evaluate("getComputedStyle(document.body).color")
+    page.get_by_role("button", name="Light or dark").press("Enter")
+    assert page.evaluate("getComputedStyle(document.body).color") != light
+
+
+def test_a_live_run_is_followed(build, model, site, page):
+    waiting, seen = threading.Event(), threading.Event()
+    model.play(code=lambda _: waiting.set() or (seen.wait(120) and file(GOOD)))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(build)
+        try:
+            assert waiting.wait(120)
+            page.goto(f"{site}/#/run/app")
+            expect(page.locator("[aria-current=step]")).to_have_text("codeprogrammer")
+            expect(page.get_by_label("Verdict")).to_contain_text("running")
+        finally:
+            seen.set()
+        expect(page.get_by_label("Verdict")).to_contain_text("passed")
+        expect(page.locator("article")).to_have_count(4)
+
+
+def test_a_screenshot_is_shown(build, app, site, page):
+    build()
+    picture = io.BytesIO()
+    Image.new("RGB", (31, 17)).save(picture, "PNG")
+    made = commit(app, {"docs/screenshot.png": picture.getvalue()})
+    EventLog(RunFolder(app).events, None, Secrets()).emit(
+        Committed(commit=made, role="devteam", paths=["docs/screenshot.png"])
+    )
+    page.goto(f"{site}/#/run/app")
+    expect(page.get_by_alt_text("The app's window")).to_have_js_property("naturalWidth", 31)
+
+
+def test_worlds_have_a_map_a_graph_charts_and_memories(model, cli, site, page):
+    model.play(**WORLD_SCRIPT | {"react": always_talk})
+    cli("simulate", "town", "--set", "population=8", "--set", "planning=false", "--days", "1", "--out", "town")
+    cli("simulate", "market", "--days", "2", "--out", "market")
+    page.goto(f"{site}/#/run/town")
+    expect(page.get_by_role("img", name="Odile Marsh: home")).to_be_visible()
+    expect(page.get_by_role("img", name="Odile Marsh told Suki Adair")).to_be_visible()
+    page.get_by_label("Replay").fill("6")
+    expect(page.get_by_role("img", name="Odile Marsh: cafe")).to_be_visible()
+    expect(page.get_by_role("img", name="Nobody has been told")).to_have_count(2)
+    assert fits_a_phone(page)
+    page.get_by_role("link", name="Their memories").click()
+    page.get_by_label("Every role").select_option("suki-adair")
+    page.get_by_label("Search memory").fill("PARTY told me")
+    expect(page.get_by_role("row").nth(1)).to_contain_text("Odile Marsh gives a party")
+    page.get_by_label("Search memory").fill("volcano")
+    expect(page.get_by_role("row")).to_have_count(1)
+    page.goto(f"{site}/#/run/market")
+    for title in ("Share of customers", "Mean price", "Funds"):
+        expect(page.get_by_role("img", name=title).locator("circle")).to_have_count(4)
+    assert fits_a_phone(page)
+
+
+def test_an_experiments_cell_leads_to_its_run(model, cli, site, page):
+    commit(Path("suite"), {"double/spec.md": SPEC, "double/hidden.md": session("$ python main.py 1", "3")})
+    Path("study.yaml").write_text("suite: suite\nteams: [solo]\n")
+    cli("experiment", "study.yaml")
+    page.goto(site)
+    page.get_by_role("link", name="Experiment: study").click()
+    page.get_by_role("link", name="false pass 0/1").click()
+    expect(page.get_by_label("Verdict")).to_contain_text("passedDoubler")
+
+
+def test_the_server_is_read_only_and_serves_only_runs(repaired, app, tmp_path):
+    def stored():
+        return {p: p.read_bytes() for p in tmp_path.rglob("*") if p.is_file() and not p.name.endswith(("-shm", "-wal"))}
+
+    def status(path, **query):
+        return requests.get(f"{site}/{path}", query, timeout=60).status_code
+
+    shown = tmp_path / "shown"
+    (shown / "linked").mkdir(parents=True)
+    (shown / "linked/.devteam").symlink_to(app / ".devteam")
+    with serving(shown, store_path()) as site:
+        assert requests.get(f"{site}/api/index", timeout=60).json()["runs"] == []
+        assert {status("api/run", name=name) for name in ("../app", str(app), "linked", "")} == {404}
+    mine = commit(app, {"private.txt": "mine"})
+    with serving(tmp_path, store_path()) as site:
+        before = stored()
+        assert {status("api/run", name="app"), status("api/memory"), status("")} == {200}
+        assert {status("api/diff", name="app", item=item) for item in (mine, "HEAD", "--output=x")} == {404}
+        assert {status(path, name="no") for path in ("app/main.py", "docs", "api/events")} == {404}
+        assert requests.get(site, headers={"Host": "elsewhere.example"}, timeout=60).status_code == 400
+        assert requests.post(f"{site}/api/index", timeout=60).status_code == 405
+    assert stored() == before
+
+
+def test_a_damaged_run_is_listed_with_its_cause(site):
+    Path("old/.devteam").mkdir(parents=True)
+    Path("old/.devteam/run.json").write_text('{"format": 9}')
+    [run] = requests.get(f"{site}/api/index", timeout=60).json()["runs"]
+    assert run["verdict"] == "unreadable" and "Upgrade devteam" in run["reason"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"), [(["nowhere"], "not a folder"), (["--export", "x.html"], "no run")]
+)
+def test_bad_input_is_explained(cli, arguments, complaint):
+    ran = cli("view", *arguments)
+    assert ran.code == 2 and complaint in ran.err
