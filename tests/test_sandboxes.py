@@ -212,3 +212,8 @@ def test_an_app_cannot_see_the_repository_or_the_run(model, build):
     model.play(code=file(WRONG))
     checks = build(team="solo", checks=["test -f main.py && ! test -e .git && ! test -e .devteam"]).checks
     assert checks[-1].passed
+
+
+def test_pipelines_do_not_fail_by_chance(sandbox):
+    outcome = sandbox.run("for i in $(seq 100); do true | true | true | true; done; echo -n 'a\\tb' {1,2}", 60)
+    assert (outcome.stdout, outcome.stderr) == ("a\tb {1,2}", "")

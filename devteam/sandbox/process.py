@@ -26,6 +26,9 @@ _METADATA_CALLS = (
     "chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat setxattr lsetxattr fsetxattr setxattrat "
     "removexattr lremovexattr fremovexattr removexattrat"
 )
+# A supervised fork fails if a child's exit interrupts it, which in dash breaks a pipeline now and then. bash blocks
+# that signal while it forks, and with these options it treats braces and echo's escapes as dash does.
+_SHELL = "/bin/bash +B -O xpg_echo" if os.path.exists("/bin/bash") else "sh"
 _MINIMUM_FREE_BYTES = 2**20
 _WORK_LIMIT_BYTES = 1024 * 2**20
 _POLL_SECONDS = 0.2
@@ -90,7 +93,7 @@ class ProcessSandbox:
             max_memory=f"{self._settings.memory_mb}M",
             max_processes=PROCESS_LIMIT,
         )
-        limited = f'ulimit -c 0 && ulimit -f {FILE_LIMIT_MB * 2048} && cd app && exec sh -c "$0"'
+        limited = f'ulimit -c 0 && ulimit -f {FILE_LIMIT_MB * 2048} && cd app && exec {_SHELL} -c "$0"'
         piped, output = self._sandlock.StdioMode.PIPED, Output(output_limit)
         try:
             with policy.popen(["/bin/sh", "-c", limited, command], self._sandlock.StdioMode.NULL, piped, piped) as job:
