@@ -1,4 +1,4 @@
-"""Generates docs/reference.md from the commands and schemas. Run: python -m tests.reference"""
+"""Generates docs/reference.md and the JSON Schemas from the code. Run: python -m tests.reference"""
 
 import inspect
 import json
@@ -10,14 +10,24 @@ from pydantic import BaseModel
 
 import devteam
 from devteam.cli import app
+from devteam.experiment.results import Row
+from devteam.experiment.schema import Experiment
 from devteam.run.result import Result
 from devteam.run.settings import VARIABLES, Options, Settings
 from devteam.team import schema
+from devteam.worlds.market import schema as market
+from devteam.worlds.rehearsal.schema import Rehearsal
+from devteam.worlds.schema import Person, World
+from devteam.worlds.town import schema as town
 
-PATH = Path(__file__).parents[1] / "docs/reference.md"
+ROOT = Path(__file__).parents[1]
 TEAM_PARTS = {"The team": schema.Team, "`roles.KEY`": schema.Role, "`app`": schema.App, "`memory`": schema.Recall}
 TEAM_PARTS |= {"A phase": schema.Phase, "A check": schema.RunChecks, "A loop": schema.Loop, "`loop`": schema.Bounds}
 TEAM_PARTS |= {"Each task": schema.EachTask}
+WORLD_PARTS = {"Every world": World, "Every person": Person, "A town": town.Town, "A resident": town.Resident}
+WORLD_PARTS |= {"News": town.News, "A gathering": town.Gathering, "A market": market.Market}
+WORLD_PARTS |= {"A restaurant": market.Restaurant, "A dish": market.Dish, "A customer": market.Customer}
+WORLD_PARTS |= {"A policy": market.Policy, "A rehearsal": Rehearsal}
 
 
 def table(heading, rows):
@@ -55,7 +65,8 @@ def keys(model):
             else f"`{json.dumps(field.default)}`"
         )
 
-    rows = [[f"`{f.alias or name}`", default(f), f.description] for name, f in model.model_fields.items()]
+    own = {name: field for name, field in model.model_fields.items() if name in model.__annotations__}
+    rows = [[f"`{field.alias or name}`", default(field), field.description] for name, field in own.items()]
     return table(["Key", "Default", "Meaning"], rows)
 
 
@@ -84,6 +95,10 @@ def reference():
     ]
     for title, model in TEAM_PARTS.items():
         parts += [f"### {title}", keys(model)]
+    parts += ["## Experiment files", keys(Experiment), f"A row of `results.jsonl`: {listed(Row.model_fields)}."]
+    parts += ["## World files"]
+    for title, model in WORLD_PARTS.items():
+        parts += [f"### {title}", keys(model)]
     functions = "\n".join(signature(name) for name in devteam.__all__ if name.islower())
     parts += ["## Python", f"```python\n{functions}\n```", f"`options`: {listed(Options.__annotations__)}."]
     parts += [f"The types: {listed(name for name in devteam.__all__ if not name.islower())}."]
@@ -91,5 +106,25 @@ def reference():
     return "\n\n".join(parts) + "\n"
 
 
+def json_schema(model):
+    """A file may extend another and so leave out any key of its own or of a role; and null takes a role as it is."""
+    document = model.model_json_schema()
+    for part in (document, *document.get("$defs", {}).values()):
+        if part is document or part["title"] == "Role":
+            part.pop("required", None)
+            part["type"] = ["object", "null"]
+        for key in part.get("properties", {}).values():
+            key.pop("title", None)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **document}
+
+
+def generated():
+    models = {"team": schema.Team, "role": schema.Role, "experiment": Experiment}
+    models |= {"town": town.Town, "market": market.Market, "rehearsal": Rehearsal}
+    files = {f"roles/schemas/{name}.json": json.dumps(json_schema(model)) + "\n" for name, model in models.items()}
+    return files | {"docs/reference.md": reference()}
+
+
 if __name__ == "__main__":
-    PATH.write_text(reference(), encoding="utf-8")
+    for path, text in generated().items():
+        (ROOT / path).write_text(text, encoding="utf-8")

@@ -8,12 +8,14 @@ import yaml
 from devteam.cli.output import say, tell
 from devteam.run.errors import UsageError
 from devteam.team.chatdev import import_company
-from devteam.team.files import USER_ROLES, named_files
+from devteam.team.files import SHIPPED, USER_ROLES, named_files
 from devteam.team.load import load_team
 
 app = typer.Typer(help="List, show, create, check and import teams.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(metavar="T", help="A team's name or file.")]
+_SCHEMA = "schemas/team.json"
 _STARTER = """\
+# yaml-language-server: $schema=../schemas/team.json
 version: 1
 extends: default  # Maps merge, and a chain replaces. `devteam team show {name}` prints the result.
 description: My own team.
@@ -59,6 +61,8 @@ def new(name: Annotated[str, typer.Argument(help="The new team's name.")]) -> No
         raise UsageError(f"'{name}' cannot name a team. Use letters, digits, - and _.")
     path = USER_ROLES / "teams" / f"{name}.yaml"
     _create(path, _STARTER.format(name=name))
+    if not (USER_ROLES / _SCHEMA).exists():
+        _create(USER_ROLES / _SCHEMA, (SHIPPED / _SCHEMA).read_text(encoding="utf-8"))
     say(f"Wrote {path}. Use it with --team {name}.")
 
 

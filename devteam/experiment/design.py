@@ -10,6 +10,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from devteam.experiment.schema import Experiment
 from devteam.experiment.suites import Task, load_suite
 from devteam.run.errors import UsageError
@@ -76,10 +78,16 @@ def load_design(path: Path, options: Mapping[str, Any]) -> Design:
     # Task by task, so that an experiment which is cut short has whole pairs.
     for seed, task, arm in product(experiment.seeds, tasks or [Task(Path(experiment.world or "").stem, "", [])], arms):
         lane = lanes.setdefault((arm.name, seed, "" if arm.learns else task.name), [])
-        settings = arm.settings.model_dump(include={"model", "budget_tokens", "memory", "test_command"})
-        causes = (arm.name, arm.team, arm.world, prompts, settings, task, seed, lane[-1].identity if lane else "")
-        lane.append(Trial(arm, task, seed, hashlib.sha256(repr(causes).encode()).hexdigest()[:16], experiment.cache))
+        identity = _identity(arm, task, seed, prompts, lane[-1].identity if lane else "")
+        lane.append(Trial(arm, task, seed, identity, experiment.cache))
     return Design(path.stem, arms, list(lanes.values()))
+
+
+def _identity(arm: Arm, *causes: object) -> str:
+    # Without defaults, so that a key which a later release adds leaves stored results current.
+    settings = arm.settings.model_dump(include={"model", "budget_tokens", "memory", "test_command"})
+    files = [part.model_dump(exclude_defaults=True) for part in (arm.team, arm.world) if part]
+    return hashlib.sha256(to_json([arm.name, settings, files, *causes])).hexdigest()[:16]
 
 
 def _arms(experiment: Experiment, path: Path, options: Mapping[str, Any]) -> Iterator[Arm]:

@@ -15,7 +15,8 @@ def _seeds(value: Any) -> Any:
     return list(range(value)) if type(value) is int and value <= 10_000 else value
 
 
-Names = Annotated[list[str], BeforeValidator(_listed)]
+Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
+Seeds = Annotated[list[NonNegativeInt], BeforeValidator(_seeds, json_schema_input_type=list[int] | int)]
 
 
 class Experiment(Strict):
@@ -23,9 +24,7 @@ class Experiment(Strict):
     suite: Names = Field([], description="Shipped suites by name, folders of apps, or HumanEval-format files.")
     teams: Names = Field([], description="Teams by name or file. The first is the baseline.")
     world: str | None = Field(None, description="A world to run, in place of `suite` and `teams`.")
-    seeds: Annotated[list[NonNegativeInt], BeforeValidator(_seeds)] = Field(
-        [0], min_length=1, description="The seeds, or how many."
-    )
+    seeds: Seeds = Field([0], min_length=1, description="The seeds, or how many.")
     models: Names = Field([], description="Each team runs on each of these. By default, on the usual model.")
     limit: PositiveInt | None = Field(None, description="Take only the first so many tasks.")
     overrides: dict[str, Any] = Field({}, description="Values for every arm, by dotted key of the team or world file.")

@@ -24,7 +24,7 @@ def load_world(name: str, changes: Mapping[str, Any]) -> World:
     for _, layer in layers:
         merged = merge(merged, layer | {"extends": None})
     source = f"{layers[-1][0]}" + (f" with {', '.join(changes)} set" if changes else "")
-    world = world_from(overridden(merged, changes), source)
+    world = world_from(_without_nulls(overridden(merged, changes)), source)
     raise_first(source, world.problems())
     raise_first(source, prompt_problems(world.prompts, shared_prompts() | _shipped_prompts(world)))
     return world
@@ -46,6 +46,11 @@ def team_of(world: World) -> Team:
         for key, (name, values) in world.personas().items()
     }
     return Team(description=world.name, roles=roles, attempts=_ATTEMPTS, memory=world.recall, prompts=prompts, chain=[])
+
+
+def _without_nulls(document: dict[str, Any]) -> dict[str, Any]:
+    """Maps merge, so this is how a world drops a place, a piece of news or a variant that it inherits."""
+    return {k: _without_nulls(v) if isinstance(v, dict) else v for k, v in document.items() if v is not None}
 
 
 def _shipped_prompts(world: World) -> dict[str, str]:
