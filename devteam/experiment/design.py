@@ -24,6 +24,7 @@ from devteam.worlds.load import load_world, team_of
 from devteam.worlds.schema import World
 
 _LONGEST_VALUE = 24
+_DECISIVE_SETTINGS = {"model", "budget_tokens", "budget_cost", "budget_minutes", "memory", "test_command"}
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def load_design(path: Path, options: Mapping[str, Any]) -> Design:
 
 def _identity(arm: Arm, *causes: object) -> str:
     # Without defaults, so that a key which a later release adds leaves stored results current.
-    settings = arm.settings.model_dump(include={"model", "budget_tokens", "memory", "test_command"})
+    settings = arm.settings.model_dump(include=_DECISIVE_SETTINGS)
     files = [part.model_dump(exclude_defaults=True) for part in (arm.team, arm.world) if part]
     return hashlib.sha256(to_json([arm.name, settings, files, *causes])).hexdigest()[:16]
 
