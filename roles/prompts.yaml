@@ -81,7 +81,7 @@ form_checks: |
   exact output, then `[exit N]` unless the exit code is 0. Each block starts from a fresh copy of the app.
   {% if app.kind == "web" %}
   The app is already running. Request it with `curl -s http://127.0.0.1:8000/...`.
-  {% elif changing and app.is_python %}
+  {% elif changing and app.is_python and "$ " not in spec %}
   If the change cannot be seen from the command line, reply with a pytest file under tests/ instead: its name, then a
   fenced block.
   {% elif "$ " not in spec %}
@@ -109,7 +109,7 @@ grammar_findings: |
   next ::= "\"," " "? "\""
   char ::= [^"\\\n] | "\\" ["\\]
 grammar_checks: |
-  {% if app.kind != "window" and (app.kind or not changing) %}
+  {% if app.kind != "window" and (app.kind or not changing or "$ " in spec) %}
   root ::= "\n"? test test{{ "" if task else " test?" if changing else " test test test?" }}
   test ::= "Rule: " word (" " word){1,7} "\n```console\n" command{1,4} "```\n" "\n"?
   word ::= [^ \n`]+

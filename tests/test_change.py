@@ -1,6 +1,7 @@
 import pytest
 
 import devteam
+from devteam.workspace.overview import Overview
 from tests.samples import GOOD, commit, file, git, session
 from tests.scripted import error
 
@@ -192,3 +193,10 @@ def test_a_folder_that_is_no_project_is_exit_2(model, cli, tmp_path):
     assert "not a git repository" in cli("change", tmp_path, REQUEST).err
     git(tmp_path, "init")
     assert cli("change", tmp_path, REQUEST).code == 2
+
+
+def test_tests_and_documents_do_not_bury_the_code():
+    texts = dict.fromkeys(["main.py", "README.md", "tests/test_year.py", "settings.toml"], "leap year")
+    texts |= {".gitignore": "__pycache__/"}
+    assert Overview(texts, "Print the days of a leap year.").relevant == ["main.py", "settings.toml"]
+    assert Overview(texts, "Explain leap years in README.md.").relevant[0] == "README.md"

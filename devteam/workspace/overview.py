@@ -30,16 +30,23 @@ class Overview:
             words = sum(self._rarity[term] for term in shared[path]) + 3 * sum(
                 map(self._rarity.__getitem__, in_path[path])
             )
-            is_source = path.endswith(SOURCE_SUFFIXES) and not is_test_path(path)
             named = PurePosixPath(path).name in query
-            return 1e6 * (path in first) + 100 * named + (words + 0.1) * (1 if is_source else 0.2)
+            return 1e6 * (path in first) + 100 * named + (words + 0.1) * (1 if _is_code(path) else 0.2)
 
         scores = {path: score(path) for path in texts}
         self.ranked = sorted(texts, key=lambda path: (-scores[path], path))
         others = [path for path in self.ranked if path not in first and texts[path]]
         cutoff = min(scores[others[0]], 100) / 4 if others and len(texts) > _MOST_FILES else 0
         self.relevant = [path for path in self.ranked if path in first]
-        self.relevant += [path for path in others[:_MOST_FILES] if scores[path] >= cutoff]
+        best_code = max((min(scores[path], 100) for path in texts if _is_code(path)), default=0)
+
+        def earns_its_place(path: str) -> bool:
+            # Tests and documents repeat the request's words, and would bury the code that has to change.
+            if is_test_path(path) or path.endswith((".md", ".rst")):
+                return scores[path] >= best_code
+            return _is_code(path) or bool(shared[path] | in_path[path]) or scores[path] >= best_code
+
+        self.relevant += [p for p in others if scores[p] >= cutoff and earns_its_place(p)][:_MOST_FILES]
 
     @property
     def has_large_file(self) -> bool:
@@ -89,6 +96,10 @@ class Overview:
                 chosen.add(at)
                 limit -= len(chunks[at]) + 8
         return "\n".join(("[...]\n" if at and at - 1 not in chosen else "") + chunks[at] for at in sorted(chosen))
+
+
+def _is_code(path: str) -> bool:
+    return path.endswith(SOURCE_SUFFIXES) and not is_test_path(path)
 
 
 def _terms(text: str) -> list[str]:
