@@ -55,10 +55,11 @@ def test_dropping_a_fix_leaves_other_files_as_they_were(model, project):
     (project / "odd.txt").chmod(0o755)
     (project / "link").symlink_to("shop.py")
     commit(project, {})
+    before = git(project, "rev-parse", "HEAD")
     model.play(code=file(SHOP + "# Soon.\n", "shop.py"))
     model.play(fix=[file(SHOP.replace("3 *", "9 *"), "shop.py"), file(DISCOUNTED, "shop.py")])
     assert devteam.change(project, REQUEST).verdict == "passed"
-    assert git(project, "diff", "--name-only", "HEAD~3").split() == ["shop.py", "tests/test_shop_2.py"]
+    assert git(project, "diff", "--name-only", before).split() == ["shop.py", "tests/test_shop_2.py"]
 
 
 def test_an_empty_change_fails(model, project):
@@ -200,3 +201,20 @@ def test_tests_and_documents_do_not_bury_the_code():
     texts |= {".gitignore": "__pycache__/"}
     assert Overview(texts, "Print the days of a leap year.").relevant == ["main.py", "settings.toml"]
     assert Overview(texts, "Explain leap years in README.md.").relevant[0] == "README.md"
+
+
+def test_a_failure_does_not_draw_tests_and_their_settings_into_the_prompt():
+    texts = {"main.py": "year", "dates.py": "parse", "tests/test_year.py": "pytest shell", "pytest.ini": "[pytest]"}
+    failure = "tests/test_year.py::test_1 failed in pytest: shell, parse"
+    assert Overview(texts, "Print the days.", ["main.py"], failure).relevant == ["main.py", "dates.py"]
+
+
+def test_a_stalled_change_starts_again_from_the_users_code(model, project):
+    wrong = file(SHOP + "# A dead end.\n", "shop.py") + "\n" + file("RATE = 1\n", "rates.py")
+    model.play(code=wrong, fix=[wrong, file(DISCOUNTED, "shop.py")])
+
+    assert devteam.change(project, REQUEST).verdict == "passed"
+
+    stalled, afresh = model.prompts("fix")
+    assert ("A dead end" in stalled, "A dead end" in afresh, "3 * count" in afresh) == (True, False, True)
+    assert ((project / "shop.py").read_text(), (project / "rates.py").exists()) == (DISCOUNTED, False)

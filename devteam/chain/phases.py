@@ -126,10 +126,10 @@ def _save_text(shop: Workshop, state: State, phase: Phase, role: str, message: s
 
 def _code(shop: Workshop, state: State, phase: Phase) -> None:
     prompt = _prompt(shop, state, phase)
-    existing, entry = texts_of(shop.files(state.head)), state.plan.app.entry
     is_repair = "failures" in prompt.sections
     if is_repair and state.stalled:
         prompt = _with_new_tactic(shop, state, prompt)
+    existing, entry = texts_of(shop.files(state.head)), state.plan.app.entry
     paths = list(app_sources(shop.files(state.head))) or [entry]
     prompt = replace(
         prompt,
@@ -160,18 +160,24 @@ def _code(shop: Workshop, state: State, phase: Phase) -> None:
 
 
 def _with_new_tactic(shop: Workshop, state: State, prompt: Prompt) -> Prompt:
-    """The last repair led nowhere. A model that sees its own code tends to copy it, so a new app starts afresh."""
-    afresh = state.stalls == 1 and not shop.changing and not state.task
+    """The last repair led nowhere. A model that sees its own code tends to copy it, so it first starts afresh."""
+    afresh = state.stalls == 1 and not state.task
     shop.log.notice("The same failure came back: " + ("drafting afresh." if afresh else "trying another approach."))
     cast = shop.runtime.cast
     if not afresh:
         return replace(prompt, instruction=cast.words("other_approach"), temperature=_FRESH_TEMPERATURE)
     first = next(phase for phase in shop.team.phases if phase.produces == "files")
+    sections, edits = {name: section for name, section in prompt.sections.items() if name != "files"}, False
+    if shop.changing:
+        originals = {path: shop.base_files.get(path) for path in state.written}
+        shop.commit(state, originals, "devteam", "Take back a change that led nowhere")
+        overview = shop.overview(state, "")
+        sections["files"], edits = overview.contents, overview.has_large_file
     return replace(
         prompt,
         instruction=cast.words("draft_afresh", first_instruction=cast.instruction(first)),
-        form=cast.words("form_files", edits=False, diagnose=False),
-        sections={name: section for name, section in prompt.sections.items() if name != "files"},
+        form=cast.words("form_files", edits=edits, diagnose=False),
+        sections=sections,
         temperature=_FRESH_TEMPERATURE,
     )
 

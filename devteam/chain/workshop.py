@@ -121,7 +121,7 @@ class Workshop:
         return texts_of({path: file for path, file in files.items() if path in state.written})
 
     def overview(self, state: State, failures: str) -> Overview:
-        return Overview(self.visible_texts(state), f"{state.plan.spec}\n{failures}", state.written)
+        return Overview(self.visible_texts(state), state.plan.spec, state.written, failures)
 
     def prompt(self, state: State, name: str, instruction: str) -> Prompt:
         cast = self.runtime.cast

@@ -82,7 +82,7 @@ def _ask_for_repair(desk: Desk, state: ReviewState, proven: list[Finding]) -> di
         refuse_silent_drops(texts, existing, "", reply)
         return texts
 
-    overview = Overview(existing, failures, first)
+    overview = Overview(existing, "", first, failures)
     form = cast.words("form_files", edits=overview.has_large_file, diagnose=True)
     prompt = desk.prompt(phase, str(state.round), "", form)
     sections = prompt.sections | {"files": overview.contents, "failures": cut_to_fit(failures.strip())}

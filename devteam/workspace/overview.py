@@ -18,19 +18,23 @@ _LANGUAGES = {".py": "python", ".js": "javascript", ".md": "markdown"}
 
 
 class Overview:
-    def __init__(self, texts: Mapping[str, str], query: str, first: Collection[str] = ()) -> None:
-        """Files in `first` lead; the rest are ranked by the words that they share with `query`."""
+    def __init__(self, texts: Mapping[str, str], request: str, first: Collection[str] = (), failures: str = "") -> None:
+        """Files in `first` lead; the rest are ranked by the words that they share with `request` and `failures`."""
+        query = f"{request}\n{failures}"
         self._texts, self._terms = texts, set(_terms(query))
-        shared = {path: self._shared_terms(text) for path, text in texts.items()}
-        in_path = {path: self._terms.intersection(_terms(path)) for path in texts}
+        # A failure is full of a test's own words, and already quotes the test.
+        asked = set(_terms(request))
+        wanted = {path: self._terms if _is_code(path) else asked for path in texts}
+        shared = {path: self._shared_terms(text) & wanted[path] for path, text in texts.items()}
+        in_path = {path: wanted[path].intersection(_terms(path)) for path in texts}
         spread = Counter(term for path in texts for term in shared[path] | in_path[path])
-        self._rarity = {term: math.log(1 + len(texts) / count) for term, count in spread.items()}
+
+        def rarity(terms: set[str]) -> float:
+            return math.fsum(math.log(1 + len(texts) / spread[term]) for term in terms)
 
         def score(path: str) -> float:
-            words = sum(self._rarity[term] for term in shared[path]) + 3 * sum(
-                map(self._rarity.__getitem__, in_path[path])
-            )
-            named = PurePosixPath(path).name in query
+            words = rarity(shared[path]) + 3 * rarity(in_path[path])
+            named = PurePosixPath(path).name in (request if is_test_path(path) else query)
             return 1e6 * (path in first) + 100 * named + (words + 0.1) * (1 if _is_code(path) else 0.2)
 
         scores = {path: score(path) for path in texts}

@@ -6,11 +6,12 @@ feature: |
   {{ feature | trim }}
   {{ variant | trim }}
 
-  When a need comes up, think in one short sentence about what using it would take for you. Then choose: "use" it,
-  "skip" it this time, or "quit" it for good. Say whether something about it bothered you.
+  When a need comes up, you can "use" it, "skip" it this time, or "quit" it for good.
+# Asked only for a thought, a small model repeats the need.
 act: |
   Day {{ day }}: {{ need }}
-  Reply in JSON: {"thought": "...", "action": "...", "bothered": true or false}
+  Think about the way that the offer works. Does that suit your own life, or not, and why? One short sentence.
+  Reply in one line of JSON: {"thought": "It ...", "action": "use, skip or quit", "bothered": true if it does not suit you}
 memory_act: "Day {{ day }}, I chose to {{ action }} it: {{ thought }}"
 
 study: You study what people said when they held back from a product.
