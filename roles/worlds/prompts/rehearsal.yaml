@@ -10,8 +10,8 @@ feature: |
 # Asked only for a thought, a small model repeats the need.
 act: |
   Day {{ day }}: {{ need }}
-  Think about the way that the offer works. Does that suit your own life, or not, and why? One short sentence.
-  Reply in one line of JSON: {"thought": "It ...", "action": "use, skip or quit", "bothered": true if it does not suit you}
+  The offer would meet this need. Say in one short sentence how easy or hard its steps are for you, and why. Then choose.
+  Reply in one line of JSON: {"thought": "...", "action": "...", "bothered": true or false}
 memory_act: "Day {{ day }}, I chose to {{ action }} it: {{ thought }}"
 
 study: You study what people said when they held back from a product.
