@@ -7,11 +7,11 @@ feature: |
   {{ variant | trim }}
 
   When a need comes up, you can "use" it, "skip" it this time, or "quit" it for good.
-# Asked only for a thought, a small model repeats the need.
+# Asked only for a thought, a small model repeats the need. Spelling out the steps makes it read the offer.
 act: |
   Day {{ day }}: {{ need }}
-  The offer would meet this need. Say in one short sentence how easy or hard its steps are for you, and why. Then choose.
-  Reply in one line of JSON: {"thought": "...", "action": "...", "bothered": true or false}
+  Say briefly what the offer's terms require of you, then whether someone with your life can do that. Then choose.
+  Reply in one line of JSON: {"steps": "I must ...", "thought": "...", "action": "...", "bothered": true or false}
 memory_act: "Day {{ day }}, I chose to {{ action }} it: {{ thought }}"
 
 study: You study what people said when they held back from a product.
