@@ -161,7 +161,8 @@ def test_a_full_rehearsal_cites_events_and_its_analyst_is_blind(simulate, model)
     def act(seen):
         at_desk = "library's desk" in seen.text
         thought = "I am at work then." if at_desk else "Handy."
-        return json.dumps({"thought": thought, "action": "skip" if at_desk else "use", "bothered": at_desk})
+        action = "skip" if at_desk else "use"
+        return json.dumps({"steps": "I must go.", "thought": thought, "action": action, "bothered": at_desk})
 
     model.play(act=act, analyse='{"themes": [{"theme": "<b>Hours</b>", "remarks": [2]}]}')
     result = simulate("rehearsal", "chance=1")
