@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from devteam.team.files import named_files
@@ -14,6 +18,12 @@ def test_each_shipped_team_is_valid_and_shows_as_a_team_file(cli, tmp_path, name
     assert load_team("shown.yaml") == load_team(name)
 
 
+def test_redirected_output_is_utf8_in_any_locale(team_file):
+    command = [sys.executable, "-m", "devteam", "team", "show", team_file('extends: solo\ndescription: "Zo\\xeb"')]
+    shown = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, check=True)
+    assert "description: Zoë" in shown.stdout.decode()
+
+
 def test_a_new_team_works_and_is_never_overwritten(model, cli):
     assert [cli("team", *words).code for words in (["new", "ours"], ["check", "ours"], ["new", "ours"])] == [0, 0, 2]
     assert cli("build", SPEC, "--team", "ours").code == 0
@@ -26,6 +36,7 @@ def test_a_new_team_works_and_is_never_overwritten(model, cli):
         ("extends: mine", "extends", "leads back"),
         ("extends: default\nchian: []", "chian", "'chain'"),
         ("extends: default\nversion: 2", "version", "1"),
+        ("extends: default\nversion: '1'", "version", "without quotes"),
         ("extends: default\nroles: {reviewer: {modle: x}}", "roles.reviewer.modle", "'model'"),
         ("extends: default\nroles: {reveiwer: {model: x}}", "roles.reveiwer", "'reviewer'"),
         ("extends: default\nroles: {tester: {temperature: hot}}", "roles.tester.temperature", "number"),

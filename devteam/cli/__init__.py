@@ -47,7 +47,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a cancelled CI job can resume too.
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        # Redirected output may be an export or a report, which the locale's encoding could only damage.
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="devteam")
     except DevteamError as error:

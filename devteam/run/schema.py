@@ -41,7 +41,8 @@ def _explain(schema: type[BaseModel], detail: ErrorDetails) -> str:
         problem = f"unknown key. {suggest(str(path[-1]), _keys_at(schema, detail['loc'][:-1]))}"
     elif detail["type"] == "literal_error":
         choices = detail["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
-        problem = f"{detail['input']!r} is not allowed. {suggest(str(detail['input']), choices)}"
+        fix = "Write it without quotes." if detail["input"] in choices else suggest(str(detail["input"]), choices)
+        problem = f"{detail['input']!r} is not allowed. {fix}"
     elif detail["type"] == "missing":
         problem = "this key is required. Add it."
     elif detail["type"] == "model_type":

@@ -57,7 +57,7 @@ class Trial:
         stage.reflect(me)
         context = stage.words("feature", feature=self._rehearsal.feature, variant=self._rehearsal.variants[variant])
         if move := stage.decide(me, "act", Move, context, recall=need, need=need):
-            thought = one_line(f"{move.steps} {move.thought}")
+            thought = one_line(f"{move.steps.rstrip('. ')}. {move.thought}")
             source = stage.tell(
                 "acted", user.name, thought, variant=variant, need=need, action=move.action, bothered=move.bothered
             )
