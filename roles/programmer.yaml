@@ -6,7 +6,7 @@ phases:
     {% if task %}
     Do this task only, and keep what works already: {{ task }}
     {% elif changing %}
-    Make the change, and leave everything else as it is.
+    Make the change. Every use that it does not mention must work exactly as it does now.
     {% else %}
     Write the complete app in plain, readable code that follows every rule of the spec, for any input.
     {% endif %}

@@ -18,6 +18,7 @@ const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const card = (title, ...children) => h("section", { class: "card" }, h("h2", {}, title), children);
 const soft = (...children) => h("span", { class: "soft" }, children);
+const withCode = (text = "") => text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 const badge = (verdict) => h("span", { class: `badge ${verdict}` }, verdict);
 const address = (page, name) => `#/${page}/${encodeURIComponent(name)}`;
 const count = (number) => number.toLocaleString("en");

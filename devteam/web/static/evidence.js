@@ -64,8 +64,8 @@ function verdictCard(run) {
   return h(
     "section",
     { class: "card verdict", "aria-label": "Verdict" },
-    h("div", { class: "row" }, badge(result?.verdict ?? (!last || isRecent(last.time) ? "running" : "unfinished")), h("h1", {}, run.title), soft(run.command)),
-    h("p", {}, result?.reason ?? "There is no verdict yet."),
+    h("div", { class: "row" }, badge(result?.verdict ?? (!last || isRecent(last.time) ? "running" : "unfinished")), h("h1", {}, withCode(run.title)), soft(run.command)),
+    h("p", {}, withCode(result?.reason ?? "There is no verdict yet.")),
     (run.world || run.command === "write") && h("p", { class: "warn" }, "These people are simulated. Read the findings as hypotheses to test with real people."),
     facts && h("dl", { class: "facts" }, facts.filter(([, value]) => value).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
     checks.length > 0 && checkList(checks, disputes, true),

@@ -8,9 +8,9 @@ async function indexPage(_, leaving) {
     const isTrial = (run) => experiments.some(({ name }) => run.name.startsWith(name === "." ? "runs/" : `${name}/runs/`));
     const rows = runs.filter((run) => !run.verdict || !isTrial(run)).map((run) => [
       badge(run.verdict ?? (isRecent(run.time) ? "running" : "unfinished")),
-      [h("a", { href: address("run", run.name) }, run.title), h("div", { class: "soft" }, run.reason)],
+      [h("a", { href: address("run", run.name) }, withCode(run.title)), h("div", { class: "soft" }, withCode(run.reason))],
       [run.command, h("div", { class: "soft" }, run.name)],
-      run.time ? new Date(run.time * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : "",
+      run.time ? h("time", {}, new Date(run.time * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })) : "",
     ]);
     const studies = experiments.map((one) => [h("a", { href: address("experiment", one.name) }, one.title), one.notice]);
     put(

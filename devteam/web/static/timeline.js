@@ -1,7 +1,7 @@
 // A run's events, each as the timeline shows it.
 function replyOf(text) {
   const parts = text.trim().split(/^```.*$/m);
-  return parts.map((part, at) => part.trim() && (at % 2 ? h("pre", {}, part.replace(/^\n|\n$/g, "")) : h("p", { class: "prose" }, part.trim())));
+  return parts.map((part, at) => part.trim() && (at % 2 ? h("pre", {}, part.replace(/^\n|\n$/g, "")) : h("p", { class: "prose" }, withCode(part.trim()))));
 }
 
 function diffOf(files) {
@@ -51,11 +51,11 @@ function entryOf(run, event) {
     case "recall":
       return h("div", {}, role(event.role), soft(" recalls"), h("ul", {}, Object.values(event.records).map((text) => h("li", {}, text))));
     case "notice":
-      return h("p", { class: `prose ${event.warning ? "warn" : "soft"}` }, event.text);
+      return h("p", { class: `prose ${event.warning ? "warn" : "soft"}` }, withCode(event.text));
     case "world":
       return happening(event);
     default:
-      return h("p", {}, badge(event.result.verdict), " ", event.result.reason);
+      return h("p", {}, badge(event.result.verdict), " ", withCode(event.result.reason));
   }
 }
 
