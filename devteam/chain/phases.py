@@ -127,14 +127,18 @@ def _save_text(shop: Workshop, state: State, phase: Phase, role: str, message: s
 def _code(shop: Workshop, state: State, phase: Phase) -> None:
     prompt = _prompt(shop, state, phase)
     is_repair = "failures" in prompt.sections
+    diagnose = _is_repair(prompt.sections)
     if is_repair and state.stalled:
-        prompt = _with_new_tactic(shop, state, prompt)
+        # The last repair led nowhere. A model that sees its own code tends to copy it, so it first starts afresh.
+        if state.stalls == 1 and not state.task:
+            prompt, diagnose = _afresh(shop, state, prompt), False
+        else:
+            shop.log.notice("The same failure came back: trying another approach.")
+            instruction = shop.runtime.cast.words("other_approach")
+            prompt = replace(prompt, instruction=instruction, temperature=_FRESH_TEMPERATURE)
     existing, entry = texts_of(shop.files(state.head)), state.plan.app.entry
     paths = list(app_sources(shop.files(state.head))) or [entry]
-    prompt = replace(
-        prompt,
-        grammar=shop.runtime.cast.words("grammar_files", paths=paths, diagnose=_is_repair(prompt.sections)),
-    )
+    prompt = replace(prompt, grammar=shop.runtime.cast.words("grammar_files", paths=paths, diagnose=diagnose))
 
     def parse(reply: str) -> dict[str, str]:
         files = changed_files_in(reply, existing, entry if entry in existing or not shop.changing else "")
@@ -159,13 +163,10 @@ def _code(shop: Workshop, state: State, phase: Phase) -> None:
         )
 
 
-def _with_new_tactic(shop: Workshop, state: State, prompt: Prompt) -> Prompt:
-    """The last repair led nowhere. A model that sees its own code tends to copy it, so it first starts afresh."""
-    afresh = state.stalls == 1 and not state.task
-    shop.log.notice("The same failure came back: " + ("drafting afresh." if afresh else "trying another approach."))
+def _afresh(shop: Workshop, state: State, prompt: Prompt) -> Prompt:
+    """The first draft's prompt, with the failures. A change goes back to the user's code for it."""
+    shop.log.notice("The same failure came back: drafting afresh.")
     cast = shop.runtime.cast
-    if not afresh:
-        return replace(prompt, instruction=cast.words("other_approach"), temperature=_FRESH_TEMPERATURE)
     first = next(phase for phase in shop.team.phases if phase.produces == "files")
     sections, edits = {name: section for name, section in prompt.sections.items() if name != "files"}, False
     if shop.changing:

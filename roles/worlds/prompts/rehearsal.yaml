@@ -19,5 +19,6 @@ analyse: |
   {% for remark in remarks %}
   {{ loop.index }}. {{ remark }}
   {% endfor %}
-  Name up to 3 obstacles that these remarks show, the most common first, each with the numbers of its remarks.
-  Reply in one line of JSON: {"themes": [{"theme": "...", "remarks": [1, 2]}]}
+  What does the product demand of these people that gets in their way? Name up to 3 such obstacles, the most common
+  first, each with the numbers of its remarks.
+  Reply in one line of JSON: {"themes": [{"theme": "Having to ...", "remarks": [1, 2]}]}
