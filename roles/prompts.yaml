@@ -50,7 +50,7 @@ failure: |
     check.expected.partition("\n[exit ")[2].partition("]")[0] or 0 }} here.
   {% endif %}
   {% else %}
-  {{ check.title }} failed.
+  {{ check.title }} {{ "passed before the change, and must pass again" if check.kind == "existing" else "failed" }}.
   {% if check.source %}
   {{ check.source }}
   {% endif %}

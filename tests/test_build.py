@@ -33,7 +33,9 @@ def test_a_clean_run_passes_and_leaves_a_tested_repository(model, app, cli, each
     assert git(app, "status", "--porcelain") == ""
     assert own_tests_pass(app)
     (app / "main.py").write_text(WRONG)
-    assert not own_tests_pass(app)
+    ran = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=app, capture_output=True, text=True)
+    assert ran.returncode == 1
+    assert "$ python main.py" in ran.stdout and "Expected:" in ran.stdout and "subprocess" not in ran.stdout
 
 
 def test_the_summary_gives_the_verdict_the_evidence_and_how_to_run(model, cli):
