@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.samples import GOOD, UNGUARDED, WRONG, file, git, session
+from tests.scripted import error
 
 TASKS = [{"title": "Double", "goal": "Print twice N."}, {"title": "Errors", "goal": "Refuse bad input."}]
 TASKS.append({"title": "Help", "goal": "Explain the usage."})
@@ -44,6 +45,15 @@ def test_a_task_that_breaks_an_earlier_one_ends_the_run_and_it_says_what_is_done
     assert ran.code == 1
     assert all(line in ran.out for line in ("1 of 3 tasks are done", "[x] Double", "[ ] Errors", "[ ] Help"))
     assert (app / "main.py").read_text() == UNGUARDED
+
+
+def test_a_run_that_is_stopped_says_what_is_done(model, build):
+    model.play(code=[file(UNGUARDED), error(401, "No.")])
+
+    result = build(team="pilot")
+
+    assert (result.verdict, [task.done for task in result.tasks]) == ("stopped", [True, False, False])
+    assert result.reason.endswith("1 of 3 tasks are done: Double.")
 
 
 @pytest.mark.parametrize("body", ["pass", "...", "raise NotImplementedError", "return 1  # TODO: really"])

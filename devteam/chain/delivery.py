@@ -22,8 +22,6 @@ def deliver(shop: Workshop, state: State) -> None:
         state.result = _verdict(shop, state)
     result = state.result
     result.commit, result.tasks, result.fallbacks = state.head, state.tasks, state.fallbacks
-    if state.tasks:
-        result.reason += f" {sum(task.done for task in state.tasks)} of {len(state.tasks)} tasks are done."
     open_findings = [f"A review finding stays open: {found.problem}" for found in state.findings]
     result.reason = " ".join([result.reason, *dict.fromkeys(state.caveats + open_findings)])
     if makes_code(shop):

@@ -25,7 +25,7 @@ from devteam.run.budget import with_spending
 from devteam.run.errors import INTERRUPTED, DevteamError, Unavailable, UsageError
 from devteam.run.events import Called, EventLog, Finished, Listener
 from devteam.run.folder import RunFolder
-from devteam.run.result import Question, Result
+from devteam.run.result import Question, Result, Task
 from devteam.run.secrets import Secrets
 from devteam.run.settings import Settings
 from devteam.sandbox.choose import open_sandbox
@@ -72,6 +72,7 @@ class Runtime:
     def __init__(self, folder: RunFolder, record: RunRecord, log: EventLog, resources: ExitStack) -> None:
         self.folder, self.record, self.log, self.resources = folder, record, log, resources
         self.settings, self.team = record.settings, record.team
+        self.tasks: list[Task] = []  # As the latest step has them, for a run that stops.
 
     @cached_property
     def cast(self) -> Cast:
@@ -194,6 +195,11 @@ def _completed(runtime: Runtime, result: Result) -> Result:
     result = with_spending(result, runtime.log)
     result.dir, result.sandbox = runtime.folder.directory, runtime.sandbox_name
     result.command = runtime.record.command
+    result.tasks = result.tasks or runtime.tasks
+    if result.tasks:
+        done = [task.title for task in result.tasks if task.done]
+        result.reason += f" {len(done)} of {len(result.tasks)} tasks are done"
+        result.reason += f": {'; '.join(done)}." if done and result.verdict == "stopped" else "."
     result.reason = runtime.log.secrets.redact(result.reason)
     return result
 

@@ -152,6 +152,7 @@ class Workshop:
 
     def brief(self, state: State) -> None:
         """Sets what the prompts of this step can refer to."""
+        self.runtime.tasks = state.tasks
         task = state.tasks[state.task] if state.task is not None else None
         self.runtime.cast.variables.update(
             app=state.plan.app,

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from devteam.run.errors import UsageError
 from devteam.run.result import Tally, Verdict
+from devteam.run.text import write_whole
 
 RESULTS_FILE, SUPERSEDED_FILE = "results.jsonl", "superseded.jsonl"
 
@@ -50,6 +51,4 @@ def read_rows(path: Path) -> list[Row]:
 
 
 def write_rows(path: Path, rows: list[Row]) -> None:
-    draft = path.with_suffix(".part")
-    draft.write_text("".join(f"{row.model_dump_json()}\n" for row in rows), encoding="utf-8")
-    draft.replace(path)
+    write_whole(path, "".join(f"{row.model_dump_json()}\n" for row in rows))

@@ -1,7 +1,6 @@
 """The optional reply cache: one file a call, named by all that decides its reply."""
 
 import hashlib
-import uuid
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -9,6 +8,7 @@ from pydantic import ValidationError
 from devteam.model.client import Request
 from devteam.model.endpoint import Endpoint
 from devteam.run.events import Called
+from devteam.run.text import write_whole
 
 
 class ReplyCache:
@@ -29,7 +29,4 @@ class ReplyCache:
 
     def write(self, call: Called) -> None:
         if self._path:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            draft = self._path.with_suffix(f".{uuid.uuid4().hex}.part")
-            draft.write_text(call.model_dump_json(), encoding="utf-8")
-            draft.replace(self._path)
+            write_whole(self._path, call.model_dump_json())

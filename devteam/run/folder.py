@@ -1,7 +1,6 @@
 """A run's own files, in `.devteam/`."""
 
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from pydantic import BaseModel
 from devteam.run.errors import UsageError
 from devteam.run.schema import Schema, validate
 from devteam.run.secrets import Secrets
+from devteam.run.text import write_whole
 
 FOLDER_NAME, REPORT_FILE = ".devteam", "report.html"
 FORMAT_VERSION = 1
@@ -53,12 +53,7 @@ class RunFolder:
 
     def write(self, name: str, value: BaseModel, secrets: Secrets) -> None:
         document = {"format": FORMAT_VERSION, name: value.model_dump(mode="json")}
-        draft = self.path / f"{name}.part"
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(secrets.redact(json.dumps(document, indent=1)))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path / f"{name}.json")
+        write_whole(self.path / f"{name}.json", secrets.redact(json.dumps(document, indent=1)))
 
     def read(self, name: str, schema: type[Schema]) -> Schema:
         path = self.path / f"{name}.json"

@@ -1,7 +1,9 @@
 """Text as people save it, and as it is safe to show."""
 
 import codecs
+import os
 import re
+import uuid
 from pathlib import Path
 
 from devteam.run.errors import UsageError
@@ -83,3 +85,17 @@ def is_quoted(quote: str, source: str) -> bool:
 
 def _bare(text: str) -> str:
     return " ".join(re.sub(r"[`'\"\u2018\u2019\u201c\u201d]|\*\*", "", text).split())
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader finds the old file or the new one, never a part, even after a crash or beside another writer."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
