@@ -44,8 +44,9 @@ def commands(group, prefix="devteam"):
 
 
 def command_tables():
-    rows, flags = [], {}
-    for name, command in commands(typer.main.get_command(app)):
+    root = typer.main.get_command(app)
+    rows, flags = [[f"`devteam {flag.opts[0]}`", flag.help] for flag in root.params], {}
+    for name, command in commands(root):
         arguments = [(p.metavar or p.name).upper() for p in command.params if p.param_type_name == "argument"]
         rows.append([f"`{' '.join([name, *arguments])}`", command.help])
         for flag in (p for p in command.params if p.param_type_name == "option"):

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 from hatchling.builders.wheel import WheelBuilder
@@ -34,3 +35,8 @@ def test_the_public_names():
     assert [name for name in devteam.__all__ if callable(getattr(devteam, name))] == [
         "DevteamError", "Event", "Question", "Result", "UsageError", "build", "change", "check", "resume", "review",
     ]  # fmt: skip
+
+
+def test_the_version(cli):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert cli("--version").out == f"devteam {project['version']}\n"

@@ -4,6 +4,8 @@ import atexit
 import gc
 import signal
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -22,11 +24,10 @@ from devteam.cli import (
     view,
     write,
 )
-from devteam.cli.output import report_error
+from devteam.cli.output import report_error, say
 from devteam.run.errors import INTERRUPTED, DevteamError
 
 app = typer.Typer(
-    help="Turns a spec into a tested app, and shows the evidence.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -39,6 +40,19 @@ for command in (
     app.command()(command)
 app.add_typer(team.app, name="team")
 app.add_typer(memory.app, name="memory")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"devteam {metadata.version('devteam')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Turns a spec into a tested app, and shows the evidence."""
 
 
 def main() -> None:

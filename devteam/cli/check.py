@@ -15,5 +15,5 @@ def check(
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
-    """Run an app's evidence again, on its files as they are now, with no model."""
+    """Run an app's evidence again. It uses the files as they are now, and no model."""
     run_and_exit(lambda terminal: devteam.check(directory, checks=checks or (), on_event=terminal, **options), as_json)

@@ -32,7 +32,7 @@ def review(
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
-    """Review the commits since the merge base, and prove the findings with tests."""
+    """Review a branch, and prove the findings with tests. It reads the commits since the merge base."""
     if output not in FORMATS:
         raise UsageError(f"--format {output} is unknown. {suggest(output, FORMATS)}")
     choices: dict[str, Any] = {"fix": fix, "fail_on": fail_on, "post": post, "dismiss": dismiss or (), "team": team}
