@@ -62,13 +62,14 @@ async function memoryPage(name) {
       (record) => (!owner.value || record.owner === owner.value) && (!kind.value || record.kind === kind.value) && words.every((word) => record.text.toLowerCase().includes(word)),
     );
     const rows = found.slice(0, most).map((record) => [
+      soft(record.id),
       role(record.owner),
       [record.kind, record.retired && soft(", retired")],
       [record.text, h("div", { class: "soft" }, [!name && record.project, ...record.sources].filter(Boolean).join(" · "))],
       record.importance,
     ]);
     const more = h("button", { type: "button", onclick: () => draw(most + PAGE_SIZE) }, "Show more");
-    put(results, h("p", { class: "soft" }, `${count(found.length)} of ${count(records.length)} records`), table(["Role", "Kind", "Text", "Importance"], rows), found.length > most && more);
+    put(results, h("p", { class: "soft" }, `${count(found.length)} of ${count(records.length)} records`), table(["Record", "Role", "Kind", "Text", "Importance"], rows), found.length > most && more);
   }
   draw(PAGE_SIZE);
   return ["Memory", h("h1", {}, name ? "What they remember" : "What the roles remember"), h("section", { class: "card" }, h("div", { class: "row" }, query, owner, kind), results)];
