@@ -29,6 +29,7 @@ def folder(tmp_path: Path) -> Path:
 @pytest.fixture
 def shell(folder: Path) -> Callable[..., None]:
     def run(command: str, stdout: str = "", exit_code: int = 0, disputed: str = "") -> None:
+        __tracebackhide__ = True
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         result = subprocess.run(
             ["sh", "-c", command],
@@ -39,11 +40,13 @@ def shell(folder: Path) -> Callable[..., None]:
             timeout=60,
         )
         lines = result.stdout.decode(errors="replace").split("\n")
+        printed = "\n".join(line.rstrip() for line in lines).rstrip("\n")
         assert b"Traceback (most recent call last)" not in result.stderr, result.stderr.decode(errors="replace")
         if disputed:
             warnings.warn(f"{command} is set aside, as the spec says: {disputed}", stacklevel=2)
-        else:
-            assert ("\n".join(line.rstrip() for line in lines).rstrip("\n"), result.returncode) == (stdout, exit_code)
+        elif (printed, result.returncode) != (stdout, exit_code):
+            expected, actual = f"{stdout}\n[exit {exit_code}]", f"{printed}\n[exit {result.returncode}]"
+            raise AssertionError(f"$ {command}\nExpected:\n{expected}\nActual:\n{actual}")
 
     return run
 
