@@ -32,14 +32,6 @@ class Line(BaseModel):
     say: Annotated[str, at_most(200)]
 
 
-class Recollection(BaseModel):
-    """No names are offered, as a model would pick one of them. Quoting first keeps it from guessing."""
-
-    quote: Annotated[str, at_most(100)] = ""
-    heard: bool
-    name: Annotated[str, at_most(40)]
-
-
 class Account(BaseModel):
     answer: Annotated[str, at_most(300)]
 
@@ -179,8 +171,10 @@ class Life:
         stage, names = self._stage, list(self._people)
         for number, me in enumerate(self._people.values()):
             for key, news in self._town.news.items():
+                # No names are offered, as a model would pick one of them.
+                reply = form(heard=bool, name=Annotated[str, at_most(40)])
                 said = stage.decide(
-                    me.key, "recount", Recollection, self._context, recall=news.question, question=news.question
+                    me.key, "recount", reply, self._context, recall=news.question, question=news.question
                 )
                 claim = one_line(said.name) if said and said.heard else ""
                 stage.tell("recounted", me.name, claim, news=key, names=_meant(claim, me.name, names))

@@ -35,9 +35,8 @@ replan: |
   If that talk gave you somewhere to be today, give its hour and place, as in "{{ rest | last }}:00 home".
   Otherwise "keep my plan". Reply in JSON: {"change": "..."}
 recount: |
-  {{ question }} It may be you yourself. First quote the few words above that answer this.
-  If none do, quote "nothing": you have not heard.
-  Reply in one line of JSON: {"quote": "...", "heard": true or false, "name": "..."}
+  {{ question }} Go only by the lines above. If they do not say, you have not heard.
+  Reply in JSON: {"heard": true or false, "name": "..."}
 interview: |
   An interviewer asks: {{ question }} Answer in one or two sentences. Reply in JSON: {"answer": "..."}
 
