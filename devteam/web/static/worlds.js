@@ -1,6 +1,5 @@
 // A world's pictures. Each view is made once, and then shown the events up to the slider.
 const told = (events, what) => events.filter((event) => event.kind === "world" && event.what === what);
-const WIDTH = 640;
 
 function token(name) {
   const initials = name.split(/\s+/).map((word) => [...word][0]).join("").slice(0, 2);
@@ -10,9 +9,10 @@ function token(name) {
 
 function townMap({ places, people }) {
   const names = Object.keys(places);
-  const columns = Math.min(4, names.length);
-  const boxes = new Map(names.map((name, at) => [name, { x: (at % columns) * (WIDTH / columns), y: Math.floor(at / columns) * 136, width: WIDTH / columns - 8, height: 128 }]));
-  const home = { x: 0, y: Math.ceil(names.length / columns) * 136, width: WIDTH - 8, height: 44 + 26 * Math.ceil(people.length / 23) };
+  const width = matchMedia("(max-width: 500px)").matches ? 320 : 640;
+  const columns = Math.min(width / 160, names.length);
+  const boxes = new Map(names.map((name, at) => [name, { x: (at % columns) * (width / columns), y: Math.floor(at / columns) * 136, width: width / columns - 8, height: 128 }]));
+  const home = { x: 0, y: Math.ceil(names.length / columns) * 136, width: width - 8, height: 44 + 26 * Math.ceil(people.length / (width / 30)) };
   boxes.set("home", home);
   const ground = [...boxes].map(([name, box]) => [
     svg("rect", { class: "place", rx: 10, ...box }),
@@ -21,7 +21,7 @@ function townMap({ places, people }) {
   ]);
   const tokens = new Map(people.map((name) => [name, token(name)]));
   const talks = svg("g");
-  const picture = svg("svg", { viewBox: `-1 -1 ${WIDTH - 6} ${home.y + home.height + 2}`, role: "img" }, ground, talks, [...tokens.values()]);
+  const picture = svg("svg", { viewBox: `-1 -1 ${width - 6} ${home.y + home.height + 2}`, role: "img" }, ground, talks, [...tokens.values()]);
   const show = (events) => {
     const move = told(events, "moved").at(-1);
     const placeOf = (name) => move?.facts.spots[name].split(":")[0] ?? "home";
