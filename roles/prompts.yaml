@@ -102,6 +102,8 @@ grammar_files: |
   diagnosis ::= "Cause: " [^\n]{20,220} "\nChange: replace `" [^`\n]+ "` with `" [^`]+ "`\n\n"
   line ::= ([^`\n] [^\n]*)? "\n"
   {% endif %}
+# For a text that a phase saves as its `file`, and for its rewrites.
+grammar_document: ""
 # Its findings after the first are mostly the first again.
 grammar_findings: |
   root ::= "\n"? "{\"findings\": [" finding? "]}"

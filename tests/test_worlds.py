@@ -214,6 +214,7 @@ def test_the_writers_room_commits_each_rewrite_with_its_notes(model, cli, config
         1,
         11,
     )
+    assert "no usable 'timing_pass'" in ran.json["reason"]
     history = git(RUN, "log", "--format=%B", "--", "script.md")
     assert "answer user_notes\n\nuser_notes:\nMention the heatwave." in history
     assert "answer joke_notes\n\njoke_notes:\nThe joke_notes text." in history

@@ -8,6 +8,7 @@ from devteam.chain.workshop import README_FILE, Workshop
 from devteam.checks.verdict import judge
 from devteam.run.result import Result
 from devteam.sandbox.protocol import File
+from devteam.team.schema import USERS_NOTES
 
 SCREENSHOT = "docs/screenshot.png"
 
@@ -92,6 +93,5 @@ def _failure(reason: str) -> Result:
 
 
 def _completion(state: State) -> Result:
-    return Result(
-        verdict="completed", reason=f"This team writes no code. It wrote: {', '.join(state.notes)}.", exit_code=0
-    )
+    texts = ", ".join(name for name in state.notes if name != USERS_NOTES)
+    return Result(verdict="completed", reason=f"This team writes no code. It wrote: {texts}.", exit_code=0)

@@ -59,6 +59,7 @@ def run_phase(shop: Workshop, state: State, phase: Phase) -> None:
             state.caveats.append(f"The {phase.role} gave no usable {phase.produces}.")
         elif phase.produces == "text" and phase.file is None and len(shop.team.phases) > 1:
             shop.log.notice(f"Going on without '{phase.phase}'.", warning=True)
+            state.caveats.append(f"The {phase.role} gave no usable '{phase.phase}'.")
         else:
             state.abandoned = problem
         if phase.produces == "findings":
@@ -90,7 +91,7 @@ def _answer(shop: Workshop, phase: Phase, prompt: Prompt, parse: Callable[[str],
 
 
 def _text(shop: Workshop, state: State, phase: Phase) -> None:
-    state.notes[phase.phase] = _answer(shop, phase, _prompt(shop, state, phase), partial(_conclusion, phase))
+    state.notes[phase.phase] = _text_of(shop, state, phase, phase.file)
     _save_text(shop, state, phase, phase.role, _subject(state, phase))
 
 
@@ -100,13 +101,18 @@ def _rewrite(shop: Workshop, state: State, phase: Phase) -> None:
     if original.phase not in state.notes or (phase.reads and not answered):
         shop.log.notice("Skipped, as there is nothing to answer.")
         return
-    text = _answer(shop, phase, _prompt(shop, state, phase), partial(_conclusion, phase))
+    text = _text_of(shop, state, phase, original.file)
     if text == state.notes[original.phase]:
         state.caveats.append(f"'{phase.phase}' changed nothing.")
     state.notes[original.phase] = text
     subject = f"Rewrite the {original.phase}" + (f" to answer {', '.join(answered)}" if answered else "")
     message = "\n\n".join([subject, *(f"{name}:\n{state.notes[name]}" for name in answered)])
     _save_text(shop, state, original, phase.role, printable(message))
+
+
+def _text_of(shop: Workshop, state: State, phase: Phase, file: str | None) -> str:
+    grammar = shop.runtime.cast.words("grammar_document") if file else None
+    return _answer(shop, phase, replace(_prompt(shop, state, phase), grammar=grammar), partial(_conclusion, phase))
 
 
 def _conclusion(phase: Phase, reply: str) -> str:

@@ -6,6 +6,10 @@ prompts:
     You work in a comedy writers' room, on this brief.
 
     {{ spec }}
+  # Left free, the embedded model repeats an exchange until it is cut off.
+  grammar_document: |
+    root ::= "\n"? line ("\n" "\n"? line){1,19} "\n"?
+    line ::= [A-Z] [A-Za-z .'-]{0,24} ": " [^\n]{1,200}
 roles:
   head_writer:
     prompt: You are the head writer. You want one clear comic idea that escalates, and a quick ending.
