@@ -130,6 +130,7 @@ respond: |
 
 # Checks and repairs.
 predict: |
+  These are the first commands ever run on a fresh copy of the app. Nothing has been saved before them.
   ```
   {{ commands }}
   ```
