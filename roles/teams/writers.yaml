@@ -8,8 +8,9 @@ prompts:
     {{ spec }}
   # Left free, the embedded model repeats an exchange until it is cut off.
   grammar_document: |
-    root ::= "\n"? line ("\n" "\n"? line){1,19} "\n"?
-    line ::= [A-Z] [A-Za-z .'-]{0,24} ": " [^\n]{1,200}
+    root ::= "\n"? line ("\n" "\n"? line){3,11} "\n"?
+    line ::= name (" " name)? ": " [^ \n] [^\n]{1,150}
+    name ::= [A-Z] [a-z]{1,12}
 roles:
   head_writer:
     prompt: You are the head writer. You want one clear comic idea that escalates, and a quick ending.
@@ -40,7 +41,9 @@ chain:
     role: head_writer
     reads: [choice]
     file: script.md
-    prompt: "Write the sketch as lines of `NAME: words`. Keep to the brief's length, or else 10 short lines. No other text."
+    prompt: >-
+      Write the sketch as dialogue. Each line is a character's name, a colon and what they say.
+      Keep to the brief's length, or else 10 short lines. No other text.
   - phase: joke_notes
     role: absurdist
     reads: [draft]
@@ -49,7 +52,7 @@ chain:
     role: head_writer
     rewrites: draft
     reads: [joke_notes]
-    prompt: &rewrite Rewrite the draft so that it answers each note, and is no longer. Reply with the whole sketch only.
+    prompt: &rewrite Rewrite the draft so that it answers each note, and is no longer. Reply with its dialogue only.
   - phase: timing_notes
     role: observer
     reads: [draft]
@@ -59,4 +62,4 @@ chain:
     role: head_writer
     rewrites: draft
     reads: [user_notes]
-    prompt: Rewrite the draft so that it works in each of the user's notes. Reply with the whole sketch only.
+    prompt: Rewrite the draft so that it works in each of the user's notes. Reply with its dialogue only.
