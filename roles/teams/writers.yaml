@@ -9,7 +9,7 @@ prompts:
   # Left free, the embedded model repeats an exchange until it is cut off.
   grammar_document: |
     root ::= "\n"? line ("\n" "\n"? line){3,11} "\n"?
-    line ::= name (" " name)? ": " [^ \n] [^\n]{1,150}
+    line ::= name (" " name)? ": " [^ :\n] [^:\n]{1,150}
     name ::= [A-Z] [a-z]{1,12}
 roles:
   head_writer:
