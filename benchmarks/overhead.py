@@ -9,10 +9,11 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from tests.samples import SCRIPT, SPEC, commit, file
+from tests.samples import SCRIPT, SPEC, commit, file, session
 from tests.scripted import ScriptedModel
 
 REPEATS = 5
+CASES = session(*(f"$ python main.py {number}" for number in range(3, 17)))  # As many as the designer is asked for.
 
 
 def run(model: ScriptedModel, folder: Path, *arguments: str) -> tuple[float, float]:
@@ -56,7 +57,7 @@ def change(model: ScriptedModel, folder: Path, size: int) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, closing(ScriptedModel(SCRIPT)) as model:
+    with tempfile.TemporaryDirectory() as folder, closing(ScriptedModel(SCRIPT | {"design": CASES})) as model:
         clean_build(model, Path(folder))
         for size in (200, 2_000):
             change(model, Path(folder), size)

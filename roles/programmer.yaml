@@ -17,7 +17,11 @@ phases:
     {% elif app.kind == "window" %}
     It opens its window only when it is run, not when it is imported.
     {% endif %}
-    {% if app.kind == "terminal" %}
+    {% if app.is_python and app.kind == "terminal" %}
+    {% if app.run_command in spec %}
+    Print all that the examples show, error messages too, with a plain print(). Set an exit code with sys.exit().
+    {% endif %}
+    {% elif app.kind == "terminal" %}
     Print all that the examples show to standard output, error messages too, and exit with the code that they show.
     {% endif %}
     {% if app.is_python %}

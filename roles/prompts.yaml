@@ -36,10 +36,14 @@ failure: |
   In this session:
   {{ check.source }}
   {% endif %}
+  {% if check.crashed and check.expected.endswith(" >/dev/null || true") %}
+  {{ check.actual | replace(" >/dev/null || true", "") }}
+  {% else %}
   Expected:
   {{ check.expected }}
   Actual:
   {{ check.actual }}
+  {% endif %}
   {% set wanted = check.expected.split("\n")[1:2] | join %}
   {% if check.crashed %}
   The program must not crash or hang on this input.
@@ -59,9 +63,10 @@ failure: |
 
 # The form of a reply, by what its phase produces.
 form_text: ""
+form_cases: Give only the commands, in one ```console block, each after `$ `, without output.
 form_files: |
   {% if diagnose %}
-  Start with two lines: `Cause: ` and what is wrong, then `Change: ` with the wrong code and the code that replaces it.
+  First say in one sentence what to change.
   {% endif %}
   Give each file that you write or change: its name on one line, then all of it in a fenced block. No other text.
   {% if edits %}
@@ -99,11 +104,13 @@ form_tasks: |
 grammar_files: |
   {% if paths | length == 1 %}
   root ::= "\n"? {{ "diagnosis" if diagnose }} {{ paths[0] | tojson }} "\n```" [a-z]+ "\n" line+ "```"
-  diagnosis ::= "Cause: " [^\n]{20,220} "\nChange: replace `" [^`\n]+ "` with `" [^`]+ "`\n\n"
+  diagnosis ::= "To fix this, " [^\n]{20,300} "\n\n"
   line ::= ([^`\n] [^\n]*)? "\n"
   {% endif %}
 # For a text that a phase saves as its `file`, and for its rewrites.
 grammar_document: ""
+grammar_cases: |
+  root ::= "\n"? "```console\n" ("$ " [^\n#]{1,90} "\n"){14} "```"
 # Its findings after the first are mostly the first again.
 grammar_findings: |
   root ::= "\n"? "{\"findings\": [" finding? "]}"
@@ -128,14 +135,31 @@ respond: |
   If the answer serves the spec, reply with the one word AGREED. Otherwise say briefly what must change, or ask.
   {% endif %}
 
+# What a rival draft is told besides, by its number from 2 up.
+approach: |
+  {% set flat = " as a flat script without functions" if app.run_command in spec else "" %}
+  {% if number % 4 == 2 %}
+  Write it{{ flat }}. Go through the rules of the spec one by one: a comment that quotes the rule, then the code for it.
+  {% elif number % 4 == 3 %}
+  Keep it short and simple. Remember the rules:
+  {{ spec.partition("```console")[0] | replace("## Examples", "") | trim }}
+  {% elif number % 4 == 0 %}
+  Write it{{ flat }}. Handle every case that the spec names.
+  {% else %}
+  Keep it short. Use the standard library where it saves code.
+  {% endif %}
+
 # Checks and repairs.
 predict: |
-  These are the first commands ever run on a fresh copy of the app. Nothing has been saved before them.
+  On a fresh copy of the app, with nothing saved before:
   ```
   {{ commands }}
   ```
-  What must the last command print? Quote the one sentence of the spec that decides it, word for word. Work the result
-  out briefly. Reply as JSON: {"quote": "...", "reason": "...", "output": "exactly what it prints", "exit_code": N}
+  What must the last command print? Apply the spec to this input step by step.
+  Reply as JSON: {"reason": "the steps", "output": "exactly what it prints", "exit_code": N, "quote": "the words of the spec that decide it"}
+grammar_predict: |
+  root ::= "\n"? "{\"reason\": \"" char{60,400} "\", \"output\": \"" char{0,600} "\", \"exit_code\": " [0-9]{1,3} ", \"quote\": \"" char{10,200} "\"}"
+  char ::= [^"\\\n] | "\\" ["\\n]
 dispute: |
   A tester wrote this test, which may be wrong:
   ```

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from devteam.agent.agent import Agent
 from devteam.agent.answers import at_most
+from devteam.agent.prompt import Prompt
 from devteam.chain.state import State
 from devteam.chain.workshop import Workshop
 from devteam.checks.examples import NOT_RUN, STDERR_HEADING
@@ -29,10 +30,24 @@ class Ruling(BaseModel):
 
 
 class Prediction(BaseModel):
-    quote: str
+    # In the order of writing. A small model that quotes first follows its quote, even where that does not apply.
     reason: str
     output: Annotated[str, at_most(600)]
     exit_code: int
+    quote: str
+
+    def as_result_of(self, line: str) -> Command:
+        command = command_of(line, self.output.strip("\n"))
+        command.exit_code = command.exit_code or self.exit_code
+        return command
+
+
+def predict(shop: Workshop, state: State, commands: str) -> Prediction:
+    """What the judge expects of the last of these commands."""
+    judge = shop.runtime.cast[shop.team.judge or ""]
+    instruction = judge.cast.words("predict", commands=commands)
+    prompt = replace(_question(shop, state, instruction), grammar=judge.cast.words("grammar_predict"))
+    return judge.ask_for(Prediction, prompt, _ATTEMPTS)
 
 
 def weigh(shop: Workshop, state: State, failing: list[Check]) -> None:
@@ -54,23 +69,22 @@ def weigh(shop: Workshop, state: State, failing: list[Check]) -> None:
 
 def _objection(shop: Workshop, state: State, judge: Agent, check: Check) -> Ruling | Prediction | None:
     example = state.plan.examples_by_id().get(check.id, [])
-    # The key is the test's and not the step's: asking until the answer suits would wear any test down.
-    key = hashlib.sha256(f"{state.plan.spec}{check.id}{check.source}".encode()).hexdigest()[:12]
-    prompt = replace(shop.prompt(state, "dispute", ""), key=f"dispute-{key}", with_persona=False)
     if not example or any(command.outcome for command in example[:-1]):
-        instruction = judge.cast.words("dispute", check=check)
-        ruling = judge.ask_for(Ruling, replace(prompt, instruction=instruction), _ATTEMPTS)
+        ruling = judge.ask_for(Ruling, _question(shop, state, judge.cast.words("dispute", check=check)), _ATTEMPTS)
         return ruling if ruling.verdict == "wrong" else None
     # Shown the tester's answer, a model tends to agree with it. So it works out its own, and code compares them.
     tested = example[-1]
-    commands = check.source.removesuffix(tested.transcript) + Command(line=tested.line).transcript
-    instruction = judge.cast.words("predict", commands=commands)
-    prediction = judge.ask_for(Prediction, replace(prompt, instruction=instruction), _ATTEMPTS)
-    predicted = command_of(tested.line, prediction.output.strip("\n"))
-    predicted.exit_code = predicted.exit_code or prediction.exit_code
-    # By words, since line breaks seldom survive a model's JSON.
-    expected, words = tested.transcript.split(), predicted.transcript.split()
+    prediction = predict(
+        shop, state, check.source.removesuffix(tested.transcript) + Command(line=tested.line).transcript
+    )
+    expected, words = tested.words, prediction.as_result_of(tested.line).words
     happened = check.actual.partition(STDERR_HEADING)[0].split()
     # The judge can be wrong too. Against an output that the spec spells out, it needs the app on its side.
     is_computed = bool(tested.stdout) and not is_quoted(tested.stdout, state.plan.spec)
     return prediction if words != expected and (is_computed or happened[-len(words) :] == words) else None
+
+
+def _question(shop: Workshop, state: State, instruction: str) -> Prompt:
+    # The key is the question's and not the step's: asking until the answer suits would wear any test down.
+    key = hashlib.sha256(f"{state.plan.spec}{instruction}".encode(errors="replace")).hexdigest()[:12]
+    return replace(shop.prompt(state, "dispute", instruction), key=f"dispute-{key}", with_persona=False)

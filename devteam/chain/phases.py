@@ -11,6 +11,8 @@ from devteam.agent.answers import json_schema, parse_json, parse_text
 from devteam.agent.dialogue import converse
 from devteam.agent.prompt import Prompt
 from devteam.agent.remarks import Remarks
+from devteam.chain.cases import suits_cases
+from devteam.chain.drafts import Contest
 from devteam.chain.state import Attempt, State
 from devteam.chain.tester_files import tester_files_in, unused_path
 from devteam.chain.workshop import SPEC_FILE, Workshop
@@ -28,7 +30,7 @@ from devteam.workspace.repository import texts_of
 from devteam.workspace.source import app_sources
 
 _MOST_TASKS, _MOST_SESSIONS = 30, 100
-_FRESH_TEMPERATURE = 0.3
+_FRESH_TEMPERATURE, _RIVAL_TEMPERATURE, _CASES_TEMPERATURE = 0.3, 0.5, 0.8
 
 
 class _PlannedTask(BaseModel):
@@ -111,8 +113,19 @@ def _rewrite(shop: Workshop, state: State, phase: Phase) -> None:
 
 
 def _text_of(shop: Workshop, state: State, phase: Phase, file: str | None) -> str:
-    grammar = shop.runtime.cast.words("grammar_document") if file else None
-    return _answer(shop, phase, replace(_prompt(shop, state, phase), grammar=grammar), partial(_conclusion, phase))
+    cast = shop.runtime.cast
+    lists_cases = cast.variables["cases"] = phase.cases and suits_cases(state.plan)
+    prompt = replace(_prompt(shop, state, phase), grammar=cast.words("grammar_document") if file else None)
+    if lists_cases:
+        form, grammar = cast.words("form_cases"), cast.words("grammar_cases")
+        prompt = _varied(shop, phase, replace(prompt, form=form, grammar=grammar), _CASES_TEMPERATURE)
+    return _answer(shop, phase, prompt, partial(_conclusion, phase))
+
+
+def _varied(shop: Workshop, phase: Phase, prompt: Prompt, least: float) -> Prompt:
+    """At a low temperature, a model repeats itself. One that is left to the server stays so."""
+    usual = shop.team.roles[phase.role].temperature if prompt.temperature is None else prompt.temperature
+    return prompt if usual is None else replace(prompt, temperature=max(usual, least))
 
 
 def _conclusion(phase: Phase, reply: str) -> str:
@@ -136,12 +149,14 @@ def _code(shop: Workshop, state: State, phase: Phase) -> None:
     diagnose = _is_repair(prompt.sections)
     if is_repair and state.stalled:
         # The last repair led nowhere. A model that sees its own code tends to copy it, so it first starts afresh.
-        if state.stalls == 1 and not state.task:
+        if state.stalls == 1 and not state.task and not shop.cases(state):
             prompt, diagnose = _afresh(shop, state, prompt), False
         else:
             shop.log.notice("The same failure came back: trying another approach.")
             instruction = shop.runtime.cast.words("other_approach")
-            prompt = replace(prompt, instruction=instruction, temperature=_FRESH_TEMPERATURE)
+            prompt = replace(
+                prompt, instruction=instruction, temperature=max(phase.temperature or 0, _FRESH_TEMPERATURE)
+            )
     existing, entry = texts_of(shop.files(state.head)), state.plan.app.entry
     paths = list(app_sources(shop.files(state.head))) or [entry]
     prompt = replace(prompt, grammar=shop.runtime.cast.words("grammar_files", paths=paths, diagnose=diagnose))
@@ -153,8 +168,16 @@ def _code(shop: Workshop, state: State, phase: Phase) -> None:
             refuse_silent_drops(files, texts_of(shop.base_files) if shop.changing else existing, state.plan.spec, reply)
         return files
 
+    def write(number: int) -> dict[str, str]:
+        return _answer(shop, phase, prompt if number == 1 else _rival(shop, phase, prompt, number), parse)
+
+    cases = shop.cases(state) if phase.drafts > 1 and not state.written and state.task is None else []
     try:
-        files = _answer(shop, phase, prompt, parse)
+        files = (
+            Contest(shop, state, cases).run(write, phase.drafts, phase.role, _subject(state, phase))
+            if cases
+            else write(1)
+        )
     finally:
         if "findings" in prompt.sections:
             state.answered, state.findings = state.findings, []
@@ -167,6 +190,13 @@ def _code(shop: Workshop, state: State, phase: Phase) -> None:
         state.caveats.append(
             f"A review finding stays open, as the {phase.role} changed nothing: {state.answered[0].problem}"
         )
+
+
+def _rival(shop: Workshop, phase: Phase, first: Prompt, number: int) -> Prompt:
+    """Each way of asking has its own blind spots, so the drafts take turns among several."""
+    approach = shop.runtime.cast.words("approach", number=number)
+    prompt = replace(first, key=f"{first.key}-{number}", form=f"{first.form}\n{approach}".strip())
+    return _varied(shop, phase, prompt, _RIVAL_TEMPERATURE)
 
 
 def _afresh(shop: Workshop, state: State, prompt: Prompt) -> Prompt:

@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import cache, cached_property
 
 from devteam.agent.prompt import Prompt, Section, cut_to_fit, newest_that_fit
+from devteam.chain.cases import cases_in, suits_cases, without_cases
 from devteam.chain.runtime import Runtime
 from devteam.chain.state import Job, State
 from devteam.checks import shipping
@@ -113,6 +114,9 @@ class Workshop:
             if stub not in stubs_in(path, before.get(path, ""))
         ]
 
+    def cases(self, state: State) -> list[str]:
+        return cases_in("\n\n".join(self._notes_with_cases(state).values()), state.plan)
+
     def visible_texts(self, state: State) -> dict[str, str]:
         unseen = {*state.plan.hidden, *state.plan.own_paths}
         files = {p: f for p, f in self.files(state.head).items() if p not in unseen and not is_secret_path(p)}
@@ -133,7 +137,8 @@ class Workshop:
         sections: dict[str, Section] = {}
         if "notes" in wanted:
             names = state.notes if phase.reads is None else [*phase.reads, phase.rewrites or ""]
-            shown = [f"{name}:\n{state.notes[name]}" for name in dict.fromkeys(names) if name in state.notes]
+            notes = state.notes | {name: without_cases(note) for name, note in self._notes_with_cases(state).items()}
+            shown = [f"{name}:\n{notes[name]}" for name in dict.fromkeys(names) if notes.get(name)]
             sections["notes"] = newest_that_fit(shown)
         failures = self._failures(state) if "failures" in wanted and state.holds is False else ""
         if failures:
@@ -159,11 +164,16 @@ class Workshop:
             spec=state.plan.spec.strip(),
             changing=self.changing,
             notes=state.notes,
+            cases=False,
             task=f"{task.title}. {task.goal}" if task else "",
         )
 
     def _files(self, commit: str | None) -> Files:
         return self.repository.files(commit)
+
+    def _notes_with_cases(self, state: State) -> dict[str, str]:
+        names = {phase.phase for phase in self.team.phases if phase.cases and suits_cases(state.plan)}
+        return {name: note for name, note in state.notes.items() if name in names}
 
     def _background(self, state: State, phase: Phase) -> str:
         texts = self.visible_texts(state)
@@ -178,6 +188,8 @@ class Workshop:
         shown = [check for check in due if check.from_user] or shown
         if state.stalls and shown and not shown[0].from_user:
             shown = [shown[(state.stalls - 1) % len(shown)]]  # One of them may be wrong, so try each alone.
+        elif self.cases(state):
+            shown = shown[-1:]  # A small app's repair is cheap, and likelier to work with one thing to do.
         cast = self.runtime.cast
         parts = list(dict.fromkeys(cast.words("failure", check=check) for check in shown))[:_SHOWN_FAILURES]
         return "\n\n".join(filter(None, [*parts, state.package_problem, state.setback]))

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from devteam.checks import startup
-from devteam.checks.examples import run_session
+from devteam.checks.examples import has_crashed, run_session
 from devteam.checks.packages import pytest_files, wheels_for
 from devteam.checks.plan import Plan
+from devteam.checks.sessions import Command, normal_output
 from devteam.checks.suites import PYTEST, WHOLE_RUN, SuiteRun, pytest_on, run_suite
 from devteam.run.errors import Unavailable
 from devteam.run.events import EventLog
@@ -85,6 +86,14 @@ class Bench:
             if is_runnable_test(path):
                 observed.checks += self._tester_file(plan, files, path)
         return observed
+
+    def try_out(self, plan: Plan, files: Files, line: str) -> Command | None:
+        """What a command does on a fresh copy of the app, or None if it crashes."""
+        self.load(guarded(plan, files, {}))
+        outcome = self.sandbox.run(line, self._settings.check_seconds)
+        if has_crashed(outcome):
+            return None
+        return Command(line=line, stdout=normal_output(outcome.stdout), exit_code=outcome.exit_code)
 
     def load(self, files: Files) -> None:
         redact = self._log.secrets.redact_bytes

@@ -36,6 +36,11 @@ class Command(BaseModel):
     def outcome(self) -> str:
         return "\n".join(filter(None, [self.stdout, f"[exit {self.exit_code}]" if self.exit_code else ""]))
 
+    @property
+    def words(self) -> list[str]:
+        """For comparing with a model's answer, since line breaks seldom survive its JSON."""
+        return self.transcript.split()
+
 
 Example = list[Command]  # One invocation of the app, with the set-up before it and the inspection after it.
 Session = list[Example]  # Examples that share one fresh copy of the app.

@@ -117,6 +117,12 @@ def _phase_problems(phase: Phase, team: Team) -> Iterator[str]:
         yield f"role: '{phase.role}' may write no file. Give it paths, as in roles.{phase.role}.writes: ['*']."
     if phase.file and phase.produces != "text":
         yield "file: only a phase that produces text is saved to a file. Remove the key."
+    if phase.cases and (phase.produces != "text" or phase.file or phase.rewrites):
+        yield "cases: only a phase that produces a note can list cases. Remove the key."
+    if phase.drafts > 1 and phase.produces != "files":
+        yield "drafts: only a phase that produces files has drafts. Remove the key."
+    if phase.drafts > 1 and not any(other.cases for other in team.phases):
+        yield "drafts: there is nothing to compare them on. Give an earlier text phase 'cases: true'."
     if phase.file and not re.fullmatch(r"(\w[\w.-]*/)*\w[\w.-]*", phase.file):
         yield "file: should be a relative path such as docs/notes.md."
 

@@ -7,13 +7,13 @@ roles:
   tester:
 judge: tester
 chain:
-  - {phase: design, role: designer}
+  - {phase: design, role: designer, cases: true}
   - {phase: write_tests, role: tester, produces: checks}
-  - {phase: code, role: programmer, produces: files}
+  - {phase: code, role: programmer, produces: files, drafts: 6}
   - loop: {until: checks_hold, max: 4}
     steps:
       - {check: all}
-      - {phase: fix, role: programmer, produces: files, sees: [files, failures, findings]}
+      - {phase: fix, role: programmer, produces: files, sees: [files, failures, findings], temperature: 0.7}
   - {check: all}
   - loop: {until: green, max: 2}
     when: checks_hold

@@ -1,0 +1,141 @@
+"""Rival drafts: each is run on the evidence and on the cases, and the best is kept.
+
+A weak model seldom repairs its code, but often gets it right in another try. Where two drafts differ, one is wrong.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from devteam.chain.disputes import predict, weigh
+from devteam.chain.state import State
+from devteam.chain.tester_files import unused_path
+from devteam.chain.workshop import Workshop
+from devteam.checks.sessions import Command
+from devteam.checks.verdict import Report
+from devteam.run.errors import UnusableReply
+from devteam.run.result import Check
+from devteam.sandbox.protocol import File
+
+CASES_FILE = "tests/test_cases.py"
+_MOST_PREDICTIONS, _PREDICTIONS_AT_ONCE = 8, 2
+_JUDGES_VOTES = 2
+_UNREAD = "{} >/dev/null || true"
+
+
+@dataclass(frozen=True)
+class Draft:
+    number: int
+    files: dict[str, str]
+    checks: list[Check]
+    results: dict[str, Command | None]  # By case. None is a crash.
+
+    @property
+    def users_failures(self) -> int:
+        return sum(check.from_user and not check.passed for check in self.checks)
+
+
+class Contest:
+    def __init__(self, shop: Workshop, state: State, cases: list[str]) -> None:
+        self._shop, self._state, self._cases = shop, state, cases
+        self._start = state.head
+        self._drafts: list[Draft] = []
+        self._predictions: dict[str, Command | None] = {}
+
+    def run(self, write: Callable[[int], dict[str, str]], most: int, role: str, message: str) -> dict[str, str]:
+        """Commits the best of at most `most` drafts, and the tests that comparing them gave."""
+        shop, state, committed = self._shop, self._state, None
+        for number in range(1, most + 1):
+            try:
+                self._enter(number, write(number))
+            except UnusableReply:
+                if not self._drafts:
+                    raise
+            best = self._best()
+            if best is not committed:
+                # At once, so that a run which stops here leaves its best code.
+                shop.move_to(state, self._start)
+                shop.commit(state, best.files, role, message)
+                committed = best
+            if not any(self._faults(best)) and any(peer.results == best.results for peer in self._peers(best)):
+                break
+        shop.log.notice(f"Kept draft {best.number} of {number}.")
+        self._ship_tests(best)
+        return best.files
+
+    def _enter(self, number: int, files: dict[str, str]) -> None:
+        shop, plan = self._shop, self._state.plan
+        whole = {**shop.files(self._start), **{path: File(text.encode()) for path, text in files.items()}}
+        checks = shop.observe(self._state, whole).checks
+        results = {case: shop.runtime.bench.try_out(plan, whole, case) for case in self._cases}
+        self._drafts.append(Draft(number, files, checks, results))
+        shop.log.notice(f"Draft {number} passes {sum(check.passed for check in checks)} of {len(checks)} checks.")
+
+    def _best(self) -> Draft:
+        """Only the leader is questioned, as each question costs a call. An answer can change who leads."""
+        questioned = None
+        while (best := self._leader) is not questioned and not best.users_failures:
+            questioned = best
+            weigh(self._shop, self._state, Report(self._state.plan, best.checks).failing)
+            for case in self._contested(best)[:_PREDICTIONS_AT_ONCE]:
+                if best is self._leader and len(self._predictions) < _MOST_PREDICTIONS:
+                    self._predictions[case] = self._predict(case)
+        return best
+
+    @property
+    def _leader(self) -> Draft:
+        return min(self._drafts, key=self._rank)
+
+    def _peers(self, draft: Draft) -> list[Draft]:
+        """The other drafts that do as well on the user's evidence."""
+        return [other for other in self._drafts if other is not draft and other.users_failures == draft.users_failures]
+
+    def _contested(self, draft: Draft) -> list[str]:
+        """The open cases on which peers answer otherwise, the most contested first."""
+        dissent = Counter(
+            case
+            for peer in self._peers(draft)
+            for case, result in peer.results.items()
+            if result not in (draft.results[case], None) and case not in self._predictions
+        )
+        return [case for case, _ in dissent.most_common()]
+
+    def _predict(self, case: str) -> Command | None:
+        if self._shop.team.judge:
+            with suppress(UnusableReply):
+                return predict(self._shop, self._state, Command(line=case).transcript).as_result_of(case)
+        return None
+
+    @property
+    def _settled(self) -> dict[str, Command]:
+        """The judge errs too. Its answer counts only if a draft, which it never saw, gives it and is not outvoted."""
+        settled = {}
+        for case, predicted in self._predictions.items():
+            results = [result for draft in self._drafts if not draft.users_failures and (result := draft.results[case])]
+            agreeing = [result for result in results if predicted and result.words == predicted.words]
+            if agreeing and len(agreeing) + _JUDGES_VOTES > max(map(results.count, results)):
+                settled[case] = agreeing[0]
+        return settled
+
+    def _faults(self, draft: Draft) -> tuple[int, int, int]:
+        failing = Report(self._state.plan, draft.checks).failing
+        crashes = sum(check.crashed for check in failing) + sum(not result for result in draft.results.values())
+        lost = sum(draft.results[case] != result for case, result in self._settled.items())
+        return draft.users_failures, crashes, len(failing) + lost
+
+    def _rank(self, draft: Draft) -> tuple[int, ...]:
+        """The lowest leads. Wrong drafts tend to be wrong in different ways, so agreement breaks a tie."""
+        peers = self._peers(draft)
+        agreement = sum(peer.results[case] == result for peer in peers for case, result in draft.results.items())
+        return *self._faults(draft), -agreement
+
+    def _ship_tests(self, best: Draft) -> None:
+        shop, plan = self._shop, self._state.plan
+        # Nobody knows the right answer to these, so their tests ask only that nothing crashes.
+        crashes = {case: Command(line=_UNREAD.format(case)) for case, result in best.results.items() if not result}
+        tests = crashes | self._settled
+        if tests:
+            path = unused_path(CASES_FILE, {*shop.files(self._state.head), *plan.own_paths})
+            plan.sessions[path] = [[[test]] for test in tests.values()]
+            shop.ship_tests(self._state, shop.team.judge or "devteam", "Test the cases that told the drafts apart")
