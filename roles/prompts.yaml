@@ -36,14 +36,10 @@ failure: |
   In this session:
   {{ check.source }}
   {% endif %}
-  {% if check.crashed and check.expected.endswith(" >/dev/null || true") %}
-  {{ check.actual | replace(" >/dev/null || true", "") }}
-  {% else %}
   Expected:
   {{ check.expected }}
   Actual:
   {{ check.actual }}
-  {% endif %}
   {% set wanted = check.expected.split("\n")[1:2] | join %}
   {% if check.crashed %}
   The program must not crash or hang on this input.

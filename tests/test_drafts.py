@@ -69,11 +69,26 @@ def test_agreement_breaks_a_tie(model, build, app):
 def test_a_crash_on_a_case_fails_the_run_until_it_is_repaired(model, build, tmp_path):
     model.play(code=file(FRAGILE), fix=file(FRAGILE))
     result = build()
-    assert (result.verdict, "`python main.py 0 " in result.reason) == ("failed", True)
+    assert (result.verdict, "`python main.py 0` crashes" in result.reason) == ("failed", True)
     assert "AssertionError" in model.prompts("fix")[0] and "/dev/null" not in model.prompts("fix")[0]
 
     model.play(fix=file(GOOD))
     assert build(out=tmp_path / "repaired").verdict == "passed"
+
+
+@pytest.mark.parametrize("crash", ["1 / 0", "__import__('os').abort()", "__import__('time').sleep(99)"])
+def test_a_repair_that_brings_a_crash_on_a_case_does_not_pass(model, build, crash):
+    model.play(code=file(WRONG), fix=file(GOOD.replace("try:", f'sys.argv[1:] == ["500"] and {crash}\ntry:')))
+    result = build(check_seconds=3)
+    assert (result.verdict, result.reason.startswith("`python main.py 500` crashes")) == ("failed", True)
+
+
+def test_each_case_runs_on_a_fresh_copy(model, build):
+    once = "import os\nopen('mark', 'x')\nopen(os.path.expanduser('~/mark'), 'x')\n"
+    only_on_cases = "import sys\nif sys.argv[1:] in (['0'], ['500']):\n    exec(%r)\n"
+    model.play(code=file(only_on_cases % once + GOOD))
+    result = build()
+    assert (result.verdict, result.tests.total, model.phases.count("code")) == ("passed", 2, 2)
 
 
 def test_variations_of_the_examples_are_tried_too(model, build, app):

@@ -7,6 +7,7 @@ from devteam.chain.dependencies import settle_packages
 from devteam.chain.disputes import weigh
 from devteam.chain.state import Repair, State
 from devteam.chain.workshop import Workshop
+from devteam.checks.sessions import UNLESS_IT_CRASHES, Command
 from devteam.run.result import Check
 
 STALL_LIMIT = 3
@@ -17,6 +18,7 @@ def run_checks(shop: Workshop, state: State) -> None:
     settle_packages(shop, state)
     attempt, state.attempt = state.attempt, None
     shop.report(state)
+    _test_a_crash(shop, state)
     if attempt and state.accepted:
         if broken := _broken(shop, state, state.accepted):
             _drop(shop, state, state.accepted, broken)
@@ -35,6 +37,19 @@ def run_checks(shop: Workshop, state: State) -> None:
         state.stalled = signature in state.failures_seen
         state.stalls += state.stalled
         state.failures_seen.append(signature)
+
+
+def _test_a_crash(shop: Workshop, state: State) -> None:
+    """Any version of the code may crash on a case. One such test at a time is enough to keep it from passing."""
+    cases = shop.cases(state)
+    if not cases or not state.written or any(check.from_user or check.crashed for check in shop.due(state)):
+        return
+    results = shop.try_out(state, shop.files(state.head), cases)
+    # Nobody knows the right answer, so the test asks only that nothing crashes.
+    tests = [Command(line=case + UNLESS_IT_CRASHES) for case, result in results.items() if not result]
+    known = list(state.plan.examples_by_id().values())
+    if new := [test for test in tests if [test] not in known]:
+        shop.ship_cases(state, new[:1], "devteam", "Test a case that crashed")
 
 
 def _broken(shop: Workshop, state: State, accepted: str) -> list[Check]:

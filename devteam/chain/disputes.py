@@ -74,9 +74,7 @@ def _objection(shop: Workshop, state: State, judge: Agent, check: Check) -> Ruli
         return ruling if ruling.verdict == "wrong" else None
     # Shown the tester's answer, a model tends to agree with it. So it works out its own, and code compares them.
     tested = example[-1]
-    prediction = predict(
-        shop, state, check.source.removesuffix(tested.transcript) + Command(line=tested.line).transcript
-    )
+    prediction = predict(shop, state, check.source.removesuffix(tested.transcript) + tested.typed)
     expected, words = tested.words, prediction.as_result_of(tested.line).words
     happened = check.actual.partition(STDERR_HEADING)[0].split()
     # The judge can be wrong too. Against an output that the spec spells out, it needs the app on its side.

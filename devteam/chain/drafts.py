@@ -10,18 +10,16 @@ from dataclasses import dataclass
 
 from devteam.chain.disputes import predict, weigh
 from devteam.chain.state import State
-from devteam.chain.tester_files import unused_path
 from devteam.chain.workshop import Workshop
 from devteam.checks.sessions import Command
+from devteam.checks.tryouts import Results
 from devteam.checks.verdict import Report
 from devteam.run.errors import UnusableReply
 from devteam.run.result import Check
 from devteam.sandbox.protocol import File
 
-CASES_FILE = "tests/test_cases.py"
 _MOST_PREDICTIONS, _PREDICTIONS_AT_ONCE = 8, 2
 _JUDGES_VOTES = 2
-_UNREAD = "{} >/dev/null || true"
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Draft:
     number: int
     files: dict[str, str]
     checks: list[Check]
-    results: dict[str, Command | None]  # By case. None is a crash.
+    results: Results
 
     @property
     def users_failures(self) -> int:
@@ -61,15 +59,15 @@ class Contest:
             if not any(self._faults(best)) and any(peer.results == best.results for peer in self._peers(best)):
                 break
         shop.log.notice(f"Kept draft {best.number} of {number}.")
-        self._ship_tests(best)
+        if self._settled:
+            shop.ship_cases(state, self._settled.values(), shop.team.judge or role, "Test where the drafts differed")
         return best.files
 
     def _enter(self, number: int, files: dict[str, str]) -> None:
-        shop, plan = self._shop, self._state.plan
+        shop = self._shop
         whole = {**shop.files(self._start), **{path: File(text.encode()) for path, text in files.items()}}
         checks = shop.observe(self._state, whole).checks
-        results = {case: shop.runtime.bench.try_out(plan, whole, case) for case in self._cases}
-        self._drafts.append(Draft(number, files, checks, results))
+        self._drafts.append(Draft(number, files, checks, shop.try_out(self._state, whole, self._cases)))
         shop.log.notice(f"Draft {number} passes {sum(check.passed for check in checks)} of {len(checks)} checks.")
 
     def _best(self) -> Draft:
@@ -104,7 +102,7 @@ class Contest:
     def _predict(self, case: str) -> Command | None:
         if self._shop.team.judge:
             with suppress(UnusableReply):
-                return predict(self._shop, self._state, Command(line=case).transcript).as_result_of(case)
+                return predict(self._shop, self._state, Command(line=case).typed).as_result_of(case)
         return None
 
     @property
@@ -129,13 +127,3 @@ class Contest:
         peers = self._peers(draft)
         agreement = sum(peer.results[case] == result for peer in peers for case, result in draft.results.items())
         return *self._faults(draft), -agreement
-
-    def _ship_tests(self, best: Draft) -> None:
-        shop, plan = self._shop, self._state.plan
-        # Nobody knows the right answer to these, so their tests ask only that nothing crashes.
-        crashes = {case: Command(line=_UNREAD.format(case)) for case, result in best.results.items() if not result}
-        tests = crashes | self._settled
-        if tests:
-            path = unused_path(CASES_FILE, {*shop.files(self._state.head), *plan.own_paths})
-            plan.sessions[path] = [[[test]] for test in tests.values()]
-            shop.ship_tests(self._state, shop.team.judge or "devteam", "Test the cases that told the drafts apart")

@@ -1,7 +1,7 @@
 """What the steps of a chain work with: the repository, the evidence, and the material for prompts."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from functools import cache, cached_property
 
@@ -9,8 +9,11 @@ from devteam.agent.prompt import Prompt, Section, cut_to_fit, newest_that_fit
 from devteam.chain.cases import cases_in, suits_cases, without_cases
 from devteam.chain.runtime import Runtime
 from devteam.chain.state import Job, State
+from devteam.chain.tester_files import unused_path
 from devteam.checks import shipping
 from devteam.checks.bench import Observed
+from devteam.checks.sessions import Command
+from devteam.checks.tryouts import Results
 from devteam.checks.verdict import Report
 from devteam.run.events import Checked, Committed
 from devteam.run.result import Check
@@ -32,6 +35,7 @@ _USUAL_MATERIAL: dict[Product, list[Material]] = {
     "findings": ["files"],
 }
 _SHOWN_FAILURES = 3
+_CASES_FILE = "tests/test_cases.py"
 
 
 class Workshop:
@@ -39,6 +43,7 @@ class Workshop:
         self.runtime, self.log, self.team = runtime, runtime.log, runtime.team
         self.job = Job.model_validate(runtime.record.job)
         self._observed: dict[str, Observed] = {}
+        self._tried: dict[str, Results] = {}
         self.files = cache(self._files)
 
     @property
@@ -85,15 +90,25 @@ class Workshop:
 
     def observe(self, state: State, files: Files) -> Observed:
         """Runs the evidence, unless this process has run the same plan on the same files."""
-        digest = hashlib.sha256(state.plan.model_dump_json(exclude={"disputed"}).encode())
-        for path, file in sorted(files.items()):
-            digest.update(repr((path, file.executable, len(file.data))).encode(errors="replace") + file.data)
-        if (key := digest.hexdigest()) not in self._observed:
+        if (key := _digest(state.plan.model_dump_json(exclude={"disputed"}), files)) not in self._observed:
             self.log.progress("running the checks")
             self._observed[key] = self.runtime.bench.run(state.plan, files, self.base_files)
             if files is self.files(state.head):
                 self.log.emit(Checked(commit=state.head, checks=self._observed[key].checks))
         return self._observed[key]
+
+    def try_out(self, state: State, files: Files, cases: list[str]) -> Results:
+        if (key := _digest(repr(cases), files)) not in self._tried:
+            self.log.progress("trying the cases")
+            self._tried[key] = self.runtime.bench.try_out(state.plan, files, cases)
+        return self._tried[key]
+
+    def ship_cases(self, state: State, tests: Iterable[Command], role: str, message: str) -> None:
+        plan = state.plan
+        path = next((path for path in plan.sessions if path.startswith(_CASES_FILE.removesuffix(".py"))), None)
+        path = path or unused_path(_CASES_FILE, {*self.files(state.head), *plan.own_paths})
+        plan.sessions.setdefault(path, []).extend([[test]] for test in tests)
+        self.ship_tests(state, role, message)
 
     def report(self, state: State, commit: str | None = None) -> Report:
         return Report(state.plan, self.observe(state, self.files(commit or state.head)).checks)
@@ -193,3 +208,10 @@ class Workshop:
         cast = self.runtime.cast
         parts = list(dict.fromkeys(cast.words("failure", check=check) for check in shown))[:_SHOWN_FAILURES]
         return "\n\n".join(filter(None, [*parts, state.package_problem, state.setback]))
+
+
+def _digest(text: str, files: Files) -> str:
+    digest = hashlib.sha256(text.encode(errors="replace"))
+    for path, file in sorted(files.items()):
+        digest.update(repr((path, file.executable, len(file.data))).encode(errors="replace") + file.data)
+    return digest.hexdigest()

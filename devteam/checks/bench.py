@@ -1,16 +1,16 @@
 """The test bench: a sandbox with its tools, which runs a plan against a set of files."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from devteam.checks import startup
-from devteam.checks.examples import has_crashed, run_session
+from devteam.checks.examples import run_session
 from devteam.checks.packages import pytest_files, wheels_for
 from devteam.checks.plan import Plan
-from devteam.checks.sessions import Command, normal_output
 from devteam.checks.suites import PYTEST, WHOLE_RUN, SuiteRun, pytest_on, run_suite
+from devteam.checks.tryouts import Results, try_out
 from devteam.run.errors import Unavailable
 from devteam.run.events import EventLog
 from devteam.run.result import Check, CheckKind
@@ -87,13 +87,15 @@ class Bench:
                 observed.checks += self._tester_file(plan, files, path)
         return observed
 
-    def try_out(self, plan: Plan, files: Files, line: str) -> Command | None:
-        """What a command does on a fresh copy of the app, or None if it crashes."""
-        self.load(guarded(plan, files, {}))
-        outcome = self.sandbox.run(line, self._settings.check_seconds)
-        if has_crashed(outcome):
-            return None
-        return Command(line=line, stdout=normal_output(outcome.stdout), exit_code=outcome.exit_code)
+    def try_out(self, plan: Plan, files: Files, lines: Sequence[str]) -> Results:
+        """What each command does on a fresh copy of the app. Those after a hang are not run, and count as crashes."""
+        results: Results = {}
+        while untried := [line for line in lines if line not in results]:
+            self.load(guarded(plan, files, {}))
+            if not (finished := try_out(self.sandbox, untried, self._settings.check_seconds)):
+                break
+            results |= finished
+        return {line: results.get(line) for line in lines}
 
     def load(self, files: Files) -> None:
         redact = self._log.secrets.redact_bytes

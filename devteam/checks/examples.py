@@ -26,7 +26,7 @@ def run_session(
         check = Check(
             id=example_id(path, number, position),
             kind="example" if path == plan.examples_file else "test",
-            title=next((command.line for command in example if invokes_app(command.line, plan.app)), example[0].line),
+            title=next((command for command in example if invokes_app(command.line, plan.app)), example[0]).title,
             passed=not stopped,
             source=transcript([command for earlier in session[:position] for command in earlier]),
             expected=transcript(example),
@@ -34,13 +34,13 @@ def run_session(
         happened = []
         for command in example:
             if stopped:
-                happened.append(f"$ {command.line}\n{NOT_RUN}")
+                happened.append(f"{command.typed}\n{NOT_RUN}")
                 continue
             outcome = sandbox.run(command.line, seconds)
             stopped = bool(outcome.exceeded)
             check.crashed |= has_crashed(outcome)
             check.passed &= _matches(command, outcome) and not check.crashed
-            happened.append(f"{Command(line=command.line).transcript}\n{describe(outcome)}".rstrip())
+            happened.append(f"{command.typed}\n{describe(outcome)}".rstrip())
         check.actual = "\n".join(happened)
         yield check
 

@@ -21,6 +21,8 @@ _INSTALLS = re.compile(
 )
 _TOOLS = ("pip", "venv", "pytest", "unittest", "setup.py")
 _LONGEST_COMMAND = 20_000
+# After a command, this hides its output and its exit code, but no traceback, hang or fatal signal.
+UNLESS_IT_CRASHES = " >/dev/null || exit $(($? > 128 && $? < 160 ? $? : 0))"
 
 
 class Command(BaseModel):
@@ -29,8 +31,17 @@ class Command(BaseModel):
     exit_code: int = 0
 
     @property
+    def title(self) -> str:
+        return self.line.removesuffix(UNLESS_IT_CRASHES)
+
+    @property
+    def typed(self) -> str:
+        return "$ " + self.title.replace("\n", "\n> ")
+
+    @property
     def transcript(self) -> str:
-        return "\n".join(filter(None, ["$ " + self.line.replace("\n", "\n> "), self.outcome]))
+        outcome = "[any result but a crash]" if self.line.endswith(UNLESS_IT_CRASHES) else self.outcome
+        return "\n".join(filter(None, [self.typed, outcome]))
 
     @property
     def outcome(self) -> str:
