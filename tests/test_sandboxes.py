@@ -214,6 +214,8 @@ def test_an_app_cannot_see_the_repository_or_the_run(model, build):
     assert checks[-1].passed
 
 
-def test_pipelines_do_not_fail_by_chance(sandbox):
-    outcome = sandbox.run("for i in $(seq 100); do true | true | true | true; done; echo -n 'a\\tb' {1,2}", 60)
+@pytest.mark.parametrize("nested", [False, True])
+def test_pipelines_do_not_fail_by_chance(sandbox, nested):
+    script = "for i in $(seq 100); do true | true | true | true; done; echo -n 'a\\tb' {1,2}"
+    outcome = sandbox.run(f"sh -c {shlex.quote(script)}" if nested else script, 60)
     assert (outcome.stdout, outcome.stderr) == ("a\tb {1,2}", "")

@@ -15,7 +15,16 @@ from typing import Any
 from devteam.run.errors import Unavailable
 from devteam.run.settings import Settings
 from devteam.sandbox.own_pytest import pytest_paths
-from devteam.sandbox.protocol import FILE_LIMIT_MB, OUTPUT_LIMIT, PROCESS_LIMIT, Files, Outcome, Output, environment
+from devteam.sandbox.protocol import (
+    FILE_LIMIT_MB,
+    OUTPUT_LIMIT,
+    PROCESS_LIMIT,
+    File,
+    Files,
+    Outcome,
+    Output,
+    environment,
+)
 
 _SYSTEM_PATHS = (
     "/usr /bin /lib /lib32 /lib64 /etc/alternatives /etc/ld.so.cache /etc/localtime /etc/mime.types "
@@ -28,7 +37,7 @@ _METADATA_CALLS = (
 )
 # A supervised fork fails if a child's exit interrupts it, which in dash breaks a pipeline now and then. bash blocks
 # that signal while it forks, and with these options it treats braces and echo's escapes as dash does.
-_SHELL = "/bin/bash +B -O xpg_echo" if os.path.exists("/bin/bash") else "sh"
+_SHELL = "/bin/bash +B -O xpg_echo" if os.path.exists("/bin/bash") else "/bin/sh"
 _MINIMUM_FREE_BYTES = 2**20
 _WORK_LIMIT_BYTES = 1024 * 2**20
 _POLL_SECONDS = 0.2
@@ -56,6 +65,8 @@ class ProcessSandbox:
             self._work, self._tools = self._root / "work", self._root / "tools"
             # Its own environment, so that an app cannot lean on packages that devteam happens to have.
             venv.create(self._tools / "python", symlinks=True)
+            # First on the path, so that a script or a test which starts `sh` gets that shell too.
+            _write({"python/bin/sh": File(f'#!/bin/sh\nexec {_SHELL} "$@"\n'.encode(), executable=True)}, self._tools)
             # Linked and not copied, so that its compiled files serve.
             self._lent = pytest_paths()
             for path in self._lent:
