@@ -123,7 +123,10 @@ class Contest:
         return draft.users_failures, crashes, len(failing) + lost
 
     def _rank(self, draft: Draft) -> tuple[int, ...]:
-        """The lowest leads. Wrong drafts tend to be wrong in different ways, so agreement breaks a tie."""
+        """The lowest leads. A disputed test breaks a tie: if a draft passes it, the tester has a second witness.
+
+        Agreement comes last, as wrong drafts tend to be wrong in different ways.
+        """
         peers = self._peers(draft)
         agreement = sum(peer.results[case] == result for peer in peers for case, result in draft.results.items())
-        return *self._faults(draft), -agreement
+        return *self._faults(draft), sum(not check.passed for check in draft.checks), -agreement

@@ -46,7 +46,7 @@ def approve(shop: Workshop, state: State) -> None:
         proposal = designer.ask(_prompt(shop, state, "propose_examples"), parse_text)
     sessions = [s for s in sessions_in(proposal, state.plan.app).sessions if s not in state.plan.examples]
     examples = "\n\n".join(fence(transcript([c for example in s for c in example]), "console") for s in sessions)
-    text = "\n\n".join(filter(None, [*state.notes.values(), examples and f"Proposed examples:\n{examples}"]))
+    text = "\n\n".join(filter(None, [*shop.notes(state).values(), examples and f"Proposed examples:\n{examples}"]))
     hint = "y approves, n goes on without these examples, or say what to change"
     while not (answer := ask(Question(kind="approve", text=text or state.plan.spec, hint=hint))):
         pass  # A stray Enter must not turn a model's examples into the user's.

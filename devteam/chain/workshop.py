@@ -129,6 +129,10 @@ class Workshop:
             if stub not in stubs_in(path, before.get(path, ""))
         ]
 
+    def notes(self, state: State) -> dict[str, str]:
+        """As the roles and the user are shown them."""
+        return state.notes | {name: without_cases(note) for name, note in self._notes_with_cases(state).items()}
+
     def cases(self, state: State) -> list[str]:
         return cases_in("\n\n".join(self._notes_with_cases(state).values()), state.plan)
 
@@ -152,7 +156,7 @@ class Workshop:
         sections: dict[str, Section] = {}
         if "notes" in wanted:
             names = state.notes if phase.reads is None else [*phase.reads, phase.rewrites or ""]
-            notes = state.notes | {name: without_cases(note) for name, note in self._notes_with_cases(state).items()}
+            notes = self.notes(state)
             shown = [f"{name}:\n{notes[name]}" for name in dict.fromkeys(names) if notes.get(name)]
             sections["notes"] = newest_that_fit(shown)
         failures = self._failures(state) if "failures" in wanted and state.holds is False else ""

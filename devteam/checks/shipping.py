@@ -50,11 +50,7 @@ def test_files(plan: Plan) -> dict[str, str]:
 
 
 def _heading(path: str, plan: Plan) -> str:
-    about = (
-        "The spec's examples."
-        if path == plan.examples_file
-        else "The team's checks, written from the spec."
-    )
+    about = "The spec's examples." if path == plan.examples_file else "The team's checks, written from the spec."
     heading = f'"""{about}"""\n\n{_FIXTURE.read_text(encoding="utf-8")}'
     if plan.app.kind == "web":
         command = f"[sys.executable, {plan.app.entry!r}]" if plan.app.is_python else plan.app.run_command.split()
