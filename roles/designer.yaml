@@ -2,9 +2,7 @@ prompt: You are the designer.
 temperature: 0
 phases:
   design: |
-    {% if cases %}
-    List 14 very different commands that would find bugs in this app: small and large valid inputs, each special case in the spec, and each kind of bad input. Do not repeat the examples.
-    {% elif changing %}
+    {% if changing %}
     Say what the request changes, as briefly as you can and in its own words. Add nothing to it.
     {% else %}
     List the rules that the app must follow, numbered, one short line each, in the spec's own words.
@@ -15,9 +13,7 @@ phases:
     {% elif "$ " not in spec and not changing %}
     Where the spec leaves it open, fix exactly how `{{ app.run_command }}` takes its input and what it prints.
     {% endif %}
-    {% if not cases %}
     {{ "One paragraph" if changing else "At most %d rules" % (6 if spec | length < 1200 else 15) }}, no code, no other text.
-    {% endif %}
   plan: |
     Split the work into at most 6 small tasks, in the order in which to build them. Each adds behaviour that can be
     tested by running the app, and the first gives an app that runs. A goal is one sentence.

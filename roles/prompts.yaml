@@ -59,7 +59,9 @@ failure: |
 
 # The form of a reply, by what its phase produces.
 form_text: ""
-form_cases: Give only the commands, in one ```console block, each after `$ `, without output.
+form_cases: |
+  Then list 10 very different commands that would find bugs, and are not among the examples: small and large valid
+  inputs, each special case, and each kind of bad input. Give them in one ```console block, each after `$ `, without output.
 form_files: |
   {% if diagnose %}
   First say in one sentence what to change.
@@ -106,7 +108,8 @@ grammar_files: |
 # For a text that a phase saves as its `file`, and for its rewrites.
 grammar_document: ""
 grammar_cases: |
-  root ::= "\n"? "```console\n" ("$ " [^\n#]{1,90} "\n"){14} "```"
+  root ::= "\n"? rule{2,6} "\n```console\n" ("$ " [^\n#]{1,70} "\n"){10} "```"
+  rule ::= [1-6] ". " [^\n]{10,220} "\n"
 # Its findings after the first are mostly the first again.
 grammar_findings: |
   root ::= "\n"? "{\"findings\": [" finding? "]}"
@@ -131,17 +134,14 @@ respond: |
   If the answer serves the spec, reply with the one word AGREED. Otherwise say briefly what must change, or ask.
   {% endif %}
 
-# What a rival draft is told besides, by its number from 2 up.
+# What a rival draft is told besides, by its number from 2 up. Each way is tried with the notes, then without.
 approach: |
-  {% set flat = " as a flat script without functions" if app.run_command in spec else "" %}
-  {% if number % 4 == 2 %}
-  Write it{{ flat }}. Go through the rules of the spec one by one: a comment that quotes the rule, then the code for it.
-  {% elif number % 4 == 3 %}
-  Keep it short and simple. Remember the rules:
-  {{ spec.partition("```console")[0] | replace("## Examples", "") | trim }}
-  {% elif number % 4 == 0 %}
-  Write it{{ flat }}. Handle every case that the spec names.
-  {% else %}
+  {% set way = (number - 1) // 2 % 4 %}
+  {% if way == 1 %}
+  Write it as a flat script without functions. Check the number of arguments first. Handle every case that the spec names.
+  {% elif way == 2 %}
+  Check the number of arguments first. Then go through the rules one by one: a comment that quotes the rule, then the code for it.
+  {% elif way == 3 %}
   Keep it short. Use the standard library where it saves code.
   {% endif %}
 

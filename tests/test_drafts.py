@@ -8,7 +8,7 @@ from tests.samples import GOOD, SPEC, UNGUARDED, WRONG, file, git, ruling, sessi
 from tests.scripted import error
 
 RULE = "prints twice the whole number N"
-CASES = session("$ python main.py 0", "$ python main.py 500", "$ python main.py 2")
+CASES = "1. Double the number.\n\n" + session("$ python main.py 0", "$ python main.py 500", "$ python main.py 2")
 # Both pass the examples and the tester's tests.
 CAPPED = GOOD.replace("* 2", "* (2 if sys.argv[1] != '500' else 1)")
 FRAGILE = GOOD.replace("try:", 'assert sys.argv[1:] != ["0"]\ntry:')
@@ -29,7 +29,7 @@ def test_two_drafts_that_agree_end_the_drafting(model, build):
     assert (result.verdict, result.tests.total) == ("passed", 2)
     assert model.phases == ["design", "write_tests", "code", "code", "review"]
     first, second = (request for request in model.requests if request.phase == "code")
-    assert second.text.startswith(first.text)  # So a prompt cache serves it.
+    assert ("Double the number" in first.text, "Double the number" in second.text) == (True, False)
     assert (first.body["temperature"], second.body["temperature"] > 0) == (0, True)
     assert "main.py 500" not in "".join(request.text for request in model.requests)
 
@@ -147,7 +147,7 @@ def test_a_run_that_stops_between_drafts_keeps_the_best_and_repeats_no_call(mode
 def test_a_large_spec_or_one_without_examples_gets_one_draft(model, build, spec):
     assert build(spec).verdict == "passed"
     assert model.phases.count("code") == 1
-    assert "List the rules" in model.prompts("design")[0]
+    assert "commands that would find bugs" not in model.prompts("design")[0]
 
 
 @pytest.mark.parametrize(

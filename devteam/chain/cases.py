@@ -33,11 +33,11 @@ def without_cases(note: str) -> str:
 
 
 def _variations(plan: Plan) -> Iterator[str]:
-    """The first examples with an argument missing, doubled or changed. A model's own list often forgets these."""
+    """The first examples without arguments, or with a number changed. A model's own list often forgets these."""
     commands = [command for session in plan.examples for example in session for command in example]
     calls = [command.line.partition(f"{plan.app.run_command} ") for command in commands if not command.exit_code]
     for before, call, arguments in [parts for parts in calls if parts[1]][:_MOST_VARIED]:
-        varied = ["", f"{arguments} {arguments}"]
+        varied = [""]
         if numbers := list(re.finditer(r"\d+", arguments)):
             for number, text in ((numbers[0], "0"), (numbers[0], f"10{numbers[0][0]}"), (numbers[-1], "x")):
                 varied.append(arguments[: number.start()] + text + arguments[number.end() :])

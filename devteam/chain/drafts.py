@@ -116,11 +116,11 @@ class Contest:
                 settled[case] = agreeing[0]
         return settled
 
-    def _faults(self, draft: Draft) -> tuple[int, int, int]:
-        failing = Report(self._state.plan, draft.checks).failing
-        crashes = sum(check.crashed for check in failing) + sum(not result for result in draft.results.values())
-        lost = sum(draft.results[case] != result for case, result in self._settled.items())
-        return draft.users_failures, crashes, len(failing) + lost
+    def _faults(self, draft: Draft) -> tuple[int, int]:
+        """A crash weighs no more than a wrong answer, since its traceback makes it easier to repair."""
+        settled = self._settled
+        lost = sum(not result or result != settled.get(case, result) for case, result in draft.results.items())
+        return draft.users_failures, len(Report(self._state.plan, draft.checks).failing) + lost
 
     def _rank(self, draft: Draft) -> tuple[int, ...]:
         """The lowest leads. A disputed test breaks a tie: if a draft passes it, the tester has a second witness.

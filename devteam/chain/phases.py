@@ -30,7 +30,7 @@ from devteam.workspace.repository import texts_of
 from devteam.workspace.source import app_sources
 
 _MOST_TASKS, _MOST_SESSIONS = 30, 100
-_FRESH_TEMPERATURE, _RIVAL_TEMPERATURE, _CASES_TEMPERATURE = 0.3, 0.5, 0.8
+_FRESH_TEMPERATURE = 0.3
 
 
 class _PlannedTask(BaseModel):
@@ -114,18 +114,10 @@ def _rewrite(shop: Workshop, state: State, phase: Phase) -> None:
 
 def _text_of(shop: Workshop, state: State, phase: Phase, file: str | None) -> str:
     cast = shop.runtime.cast
-    lists_cases = cast.variables["cases"] = phase.cases and suits_cases(state.plan)
     prompt = replace(_prompt(shop, state, phase), grammar=cast.words("grammar_document") if file else None)
-    if lists_cases:
-        form, grammar = cast.words("form_cases"), cast.words("grammar_cases")
-        prompt = _varied(shop, phase, replace(prompt, form=form, grammar=grammar), _CASES_TEMPERATURE)
+    if phase.cases and suits_cases(state.plan):
+        prompt = replace(prompt, form=cast.words("form_cases"), grammar=cast.words("grammar_cases"))
     return _answer(shop, phase, prompt, partial(_conclusion, phase))
-
-
-def _varied(shop: Workshop, phase: Phase, prompt: Prompt, least: float) -> Prompt:
-    """At a low temperature, a model repeats itself. One that is left to the server stays so."""
-    usual = shop.team.roles[phase.role].temperature if prompt.temperature is None else prompt.temperature
-    return prompt if usual is None else replace(prompt, temperature=max(usual, least))
 
 
 def _conclusion(phase: Phase, reply: str) -> str:
@@ -195,8 +187,16 @@ def _code(shop: Workshop, state: State, phase: Phase) -> None:
 def _rival(shop: Workshop, phase: Phase, first: Prompt, number: int) -> Prompt:
     """Each way of asking has its own blind spots, so the drafts take turns among several."""
     approach = shop.runtime.cast.words("approach", number=number)
-    prompt = replace(first, key=f"{first.key}-{number}", form=f"{first.form}\n{approach}".strip())
-    return _varied(shop, phase, prompt, _RIVAL_TEMPERATURE)
+    # A slip in the notes would otherwise reach every draft.
+    sections = {name: section for name, section in first.sections.items() if name != "notes" or number % 2}
+    usual = shop.team.roles[phase.role].temperature if first.temperature is None else first.temperature
+    return replace(
+        first,
+        key=f"{first.key}-{number}",
+        sections=sections,
+        form=f"{first.form}\n{approach}".strip(),
+        temperature=None if usual is None else max(usual, _FRESH_TEMPERATURE),  # None leaves it to the server.
+    )
 
 
 def _afresh(shop: Workshop, state: State, prompt: Prompt) -> Prompt:

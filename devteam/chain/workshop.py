@@ -183,7 +183,6 @@ class Workshop:
             spec=state.plan.spec.strip(),
             changing=self.changing,
             notes=state.notes,
-            cases=False,
             task=f"{task.title}. {task.goal}" if task else "",
         )
 
@@ -205,10 +204,11 @@ class Workshop:
         due = self.due(state)
         shown = [check for check in due if (check.from_user, check.crashed) >= (due[0].from_user, due[0].crashed)]
         shown = [check for check in due if check.from_user] or shown
-        if state.stalls and shown and not shown[0].from_user:
+        if shown and self.cases(state):
+            # A small app's repair is cheap, and likelier to work with one thing to do.
+            shown = [shown[state.stalls % len(shown)]]
+        elif state.stalls and shown and not shown[0].from_user:
             shown = [shown[(state.stalls - 1) % len(shown)]]  # One of them may be wrong, so try each alone.
-        elif self.cases(state):
-            shown = shown[-1:]  # A small app's repair is cheap, and likelier to work with one thing to do.
         cast = self.runtime.cast
         parts = list(dict.fromkeys(cast.words("failure", check=check) for check in shown))[:_SHOWN_FAILURES]
         return "\n\n".join(filter(None, [*parts, state.package_problem, state.setback]))

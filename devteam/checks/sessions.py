@@ -115,8 +115,8 @@ def words_of(line: str) -> list[str]:
 
 def is_well_quoted(session: Session) -> bool:
     """A command that the shell cannot read would fail on any app. Quotes inside a here-document need no pair."""
-    lines = [command.line for example in session for command in example if "<<" not in command.line]
-    return all(_shell_words(line) is not None for line in lines)
+    read = [(command.line, _shell_words(command.line)) for example in session for command in example]
+    return all("<<" in line if words is None else "<<<" not in words for line, words in read)  # Only bash has <<<.
 
 
 def _shell_words(line: str) -> list[str] | None:

@@ -14,7 +14,7 @@ from devteam.team.schema import App
 
 _JINJA = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 # What the prompts of roles and phases can use, with a sample of each to try them on.
-VARIABLES: dict[str, Any] = {"app": App(), "spec": "", "task": "", "changing": False, "notes": {}, "cases": False}
+VARIABLES: dict[str, Any] = {"app": App(), "spec": "", "task": "", "changing": False, "notes": {}}
 
 
 @lru_cache(maxsize=256)
