@@ -9,11 +9,12 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from tests.samples import SCRIPT, SPEC, commit, file, session
+from tests.samples import GOOD, SCRIPT, SPEC, commit, file, session
 from tests.scripted import ScriptedModel
 
 REPEATS = 5
-CASES = session(*(f"$ python main.py {number}" for number in range(3, 17)))  # As many as the designer is asked for.
+CASES = session(*(f"$ python main.py {number}" for number in range(3, 13)))  # As many as the designer is asked for.
+DRAFTS = [file(GOOD), file(GOOD + "# Another draft, so that its checks have to run too.\n")]
 
 
 def run(model: ScriptedModel, folder: Path, *arguments: str) -> tuple[float, float]:
@@ -29,7 +30,11 @@ def run(model: ScriptedModel, folder: Path, *arguments: str) -> tuple[float, flo
 
 
 def clean_build(model: ScriptedModel, folder: Path) -> None:
-    times = [run(model, folder, "build", SPEC, "--out", str(folder / str(n)))[1] for n in range(REPEATS + 1)][1:]
+    times = []
+    for number in range(REPEATS + 1):
+        model.play(design=f"{SCRIPT['design']}\n\n{CASES}", code=list(DRAFTS))
+        times.append(run(model, folder, "build", SPEC, "--out", str(folder / str(number)))[1])
+    del times[0]  # It warms the caches.
     characters = sum(len(request.text) for request in model.requests)
     print(
         f"build, {len(SPEC.splitlines())}-line spec: {len(model.requests)} calls, {characters:,} prompt characters,",
@@ -57,7 +62,7 @@ def change(model: ScriptedModel, folder: Path, size: int) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, closing(ScriptedModel(SCRIPT | {"design": CASES})) as model:
+    with tempfile.TemporaryDirectory() as folder, closing(ScriptedModel(SCRIPT)) as model:
         clean_build(model, Path(folder))
         for size in (200, 2_000):
             change(model, Path(folder), size)

@@ -212,6 +212,13 @@ def test_a_quote_may_use_other_quotation_marks(model, build):
     assert len(build().disputed) == 1
 
 
+@pytest.mark.parametrize("command", ["python main.py '3", "python main.py 3 <<< x"])
+def test_a_test_that_sh_cannot_read_is_left_out(model, build, command):
+    model.play(write_tests=TESTS + session(f"$ {command}", "7"))
+    result = build()
+    assert (result.verdict, result.tests.total, result.disputed) == ("passed", 2, [])
+
+
 def test_a_crash_cannot_be_disputed(model, build):
     model.play(code=file(UNGUARDED), fix=file(UNGUARDED), dispute=ruling(RULE))
     result = build()
