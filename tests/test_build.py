@@ -120,8 +120,9 @@ def test_one_sentence_passes_on_the_testers_tests(model, build, app, tests):
     assert own_tests_pass(app)
 
 
-def test_a_testers_command_that_no_shell_can_read_is_left_out(model, build):
-    model.play(write_tests=TESTS + session("$ python main.py 'it's'", "error", "[exit 1]"))
+@pytest.mark.parametrize("command", ["python main.py 'it's'", "python main.py 3 <<< x"])
+def test_a_testers_command_that_sh_cannot_read_is_left_out(model, build, command):
+    model.play(write_tests=TESTS + session(f"$ {command}", "error", "[exit 1]"))
     result = build()
     assert (result.verdict, result.tests.total) == ("passed", 2)
 
@@ -210,13 +211,6 @@ def test_a_test_stands_if_the_judge_works_out_the_same_result_unseen(model, buil
 def test_a_quote_may_use_other_quotation_marks(model, build):
     model.play(write_tests=session("$ python main.py 3", "7"), dispute=ruling("it prints 'error' and exits"))
     assert len(build().disputed) == 1
-
-
-@pytest.mark.parametrize("command", ["python main.py '3", "python main.py 3 <<< x"])
-def test_a_test_that_sh_cannot_read_is_left_out(model, build, command):
-    model.play(write_tests=TESTS + session(f"$ {command}", "7"))
-    result = build()
-    assert (result.verdict, result.tests.total, result.disputed) == ("passed", 2, [])
 
 
 def test_a_crash_cannot_be_disputed(model, build):
