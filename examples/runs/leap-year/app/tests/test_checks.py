@@ -1,4 +1,4 @@
-"""The tester's checks, written from the spec."""
+"""The team's checks, written from the spec."""
 
 import os
 import shutil
@@ -68,4 +68,4 @@ def test_4(shell):
 
 
 def test_5(shell):
-    shell('python main.py abc', 'error: bad year', exit_code=1)
+    shell('python main.py two', 'error: bad year', exit_code=1)
