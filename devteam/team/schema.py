@@ -74,9 +74,7 @@ class Phase(Strict):
     reads: list[Key] | None = Field(None, description="The phases whose texts `notes` shows. By default, all so far.")
     rewrites: Key | None = Field(None, description="An earlier phase whose text this one replaces, to answer `reads`.")
     file: str | None = Field(None, description="Where a text is saved. By default `docs/PHASE.md`.")
-    cases: bool = Field(
-        False, description="For a small terminal app, also list commands to compare `drafts` on."
-    )
+    cases: bool = Field(False, description="For a small terminal app, also list commands to compare `drafts` on.")
     drafts: int = Field(1, ge=1, le=100, description="Given `cases`, the most drafts to write. The best is kept.")
     when: Condition | None = Field(None, description="Skip the step unless this holds.")
 
