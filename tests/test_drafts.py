@@ -4,6 +4,7 @@ import sys
 import pytest
 
 import devteam
+from devteam.run.events import Checked
 from tests.samples import GOOD, SPEC, UNGUARDED, WRONG, file, git, ruling, session
 from tests.scripted import error
 
@@ -32,6 +33,15 @@ def test_two_drafts_that_agree_end_the_drafting(model, build):
     assert ("Double the number" in first.text, "Double the number" in second.text) == (True, False)
     assert (first.body["temperature"], second.body["temperature"] > 0) == (0, True)
     assert "main.py 500" not in "".join(request.text for request in model.requests)
+
+
+def test_the_kept_drafts_checks_are_announced_once(model, build):
+    model.play(code=drafts(WRONG, GOOD))
+    events = []
+    result = build(on_event=events.append)
+
+    [checked] = [event for event in events if isinstance(event, Checked)]
+    assert (checked.commit, [check.passed for check in checked.checks]) == (result.commit, [True] * 4)
 
 
 def test_a_case_on_which_drafts_differ_is_put_to_the_judge_and_becomes_a_test(model, build, app):

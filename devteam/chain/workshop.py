@@ -43,6 +43,7 @@ class Workshop:
         self.runtime, self.log, self.team = runtime, runtime.log, runtime.team
         self.job = Job.model_validate(runtime.record.job)
         self._observed: dict[str, Observed] = {}
+        self._announced: set[str] = set()
         self._tried: dict[str, Results] = {}
         self.files = cache(self._files)
 
@@ -93,8 +94,10 @@ class Workshop:
         if (key := _digest(state.plan.model_dump_json(exclude={"disputed"}), files)) not in self._observed:
             self.log.progress("running the checks")
             self._observed[key] = self.runtime.bench.run(state.plan, files, self.base_files)
-            if files is self.files(state.head):
-                self.log.emit(Checked(commit=state.head, checks=self._observed[key].checks))
+        # A draft is run before it is committed, so its checks are announced later.
+        if files is self.files(state.head) and key not in self._announced:
+            self._announced.add(key)
+            self.log.emit(Checked(commit=state.head, checks=self._observed[key].checks))
         return self._observed[key]
 
     def try_out(self, state: State, files: Files, cases: list[str]) -> Results:
