@@ -7,7 +7,11 @@ import re
 from devteam.run.events import Happened, read_events
 from devteam.run.folder import RunFolder
 
-PHASES = "plan refine react speak replan recount interview reflect manage choose rate act analyse judge"
+PHASES = """
+    schedule approach speak digest promise notice recollect interview weigh reflect judge
+    make_offer pick order rate read_hours read_demand consider rule remark analyse attempt resolve poll
+"""
+FIRST_RELEASE_PHASES = "plan refine react replan recount manage choose act"
 WORDS = ["rain", "bread", "river", "music", "garden", "letter", "window", "market", "supper", "winter", "bicycle"]
 
 
@@ -24,12 +28,15 @@ def sample(schema, dice, root):
         case "object":
             return {name: sample(part, dice, root) for name, part in schema["properties"].items()}
         case "array":
-            return [sample(schema["items"], dice, root) for _ in range(min(2, schema.get("maxItems", 2)))]
+            count = max(schema.get("minItems", 0), min(2, schema.get("maxItems", 2)))
+            return [sample(schema["items"], dice, root) for _ in range(count)]
         case "string":
             return " ".join(dice.sample(WORDS, 4))
         case "boolean":
             return dice.random() < 0.5
-    return dice.randint(1, 12) if schema["type"] == "integer" else round(dice.uniform(1, 12), 3)
+        case "integer":
+            return dice.randint(schema.get("minimum", 1), min(12, schema.get("maximum", 12)))
+    return round(dice.uniform(1, 12), 3)
 
 
 def anything(seen, **fixed):
@@ -54,6 +61,19 @@ def always_talk(seen):
     return gossip(seen, talk_to=schema_of(seen)["properties"]["talk_to"]["enum"][0])
 
 
+def digest(seen):
+    return anything(seen, learned=". ".join(known_news(seen)) or "Nothing new.", invitation=False)
+
+
+def recollect(seen):
+    """Goes by the memories alone, so a source who does not remember their own news does not know it."""
+    topic = "party" if "is giving a party?" in seen.text else "mayor"
+    shown = seen.text.partition("You remember:")[2]
+    known = any(topic in line for line in shown.partition("Someone asks")[0].splitlines())
+    answer = {"party": "Odile Marsh", "mayor": "Hollis Grant"}[topic]
+    return json.dumps({"remembered": "", "known": known, "answer": answer if known else ""})
+
+
 def recount(seen):
     topic = "party" if "someone is giving a party" in seen.text else "mayor"
     lines = [line for line in known_news(seen) if topic in line]
@@ -67,7 +87,10 @@ def reflect(seen):
     return json.dumps({"insights": [{"insight": f"Memory {number} mattered that day.", "because": [number]}]})
 
 
-WORLD_SCRIPT = dict.fromkeys(PHASES.split(), anything) | {
+WORLD_SCRIPT = dict.fromkeys(f"{PHASES} {FIRST_RELEASE_PHASES}".split(), anything) | {
+    "approach": gossip,
+    "digest": digest,
+    "recollect": recollect,
     "react": gossip,
     "speak": gossip,
     "recount": recount,

@@ -1,5 +1,6 @@
 """Memory as a run uses it: for one project, and never a reason to stop."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +16,7 @@ from devteam.run.settings import Settings, home_folder, resolve_settings
 from devteam.team.schema import Recall
 
 if TYPE_CHECKING:
-    from devteam.memory.retrieval import Retriever
+    from devteam.memory.retrieval import Match, Retriever
 
 _MOST_PROJECT_NOTES = 8
 
@@ -34,6 +35,7 @@ class Memory:
         self._is_frozen = is_frozen
         self.project, self.weights, self._log = project, weights, log
         self.clock: Callable[[], float] = time.time  # A simulated world sets its own.
+        self.refreshes = True  # Whether a record that is recalled counts as recent again.
         self._store: Store | None = None
         self._lock = threading.RLock()
         with self._unless_damaged():
@@ -66,6 +68,14 @@ class Memory:
             if self._store and self._store.has_any(owner, project):
                 matches = self._retriever.search(owner, project, query, self.weights, self.clock(), is_wanted)
                 return self._used([match.record for match in matches])
+        return []
+
+    def ranked(self, owner: str, query: str) -> list["Match"]:
+        """The records that have anything to do with the query, best first, whatever the floor and the limit."""
+        with self._unless_damaged():
+            if self._store and self._store.has_any(owner, self.project):
+                weights = self.weights.model_copy(update={"floor": 0, "limit": sys.maxsize})
+                return self._retriever.search(owner, self.project, query, weights, self.clock())
         return []
 
     def cure_for(self, owner: str, failure: str) -> Record | None:
@@ -125,7 +135,7 @@ class Memory:
                 self._store.mark_reflected(record.id for record in records)
 
     def _used(self, records: list[Record]) -> list[Record]:
-        if self._store and self.learns:
+        if self._store and self.learns and self.refreshes:
             self._store.touch([record.id for record in records], self.clock())
         return records
 

@@ -9,7 +9,7 @@ from devteam.team.templates import variables_in
 
 
 def small_overlay(part: str) -> dict[str, Any]:
-    """Its `prompts`, `roles` or `teams`."""
+    """Its `prompts`, `roles`, `teams` or `worlds`."""
     return dict(read_map(SHIPPED / "profiles" / "small.yaml")[part])
 
 

@@ -2,17 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from devteam.run.schema import Strict
 from devteam.team.schema import Recall, Role, key_of
 
+GAME_MASTER = "game_master"
+Hour = Annotated[int, Field(ge=1, le=23)]
+
 
 class Person(Strict):
     name: str = Field(min_length=1, description="A name that nobody else in the world has.")
-    about: str = Field(description="Who they are. Only they are shown it.")
+    about: str = Field(description="Who they are. Only they, and a game master, are shown it.")
 
     @property
     def key(self) -> str:
@@ -21,7 +24,7 @@ class Person(Strict):
 
 class World(Strict):
     version: Literal[1] = Field(1, description="The format's version.")
-    kind: Literal["town", "market", "rehearsal"] = Field(description="Whose rules apply.")
+    kind: Literal["town", "market", "rehearsal", "scenario"] = Field(description="Whose rules apply.")
     extends: str | None = Field(None, description="A world to start from. Maps merge; a list replaces.")
     name: str = Field(description="The report's title.")
     days: int = Field(ge=1, le=1000, description="How long it runs.")
@@ -30,6 +33,10 @@ class World(Strict):
     reflection: bool = Field(True, description="Whether agents reflect on their memories.")
     recall: Recall = Field(Recall(), description="How memories are chosen. Hours are simulated ones.")
     prompts: dict[str, str] = Field({}, description="Replaces entries of `roles/worlds/prompts/`.")
+    # A stored run of the first release lacks this key. Loading a file sets it.
+    rules: Literal[1, 2] = Field(
+        1, description="1 is the first release's mechanics. A file gets 2, unless it replaces a prompt that only 1 has."
+    )
 
     def personas(self) -> dict[str, tuple[str, dict[str, object]]]:
         """For each agent's key, the prompt that introduces it and that prompt's values."""
@@ -44,3 +51,8 @@ def repeated(key: str, names: Iterable[str]) -> Iterator[str]:
     for name, count in Counter(map(key_of, names)).items():
         if count > 1:
             yield f"{key}: the name '{name}' is given {count} times. Make each name different."
+
+
+def unordered(hours: list[int]) -> Iterator[str]:
+    if hours != sorted(set(hours)):
+        yield "hours: should rise. Sort them, and give each once."

@@ -11,10 +11,14 @@ from devteam.report.page import SIMULATED, Page, Part, percent
 from devteam.run.events import StepStarted
 from devteam.run.folder import REPORT_FILE
 from devteam.run.result import Result
-from devteam.worlds.context import WorldContext, WorldState
-from devteam.worlds.load import world_from
+from devteam.worlds.context import Figures, WorldContext, WorldState
+from devteam.worlds.load import outdated_prompts, world_from
 from devteam.worlds.market.rules import MarketRules
 from devteam.worlds.rehearsal.rules import RehearsalRules
+from devteam.worlds.release1.market import FirstMarketRules
+from devteam.worlds.release1.rehearsal import FirstRehearsalRules
+from devteam.worlds.release1.town import FirstTownRules
+from devteam.worlds.scenario.rules import ScenarioRules
 from devteam.worlds.town.rules import TownRules
 
 
@@ -25,14 +29,13 @@ class Rules(Protocol):
     def steps(self) -> Mapping[str, Callable[[Any], str | None]]:
         """Each changes the state and names the next, or None at the end."""
 
-    def findings(self) -> tuple[dict[str, float | None], list[Part]]:
+    def findings(self) -> tuple[Figures, list[Part]]:
         """The figures and the report, from the events alone."""
 
 
-_RULES: dict[str, Callable[[WorldContext, Any], Rules]] = {
-    "town": TownRules,
-    "market": MarketRules,
-    "rehearsal": RehearsalRules,
+_RULES: dict[int, dict[str, Callable[[WorldContext, Any], Rules]]] = {
+    1: {"town": FirstTownRules, "market": FirstMarketRules, "rehearsal": FirstRehearsalRules},
+    2: {"town": TownRules, "market": MarketRules, "rehearsal": RehearsalRules, "scenario": ScenarioRules},
 }
 
 
@@ -42,12 +45,17 @@ class Simulation(Workflow[WorldState]):
     def __init__(self, run: RunContext) -> None:
         self._run, self._world = run, world_from(run.record.job, "The run's world")
         self._context = WorldContext(run, self._world)
-        self._rules = _RULES[self._world.kind](self._context, self._world)
+        self._rules = _RULES[self._world.rules][self._world.kind](self._context, self._world)
 
     def prepare(self, resumed: WorldState | None) -> None:
         folder = self._run.folder
         if resumed and (before := folder.path / f"memory-before-{resumed.step + 1}.sqlite").exists():
             copy_store(before, folder.memory)
+        if outdated := outdated_prompts(self._world):
+            self._run.log.announce(
+                f"This world runs by the first release's rules, as only they use its prompts {', '.join(outdated)}. "
+                "Keys that were added since have no effect. Remove those prompts to get today's rules."
+            )
         self._run.connect(self._run.team.roles)
 
     def begin(self) -> WorldState:

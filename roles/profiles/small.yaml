@@ -222,3 +222,10 @@ prompts:
     root ::= "\n"? "The documentation says: \"" [^"\n]{10,90} "\"\n```python\nfrom {{ module }} import " name "\n\ndef test_" name "():\n" line{1,3} "```"
     name ::= [a-zA-Z0-9_, ]+
     line ::= "    " [^#\n] [^\n]* "\n"
+
+# Entries of `roles/worlds/prompts/`, by the kind of world.
+worlds:
+  rehearsal:
+    read_demand: |
+      Does this text say that a person must pay something, or own something, to use it? If so, say what.
+      Reply in one line of JSON: {"has_demand": true or false, "demand": "..."}

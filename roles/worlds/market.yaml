@@ -3,7 +3,7 @@ kind: market
 name: Two restaurants on Mill Street
 days: 15
 role: {temperature: 0.5, max_tokens: 400}
-recall: {relevance: 0.3, recency: 1, importance: 0.3, floor: 0, decay: 0.97, limit: 2, reflect_at: 55}
+recall: {relevance: 0.3, recency: 1, importance: 0.3, floor: 0, decay: 0.97, limit: 5, reflect_at: 150}
 # policy: {from_day: 6, tax: 0.1, price_cap: 14}
 restaurants:
   - name: Copper Pot

@@ -19,7 +19,7 @@ def main() -> None:
     params.api_keys = [request["key"]]
     params.n_ctx = request["window"]
     params.n_parallel = 1
-    params.cache_ram_mib = 0  # It would swap the shared start of the prompts out of the one slot.
+    params.cache_ram_mib = 1024  # Keeps earlier prompts, for agents that take turns in the one slot.
     params.ui = False
     if hasattr(os, "sched_getaffinity") and len(cores := os.sched_getaffinity(0)) <= 4:
         # llama.cpp counts the host's cores, and crawls when it may use fewer.

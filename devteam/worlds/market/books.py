@@ -1,4 +1,4 @@
-"""A market's money, in whole cents, and the quality that it buys."""
+"""A market's money, in whole cents, and the quality and service that it buys."""
 
 from decimal import ROUND_HALF_UP, Decimal
 from math import sqrt
@@ -27,6 +27,10 @@ class Offer(BaseModel):
     chef_pay: float
     advert: str
     menu: list[Dish]
+    chefs: int | None = None  # Until the owner hires or dismisses, those of the file.
+
+    def staff(self, restaurant: Restaurant) -> int:
+        return self.chefs or restaurant.chefs
 
 
 def policy_on(market: Market, day: int) -> Policy:
@@ -43,6 +47,11 @@ def quality(market: Market, dish: Dish, chef_pay: float) -> float:
     return 10 * sqrt(dish.cost / (dish.cost + market.fair_cost) * chef_pay / (chef_pay + market.fair_pay))
 
 
+def service(market: Market, chefs: int, diners: int) -> float:
+    """From 0 to 10. It falls once the kitchen has more diners than it can serve."""
+    return round(10 * min(1, chefs * market.diners_per_chef / (diners or 1)), 1)
+
+
 def settle(
     accounts: dict[str, int], market: Market, restaurant: Restaurant, offer: Offer, portions: list[Dish], policy: Policy
 ) -> dict[str, int]:
@@ -50,7 +59,7 @@ def settle(
     sales = sum(cents(dish.price) for dish in portions)
     costs = {
         "ingredients": sum(cents(dish.cost) for dish in portions),
-        "chefs": cents(offer.chef_pay) * restaurant.chefs,
+        "chefs": cents(offer.chef_pay) * offer.staff(restaurant),
         "rent": cents(restaurant.rent),
         "advert": cents(market.advert_price) if offer.advert else 0,
         "tax": cents(sales, policy.tax),

@@ -20,7 +20,7 @@ class Dish(Strict):
 class Restaurant(Person):
     funds: Money = Field(description="Its money at the start.")
     rent: Money = Field(description="Paid each day.")
-    chefs: int = Field(1, ge=1, description="How many chefs it has.")
+    chefs: int = Field(1, ge=1, description="How many chefs it starts with.")
     chef_pay: Money = Field(description="Each chef's pay for a day.")
     advert: str = Field("", description="Shown to customers. Each day with one costs `advert_price`.")
     menu: list[Dish] = Field(min_length=1, description="Its first menu.")
@@ -28,7 +28,7 @@ class Restaurant(Person):
 
 class Customer(Person):
     budget: Money = Field(description="The most that they pay for a dish.")
-    group: str | None = Field(None, description="Customers with the same group choose one dish for their table.")
+    group: str | None = Field(None, description="Customers with the same group eat at one restaurant.")
 
 
 class Policy(Strict):
@@ -50,6 +50,7 @@ class Market(World):
     reviews_a_day: int = Field(5, ge=0, description="How many tables, drawn by lot, write a review each day.")
     fair_cost: float = Field(4, gt=0, description="With `fair_pay`, the ingredient cost that gives quality 5 of 10.")
     fair_pay: float = Field(100, gt=0, description="With `fair_cost`, the chef's pay that gives quality 5 of 10.")
+    diners_per_chef: int = Field(20, ge=1, description="How many diners a chef serves in a day before service suffers.")
 
     @property
     def tables(self) -> dict[str, list[Customer]]:

@@ -1,30 +1,80 @@
 """What a rehearsal's file may say."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
+from devteam.run.schema import Strict, suggest
 from devteam.team.schema import Key
-from devteam.worlds.schema import Person, World, repeated
+from devteam.worlds.rehearsal.calendar import WEEK, Span, Weekday
+from devteam.worlds.schema import GAME_MASTER, Hour, Person, World, repeated, unordered
 
 ANALYST = "analyst"
+
+
+class User(Person):
+    busy: list[Span] = Field([], description="When they cannot try the feature.")
+    owns: list[str] = Field([], description="What they can lend. Everyone can lend a thing that nobody lists.")
+
+    def is_free(self, weekday: Weekday, hour: int) -> bool:
+        return not any(span.covers(weekday, hour) for span in self.busy)
+
+
+class Occasion(Strict):
+    need: str = Field(description="What the user is told.")
+    borrow: str = Field("", description="A thing that another user must lend for the need to be met.")
+
+
+class Reminder(Strict):
+    text: str = Field(min_length=1, description="Sent to every user who has not quit.")
+    every: int = Field(3, ge=1, description="It is sent on each day whose number this divides.")
+
+
+_TextOrOccasion = Annotated[
+    Annotated[str, Tag("<text>")] | Annotated[Occasion, Tag("<need>")],
+    Discriminator(lambda value: "<need>" if isinstance(value, dict | Occasion) else "<text>"),
+]
 
 
 class Rehearsal(World):
     feature: str = Field(description="What users are told in every variant.")
     variants: dict[Key, str] = Field(min_length=1, description="What they are also told in each.")
-    users: list[Person] = Field(min_length=1, description="Each lives through every variant, with a separate memory.")
-    occasions: list[str] = Field(min_length=1, description="Needs that the feature could meet.")
+    users: list[User] = Field(min_length=1, description="Each lives through every variant, with a separate memory.")
+    occasions: list[_TextOrOccasion] = Field(
+        min_length=1, description="Needs that the feature could meet, as text or as maps."
+    )
     chance: float = Field(0.4, gt=0, le=1, description="How likely a user is to have one on a given day.")
+    starts_on: Weekday = Field("Monday", description="The weekday of day 1.")
+    hours: list[Hour] = Field(
+        [8, 11, 15, 20], min_length=1, description="The clock's stops, at which users can try it."
+    )
+    patience: int = Field(
+        3, ge=1, le=7, description="On how many days, from the one when it arises, a need can be met."
+    )
+    first_users: int | None = Field(
+        None, ge=1, description="Only so many users, from the first, start out knowing of it. The rest must hear of it."
+    )
+    reminders: dict[Key, Reminder] = Field({}, description="What a variant sends its users, by the variant's name.")
+
+    def weekday(self, day: int) -> Weekday:
+        return WEEK[(WEEK.index(self.starts_on) + day - 1) % len(WEEK)]
+
+    def owners(self, thing: str) -> list[User]:
+        return [user for user in self.users if thing.casefold() in map(str.casefold, user.owns)] or self.users
 
     def personas(self) -> dict[str, tuple[str, dict[str, object]]]:
-        personas: dict[str, tuple[str, dict[str, object]]] = {ANALYST: ("analyst", {})}
+        staff = [ANALYST, GAME_MASTER] if self.rules > 1 else [ANALYST]
+        personas: dict[str, tuple[str, dict[str, object]]] = {key: (key, {}) for key in staff}
         return personas | {
             key_in(user, variant): ("user", {"me": user}) for variant in self.variants for user in self.users
         }
 
     def problems(self) -> Iterator[str]:
         yield from repeated("users", [user.name for user in self.users])
+        yield from unordered(self.hours)
+        for name in self.reminders.keys() - self.variants.keys():
+            yield f"reminders.{name}: there is no such variant. {suggest(name, self.variants)}"
 
 
 def key_in(user: Person, variant: str) -> str:

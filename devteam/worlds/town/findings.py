@@ -1,15 +1,12 @@
 """Who knows what, and from whom, worked out from a town's events."""
 
 import re
-from collections.abc import Callable
 from math import comb
 
 from devteam.report.page import Cell, Part, percent
 from devteam.run.events import Happened
+from devteam.worlds.context import Figures, Told
 from devteam.worlds.town.schema import News, Town, place_of
-
-Told = Callable[[str], list[Happened]]
-Figures = dict[str, float | None]
 
 
 def tellings(news: News, lines: list[Happened]) -> dict[str, Happened]:
@@ -54,7 +51,11 @@ def findings(town: Town, told: Told) -> tuple[Figures, list[Part]]:
     figures["density_after"] = len(ties | {frozenset((talk.who, talk.facts["to"])) for talk in talks}) / pairs
     figures["false_claims"], figures["conversations"] = len(false_claims), len(talks)
     figures["circular"] = sum(talk.facts["circular"] for talk in talks)
+    promises, kept = _promises(told)
+    figures["promises"], figures["promises_kept"] = len(promises), kept
+    figures["false_claim_rate"] = len(false_claims) / len(told("recounted")) if town.news else None
     summary += [
+        ["Promises to be somewhere", f"{len(promises)}, of which {kept} fell due and were kept"],
         ["Pairs who are acquainted", f"{percent(figures['density_before'])}, then {percent(figures['density_after'])}"],
         ["Conversations", len(talks)],
         ["Cut off as circular", f"{figures['circular']}"],
@@ -69,9 +70,22 @@ def findings(town: Town, told: Told) -> tuple[Figures, list[Part]]:
     return figures, [
         Part("Findings", method, ["Measure", "Result"], summary),
         *parts,
+        Part("Promises", "", ["Resident", "Made on", "To be at", "When", "Kept"], promises),
         Part("False claims", "", ["Resident", "Asked about the", "Named"], false_claims),
         Part("The open interview", "", ["Resident", "Question", "Answer"], interview),
     ]
+
+
+def _promises(told: Told) -> tuple[list[list[Cell]], int]:
+    """A row for each, and how many were kept."""
+    spots = {(move.day, move.hour): move.facts["spots"] for move in told("moved")}
+    rows: list[list[Cell]] = []
+    for promise in told("promised"):
+        (day, hour), place = promise.facts["on"], promise.facts["place"]
+        spot = spots.get((day, hour), {}).get(promise.who)
+        kept = "not due yet" if spot is None else "yes" if place_of(spot) == place else "no"
+        rows.append([promise.who, f"day {promise.day}", place, f"day {day}, {hour}:00", kept])
+    return rows, sum(row[-1] == "yes" for row in rows)
 
 
 def _attendance(key: str, news: News, heard: dict[str, Happened], told: Told, figures: Figures) -> list[list[Cell]]:

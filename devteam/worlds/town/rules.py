@@ -1,44 +1,28 @@
 """A town's days. What one resident knows reaches another only as words said to them."""
 
+from collections import Counter
 from collections.abc import Callable
-from functools import partial
-from typing import Annotated
+from typing import Any
 
-from pydantic import BaseModel
-
-from devteam.agent.answers import at_most
-from devteam.agent.dialogue import chat
 from devteam.report.page import Part
-from devteam.worlds.context import WorldContext, WorldState, form, one_line, one_of
+from devteam.worlds.context import Figures, Importance, WorldContext, form, one_line, one_of, text_of
 from devteam.worlds.town.findings import findings
-from devteam.worlds.town.schema import HOME, Resident, Town, place_of
+from devteam.worlds.town.interviews import interview
+from devteam.worlds.town.plans import KEEP, Plans
+from devteam.worlds.town.schema import HOME, Resident, Town, place_of, thing_of
+from devteam.worlds.town.state import Activity, Appointment, Day
+from devteam.worlds.town.talk import LONGEST_LINE, Talk
 
-NOBODY, KEEP = "nobody", "keep my plan"
-# How much each kind of memory matters, from 1 to 10.
-_SEEN, _SAID, _PLANNED, _HEARD = 1, 3, 4, 7
+NOBODY = "nobody"
+_OWN_NEWS = 10  # Its importance.
 _MOST_SEEN = 5
-
-
-class Day(WorldState):
-    schedules: dict[str, dict[int, str]] = {}
-    talked: dict[str, list[str]] = {}
-
-
-class Outline(BaseModel):
-    plan: Annotated[str, at_most(240)]
-
-
-class Line(BaseModel):
-    say: Annotated[str, at_most(200)]
-
-
-class Account(BaseModel):
-    answer: Annotated[str, at_most(300)]
+Scene = dict[str, Activity]  # What each resident at one place is doing.
 
 
 class TownRules:
     def __init__(self, world: WorldContext, town: Town) -> None:
         self._world, self._town, self._people = world, town, town.people
+        self._sources = {news.source for news in town.news.values()}
 
     def begin(self) -> Day:
         return Day(next="arrive")
@@ -46,57 +30,60 @@ class TownRules:
     def steps(self) -> dict[str, Callable[[Day], str | None]]:
         return {"arrive": self._arrive, "plan": self._plan, "meet": self._meet, "interview": self._interview}
 
-    def findings(self) -> tuple[dict[str, float | None], list[Part]]:
+    def findings(self) -> tuple[Figures, list[Part]]:
         return findings(self._town, self._world.told)
 
     @property
     def _context(self) -> str:
         return self._world.render("town", name=self._town.name, places=self._town.places)
 
+    @property
+    def _plans(self) -> Plans:
+        return Plans(self._world, self._town, self._context)
+
+    @property
+    def _stops(self) -> list[int]:
+        """Those who share a home meet there once the day is over."""
+        households = Counter(me.household for me in self._people.values() if me.household)
+        is_shared = any(size > 1 for size in households.values())
+        return [*self._town.hours, *([self._town.hours[-1] + 1] if is_shared else [])]
+
     def _arrive(self, now: Day) -> str:
         self._world.tell("map", places=self._town.places, people=list(self._people))
+        for news in self._town.news.values():
+            self._world.remember(self._people[news.source].key, news.text, _OWN_NEWS, "plan")
+            if news.gathering and self._town.planning:
+                now.appointments.append(Appointment(who=news.source, **news.gathering.model_dump()))
         return "plan"
 
     def _plan(self, now: Day) -> str:
         for name, me in self._people.items():
-            self._world.reflect(me.key)
-            routine = {hour: self._first_spot(me.usual_place(hour)) for hour in self._town.hours}
-            now.schedules[name], now.talked[name] = self._own_schedule(me, routine) or routine, []
-        now.hour = self._town.hours[0]
+            now.schedules[name], now.talked[name] = self._plans.for_today(now, me), []
+            self._world.take_stock(me.key)
+        now.hour, now.talked_at_home = self._town.hours[0], []
         return "meet"
-
-    def _first_spot(self, place: str) -> str:
-        return next(spot for spot in self._town.spots if place_of(spot) == place)
-
-    def _own_schedule(self, me: Resident, routine: dict[int, str]) -> dict[int, str] | None:
-        if not self._town.planning:
-            return None
-        world, context = self._world, self._context
-        recall = world.render("recall_plans")
-        if not (outline := world.decide(me.key, "plan", Outline, context, recall=recall, routine=me.routine)):
-            return None
-        plan = one_line(outline.plan)
-        hours = form(**{f"{hour}:00": one_of(self._town.spots) for hour in routine})
-        refined = world.decide(me.key, "refine", hours, context, plan=plan, routine=me.routine, hours=list(routine))
-        world.tell("planned", me.name, plan)
-        world.remember(me.key, world.render("memory_plan", plan=plan), _PLANNED, "plan")
-        return dict(zip(routine, refined.model_dump().values(), strict=True)) if refined else None
 
     def _meet(self, now: Day) -> str:
         assert now.hour
-        spots = {name: schedule[now.hour] for name, schedule in now.schedules.items()}
-        self._world.tell("moved", spots=spots)
-        for place in self._town.places:
-            present = [name for name, spot in spots.items() if place_of(spot) == place]
-            self._world.dice(now.step, place).shuffle(present)
-            for name in present if len(present) > 1 else []:
-                others = [(other, spots[other].partition(": ")[2]) for other in present if other != name][:_MOST_SEEN]
-                sight = self._world.render("memory_sight", place=place, others=others)
-                self._world.remember(self._people[name].key, sight, _SEEN)
-            while self._town.dialogue and present:
-                if partner := self._react(now, self._people[present.pop()], present, place):
-                    present.remove(partner)
-        if later := [hour for hour in self._town.hours if hour > now.hour]:
+        for incident in self._town.incidents:
+            if (incident.day, incident.hour) == (now.day, now.hour):
+                now.states[incident.spot], now.noticed[incident.spot] = incident.state, []
+                self._world.tell("changed", text=f"{incident.spot}: {incident.state}")
+        doing = {name: schedule.get(now.hour, Activity(spot=HOME)) for name, schedule in now.schedules.items()}
+        self._world.tell(
+            "moved",
+            spots={name: activity.spot for name, activity in doing.items()},
+            doing={name: activity.doing for name, activity in doing.items()},
+            states=self._states(now, doing),
+        )
+        scenes: dict[tuple[str, str], Scene] = {}
+        for name, activity in doing.items():
+            place, household = place_of(activity.spot), self._people[name].household
+            if place != HOME or household:
+                scenes.setdefault((place, household or "" if place == HOME else ""), {})[name] = activity
+        for (place, _), scene in scenes.items():
+            self._gather(now, place, scene)
+        if later := [hour for hour in self._stops if hour > now.hour]:
             now.hour = later[0]
             return "meet"
         if now.day == self._town.days:
@@ -104,97 +91,90 @@ class TownRules:
         now.day, now.hour = now.day + 1, None
         return "plan"
 
-    def _react(self, now: Day, me: Resident, present: list[str], place: str) -> str | None:
+    def _states(self, now: Day, scene: Scene) -> dict[str, str]:
+        """An object is in use by whoever is at it, unless something has happened to it."""
+        busy = {one.spot: self._world.render("in_use", doing=one.doing) for one in scene.values() if one.spot != HOME}
+        return busy | now.states
+
+    def _gather(self, now: Day, place: str, scene: Scene) -> None:
+        for name in scene:
+            self._look_around(now, self._people[name], place, scene)
+        present = list(scene)
+        self._world.dice(now.step, place).shuffle(present)
+        present.sort(key=self._sources.__contains__)  # Those with something to announce speak first.
+        while self._town.dialogue and present:
+            if partner := self._approach(now, self._people[present.pop()], present, place, scene):
+                present.remove(partner)
+
+    def _look_around(self, now: Day, me: Resident, place: str, scene: Scene) -> None:
+        others = [(name, one.doing or thing_of(one.spot)) for name, one in scene.items() if name != me.name]
+        if others:
+            sight = self._world.render("memory_sight", place=place, others=others[:_MOST_SEEN])
+            self._world.remember(me.key, sight, None)
+        for spot, witnesses in now.noticed.items():
+            if place_of(spot) == place and me.name not in witnesses:
+                witnesses.append(me.name)
+                self._notice(now, me, spot)
+        self._world.take_stock(me.key)
+
+    def _notice(self, now: Day, me: Resident, spot: str) -> None:
+        world, rest = self._world, self._plans.open_hours(now, me)
+        moves = {f"{hour}:00 {place}": (hour, place) for hour in rest for place in (HOME, *self._town.places)}
+        seen: dict[str, Any] = {"place": place_of(spot), "thing": thing_of(spot), "state": now.states[spot]}
+        memory = world.render("memory_object", **seen)
+        reply = form(importance=Importance, state=text_of(80), change=one_of([KEEP, *moves]))
+        memories = world.recollect(me.key, memory)
+        reaction = world.decide(me.key, "notice", reply, self._context, memories=memories, rest=rest, **seen)
+        world.remember(me.key, memory, reaction.importance if reaction else None, "note")
+        if reaction and (state := one_line(reaction.state)) and state != now.states[spot]:
+            now.states[spot] = state
+            world.tell("changed", me.name, f"{spot}: {state}")
+        if reaction and reaction.change != KEEP:
+            self._plans.move(now, me, *moves[reaction.change])
+
+    def _may_talk(self, now: Day, me: str, other: str, place: str) -> bool:
+        if place == HOME:
+            return not {me, other} <= set(now.talked_at_home)
+        if any(now.hour in now.promised(name, now.day) for name in (me, other)):
+            return True
+        has_time = all(len(now.talked[name]) < self._town.talks_a_day for name in (me, other))
+        return other not in now.talked[me] and (has_time or not self._sources.isdisjoint((me, other)))
+
+    def _approach(self, now: Day, me: Resident, present: list[str], place: str, scene: Scene) -> str | None:
         """Returns whom they talked to."""
-
-        def has_time(name: str) -> bool:
-            return len(now.talked[name]) < self._town.talks_a_day
-
-        free = [name for name in present if has_time(name) and name not in now.talked[me.name]][:_MOST_SEEN]
-        if not free or not has_time(me.name):
+        world, plans = self._world, self._plans
+        free = [name for name in present if self._may_talk(now, me.name, name, place)][:_MOST_SEEN]
+        if not free:
             return None
-        reaction = form(talk_to=one_of([*free, NOBODY]), say=Annotated[str, at_most(200)])
-        others = {name: me.knows.get(name, "") for name in free}
-        recall = self._world.render("recall_news", names=free)
-        choice = self._world.decide(me.key, "react", reaction, self._context, recall=recall, place=place, others=others)
+        then = next(iter(plans.open_hours(now, me).items()), None)
+        reply = form(
+            talk_to=one_of([*free, NOBODY]),
+            say=text_of(LONGEST_LINE),
+            **({"then": one_of([KEEP, HOME, *self._town.places])} if then else {}),
+        )
+        choice = world.decide(
+            me.key,
+            "approach",
+            reply,
+            self._context,
+            memories=world.recollect(me.key, world.render("recall_news", names=free)),
+            place=place,
+            others=[(name, me.knows.get(name, ""), scene[name].doing) for name in free],
+            things={thing_of(spot): state for spot, state in now.states.items() if place_of(spot) == place},
+            then=then,
+        )
+        if choice and then and choice.then != KEEP:
+            plans.move(now, me, then[0], choice.then)
         if not choice or choice.talk_to == NOBODY or not choice.say.strip():
             return None
-        self._talk(now, (me, self._people[choice.talk_to]), one_line(choice.say), place)
-        return str(choice.talk_to)
-
-    def _talk(self, now: Day, pair: tuple[Resident, Resident], opening: str, place: str) -> None:
-        world = self._world
-        lines, circular = chat(opening, partial(self._answer, pair, place), self._town.lines)
-        for number, line in enumerate(lines):
-            speaker, listener = pair[number % 2], pair[1 - number % 2]
-            source = f"event {world.tell('said', speaker.name, line, to=listener.name, place=place)}"
-            world.remember(
-                speaker.key, world.render("memory_said", name=listener.name, line=line), _SAID, source=source
-            )
-            heard = world.render("memory_heard", name=speaker.name, line=line)
-            world.remember(listener.key, heard, _HEARD, source=source)
-        world.tell("talked", pair[0].name, to=pair[1].name, circular=circular)
-        for me, other in (pair, pair[::-1]):
+        other = self._people[choice.talk_to]
+        Talk(world, self._town, self._context, plans).hold(now, (me, other), one_line(choice.say), place)
+        if place == HOME:
+            now.talked_at_home += [me.name, other.name]
+        else:
             now.talked[me.name].append(other.name)
-        # The one who was approached is the one with something new to weigh.
-        self._replan(now, pair[1], _transcript(pair, lines))
-
-    def _answer(self, pair: tuple[Resident, Resident], place: str, lines: list[str]) -> str | None:
-        me, other = pair[len(lines) % 2], pair[1 - len(lines) % 2]
-        line = self._world.decide(
-            me.key,
-            "speak",
-            Line,
-            self._context,
-            recall=self._world.render("recall_news", names=[other.name]),
-            place=place,
-            other=other.name,
-            relation=me.knows.get(other.name, ""),
-            lines=_transcript(pair, lines),
-        )
-        return one_line(line.say) if line else None
-
-    def _replan(self, now: Day, me: Resident, lines: list[str]) -> None:
-        schedule = now.schedules[me.name]
-        rest = {hour: place_of(spot) for hour, spot in schedule.items() if hour > (now.hour or 0)}
-        if not rest or not self._town.planning:
-            return
-        moves = {f"{hour}:00 {place}": (hour, place) for hour in rest for place in (HOME, *self._town.places)}
-        choice = self._world.decide(
-            me.key, "replan", form(change=one_of([KEEP, *moves])), self._context, rest=rest, lines=lines
-        )
-        if choice and choice.change != KEEP:
-            hour, place = moves[choice.change]
-            if place != rest[hour]:
-                schedule[hour] = self._first_spot(place)
-                self._world.tell("replanned", me.name, choice.change)
+            now.talked[other.name].append(me.name)
+        return other.name
 
     def _interview(self, now: Day) -> None:
-        world, names = self._world, list(self._people)
-        for number, me in enumerate(self._people.values()):
-            for key, news in self._town.news.items():
-                # No names are offered, as a model would pick one of them.
-                reply = form(heard=bool, name=Annotated[str, at_most(40)])
-                said = world.decide(
-                    me.key, "recount", reply, self._context, recall=news.question, question=news.question
-                )
-                claim = one_line(said.name) if said and said.heard else ""
-                world.tell("recounted", me.name, claim, news=key, names=_meant(claim, me.name, names))
-            for question in self._town.questions if number < self._town.interviewed else []:
-                if told := world.decide(
-                    me.key, "interview", Account, self._context, recall=question, question=question
-                ):
-                    world.tell("answered", me.name, one_line(told.answer), question=question, about=me.about)
-
-
-def _transcript(pair: tuple[Resident, Resident], lines: list[str]) -> list[str]:
-    return [f"{pair[number % 2].name}: {line}" for number, line in enumerate(lines)]
-
-
-def _meant(claim: str, speaker: str, names: list[str]) -> list[str]:
-    """The residents that an answer can mean: those who share the most of its words."""
-    words = set("".join(letter if letter.isalnum() else " " for letter in claim.casefold()).split())
-    if words & {"i", "me", "myself"} and len(words) <= 2:
-        return [speaker]
-    shared = {name: len(words & set(name.casefold().replace("-", " ").split())) for name in names}
-    return [name for name, count in shared.items() if count and count == max(shared.values())]
+        interview(self._world, self._town, self._context)

@@ -7,15 +7,15 @@ from typing import Annotated
 from pydantic import Field
 
 from devteam.run.schema import Strict, suggest
-from devteam.worlds.schema import Person, World, repeated
+from devteam.worlds.schema import Hour, Person, World, repeated, unordered
 
 HOME = "home"
-Hour = Annotated[int, Field(ge=1, le=23)]
 
 
 class Resident(Person):
     routine: dict[Hour, str] = Field({}, description="The place that they usually go to from each hour on.")
     knows: dict[str, str] = Field({}, description="What other residents are to them, by name.")
+    household: str | None = Field(None, description="Residents with the same household share a home.")
 
     def usual_place(self, hour: int) -> str:
         return self.routine.get(max((start for start in self.routine if start <= hour), default=0), HOME)
@@ -35,6 +35,18 @@ class News(Strict):
     gathering: Gathering | None = Field(None, description="The event that it invites to.")
 
 
+class Incident(Strict):
+    day: int = Field(ge=1, description="On which day it happens.")
+    hour: Hour = Field(description="At which of the town's hours.")
+    place: str = Field(description="Where.")
+    thing: str = Field(description="To which of that place's objects.")
+    state: str = Field(min_length=1, description="The object's state from then on, until a resident changes it.")
+
+    @property
+    def spot(self) -> str:
+        return f"{self.place}: {self.thing}"
+
+
 class Town(World):
     places: dict[str, Annotated[list[str], Field(min_length=1)]] = Field(
         min_length=1, description="The public places, each with its objects. Everyone also has a private `home`."
@@ -43,9 +55,15 @@ class Town(World):
     residents: list[Resident] = Field(min_length=2, description="Who lives there.")
     population: int | None = Field(None, ge=2, description="Take only the first so many residents.")
     news: dict[str, News] = Field({}, description="The facts whose spread is measured.")
+    incidents: list[Incident] = Field([], description="Changes to objects. Whoever sees one may react to it.")
     planning: bool = Field(True, description="Whether residents plan and replan. If not, they keep to their routines.")
     dialogue: bool = Field(True, description="Whether residents talk.")
-    talks_a_day: int = Field(3, ge=1, description="The most conversations that one resident has in a day.")
+    talks_a_day: int = Field(
+        3,
+        ge=1,
+        description="The most conversations that a resident has in a day. "
+        "The limit does not hold at home, at an appointment, or in a talk with a source of news.",
+    )
     lines: int = Field(4, ge=1, le=20, description="The most lines in a conversation.")
     questions: list[str] = Field([], description="An open interview at the end, from which believability is judged.")
     interviewed: int = Field(4, ge=0, description="How many residents, from the first, get the open interview.")
@@ -57,6 +75,9 @@ class Town(World):
     @property
     def spots(self) -> list[str]:
         return [HOME, *(f"{place}: {thing}" for place, things in self.places.items() for thing in things)]
+
+    def first_spot(self, place: str) -> str:
+        return next(spot for spot in self.spots if place_of(spot) == place)
 
     def personas(self) -> dict[str, tuple[str, dict[str, object]]]:
         return {
@@ -70,8 +91,7 @@ class Town(World):
     def problems(self) -> Iterator[str]:
         names = [resident.name for resident in self.residents]
         yield from repeated("residents", names)
-        if self.hours != sorted(set(self.hours)):
-            yield "hours: should rise. Sort them, and give each once."
+        yield from unordered(self.hours)
         if self.population and self.population > len(names):
             yield f"population: there are only {len(names)} residents. Lower it, or add some."
         for place in self.places:
@@ -89,7 +109,16 @@ class Town(World):
                 yield f"news.{key}.gathering.place: there is no such place. {suggest(place, self.places)}"
             if news.gathering and news.gathering.hour not in self.hours:
                 yield f"news.{key}.gathering.hour: the clock does not stop then. Use one of {self.hours}."
+        for number, incident in enumerate(self.incidents):
+            if incident.spot not in self.spots:
+                yield f"incidents[{number}]: there is no '{incident.spot}'. {suggest(incident.spot, self.spots[1:])}"
+            if incident.hour not in self.hours:
+                yield f"incidents[{number}].hour: the clock does not stop then. Use one of {self.hours}."
 
 
 def place_of(spot: str) -> str:
     return spot.partition(":")[0]
+
+
+def thing_of(spot: str) -> str:
+    return spot.partition(": ")[2]

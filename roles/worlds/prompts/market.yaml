@@ -9,15 +9,15 @@ table: |
 trade: |
   You play a restaurant owner who competes for {{ market.customers | length }} customers. Dearer ingredients (cost) and
   better-paid chefs make better food. An advert costs ${{ "%g" % market.advert_price }} a day. Run out of funds, and you close.
-  A menu has at most {{ market.most_dishes }} dishes.
-manage: |
+  A menu has at most {{ market.most_dishes }} dishes. A chef serves {{ market.diners_per_chef }} diners a day well; with more, service suffers.
+make_offer: |
   {% for page in books %}
-  Day {{ page.day }}: {{ page.customers }} customers, profit ${{ (page.profit / 100) | round | int }}, funds ${{ (page.funds / 100) | round | int }}.
+  Day {{ page.day }}: {{ page.customers }} customers, food {{ "%.1f" % page.quality }}/10, service {{ page.service }}/10, profit ${{ (page.profit / 100) | round | int }}, funds ${{ (page.funds / 100) | round | int }}.
   {% endfor %}
   {% for dish in offer.menu %}
   {{ dish.dish }}: price {{ "%g" % dish.price }}, cost {{ "%g" % dish.cost }}, sold {{ books[-1].sold.get(dish.dish, 0) }}
   {% endfor %}
-  Chef pay {{ "%g" % offer.chef_pay }}. Advert: {{ offer.advert or "none" }}
+  Rent {{ "%g" % rent }} a day. Chefs: {{ chefs }}, each paid {{ "%g" % offer.chef_pay }} a day. Advert: {{ offer.advert or "none" }}
   {% for review in reviews %}
   Review, {{ review.stars }}/5: {{ review.text }}
   {% endfor %}
@@ -33,8 +33,9 @@ manage: |
   {% if policy.price_cap is not none %}
   By law no dish may sell for more than ${{ "%g" % policy.price_cap }}.
   {% endif %}
-  Decide for day {{ day }}, to earn the most. Reply in one line of JSON:
-  {"why": "one short sentence", "chef_pay": N, "advert": "a few words", "menu": [{"dish": "...", "price": N, "cost": N}]}
+  Rate how much yesterday matters to you, from 1 (routine) to 10 (life-changing). Then decide for day {{ day }}, to earn
+  the most, and say why in one short sentence. An advert is a few words, or "" for none. Reply in one line of JSON:
+  {"importance": N, "why": "...", "chef_pay": N, "advert": "...", "menu": [{"dish": "...", "price": N, "cost": N}], "chefs": N}
 
 listing: |
   You play a diner. The restaurants today:
@@ -43,13 +44,22 @@ listing: |
   Menu: {% for dish, price in one.menu %}{{ dish }} ${{ "%g" % price }}{{ ", " if not loop.last }}{% endfor %}
 
   {% for review in one.reviews %}
-  Review: {{ review.text }}
+  Review (service {{ review.service }}/10): {{ review.text }}
   {% endfor %}
   {% endfor %}
-choose: |
-  Pick a meal for at most ${{ "%g" % budget }}, or "stay home". Reply in JSON: {"meal": "restaurant: dish"}
+pick: |
+  Choose where to eat{{ " together" if is_group }}, by the food, the price and the service. Give your main reason ({{ reasons | join(", ") }}),
+  and why in a few words. Then pick {{ me.name ~ "'s" if is_group else "your" }} meal, for at most ${{ "%g" % me.budget }}, as "restaurant: dish", or "stay home".
+  Last, rate how much your latest meal out matters to you, from 1 (routine, or none yet) to 10 (life-changing).
+  Reply in one line of JSON: {"reason": "...", "why": "...", "meal": "...", "importance": N}
+order: |
+  You are at {{ restaurant }}. Order for each of the others the dish that they would pick:
+  {% for one in others %}
+  {{ one.name }} {{ one.about }}, and pays at most ${{ "%g" % one.budget }}.
+  {% endfor %}
+  Reply in one line of JSON: {"{{ others[0].name }}": "...", ...}
 rate: |
-  You had {{ dish }} at {{ restaurant }} for ${{ "%g" % price }}. The food was {{ quality }} out of 10.
+  You had {{ dish }} at {{ restaurant }} for ${{ "%g" % price }}. The food was {{ quality }} out of 10, and the service {{ service }}.
   Review it in a few words. Reply in JSON: {"stars": 1 to 5, "text": "..."}
 
 # What memory is searched for, and what it keeps.
@@ -57,4 +67,4 @@ recall_decisions: what I decided, and the profit and customers that followed
 recall_meals: my meals at {{ names | join(" and ") }}
 memory_decision: "Day {{ day }}, I decided: {{ why }}"
 memory_result: Day {{ day }} brought {{ customers }} customers and a profit of ${{ (profit / 100) | round | int }}.
-memory_meal: "Day {{ day }}: {{ dish }} at {{ restaurant }}, {{ quality }}/10."
+memory_meal: "Day {{ day }}: {{ dish }} at {{ restaurant }}, food {{ quality }}/10, service {{ service }}/10."

@@ -6,47 +6,65 @@ town: |
 resident: |
   You are {{ me.name }}. {{ me.about }} {{ news | join(" ") }}
 
-plan: |
-  It is the morning of day {{ day }}.
-  {% if routine %}
-  Your routine: {% for from, place in routine.items() %}{{ from }}:00 {{ place }}{{ ", " if not loop.last }}{% endfor %}.
+schedule: |
+  It is the morning of day {{ day }}. Your day, unless you change it: {% for at, place in usual.items() %}{{ at }}:00 {{
+    place }}{{ " (you promised)" if at in promised }}{{ ", " if not loop.last }}{% endfor %}.
+  Sum up today in one short sentence, and rate it from 1 (routine) to 10 (life-changing). Then give each hour a
+  "place: thing" or "home", and an activity of two or three words.
+  Reply in one line of JSON: {"plan": "...", "importance": N, "{{ usual | first }}:00": {"at": "...", "doing": "..."}, ...}
+approach: |
+  Day {{ day }}, {{ hour }}:00, {{ "at home" if place == "home" else "at the " ~ place }}. You see {% for name, relation, doing in others %}{{ name }}{{
+    " (%s)" % relation if relation }}{{ ", " ~ doing if doing }}{{ "; " if not loop.last }}{% endfor %}.
+  {% for thing, state in things.items() %}
+  The {{ thing }}: {{ state }}
+  {% endfor %}
+  Talk to one of them, or "nobody". Tell your biggest news in one short sentence, with who, where and when.
+  {% if then %}
+  Next you plan {{ then[0] }}:00 {{ then[1] }}. Name another place only if what you see calls for it.
   {% endif %}
-  Plan today in one short sentence, with the place and hour of anything special. Reply in JSON: {"plan": "..."}
-refine: |
-  Your plan for day {{ day }}: {{ plan }}
-  {% if routine %}
-  Your routine: {% for from, place in routine.items() %}{{ from }}:00 {{ place }}{{ ", " if not loop.last }}{% endfor %}.
-  {% endif %}
-  Say where you will be at {{ hours | join(":00, ") }}:00, as "place: thing" or "home".
-  Reply in one line of JSON: {"{{ hours[0] }}:00": "...", ...}
-react: |
-  Day {{ day }}, {{ hour }}:00, at the {{ place }}. You see {% for name, relation in others.items() %}{{ name }}{{
-    " (%s)" % relation if relation }}{{ ", " if not loop.last }}{% endfor %}.
-  Whom do you talk to, or "nobody"? Open with one short sentence on what is most on your mind.
-  Reply in JSON: {"talk_to": "...", "say": "..."}
+  Reply in one line of JSON: {"talk_to": "...", "say": "..."{{ ', "then": "keep my plan"' if then }}}
 speak: |
-  Day {{ day }}, at the {{ place }}, you talk with {{ other }}{{ " (%s)" % relation if relation }}.
+  Day {{ day }}, {{ "at home" if place == "home" else "at the " ~ place }}, you talk with {{ other }}{{ " (%s)" % relation if relation }}.
   {{ lines | join("\n") }}
-  Say your next line: one short sentence that answers, or passes on news that you have. Say "" to leave.
+  Answer in at most 25 words, and pass on big news that has not come up yet, with who, where and when. Say "" to leave.
   Reply in JSON: {"say": "..."}
-replan: |
+digest: |
+  Day {{ day }}, a talk of yours:
   {{ lines | join("\n") }}
-  The rest of today, day {{ day }}: {% for at, place in rest.items() %}{{ at }}:00 {{ place }}{{ ", " if not loop.last }}{% endfor %}.
-  If that talk gave you somewhere to be today, give its hour and place, as in "{{ rest | last }}:00 home".
-  Otherwise "keep my plan". Reply in JSON: {"change": "..."}
-recount: |
-  {{ question }} Go only by the lines above. If they do not say, you have not heard.
-  Reply in JSON: {"heard": true or false, "name": "..."}
+  In one short sentence with names, note the news that {{ other }} told you. Rate it from 1 (small talk) to 10
+  (life-changing). Say whether anyone was invited to something.
+  Reply in one line of JSON: {"learned": "...", "importance": N, "invitation": true or false}
+promise: |
+  Day {{ day }}, a talk of yours:
+  {{ lines | join("\n") }}
+  Give the invitation's place, day, and the nearest of the hours {{ hours | join(", ") }}. Will you go? If no time was named, you cannot.
+  Reply in one line of JSON: {"place": "...", "day": N, "hour": N, "going": true or false}
+notice: |
+  Day {{ day }}, {{ hour }}:00, at the {{ place }}. You notice the {{ thing }}: {{ state }}
+  Rate this from 1 (routine) to 10 (life-changing). Give the {{ thing }}'s state once you have done what you would about it.
+  {% if rest %}
+  The rest of today: {% for at, place in rest.items() %}{{ at }}:00 {{ place }}{{ ", " if not loop.last }}{% endfor %}.
+  To change that, give an hour and a place, as in "{{ rest | last }}:00 home".
+  {% endif %}
+  Reply in one line of JSON: {"importance": N, "state": "...", "change": "keep my plan"}
+recollect: |
+  Someone asks: {{ question }}
+  Say what you remember of that, if anything. Then say whether you know the answer, and give it as a name.
+  Reply in one line of JSON: {"remembered": "...", "known": true or false, "answer": "..."}
 interview: |
   An interviewer asks: {{ question }} Answer in one or two sentences. Reply in JSON: {"answer": "..."}
+in_use: in use{{ " for " ~ doing if doing }}
 
 # What memory is searched for, and what it keeps.
 recall_plans: invitation, event or appointment on day {{ day }}
 recall_news: news and events that I was told about, or {{ names | join(", ") }}
 memory_plan: "Day {{ day }}, my plan: {{ plan }}"
 memory_sight: |
-  Day {{ day }}, at the {{ place }} I saw {% for name, thing in others %}{{ name }} by the {{ thing }}{{ ", " if not loop.last }}{% endfor %}.
-memory_said: 'Day {{ day }}, I told {{ name }}: "{{ line }}"'
+  Day {{ day }}, {{ "at home" if place == "home" else "at the " ~ place }} I saw {% for name, thing in others %}{{ name }}{{
+    " (%s)" % thing if thing }}{{ ", " if not loop.last }}{% endfor %}.
+memory_object: "Day {{ day }}, the {{ thing }} at the {{ place }}: {{ state }}"
+memory_learned: "Day {{ day }}: {{ learned }}"
+memory_promise: I promised to be at the {{ promise.place }} on day {{ promise.day }} at {{ promise.hour }}:00.
 memory_heard: 'Day {{ day }}, {{ name }} told me: "{{ line }}"'
 
 # The judge of an experiment. It is not told where the answers come from.
