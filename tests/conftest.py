@@ -18,6 +18,7 @@ from devteam.sandbox.docker import connect
 from devteam.sandbox.process import load_sandlock
 from tests.samples import DISCOUNT_CHECK, DISCOUNTED, REQUEST, SCRIPT, SHOP, SPEC, commit, file
 from tests.scripted import ScriptedModel
+from tests.worldly import RUN, WORLD_SCRIPT
 
 settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -202,3 +203,15 @@ def shop(model, app):
 def change_shop(shop):
     usual = {"team": "solo", "checks": [DISCOUNT_CHECK]}
     return lambda request=REQUEST, **options: devteam.change(shop, request, **usual | options)
+
+
+@pytest.fixture
+def simulate(model, cli):
+    model.play(**WORLD_SCRIPT)
+
+    def run(world, *changes, out=RUN, code=0):
+        ran = cli("simulate", world, "--out", out, "--json", *(word for one in changes for word in ("--set", one)))
+        assert ran.code == code, ran.err
+        return ran.json
+
+    return run

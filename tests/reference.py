@@ -16,7 +16,9 @@ from devteam.run.result import Result
 from devteam.run.settings import VARIABLES, Options, Settings
 from devteam.team import schema
 from devteam.worlds.market import schema as market
-from devteam.worlds.rehearsal.schema import Rehearsal
+from devteam.worlds.rehearsal import schema as rehearsal
+from devteam.worlds.rehearsal.calendar import Span
+from devteam.worlds.scenario import schema as scenario
 from devteam.worlds.schema import Person, World
 from devteam.worlds.town import schema as town
 
@@ -27,9 +29,14 @@ TEAM_PARTS |= {"Each task": schema.EachTask, "Side by side": schema.Parallel, "A
 TEAM_PARTS |= {"A function": schema.Call}
 SUITE_PARTS = {"A suite file": Suite, "Every task": ProjectTask, "A change": ChangeTask, "A review": ReviewTask}
 WORLD_PARTS = {"Every world": World, "Every person": Person, "A town": town.Town, "A resident": town.Resident}
-WORLD_PARTS |= {"News": town.News, "A gathering": town.Gathering, "A market": market.Market}
+WORLD_PARTS |= {"News": town.News, "A gathering": town.Gathering, "An incident": town.Incident}
+WORLD_PARTS |= {"A market": market.Market}
 WORLD_PARTS |= {"A restaurant": market.Restaurant, "A dish": market.Dish, "A customer": market.Customer}
-WORLD_PARTS |= {"A policy": market.Policy, "A rehearsal": Rehearsal}
+WORLD_PARTS |= {"A policy": market.Policy, "A rehearsal": rehearsal.Rehearsal, "A user": rehearsal.User}
+WORLD_PARTS |= {"A busy span": Span, "An occasion": rehearsal.Occasion, "A reminder": rehearsal.Reminder}
+WORLD_PARTS |= {"A scenario": scenario.Scenario, "A person in a scenario": scenario.Player}
+WORLD_PARTS |= {"A counter": scenario.Counter, "An announcement": scenario.Announcement}
+WORLD_PARTS |= {"A question": scenario.Question}
 
 
 def table(heading, rows):
@@ -128,7 +135,12 @@ def json_schema(model):
 
 def generated():
     models = {"team": schema.Team, "role": schema.Role, "experiment": Experiment, "suite": Suite}
-    models |= {"town": town.Town, "market": market.Market, "rehearsal": Rehearsal}
+    models |= {
+        "town": town.Town,
+        "market": market.Market,
+        "rehearsal": rehearsal.Rehearsal,
+        "scenario": scenario.Scenario,
+    }
     files = {f"roles/schemas/{name}.json": json.dumps(json_schema(model)) + "\n" for name, model in models.items()}
     return files | {"docs/reference.md": reference()}
 

@@ -2,7 +2,7 @@
 
 To record a release, run this file with that release's own code and tests, in a checkout of its commit:
 
-    uv run python -m tests.released FOLDER
+    uv run python -m tests.released FOLDER [SCENARIO ...]
 
 Each archive holds the stopped work, and in `expected.json` what that release did when it resumed.
 """
@@ -106,6 +106,16 @@ def start_experiment():
     command("experiment", "trial.yaml", "--out", "out")
 
 
+def start_world_experiment():
+    Path("trial.yaml").write_text("world: rehearsal\noverrides: {days: 1}\nsweep:\n  reflection: [true, false]\n")
+    command("experiment", "trial.yaml", "--out", "out")
+
+
+def experiment_rows():
+    rows = json.loads(command("experiment", "trial.yaml", "--out", "out", "--json").stdout)["rows"]
+    return [[row["id"], row["solved"]] for row in rows]
+
+
 def resume(folder="app", **options):
     return lambda: devteam.resume(folder, **options).verdict
 
@@ -181,6 +191,13 @@ SCENARIOS = {
         call_number(8),
         resume(),
     ),
+    "market": Scenario(
+        WORLD_SCRIPT, lambda: command("simulate", "market", "--days", "2", "--out", "app"), call_number(20), resume()
+    ),
+    "rehearsal": Scenario(
+        WORLD_SCRIPT, lambda: command("simulate", "rehearsal", "--days", "2", "--out", "app"), call_number(6), resume()
+    ),
+    "world-experiment": Scenario(WORLD_SCRIPT, start_world_experiment, call_number(3), experiment_rows),
     "interactive": Scenario(
         {
             "clarify": json.dumps({"questions": ["What about words?"]}),
@@ -194,10 +211,7 @@ SCENARIOS = {
         {"code": on_second_try(file(GOOD))},
         start_experiment,
         call_number(9),
-        lambda: [
-            [row["id"], row["solved"]]
-            for row in json.loads(command("experiment", "trial.yaml", "--out", "out", "--json").stdout)["rows"]
-        ],
+        experiment_rows,
     ),
 }
 
@@ -239,8 +253,8 @@ def _anonymous(entry):
     return None if "/hooks/" in entry.name else entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
-def record(target):
-    for name in (*SCENARIOS, "files"):
+def record(target, names):
+    for name in names or (*SCENARIOS, "files"):
         with tempfile.TemporaryDirectory() as folder, closing(ScriptedModel()) as model:
             os.chdir(folder)
             os.environ.update(OPENAI_BASE_URL=model.url, DEVTEAM_HOME=f"{folder}/home")
@@ -258,4 +272,4 @@ def record(target):
 
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]).resolve())
+    record(Path(sys.argv[1]).resolve(), sys.argv[2:])

@@ -102,6 +102,7 @@ def test_the_manuals_files_load():
         ("experiment", "examples/experiments/*.yaml"),
         ("suite", "examples/suites/*.yaml"),
         *((kind, f"roles/worlds/{kind}.yaml") for kind in ("town", "market", "rehearsal")),
+        ("scenario", "roles/worlds/neighbourhood.yaml"),
     ],
 )
 def test_a_schema_takes_the_shipped_files_and_refuses_a_typo(schema, pattern):

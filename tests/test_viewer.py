@@ -132,7 +132,7 @@ def test_a_screenshot_is_shown(build, app, site, page):
 
 
 def test_worlds_have_a_map_a_graph_charts_and_memories(model, cli, site, page):
-    model.play(**WORLD_SCRIPT | {"react": always_talk})
+    model.play(**WORLD_SCRIPT | {"approach": always_talk})
     cli("simulate", "town", "--set", "population=8", "--set", "planning=false", "--days", "1", "--out", "town")
     cli("simulate", "market", "--days", "2", "--out", "market")
     page.goto(f"{site}/#/run/town")

@@ -3,10 +3,14 @@
 import json
 import random
 import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 from devteam.run.events import Happened, read_events
 from devteam.run.folder import RunFolder
 
+RUN = Path("run")
 PHASES = """
     schedule approach speak digest promise notice recollect interview weigh reflect judge
     make_offer pick order rate read_hours read_demand consider rule remark analyse attempt resolve poll
@@ -101,3 +105,12 @@ WORLD_SCRIPT = dict.fromkeys(f"{PHASES} {FIRST_RELEASE_PHASES}".split(), anythin
 def happenings(folder, what=None):
     events = read_events(RunFolder(folder).events)[0]
     return [event for event in events if isinstance(event, Happened) and what in (None, event.what)]
+
+
+def prompts_of(model, role, phase):
+    return [seen.text for seen in model.requests if (seen.role, seen.phase) == (role, phase)]
+
+
+def memories(owner, folder=RUN):
+    with closing(sqlite3.connect(RunFolder(folder).memory)) as store:
+        return store.execute("select kind, importance, text from records where owner = ?", [owner]).fetchall()

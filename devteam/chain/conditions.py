@@ -26,10 +26,8 @@ def holds(condition: Condition, context: ChainContext, scope: Sequence[Step]) ->
             return bool(stubs(context)) is (condition == "stubs")
         case "agreed":
             last = {turn.voice: turn.agrees for turn in state.debate}
-            debaters = [
-                p for p in phases_in(scope) if (loop := context.team.debate_of(p)) and loop.loop.until == "agreed"
-            ]
-            return all(last.get(phase.voice) for phase in debaters if not phase.rewrites)
+            debaters = [p for p in phases_in(scope) if (loop := context.team.debate_of(p)) and loop.loop.asks(p)]
+            return all(last.get(phase.voice) for phase in debaters)
         case "run_failed":
             return any(run.failure and run.is_current for run in state.runs.values())
         case "runs_pass":

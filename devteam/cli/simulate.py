@@ -11,7 +11,7 @@ from devteam.team.yaml_reader import parse_yaml
 
 @with_flags(*MODEL)
 def simulate(
-    world: Annotated[str, Argument(help="town, market, rehearsal, or a world of your own by name or file.")],
+    world: Annotated[str, Argument(help="town, market, rehearsal, neighbourhood, or your own by name or file.")],
     out: Out = None,
     days: Annotated[int | None, Option(metavar="N", help="How long the world runs.")] = None,
     seed: Annotated[int, Option(metavar="N", help="Fixes the world's dice, and sampling where the server allows.")] = 0,

@@ -111,6 +111,8 @@ def _show(result: Result) -> None:
             "",
             f"{part.role}, {part.phase}: {part.prompt_tokens + part.completion_tokens:,} tokens, {_money(part.cost)}",
         )
+    if result.script:
+        _row("Script", _shown(result.script))
     if result.report:
         _row("Report", _shown(result.report))
     elif result.dir:

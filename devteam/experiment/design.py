@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -68,11 +69,15 @@ def load_design(path: Path, options: Mapping[str, Any], root: Path | None = None
     experiment = validate(Experiment, read_map(path), str(path))
     tasks = [task for suite in experiment.suite for task in load_suite(suite, path.parent)][: experiment.limit]
     if root and root.is_dir() and resolve_settings(options).profile != "capable":
-        arms = list(arms_of(experiment, path, {**options, "profile": "small"}, stored))
-        earlier, rows = _design(path, experiment, arms, tasks, predates_profiles=True), {row.id: row for row in stored}
-        begun = [trial for trial in earlier.trials if trial.identity in rows or (root / trial.folder).exists()]
-        if begun and all(_could_be_from(rows.get(trial.identity), trial.arm) for trial in begun):
-            return earlier
+        # What is wrong with the file is said below. A world may also use what the first release lacked.
+        with suppress(UsageError):
+            rules = {"rules": 1} if experiment.world else {}
+            first = experiment.model_copy(update={"overrides": experiment.overrides | rules})
+            arms = list(arms_of(first, path, {**options, "profile": "small"}, stored))
+            earlier, rows = _design(path, first, arms, tasks, predates_profiles=True), {row.id: row for row in stored}
+            begun = [trial for trial in earlier.trials if trial.identity in rows or (root / trial.folder).exists()]
+            if begun and all(_could_be_from(rows.get(trial.identity), trial.arm) for trial in begun):
+                return earlier
     return _design(path, experiment, list(arms_of(experiment, path, options, stored)), tasks, predates_profiles=False)
 
 

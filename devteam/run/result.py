@@ -199,6 +199,7 @@ class Result(BaseModel):
     figures: dict[str, float | None] = {}
     fallbacks: int = 0
     report: Path | None = None
+    script: Path | None = None
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0

@@ -21,6 +21,7 @@ from devteam.team.schema import (
     Team,
     enabled_in,
     inner_steps,
+    phases_in,
     walk,
 )
 from devteam.team.templates import VARIABLES, problem_in
@@ -71,6 +72,11 @@ def team_problems(team: Team) -> Iterator[str]:
             yield f"{key}.steps: 'each' cannot hold another 'each'. Use a loop."
         elif isinstance(step, Loop):
             yield from (f"{key}.loop.until: {problem}" for problem in _loop_problems(step))
+            if step.loop.by and not any(step.loop.asks(phase) for phase in phases_in(step.steps)):
+                yield (
+                    f"{key}.loop.by: '{step.loop.by}' could never end the loop. Set 'until: agreed', and give that "
+                    "role a phase in it that rewrites nothing."
+                )
         elif isinstance(step, Parallel):
             yield from (f"{key}.{problem}" for problem in _parallel_problems(step, team))
 

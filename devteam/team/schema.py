@@ -194,6 +194,11 @@ class Call(Strict):
 class Bounds(Strict):
     until: Condition | None = Field(None, description="Ends the loop. It is tested after each step.")
     max: int = Field(ge=1, le=100, description="The most rounds.")
+    by: str | None = Field(None, description="With `until: agreed`, the one role whose agreement ends the loop.")
+
+    def asks(self, phase: Phase) -> bool:
+        """Whether the loop waits for this phase to agree."""
+        return self.until == "agreed" and not phase.rewrites and self.by in (None, phase.role)
 
 
 class Loop(Strict):

@@ -39,20 +39,26 @@ chain:
     prompt: >-
       Write the sketch as dialogue. Each line is a character's name, a colon and what they say.
       Keep to the brief's length, or else 10 short lines. No other text.
-  - phase: joke_notes
-    role: absurdist
-    reads: [draft]
-    prompt: Give two numbered notes, one sentence each. Each names a flat line and offers a funnier one.
-  - phase: joke_pass
-    role: head_writer
-    rewrites: draft
-    reads: [joke_notes]
-    prompt: &rewrite Rewrite the draft so that it answers each note, and is no longer. Reply with its dialogue only.
-  - phase: timing_notes
-    role: observer
-    reads: [draft]
-    prompt: Give two numbered notes on timing, one sentence each. Say what to cut or move so that the laughs land sooner.
-  - {phase: timing_pass, role: head_writer, rewrites: draft, reads: [timing_notes], prompt: *rewrite}
+  - loop: {until: agreed, by: head_writer, max: 3}
+    steps:
+      - phase: joke_notes
+        role: absurdist
+        reads: [draft, verdict]
+        prompt: Give two numbered notes, one sentence each. Each names a flat line and offers a funnier one.
+      - phase: joke_pass
+        role: head_writer
+        rewrites: draft
+        reads: [joke_notes]
+        prompt: &rewrite Rewrite the draft so that it answers each note, and is no longer. Reply with its dialogue only.
+      - phase: timing_notes
+        role: observer
+        reads: [draft, verdict]
+        prompt: Give two numbered notes on timing, one sentence each. Say what to cut or move so that the laughs land sooner.
+      - {phase: timing_pass, role: head_writer, rewrites: draft, reads: [timing_notes], prompt: *rewrite}
+      - phase: verdict
+        role: head_writer
+        reads: [draft]
+        prompt: Decide whether the draft is ready to perform. If it is not, tell the room in one sentence what it lacks.
   - phase: topical_pass
     role: head_writer
     rewrites: draft

@@ -38,9 +38,9 @@ def _is_debated(context: ChainContext, phase: Phase) -> bool:
     debate = context.team.debate_of(phase)
     if not debate or phase.rewrites:
         return False
-    return debate.loop.until == "agreed" or not (
-        is_rewritten or phase.file or phase.requirements or debate.loop.max == 1
-    )
+    if debate.loop.until == "agreed":
+        return debate.loop.asks(phase)
+    return not (is_rewritten or phase.file or phase.requirements or debate.loop.max == 1)
 
 
 def _note_turn(context: ChainContext, phase: Phase, text: str) -> str:
@@ -85,8 +85,8 @@ def _ask(context: ChainContext, phase: Phase, file: str | None) -> str:
         if context.state.is_app_open:
             forms.append(builder.agent.render("form_app_choice", has_docker=context.run.sandbox_name == "docker"))
         prompt = replace(prompt, form="\n".join(filter(None, forms)))
-    if (debate := context.team.debate_of(phase)) and debate.loop.until == "agreed" and not phase.rewrites:
-        may_agree = builder.agent.render("form_agreement") if context.state.debate else ""
+    if (debate := context.team.debate_of(phase)) and debate.loop.asks(phase):
+        may_agree = builder.agent.render("form_agreement") if context.state.debate or debate.loop.by else ""
         prompt = replace(prompt, form=f"{prompt.form}\n{may_agree}".strip())
     if file:
         prompt = replace(prompt, grammar=builder.agent.render("grammar_document") or None)

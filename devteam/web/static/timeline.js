@@ -17,7 +17,14 @@ function diffOf(files) {
 function happening(event) {
   const { facts } = event;
   const doing = {
-    said: `to ${facts.to}, at the ${facts.place}`,
+    said: `to ${facts.to}, ${facts.variant ? `of ${facts.variant}` : facts.place === "home" ? "at home" : `at the ${facts.place}`}`,
+    learned: `notes from the talk with ${facts.to}`,
+    attempted: `(${facts.variant}) tries it, and ${facts.worked ? "it works" : "fails"}`,
+    terms: `The game master reads ${facts.variant}`,
+    reminded: `${facts.variant} sends a reminder`,
+    resolved: `(${facts.place}) attempts “${facts.action}”${facts.worked ? "" : ", and fails"}`,
+    polled: `answers “${facts.answer}” on ${facts.question}`,
+    ate: `picks ${facts.restaurant} for its ${facts.reason}`,
     reviewed: `gives ${facts.restaurant} ${facts.stars} of 5`,
     acted: `(${facts.variant}) chooses to ${facts.action}`,
     recounted: `on the ${facts.news}, names`,
@@ -25,7 +32,7 @@ function happening(event) {
     managed: "decides",
     fallback: "gave no usable reply in",
   };
-  return h("div", { class: "call", style: hue(event.who) }, role(event.who), " ", soft(doing[event.what] ?? event.what), h("p", {}, event.text));
+  return h("div", { class: "call", style: hue(event.who) }, event.who && role(event.who), " ", soft(doing[event.what] ?? event.what), h("p", {}, event.text));
 }
 
 function entryOf(run, event) {
@@ -65,8 +72,8 @@ function entryOf(run, event) {
 
 // A world has hundreds of calls, so they show only once a person is chosen.
 function belongs(run, event, who) {
-  if (event.kind === "world" && !event.text) return false;
+  if (event.kind === "world" && !event.text && event.what !== "attempted") return false;
   const named = (name) => name?.toLowerCase().replaceAll(" ", "-");
-  if (who) return event.role === who || (event.kind === "world" && who.startsWith(named(event.who)));
+  if (who) return event.role === who || (event.kind === "world" && event.who && who.startsWith(named(event.who)));
   return !run.world || !["call", "recall"].includes(event.kind);
 }
