@@ -30,7 +30,7 @@ from tests.scripted import ScriptedModel, error
 from tests.worldly import WORLD_SCRIPT
 
 HIDDEN = session("$ python main.py 73519", "147038") + session("$ python main.py hush", "error", "[exit 1]")
-SHIPPED = [task for suite in ("small", "held-out") for task in load_suite(suite, Path("nowhere"))]
+SHIPPED = [task for suite in ("small", "held-out", "held-out-2") for task in load_suite(suite, Path("nowhere"))]
 
 
 @pytest.fixture
