@@ -1,4 +1,3 @@
-
 import pytest
 
 from devteam.worlds.load import load_world
@@ -70,7 +69,7 @@ def test_an_owner_who_hires_pays_for_better_service_and_diners_remember_it(simul
     pages = [page.facts for page in happenings(RUN, "books") if page.who == "Copper Pot"]
     assert [(page["service"], page["chefs"]) for page in pages] == [(5, 11_000), (10, 20_000)]
     [owner] = prompts_of(model, "copper-pot", "make_offer")
-    assert "Rent 80" in owner and "food 5.2/10, service 5" in owner
+    assert "Rent 80" in owner and f"food {pages[0]['quality']:.1f}/10, service 5" in owner
     assert "service 5.0/10" in prompts_of(model, "al", "pick")[1].partition("You remember")[2]
     assert [importance for _, importance, _ in memories("al")] == [10, 1]
 

@@ -68,3 +68,15 @@ def test_each_is_shown_only_what_they_could_know(well, model):
     assert shown("frayed") == {"game_master"} and shown("greedy") == {"al", "game_master"}
     assert shown("al hauls") == {"al", "bo", "game_master"}
     assert ["now costs" in text for text in prompts_of(model, "al", "attempt")] == [False, True]
+
+
+def test_choices_may_be_numbers(well, model):
+    model.play(poll=lambda seen: anything(seen, answer="2"))
+    assert well("days=1", "questions.toll.choices=[1, 2]")["figures"]["answer_toll_2"] == 1
+
+
+@pytest.mark.parametrize("typed", ["no", "1984", "2020-01-01"])
+def test_text_that_yaml_reads_as_a_value_is_refused_with_the_fix(well, cli, typed):
+    Path("well.yaml").write_text(WELL.replace("The well", typed))
+    error = cli("simulate", "well.yaml").err
+    assert "name: should be text" in error and "Put it in quotes" in error

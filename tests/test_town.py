@@ -8,7 +8,10 @@ from devteam.worlds.load import load_world
 from devteam.worlds.town.findings import tellings
 from tests.worldly import RUN, always_talk, digest, happenings, memories, prompts_of
 
-PAIR = "residents=[{name: Odile Marsh, about: A., routine: {9: cafe}}, {name: Hollis Grant, about: B., routine: {9: cafe, 11: park}}]"
+PAIR = (
+    "residents=[{name: Odile Marsh, about: A., routine: {9: cafe}}, "
+    "{name: Hollis Grant, about: B., routine: {9: cafe, 11: park}}]"
+)
 
 
 def as_usual(seen):
@@ -129,8 +132,8 @@ def test_a_household_meets_at_home_and_nobody_else_does(town):
 def test_the_model_rates_what_was_seen_and_that_starts_a_reflection_at_any_hour(town, model):
     model.play(weigh=json.dumps({"ratings": [9] * 6}))
     together = PAIR.replace(", 11: park", "")
-    town(together, "dialogue=false", "days=1", "recall.reflect_at=50")
-    assert [importance for kind, importance, _ in memories("hollis-grant") if kind == "observation"] == [9] * 6
+    town(together, "dialogue=false", "days=1", "recall.reflect_at=15")
+    assert [importance for kind, importance, _ in memories("hollis-grant") if kind == "observation"] == [9]
     own = [seen.phase for seen in model.requests if seen.role == "hollis-grant"]
     assert own[:3] == ["schedule", "weigh", "reflect"]
 

@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.samples import git
@@ -47,7 +46,8 @@ def test_the_head_writer_ends_the_loop(model, cli, verdicts, rounds):
 
 
 def test_a_loop_that_its_ender_cannot_end_is_refused(cli, team_file):
-    chain = "chain:\n  - loop: {until: agreed, by: satirist, max: 2}\n    steps: [{phase: pitch, role: observer, prompt: Go.}]"
+    chain = "chain:\n  - loop: {until: agreed, by: satirist, max: 2}\n"
+    chain += "    steps: [{phase: pitch, role: observer, prompt: Go.}]"
     assert (
         "'satirist' could never end" in cli("write", "A queue.", "--team", team_file(f"extends: writers\n{chain}")).err
     )

@@ -3,6 +3,7 @@
 import difflib
 import typing
 from collections.abc import Iterable, Iterator
+from datetime import date
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -45,6 +46,8 @@ def _explain(schema: type[BaseModel], detail: ErrorDetails) -> str:
         problem = f"{detail['input']!r} is not allowed. {fix}"
     elif detail["type"] == "missing":
         problem = "this key is required. Add it."
+    elif detail["type"] == "string_type" and isinstance(detail["input"], int | float | date):
+        problem = f"should be text, but was read as the value {detail['input']}. Put it in quotes."
     elif detail["type"] == "model_type":
         problem = "should be a map of keys to values."
     else:

@@ -1,8 +1,9 @@
 """What a scenario's file may say."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from devteam.run.schema import Strict, suggest
 from devteam.team.schema import Key
@@ -36,9 +37,16 @@ class Announcement(Strict):
     text: str = Field(min_length=1, description="Everyone is told it, and the game master applies it from then on.")
 
 
+def _as_typed(choice: object) -> object:
+    """YAML reads `[yes, no]` as truth values, and `[1, 2, 3]` as numbers."""
+    if isinstance(choice, bool):
+        return "yes" if choice else "no"
+    return str(choice) if isinstance(choice, int) else choice
+
+
 class Question(Strict):
     ask: str = Field(min_length=1, description="Put to everyone before the first day and after the last.")
-    choices: list[str] = Field(min_length=2, description="The answers that are counted.")
+    choices: list[Annotated[str, BeforeValidator(_as_typed)]] = Field(min_length=2, description="The answers that are counted.")
 
 
 class Scenario(World):
