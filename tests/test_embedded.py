@@ -70,6 +70,25 @@ def test_the_publishers_gguf_is_preferred_announced_and_cached(hub, log, events)
     assert weights.obtain("maker/small", log).path.read_text() == "GGUF small"
 
 
+@pytest.mark.parametrize(
+    ("own", "siblings", "best"),
+    [
+        ("imatrix m-BF16 m-Q2_K m-Q5_K_M", "", "m-Q5_K_M"),
+        ("m.imatrix m-f16", "", "m-f16"),
+        ("m-F16 m-IQ4_XS", "", "m-IQ4_XS"),
+        ("m-Q4_0_4_4 m-imatrix-Q4_0 m-Q4_0", "", "m-Q4_0"),
+        ("m-f16", "imatrix_m m-Q6_K", "m-Q6_K"),
+    ],
+)
+def test_the_best_gguf_is_chosen(hub, own, siblings, best):
+    hub.repositories = {
+        repository: {f"{name}.gguf": "GGUF" for name in names.split()}
+        for repository, names in {"maker/m": own, "maker/m-GGUF": siblings}.items()
+        if names
+    }
+    assert list(weights.find_source("maker/m").files) == [f"{best}.gguf"]
+
+
 def test_a_model_that_cannot_be_converted_is_refused_before_its_weights_are_fetched(hub, log):
     hub.repositories = {"maker/odd": {"config.json": '{"model_type": "odd"}', "model.safetensors": "weights"}}
     with pytest.raises(UsageError, match="Cannot convert maker/odd"):

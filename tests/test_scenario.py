@@ -80,3 +80,18 @@ def test_text_that_yaml_reads_as_a_value_is_refused_with_the_fix(well, cli, type
     Path("well.yaml").write_text(WELL.replace("The well", typed))
     error = cli("simulate", "well.yaml").err
     assert "name: should be text" in error and "Put it in quotes" in error
+
+
+def test_the_game_master_sees_what_else_happens_at_the_place(well, model):
+    well("days=1")
+    shared = [text for text in prompts_of(model, "game_master", "resolve") if "Place: well" in text]
+    assert [("al hauls" in text, "bo hauls" in text, "cy hauls" in text) for text in shared] == [
+        (True, True, False)
+    ] * 2
+    assert ["Already counted: The rope holds." in text for text in shared] == [False, True]
+
+
+def test_a_capable_model_is_shown_a_long_memory(well, model):
+    model.play(attempt=lambda seen: anything(seen, place="well", action=f"{seen.role} hauls " + "and hauls " * 20))
+    well("days=9", "reflection=false")
+    assert prompts_of(model, "bo", "poll")[-1].count("bo hauls") == 9

@@ -166,3 +166,12 @@ def test_a_resident_can_be_interviewed_without_changing_the_run(simulate, model,
     assert all(words in model.prompts("talk")[0] for words in ("You are Teo Banerjee", "Day 1, my plan", "a model"))
     assert (RUN / ".devteam/memory.sqlite").read_bytes() == before
     assert "Did you mean 'teo-banerjee'" in cli("talk", "Theo Banerjee", "--run", RUN).err
+
+
+def test_a_speaker_is_reminded_of_their_weightiest_news_once_for_each_listener(town, model):
+    model.play(digest=lambda seen: json.dumps(json.loads(digest(seen)) | {"importance": 6}))
+    town(PAIR, "days=1", "lines=4")
+    spoken = [seen for seen in model.requests if seen.phase in ("approach", "speak")]
+    topics = [(seen.role, seen.text.partition("On your mind: ")[2][:15]) for seen in spoken]
+    assert sorted(topics[:2]) == [("hollis-grant", "You are running"), ("odile-marsh", "You are giving ")]
+    assert topics[2][1] == ""

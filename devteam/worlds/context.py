@@ -90,6 +90,12 @@ class WorldContext:
             return None
         return (answer_from_memory if as_answer else recollection)(self._run.agents.memory, who, query)
 
+    def notes(self, who: str, least_importance: int) -> list[str]:
+        """What a person has learned, the most important first. Among equals, the earliest."""
+        records = self._run.agents.memory.of_kind(who, "note") if self._run.agents[who].remembers else []
+        records.sort(key=lambda record: (-record.importance, record.id))
+        return [record.text for record in records if record.importance >= least_importance]
+
     def decide(
         self,
         who: str,
@@ -105,12 +111,14 @@ class WorldContext:
     ) -> Answer | None:
         """None, and a counted fallback, if the reply stays unusable. What `is_exact` is not left to chance."""
         agent = self._run.agents[who]
+        # Notes get a far larger share of the window, which a slow model would take minutes to read.
+        section = "memories" if agent.role.is_small else "notes"
         prompt = Prompt(
             self._key(),
             phase,
             context,
             self.render(phase, **values),
-            sections={"memories": memories} if memories else {},
+            sections={section: memories} if memories else {},
             recall=recall,
             temperature=0 if is_exact and agent.role.temperature is not None else None,
         )

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -27,7 +28,8 @@ _CONVERTER_INPUTS = (
     "chat_template.jinja",
     "model*.safetensors",
 )
-_PREFERRED_QUANTIZATIONS = ("q4_k_m", "q4_0", "q8_0", "")
+# The best first. Below four bits a small model loses too much, and one that is not quantised is slow on a CPU.
+_QUANTIZATIONS = ("q4_k_m", "q4_0", "q4_", "mxfp4", "q5_", "q6_", "q8_", "q3_", "q2_", "q1_")
 _REPOSITORY_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _SPACE_FACTOR = 1.35  # The download, and its Q4_0 form beside it.
 
@@ -97,24 +99,31 @@ def find_source(repository: str) -> Source:
     api = HfApi(hub_address())
     with hub_faults(repository):
         info = api.model_info(repository, files_metadata=True)
-        if source := _gguf_in(repository, info):
-            return source
-        try:
-            source = _gguf_in(f"{repository}-GGUF", api.model_info(f"{repository}-GGUF", files_metadata=True))
-        except HfHubHTTPError:
-            source = None
+        choices = [(repository, info, name) for name in _ggufs_in(info)]
+        if not any(_quantization(name) < len(_QUANTIZATIONS) for _, _, name in choices):
+            with suppress(HfHubHTTPError):
+                sibling = api.model_info(f"{repository}-GGUF", files_metadata=True)
+                choices += [(f"{repository}-GGUF", sibling, name) for name in _ggufs_in(sibling)]
+    if choices:
+        owner, info, name = min(choices, key=lambda choice: (_quantization(choice[2]), len(choice[2])))
+        return _source(owner, info, [name])
     names = [file.rfilename for file in info.siblings or []]
     wanted = [name for name in names if any(fnmatch(name, pattern) for pattern in _CONVERTER_INPUTS)]
-    if not source and not any(name.endswith(".safetensors") for name in wanted):
+    if not any(name.endswith(".safetensors") for name in wanted):
         raise UsageError(f"{repository} has neither a single-file GGUF nor safetensors. Name another model.")
-    return source or _source(repository, info, wanted)
+    return _source(repository, info, wanted)
 
 
-def _gguf_in(repository: str, info: ModelInfo) -> Source | None:
-    names = [file.rfilename for file in info.siblings or []]
-    whole = [name for name in names if name.endswith(".gguf") and "-of-" not in name and "mmproj" not in name]
-    ranked = [name for quantization in _PREFERRED_QUANTIZATIONS for name in whole if quantization in name.lower()]
-    return _source(repository, info, ranked[:1]) if ranked else None
+def _ggufs_in(info: ModelInfo) -> list[str]:
+    """Whole models only. An `imatrix` file holds statistics for quantising, unless its name gives a quantisation."""
+    names = [file.rfilename for file in info.siblings or [] if file.rfilename.endswith(".gguf")]
+    whole = [name for name in names if "-of-" not in name and "mmproj" not in name.lower()]
+    return [name for name in whole if "imatrix" not in name.lower() or _quantization(name) < len(_QUANTIZATIONS)]
+
+
+def _quantization(name: str) -> int:
+    """Its place among the preferred ones, or their number if it has none."""
+    return next((at for at, mark in enumerate(_QUANTIZATIONS) if mark in name.lower()), len(_QUANTIZATIONS))
 
 
 def _source(repository: str, info: ModelInfo, names: list[str]) -> Source:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from devteam.report.page import Part
+from devteam.team.schema import key_of
 from devteam.worlds.context import (
     Figures,
     Importance,
@@ -46,20 +47,22 @@ class ScenarioRules:
         return self._world.render("scene", scenario=self._scenario, announced=announced)
 
     def _ask_first(self, now: Day) -> str:
-        self._ask(self._context(now, is_first=True), "before")
+        self._ask(now, "before")
         now.hour = self._scenario.hours[0]
         return "act"
 
     def _ask_again(self, now: Day) -> None:
-        self._ask(self._context(now), "after")
+        self._ask(now, "after")
 
-    def _ask(self, context: str, when: str) -> None:
-        world = self._world
+    def _ask(self, now: Day, when: str) -> None:
+        world, context = self._world, self._context(now, is_first=when == "before")
         for me in self._scenario.people:
             for name, question in self._scenario.questions.items():
                 reply = form(why=text_of(200), answer=one_of(question.choices))
                 memories = world.recollect(me.key, question.ask)
-                if said := world.decide(me.key, "poll", reply, context, memories=memories, question=question):
+                counts = now.counts.seen_by(me.name)
+                said = world.decide(me.key, "poll", reply, context, memories=memories, question=question, counts=counts)
+                if said:
                     world.tell("polled", me.name, one_line(said.why), question=name, answer=said.answer, when=when)
 
     def _act(self, now: Day) -> str:
@@ -71,9 +74,11 @@ class ScenarioRules:
         # Everyone chooses before anything is resolved, and the order of resolving is drawn by lot.
         intents = [(me, intent) for me in scenario.people if (intent := self._intend(now, me))]
         world.dice(now.step).shuffle(intents)
+        outcomes: dict[str, str] = {}
         for me, intent in intents:
-            onlookers = [other for other, theirs in intents if theirs.place == intent.place and other != me]
-            self._resolve(now, me, intent, onlookers)
+            others = [(other, theirs) for other, theirs in intents if theirs.place == intent.place and other != me]
+            around = [(other.name, one_line(theirs.action), outcomes.get(other.name)) for other, theirs in others]
+            outcomes[me.name] = self._resolve(now, me, intent, around)
         if later := [hour for hour in scenario.hours if hour > now.hour]:
             now.hour = later[0]
             return "act"
@@ -96,8 +101,8 @@ class ScenarioRules:
             counts=now.counts.seen_by(me.name),
         )
 
-    def _resolve(self, now: Day, me: Player, intent: Any, onlookers: list[Player]) -> None:
-        """Without a ruling, nothing comes of the attempt."""
+    def _resolve(self, now: Day, me: Player, intent: Any, around: list[tuple[str, str, str | None]]) -> str:
+        """Returns the outcome, if there is a ruling. `around` has each onlooker, their attempt and its outcome."""
         world, scenario, action = self._world, self._scenario, one_line(intent.action)
         steps = {name: Annotated[int, Field(ge=-one.step, le=one.step)] for name, one in scenario.counters.items()}
         ruling = world.decide(
@@ -109,12 +114,12 @@ class ScenarioRules:
             person=me,
             place=intent.place,
             action=action,
-            onlookers=[other.name for other in onlookers],
+            around=around,
             counts=now.counts.seen_by(me.name),
             counters=scenario.counters,
         )
         if not ruling:
-            return
+            return ""
         changes, outcome, worked = values_in(ruling.changes), one_line(ruling.outcome), ruling.works
         if lacking := now.counts.lacking(scenario, me.name, changes):
             changes, outcome, worked = {}, world.render("lacking", counters=lacking), False
@@ -126,5 +131,6 @@ class ScenarioRules:
         world.remember(me.key, memory, intent.importance, "note", f"event {key}")
         # The outcome's words could give away the rulebook or the person's own description.
         sight = world.render("memory_sight", name=me.name, place=intent.place, action=action, worked=worked)
-        for other in onlookers:
-            world.remember(other.key, sight, None, source=f"event {key}")
+        for name, _, _ in around:
+            world.remember(key_of(name), sight, None, source=f"event {key}")
+        return outcome

@@ -46,7 +46,9 @@ def _as_typed(choice: object) -> object:
 
 class Question(Strict):
     ask: str = Field(min_length=1, description="Put to everyone before the first day and after the last.")
-    choices: list[Annotated[str, BeforeValidator(_as_typed)]] = Field(min_length=2, description="The answers that are counted.")
+    choices: list[Annotated[str, BeforeValidator(_as_typed)]] = Field(
+        min_length=2, description="The answers that are counted."
+    )
 
 
 class Scenario(World):

@@ -11,9 +11,8 @@ from devteam.worlds.town.interviews import interview
 from devteam.worlds.town.plans import KEEP, Plans
 from devteam.worlds.town.schema import HOME, Resident, Town, place_of, thing_of
 from devteam.worlds.town.state import Activity, Appointment, Day
-from devteam.worlds.town.talk import LONGEST_LINE, Talk
+from devteam.worlds.town.talk import LONGEST_LINE, Talk, topic_for
 
-NOBODY = "nobody"
 _OWN_NEWS = 10  # Its importance.
 _MOST_SEEN = 5
 Scene = dict[str, Activity]  # What each resident at one place is doing.
@@ -51,7 +50,7 @@ class TownRules:
     def _arrive(self, now: Day) -> str:
         self._world.tell("map", places=self._town.places, people=list(self._people))
         for news in self._town.news.values():
-            self._world.remember(self._people[news.source].key, news.text, _OWN_NEWS, "plan")
+            self._world.remember(self._people[news.source].key, news.text, _OWN_NEWS, "note")
             if news.gathering and self._town.planning:
                 now.appointments.append(Appointment(who=news.source, **news.gathering.model_dump()))
         return "plan"
@@ -60,7 +59,7 @@ class TownRules:
         for name, me in self._people.items():
             now.schedules[name], now.talked[name] = self._plans.for_today(now, me), []
             self._world.take_stock(me.key)
-        now.hour, now.talked_at_home = self._town.hours[0], []
+        now.hour, now.talked_at_home, now.discussed = self._town.hours[0], [], []
         return "meet"
 
     def _meet(self, now: Day) -> str:
@@ -146,9 +145,9 @@ class TownRules:
         free = [name for name in present if self._may_talk(now, me.name, name, place)][:_MOST_SEEN]
         if not free:
             return None
-        then = next(iter(plans.open_hours(now, me).items()), None)
+        then, topic = next(iter(plans.open_hours(now, me).items()), None), topic_for(world, now, me, free)
         reply = form(
-            talk_to=one_of([*free, NOBODY]),
+            talk_to=one_of(free),
             say=text_of(LONGEST_LINE),
             **({"then": one_of([KEEP, HOME, *self._town.places])} if then else {}),
         )
@@ -162,12 +161,14 @@ class TownRules:
             others=[(name, me.knows.get(name, ""), scene[name].doing) for name in free],
             things={thing_of(spot): state for spot, state in now.states.items() if place_of(spot) == place},
             then=then,
+            topic=topic,
         )
         if choice and then and choice.then != KEEP:
             plans.move(now, me, then[0], choice.then)
-        if not choice or choice.talk_to == NOBODY or not choice.say.strip():
+        if not choice or not choice.say.strip():
             return None
         other = self._people[choice.talk_to]
+        now.discussed.append((me.name, other.name, topic))
         Talk(world, self._town, self._context, plans).hold(now, (me, other), one_line(choice.say), place)
         if place == HOME:
             now.talked_at_home += [me.name, other.name]

@@ -22,6 +22,7 @@ class Day(WorldState):
     appointments: list[Appointment] = []
     talked: dict[str, list[str]] = {}  # Today, in public.
     talked_at_home: list[str] = []
+    discussed: list[tuple[str, str, str]] = []  # Today: who, with whom, and which of their own notes.
     states: dict[str, str] = {}  # By spot, of the objects that are not as usual.
     noticed: dict[str, list[str]] = {}  # By spot, who has reacted to its latest incident.
 

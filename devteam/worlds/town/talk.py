@@ -11,6 +11,7 @@ from devteam.worlds.town.state import Appointment, Day
 Pair = tuple[Resident, Resident]
 LONGEST_LINE = 240
 _DAYS_AHEAD = 14
+_WORTH_TELLING = 5  # The least importance.
 _LINE = form(say=text_of(LONGEST_LINE))
 _DIGEST = form(learned=text_of(240), importance=Importance, invitation=bool)
 
@@ -21,7 +22,7 @@ class Talk:
 
     def hold(self, now: Day, pair: Pair, opening: str, place: str) -> None:
         world = self._world
-        lines, circular = chat(opening, partial(self._answer, pair, place), self._town.lines)
+        lines, circular = chat(opening, partial(self._answer, now, pair, place), self._town.lines)
         heard: dict[str, list[tuple[str, str]]] = {me.name: [] for me in pair}
         for number, line in enumerate(lines):
             speaker, listener = pair[number % 2], pair[1 - number % 2]
@@ -35,8 +36,10 @@ class Talk:
                     world.remember(me.key, text, importance, source=event)
                 world.take_stock(me.key)
 
-    def _answer(self, pair: Pair, place: str, lines: list[str]) -> str | None:
+    def _answer(self, now: Day, pair: Pair, place: str, lines: list[str]) -> str | None:
         me, other = pair[len(lines) % 2], pair[1 - len(lines) % 2]
+        topic = topic_for(self._world, now, me, [other.name])
+        now.discussed.append((me.name, other.name, topic))
         line = self._world.decide(
             me.key,
             "speak",
@@ -47,6 +50,7 @@ class Talk:
             other=other.name,
             relation=me.knows.get(other.name, ""),
             lines=transcript(pair, lines),
+            topic=topic,
         )
         return one_line(line.say) if line else None
 
@@ -58,7 +62,9 @@ class Talk:
             return None
         if learned := one_line(digest.learned):
             world.tell("learned", me.name, learned, to=other.name, importance=digest.importance)
-            world.remember(me.key, world.render("memory_learned", learned=learned), digest.importance, "note", source)
+            note = world.render("memory_learned", learned=learned)
+            world.remember(me.key, note, digest.importance, "note", source)
+            now.discussed.append((me.name, other.name, note))
         if digest.invitation and self._town.planning and (appointment := self._accepted(now, me, lines)):
             self._plans.promise(now, appointment, digest.importance, source)
         return int(digest.importance)
@@ -72,6 +78,13 @@ class Talk:
         if not answer or not answer.going:
             return None
         return Appointment(who=me.name, day=answer.day, hour=answer.hour, place=answer.place)
+
+
+def topic_for(world: WorldContext, now: Day, me: Resident, listeners: list[str]) -> str:
+    """Their most important note that is still fresh for a listener. Left to pick one, a model takes the latest."""
+    notes = world.notes(me.key, _WORTH_TELLING)
+    fresh = (note for note in notes if any((me.name, to, note) not in now.discussed for to in listeners))
+    return next(fresh, "")
 
 
 def transcript(pair: Pair, lines: list[str]) -> list[str]:

@@ -18,7 +18,7 @@ attempt: |
   master decides what comes of it. Rate it from 1 (routine) to 10 (life-changing).
   Reply in one line of JSON: {"place": "...", "action": "...", "importance": N}
 poll: |
-  Someone asks: {{ question.ask }}
+  {% for name, value in counts.items() %}{{ name }}: {{ value }}. {% endfor %}Someone asks: {{ question.ask }}
   Give your reason in one sentence, and then one of these answers: {{ question.choices | join(", ") }}.
   Reply in one line of JSON: {"why": "...", "answer": "..."}
 
@@ -29,7 +29,10 @@ rulebook: |
 resolve: |
   Day {{ day }}, {{ hour }}:00. {{ person.name }}'s own notes say: {{ person.about }}
   Their counters and the shared ones:{% for name, value in counts.items() %} {{ name }} {{ value }}{{ "," if not loop.last }}{% else %} none{% endfor %}.
-  Place: {{ place }}. Also there: {{ onlookers | join(", ") or "nobody" }}.
+  Place: {{ place }}.{{ " Nobody else is there." if not around }}
+  {% for name, attempt, outcome in around %}
+  {{ name }} is there too, and attempts: {{ attempt }}{{ " Already counted: " ~ outcome if outcome }}
+  {% endfor %}
   {{ person.name }} attempts: {{ action }}
   Say in one sentence what comes of it by the rules, and whether it works. Then give the change to each counter, or 0{%
   for name, counter in counters.items() %}{{ ":" if loop.first else "," }} {{ name }} from {{ -counter.step }} to {{ counter.step }}{% endfor %}.

@@ -18,15 +18,25 @@ approach: |
   {% for thing, state in things.items() %}
   The {{ thing }}: {{ state }}
   {% endfor %}
-  Talk to one of them, or "nobody". Tell your biggest news in one short sentence, with who, where and when.
   {% if then %}
   Next you plan {{ then[0] }}:00 {{ then[1] }}. Name another place only if what you see calls for it.
+  {% endif %}
+  {% if topic %}
+  On your mind: {{ topic }}
+  Tell one of them what is on your mind, in one sentence, with any place, day and hour that it has. Or say "" to keep quiet.
+  {% else %}
+  Say one short sentence to one of them, and invent no news. Or say "" to keep quiet.
   {% endif %}
   Reply in one line of JSON: {"talk_to": "...", "say": "..."{{ ', "then": "keep my plan"' if then }}}
 speak: |
   Day {{ day }}, {{ "at home" if place == "home" else "at the " ~ place }}, you talk with {{ other }}{{ " (%s)" % relation if relation }}.
   {{ lines | join("\n") }}
-  Answer in at most 25 words, and pass on big news that has not come up yet, with who, where and when. Say "" to leave.
+  {% if topic %}
+  On your mind: {{ topic }}
+  Answer {{ other }} in a few words. Then tell what is on your mind, in one sentence, with any place, day and hour that it has.
+  {% else %}
+  Answer {{ other }} in one short sentence, and invent no news. Say "" to leave.
+  {% endif %}
   Reply in JSON: {"say": "..."}
 digest: |
   Day {{ day }}, a talk of yours:
