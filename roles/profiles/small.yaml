@@ -225,6 +225,16 @@ prompts:
 
 # Entries of `roles/worlds/prompts/`, by the kind of world.
 worlds:
+  town:
+    # Without the examples, it names whoever spoke of a thing, and overlooks itself.
+    recollect: |
+      Two examples of how to answer, from another town.
+      The memory is "Ann mentioned a new bakery", and the question is who opens a bakery:
+      {"remembered": "Ann mentioned a bakery, but nobody said who opens it.", "known": false, "answer": ""}
+      The memory is "You are selling a boat", and the question is who sells a boat:
+      {"remembered": "I am selling a boat myself.", "known": true, "answer": "me"}
+      Now someone asks you: {{ question }}
+      Say what you remember of that, if anything. Then say whether you know the answer. Reply in one line of JSON.
   rehearsal:
     read_demand: |
       Does this text say that a person must pay something, or own something, to use it? If so, say what.
