@@ -55,6 +55,8 @@ def test_an_attempt_outside_the_hours_fails_and_the_blind_analyst_reads_of_it(re
     assert (figures["use_rate_porch"], figures["use_rate_desk"], figures["failure_rate_desk"]) == (1, 0.5, 0.5)
     [analysis] = model.prompts("analyse")
     assert "Al tried on Monday at 20:00, and failed. It was closed." in analysis and "library" not in analysis
+    counted = (RUN / "report.html").read_text().partition("Why attempts failed")[2].partition("Users for whom")[0]
+    assert counted.count("It is open only from 10:00 to 12:00") == 1 and "porch" not in counted
 
 
 def test_the_game_master_weighs_a_demand_against_the_person(rehearse, model):

@@ -76,6 +76,7 @@ def findings(rehearsal: Rehearsal, told: Told, needy: list[str]) -> tuple[Figure
     return figures, [
         Part("Findings", _METHOD, ["Variant", *_MEASURES.values(), "How they left"], summary),
         Part("Friction", _BLIND, ["Variant", "Hypothesis", "Events"], themes),
+        Part("Why attempts failed", "", ["Variant", "Attempts", "The game master's reason", "Events"], _failures(told)),
         Part("Users for whom it has worked", image=by_day(adoption, "users")),
         Part("The variants", rehearsal.feature, ["Variant", "Description", "As the game master read it"], variants),
         Part(
@@ -85,6 +86,16 @@ def findings(rehearsal: Rehearsal, told: Told, needy: list[str]) -> tuple[Figure
             anchors=[f"event-{event.key}" for event in events],
         ),
     ]
+
+
+def _failures(told: Told) -> list[list[Cell]]:
+    """The commonest reason first."""
+    keys: dict[tuple[str, str], list[str]] = {}
+    for attempt in told("attempted"):
+        if not attempt.facts["worked"]:
+            keys.setdefault((attempt.facts["variant"], attempt.text), []).append(attempt.key)
+    ranked = sorted(keys.items(), key=lambda pair: -len(pair[1]))
+    return [[variant, len(events), reason, _links(events)] for (variant, reason), events in ranked]
 
 
 def _diary(told: Told) -> list[Happened]:

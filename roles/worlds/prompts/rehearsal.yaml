@@ -55,5 +55,5 @@ analyse: |
   {{ loop.index }}. {{ remark }}
   {% endfor %}
   What does the product demand of these people that gets in their way? Name up to 3 such obstacles, the most common
-  first, each with the numbers of its remarks.
-  Reply in one line of JSON: {"themes": [{"theme": "Having to ...", "remarks": [1, 2]}]}
+  first. Give each once, as one sentence with its specifics, and with the numbers of its remarks.
+  Reply in one line of JSON: {"themes": [{"theme": "People are held back because ...", "remarks": [1, 2]}]}
