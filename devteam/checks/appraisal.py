@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from devteam.checks.prose import never_printed
 from devteam.checks.report import Report
 from devteam.checks.requirements import traced
 from devteam.run.result import Requirement, Result, Strength
@@ -21,6 +22,8 @@ def appraise(result: Result, report: Report, strength: Strength | None, settings
     if untested:
         named = "; ".join(f"{entry.id} ({' '.join(shorten(entry.text, 120).split())})" for entry in untested[:_NAMED])
         sentences.append(f"No test covers {', '.join([named, *(entry.id for entry in untested[_NAMED:])])}.")
+    if unseen := _unseen_messages(report):
+        sentences.append(f"No check made the app print {', '.join(unseen[:_NAMED])}, which the spec spells out.")
     if strength and strength.never_loaded:
         sentences.append(f"No check ran any line of {', '.join(strength.never_loaded)}.")
     result.reason = " ".join(filter(None, [result.reason, *sentences, *(strength.notes if strength else ())]))
@@ -39,6 +42,14 @@ def headline(requirements: Sequence[Requirement], strength: Strength | None) -> 
         parts.append("no planted bug was tried" if strength.possible else "the new lines have no place to plant a bug")
     sentence = "; ".join(parts)
     return sentence and f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _unseen_messages(report: Report) -> list[str]:
+    """Only where all output is known. A test file or a check command keeps the app's to itself."""
+    is_known = all(check.commands or check.kind == "smoke" for check in report.checks)
+    if not is_known or report.evidence.base or report.evidence.app.kind != "terminal":
+        return []
+    return [f"`{message.text}`" for message in never_printed(report.evidence.spec, report.outputs)]
 
 
 def _shortfall(has_untested: bool, strength: Strength | None, least: float) -> str:

@@ -35,6 +35,12 @@ class Report:
     def passing(self) -> set[str]:
         return {check.id for check in self.standing if check.passed}
 
+    @property
+    def outputs(self) -> list[str]:
+        """What the commands of the sessions printed, on either stream."""
+        outcomes = [command.outcome for check in self.checks for command in check.commands if command.outcome]
+        return [text for outcome in outcomes for text in (outcome.stdout, outcome.stderr)]
+
     def broken_since(self, earlier: "Report") -> list[CheckOutcome]:
         """What passed before and fails now. Gains in the user's evidence outrank losses in the tester's."""
         set_aside = {check.id for check in self.checks} - {check.id for check in self.standing}

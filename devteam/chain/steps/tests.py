@@ -12,6 +12,7 @@ from devteam.chain import repair
 from devteam.chain.context import ChainContext
 from devteam.chain.material import builder_for
 from devteam.chain.state import Gaps, Slip
+from devteam.checks.echoes import unsupplied_words
 from devteam.checks.evidence import session_id
 from devteam.checks.examples.replies import sessions_in
 from devteam.checks.project_tests import NOT_PICKED_UP
@@ -67,6 +68,8 @@ def write_tests(context: ChainContext, phase: Phase) -> None:
     prompt, gaps = replace(_prompt(context, phase), scratch=scratch), context.state.gaps
     context.state.gaps = Gaps()  # They stay open only if there are new tests to measure.
     sessions, files = answer_in(phase, context.agents, prompt, parse)
+    if context.team.roles[phase.role].is_small:
+        sessions = [pair for pair in sessions if _is_possible(context, pair[1])]
     _note_extended(context, files)
     evidence.test_files |= files
     _add_sessions(context, phase, sessions)
@@ -154,6 +157,13 @@ def _sessions_in(context: ChainContext, reply: str) -> list[_Labelled]:
     for line in found.left_out:
         context.log.notice(f"Not a test, as it does not run the app: $ {line}")
     return sessions
+
+
+def _is_possible(context: ChainContext, session: Session) -> bool:
+    if words := unsupplied_words(session, context.state.evidence):
+        title = session[0][-1].title
+        context.log.notice(f"Left out a test that expects '{words[0]}', which its input does not hold: $ {title}")
+    return not words
 
 
 def _files_in(context: ChainContext, reply: str, is_required: bool) -> dict[str, str]:

@@ -4,7 +4,7 @@ A weak model seldom repairs its code, but often gets it right in another try. Wh
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -15,6 +15,8 @@ from devteam.chain.crashes import cases_to_survive, commit_case_tests
 from devteam.chain.disputes import predict, weigh
 from devteam.chain.state import State
 from devteam.chain.strategies.cases import open_cases
+from devteam.checks.evidence import Evidence
+from devteam.checks.prose import is_spelled_out, never_printed
 from devteam.checks.report import Report
 from devteam.checks.runners.cases import Results
 from devteam.checks.sessions import Command
@@ -34,6 +36,8 @@ class Draft:
     report: Report
     results: Results
     crashes_on_odd_input: bool
+    is_misworded: bool  # It fails with words of its own, where the spec spells out its failures.
+    unprinted: int  # How many of the spec's messages no run of it printed.
 
     @property
     def users_failures(self) -> int:
@@ -52,6 +56,14 @@ def rival_prompt(agent: Agent, first: Prompt, number: int) -> Prompt:
     sections = {name: section for name, section in first.sections.items() if name != "notes" or number % 2}
     form = f"{first.form}\n{agent.render('approach', number=number)}".strip()
     return agent.warmed(replace(first, key=f"{first.key}-{number}", sections=sections, form=form), _RIVALS_TEMPERATURE)
+
+
+def _is_misworded(evidence: Evidence, results: list[Command]) -> bool:
+    def are_spelled_out(commands: Iterable[Command]) -> list[bool]:
+        return [is_spelled_out(evidence.spec, command.stdout) for command in commands if command.exit_code]
+
+    shown = are_spelled_out(command for session in evidence.examples for example in session for command in example)
+    return bool(shown) and all(shown) and not all(are_spelled_out(results))
 
 
 class Contest:
@@ -91,7 +103,12 @@ class Contest:
         report = evaluator.evaluate(evidence, files)
         results = evaluator.try_cases(evidence, files, cases_to_survive(self._context.state))
         crashes = any(not result for case, result in results.items() if case not in self._cases)
-        self._drafts.append(Draft(number, changes, report, {case: results[case] for case in self._cases}, crashes))
+        ran = [result for result in results.values() if result]
+        unprinted = never_printed(evidence.spec, [*report.outputs, *(result.stdout for result in ran)])
+        compared = {case: results[case] for case in self._cases}
+        self._drafts.append(
+            Draft(number, changes, report, compared, crashes, _is_misworded(evidence, ran), len(unprinted))
+        )
         passed = sum(check.passed for check in report.checks)
         self._context.log.notice(f"Draft {number} passes {passed} of {len(report.checks)} checks.")
 
@@ -145,7 +162,7 @@ class Contest:
         """A crash weighs no more than a wrong answer, since its traceback makes it easier to repair."""
         settled = self._settled
         lost = sum(not result or result != settled.get(case, result) for case, result in draft.results.items())
-        return draft.users_failures, len(draft.report.failing) + lost + draft.crashes_on_odd_input
+        return draft.users_failures, len(draft.report.failing) + lost + draft.crashes_on_odd_input + draft.is_misworded
 
     def _rank(self, draft: Draft) -> tuple[int, ...]:
         """The lowest leads. A disputed test breaks a tie: if a draft passes it, the tester has a second witness.
@@ -154,4 +171,4 @@ class Contest:
         """
         peers = self._peers(draft)
         agreement = sum(peer.results[case] == result for peer in peers for case, result in draft.results.items())
-        return *self._faults(draft), sum(not check.passed for check in draft.report.checks), -agreement
+        return *self._faults(draft), draft.unprinted, sum(not check.passed for check in draft.report.checks), -agreement

@@ -12,7 +12,7 @@ def find_themes(world: WorldContext, variant: str) -> None:
     if not complaints:
         return
     numbers = list_of(one_of(range(1, len(complaints) + 1)), _MOST_CITED)
-    reply = form(themes=list_of(form(theme=text_of(100), remarks=numbers), _MOST_THEMES))
+    reply = form(themes=list_of(form(theme=text_of(240), remarks=numbers), _MOST_THEMES))
     remarks = [world.render("failure", failure=one) if one.what == "attempted" else one.text for one in complaints]
     analysis = world.decide(ANALYST, "analyse", reply, world.render("study"), remarks=remarks)
     for found in analysis.themes if analysis else []:
