@@ -88,7 +88,10 @@ def test_the_manuals_files_load():
         Path(f"{name}.yaml").write_text(text)
         for other in others:
             Path("other.yaml").write_text(other)
-            assert load_team("other.yaml") if name == "teams" else Suite.model_validate(yaml.safe_load(other))
+            if name == "worlds":
+                assert load_world("other.yaml", {}).questions["toll"].choices == ["yes", "no"]
+            else:
+                assert load_team("other.yaml") if name == "teams" else Suite.model_validate(yaml.safe_load(other))
     assert "auditor" in load_team("teams.yaml").roles
     assert list(load_world("worlds.yaml", {}).variants) == ["tap", "app"]
     assert len(load_design(Path("experiments.yaml"), {}).trials) == 10 * 2 * 3 * 4

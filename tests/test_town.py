@@ -104,7 +104,7 @@ def test_a_plan_that_breaks_a_promise_is_refused(town, model):
 
 def test_a_source_remembers_their_own_news_and_is_not_led(town, model):
     assert town(PAIR, "dialogue=false", "days=1")["figures"]["knows_party"] == 1 / 2
-    assert ("plan", 10, load_world("town", {}).news["party"].text) in memories("odile-marsh")
+    assert ("note", 10, load_world("town", {}).news["party"].text) in memories("odile-marsh")
     assert not [text for text in prompts_of(model, "hollis-grant", "recollect") if "Odile Marsh g" in text]
 
 

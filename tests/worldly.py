@@ -62,7 +62,8 @@ def gossip(seen, **fixed):
 
 
 def always_talk(seen):
-    return gossip(seen, talk_to=schema_of(seen)["properties"]["talk_to"]["enum"][0])
+    choice = schema_of(seen)["properties"]["talk_to"]
+    return gossip(seen, talk_to=choice.get("const") or choice["enum"][0])
 
 
 def digest(seen):
