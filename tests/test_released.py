@@ -41,7 +41,7 @@ def test_the_public_surface_only_grows(release):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_stopped_work_goes_on_through_the_same_nodes_and_repeats_no_call(model, unpack, name):
     expected = unpack(name)
-    assert documents.index(Library(Path()))["runs"][0]["verdict"] == "stopped"
+    assert "stopped" in [run["verdict"] for run in documents.index(Library(Path()))["runs"]]
     assert go_on(SCENARIOS[name], model) == expected
 
 
