@@ -100,6 +100,23 @@ class Agent:
         assert refusal
         raise refusal
 
+    @property
+    def most_draws(self) -> int:
+        return self.agents.models.endpoint(self.role).most_draws
+
+    def draw(self, prompt: Prompt, parse: Callable[[str], Answer]) -> list[Answer]:
+        """The usable replies of one batch. None is asked for again."""
+        call, answers = self.first_call(prompt), []
+        replies = [] if call.cut_off else [call.reply, *call.other_replies]
+        if lost := prompt.draws - len(replies):
+            self.agents.log.notice(f"{lost} of {prompt.draws} replies were cut off before their end.")
+        for reply in replies:
+            try:
+                answers.append(parse(reply))
+            except UnusableReply as refusal:
+                self.note_refusal(refusal)
+        return answers
+
     def first_call(self, prompt: Prompt) -> Called:
         return self._call(f"{prompt.key}#0", prompt, prompt.sections | self._memories(prompt), None)
 
@@ -120,10 +137,11 @@ class Agent:
             prompt.phase,
             list(messages),
             temperature,
-            self.role.max_tokens,
+            prompt.max_tokens or self.role.max_tokens,
             prompt.schema,
             prompt.grammar,
             tools=prompt.tools,
+            draws=prompt.draws,
         )
 
     def ask_for(self, schema: type[Schema], prompt: Prompt, attempts: int | None = None) -> Schema:
@@ -189,4 +207,5 @@ class Agent:
         )
         redact = self.agents.log.secrets.redact
         messages = [Message(role="system", content=redact(prompt.context)), Message(role="user", content=redact(body))]
+        messages += [Message(role="assistant", content=redact(prompt.opening))] if prompt.opening else []
         return self.request_of(prompt, messages, _RETRY_TEMPERATURE if refusal else 0)

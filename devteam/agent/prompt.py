@@ -47,6 +47,10 @@ class Prompt:
     grammar: str | None = None
     temperature: float | None = None
     with_persona: bool = True
+    max_tokens: int | None = None
+    # Only the embedded engine goes on from the `opening` of a reply, and writes several `draws` at once.
+    opening: str = ""
+    draws: int = 1
     # With a scratch copy, a role that has tools may use them. It is then told `form_with_tools`, if there is one.
     scratch: Scratch | None = None
     form_with_tools: str | None = None

@@ -7,6 +7,7 @@ from functools import partial
 from devteam.chain import repair
 from devteam.chain.conditions import holds
 from devteam.chain.context import ChainContext
+from devteam.chain.estimate import seconds_left
 from devteam.chain.state import State
 from devteam.chain.steps import tasks
 from devteam.chain.steps.commands import call_function, run_command
@@ -46,12 +47,18 @@ class Compiler:
         return after
 
     def node(
-        self, name: str, action: Callable[[ChainContext], None], after: Next, phase: str = "", role: str | None = None
+        self,
+        name: str,
+        action: Callable[[ChainContext], None],
+        after: Next,
+        label: str = "",
+        phase: Phase | None = None,
     ) -> Next:
         def run(state: State) -> None:
             context = self.context_for(state)
-            if phase:
-                context.log.emit(StepStarted(node=name, phase=phase, role=role))
+            if label:
+                role, left = (phase.role, seconds_left(context, phase)) if phase else (None, None)
+                context.log.emit(StepStarted(node=name, phase=label, role=role, seconds_left=left))
             action(context)
 
         self.graph.add(name, run, after)
@@ -60,7 +67,7 @@ class Compiler:
     def _step(self, step: Step, name: str, after: Next, loops: tuple[_Enclosing, ...]) -> Next:
         match step:
             case Phase():
-                return self.node(name, partial(run_phase, phase=step), after, step.phase, step.role)
+                return self.node(name, partial(run_phase, phase=step), after, step.phase, step)
             case RunChecks(check="strength"):
                 return self.node(name, find_gaps, after, "strength")
             case RunChecks():

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-_NOT_PROSE = re.compile(r"(?ms)^ *(```|~~~).*?^ *\1|^(#|\$ |    |\t)[^\n]*")
+from devteam.replies.fences import prose_of as outside_fences
+
+_NOT_PROSE = re.compile(r"(?m)^(#|\$ |    |\t).*")
+_SENTENCE = re.compile(r"(?:`[^`\n]*`|[^.!?]|[.!?](?!\s))+[.!?]?")
 _PRINTED = re.compile(r"\b(?:prints?|outputs?|says?|shows?) (?:only |just )?`([^`\n]+)`", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\b[A-Z][A-Z_]*\b|<[^<>]+>|\{[^{}]+\}|\.\.\.")
 
@@ -16,15 +19,30 @@ class Message:
 
     text: str
 
+    @property
+    def is_fixed(self) -> bool:
+        return not _PLACEHOLDER.search(self.text)
+
+    @property
+    def start(self) -> str:
+        """Up to its first placeholder."""
+        return _PLACEHOLDER.split(self.text)[0]
+
     def is_in(self, output: str) -> bool:
         """Only as a whole line, so that `valid` is not found in `invalid`."""
         pieces = [piece.replace("[", "[[]").replace("?", "[?]") for piece in _PLACEHOLDER.split(self.text.strip())]
         return any(fnmatchcase(line.strip(), "*".join(pieces)) for line in output.split("\n"))
 
 
+def paragraphs_of(spec: str) -> list[list[str]]:
+    """The sentences of each paragraph, without headings and examples."""
+    paragraphs = (" ".join(text.split()) for text in re.split(r"\n\s*\n", _NOT_PROSE.sub("", outside_fences(spec))))
+    return [[sentence.strip() for sentence in _SENTENCE.findall(text)] for text in paragraphs if text]
+
+
 def prose_of(spec: str) -> str:
-    """Without its headings and examples, on one line."""
-    return " ".join(_NOT_PROSE.sub("", spec).split())
+    """On one line."""
+    return " ".join(sentence for paragraph in paragraphs_of(spec) for sentence in paragraph)
 
 
 def messages_in(spec: str) -> list[Message]:
@@ -33,7 +51,3 @@ def messages_in(spec: str) -> list[Message]:
 
 def never_printed(spec: str, outputs: Sequence[str]) -> list[Message]:
     return [message for message in messages_in(spec) if not any(map(message.is_in, outputs))]
-
-
-def is_spelled_out(spec: str, output: str) -> bool:
-    return any(message.is_in(output) for message in messages_in(spec))

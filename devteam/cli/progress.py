@@ -22,7 +22,7 @@ class Terminal:
         self.result: Result | None = None
         self._step, self._news, self._tokens = "starting", "", 0
         self._began = self._last_line = time.monotonic()
-        self._branch = ""
+        self._branch, self._expected_end = "", 0.0
         self._disputed: set[str] = set()
         self._spinner = Spinner("dots")
         self._live = Live(console=stderr, get_renderable=self._status, transient=True, redirect_stdout=False)
@@ -47,7 +47,8 @@ class Terminal:
                     self._line(f"  {event.text}", "dim")
             case events.StepStarted():
                 self._step, self._news = f"{event.phase} ({event.role})" if event.role else event.phase, ""
-                self._line(self._step, "bold")
+                self._expected_end = event.seconds + event.seconds_left if event.seconds_left else 0
+                self._line(" · ".join(filter(None, [self._step, self._time_left()])), "bold")
             case events.Notice():
                 self._line(f"  {event.text}", "yellow" if event.warning else "")
             case events.Called():
@@ -99,9 +100,15 @@ class Terminal:
         minutes, seconds = divmod(int(time.monotonic() - self._began), 60)
         return f"{minutes:2d}:{seconds:02d}"
 
+    def _time_left(self) -> str:
+        minutes = round((self._expected_end - (time.monotonic() - self._began)) / 60)
+        return f"about {minutes} min left" if minutes > 0 else ""
+
     def _status(self) -> Spinner:
         status: Text = plain(
-            " · ".join(filter(None, [self._step, self._news, f"{self._tokens:,} tokens", self._clock()]))
+            " · ".join(
+                filter(None, [self._step, self._news, f"{self._tokens:,} tokens", self._clock(), self._time_left()])
+            )
         )
         self._spinner.update(text=status)
         return self._spinner

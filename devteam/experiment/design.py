@@ -122,6 +122,8 @@ def _identity(arm: Arm, task: Task, seed: int, previous: str, first_prompts: dic
         if role.get("writes", [])[-len(_LATER_GLOBS) :] == _LATER_GLOBS:
             del role["writes"][-len(_LATER_GLOBS) :]
     if first_prompts:
+        for step in files[0]["chain"]:
+            step.pop("parts", None)
         stored_task = {"name": task.name, "spec": task.spec, "hidden": task.hidden}
         return _digest([arm.name, settings, files, stored_task, seed, first_prompts, previous])
     prompts = [shared_prompts(small) for small in sorted({role.is_small for role in arm.team.roles.values()})]

@@ -16,9 +16,9 @@ class ReplyCache:
 
     def __init__(self, folder: Path | None, endpoint: Endpoint, request: Request) -> None:
         server = "" if endpoint.embedded else endpoint.url.removesuffix("/v1")  # The engine's port differs each time.
-        more = filter(
-            None, [request.tools, request.parameters, [m.tool_calls for m in request.messages if m.tool_calls]]
-        )
+        calls = [message.tool_calls for message in request.messages if message.tool_calls]
+        more: list[object] = [part for part in (request.tools, request.parameters, calls) if part]
+        more += [request.draws] if request.draws > 1 else []
         name = hashlib.sha256(repr((server, endpoint.model, request, *more)).encode(errors="replace")).hexdigest()
         # An unseeded draw is meant to differ from the last.
         is_repeatable = request.temperature == 0 or request.seed is not None

@@ -98,6 +98,7 @@ def _parameters(endpoint: Endpoint, request: Request) -> dict[str, Any]:
         "seed": request.seed,
         cap: cap_for(endpoint, request),
         "tools": list(request.tools) or None,
+        "n": request.draws if request.draws > 1 else None,
     }
     if request.grammar and endpoint.embedded and "grammar" not in endpoint.refused:
         wanted["grammar"] = request.grammar
@@ -122,6 +123,7 @@ def _send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log:
             was_worked_on=True,
         )
     reply.text, reply.estimated = well_formed(unix_lines(reply.text)), not reply.prompt_tokens
+    reply.others = [well_formed(unix_lines(text)) for text in reply.others]
     reply.prompt_tokens = reply.prompt_tokens or request.estimated_tokens
     reply.completion_tokens = reply.completion_tokens or estimate_tokens(reply.text)
     for call in reply.tool_calls:

@@ -18,6 +18,7 @@ class Endpoint:
     api: Api = "chat"
     query: dict[str, str] = field(default_factory=dict)
     embedded: bool = False
+    most_draws: int = 1  # How many replies to one prompt it can write at once.
     is_ollama: bool = False
     window: int | None = None
     max_tokens: int | None = None

@@ -23,6 +23,7 @@ class Request:
     seed: int | None = None
     tools: Sequence[dict[str, Any]] = field(default=(), repr=False)
     parameters: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    draws: int = field(default=1, repr=False)  # How many replies to draw at once. Only the embedded engine can.
     logged: int = field(default=0, repr=False)  # How many of the first messages the log has from earlier calls.
 
     @property
@@ -39,6 +40,7 @@ class Reply:
     """`finish` is in the provider's own words. The counts of tokens include the cached ones, and reasoning."""
 
     text: str = ""
+    others: list[str] = field(default_factory=list)  # The further draws that were not cut off.
     finish: str | None = None
     tool_calls: list[ToolCall] = field(default_factory=list)
     kept: dict[str, Any] = field(default_factory=dict)

@@ -135,6 +135,7 @@ class Models:
             key=key,
             messages=list(request.messages[request.logged :]),
             reply=reply.text,
+            other_replies=reply.others,
             tool_calls=reply.tool_calls,
             kept=reply.kept,
             refusal=reply.refusal,

@@ -17,7 +17,7 @@ from devteam.team.schema import (
 )
 
 _CONDITIONS = ("green", "checks_hold", "checks_fail", "review_clean", "findings")
-_IDLE_KEYS = ("sees", "reads", "rewrites", "file", "requirements", "cases", "drafts")
+_IDLE_KEYS = ("sees", "reads", "rewrites", "file", "requirements", "cases", "drafts", "parts")
 
 
 def refuse_unusable_steps(team: Team, name: str, *, fixes: bool = False) -> None:

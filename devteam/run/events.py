@@ -43,6 +43,7 @@ class StepStarted(Event):
     node: str
     phase: str
     role: str | None = None
+    seconds_left: float | None = Field(None, description="An estimate, for a weak model's build.")
 
 
 class ToolCall(BaseModel):
@@ -89,6 +90,7 @@ class Called(Charged):
     key: str
     messages: list[Message]
     reply: str
+    other_replies: list[str] = Field([], exclude_if=lambda value: not value, description="Drawn with `reply`.")
     tool_calls: list[ToolCall] = []
     kept: dict[str, Any] = {}
     refusal: str = ""

@@ -102,6 +102,8 @@ def _phase_problems(phase: Phase, team: Team) -> Iterator[str]:
         yield "drafts: only a phase that produces files has drafts. Remove the key."
     if phase.drafts > 1 and not any(other.cases for other in team.phases):
         yield "drafts: there is nothing to compare them on. Give an earlier text phase 'cases: true'."
+    if phase.parts and phase.drafts == 1:
+        yield "parts: they are compared as rival drafts. Set 'drafts' to 2 or more, or remove the key."
     if phase.file and not re.fullmatch(r"(\w[\w.-]*/)*\w[\w.-]*", phase.file):
         yield "file: should be a relative path such as docs/notes.md."
 

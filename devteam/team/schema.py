@@ -136,6 +136,7 @@ class Phase(Strict):
     requirements: bool = Field(False, description="The text lists requirements, which are traced to tests.")
     cases: bool = Field(False, description="For a small terminal app, also list commands to compare `drafts` on.")
     drafts: int = Field(1, ge=1, le=100, description="The most drafts to write, to compare on `cases`.")
+    parts: bool = Field(False, description="The embedded model first draws a small app's `drafts` as single functions.")
     when: When = None
     enabled: Enabled = True
 

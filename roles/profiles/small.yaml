@@ -80,7 +80,7 @@ teams:
     chain:
       - {phase: design, role: designer, cases: true}
       - {phase: write_tests, role: tester, produces: checks}
-      - {phase: code, role: programmer, produces: files, drafts: 6}
+      - {phase: code, role: programmer, produces: files, drafts: 6, parts: true}
       - loop: {until: checks_hold, max: 4}
         steps:
           - {check: all}
@@ -182,6 +182,32 @@ prompts:
     {% elif way == 3 %}
     Keep it short. Use the standard library where it saves code.
     {% endif %}
+  # A small command is drawn as single functions. The reply is begun for the model, up to the end of the docstring.
+  part_context: You write correct Python.
+  part_signature: |
+    Write a Python function for this: {{ title }}
+    {{ rules | join("\n") }}
+  part: Write the Python function `{{ name }}`. Use plain, readable code that follows every rule of its docstring.
+  part_stub: |
+    {{ header }}
+        """
+        {{ text | indent(4) }}
+
+    {% for example in examples %}
+        >>> {{ example.call }}
+        {{ example.result or "Traceback (most recent call last):\n    ValueError" }}
+    {% endfor %}
+        """
+  # The docstrings. The first line of each stays in the delivered code.
+  part_answer: |
+    {{ rules | join("\n") }}
+    {% if condition %}
+    Raise ValueError if {{ condition }}.
+    {% endif %}
+  part_validator: |
+    Checks only the form of the input, and computes nothing.
+    The input is for this: {{ rules | join(" ") }}
+    Return False if {{ condition }}. Otherwise return True.
   setback: |
     Your last change was dropped, because it broke this check, which must keep passing:
     {{ check.expected or check.title }}
@@ -199,6 +225,12 @@ prompts:
     {% endif %}
   # For a text that a phase saves as its `file`, and for its rewrites.
   grammar_document: ""
+  grammar_signature: |
+    root ::= " " [a-z] [a-z_]{3,30} "(" {{ parameters | join(' ", " ') }} ")"
+  # It ends just after the function does.
+  grammar_part: |
+    root ::= line+ [^ \n] [^\n]{0,8}
+    line ::= (" " [^\n]*)? "\n"
   grammar_cases: |
     root ::= "\n"? rule{2,6} "\n```console\n" ("$ " [^\n#]{1,70} "\n"){10} "```"
     rule ::= [1-6] ". " [^\n]{10,220} "\n"

@@ -10,7 +10,7 @@ from devteam.chain.context import ChainContext
 from devteam.chain.material import builder_for, overview_of
 from devteam.chain.state import Slip
 from devteam.chain.strategies import stalls
-from devteam.chain.strategies.drafts import Contest, rival_prompt, wants_drafts
+from devteam.chain.strategies.drafts import best_draft, wants_drafts
 from devteam.checks.readme import README_FILE
 from devteam.replies.removals import requested_removals
 from devteam.run.text import shorten
@@ -53,11 +53,11 @@ def write_code(context: ChainContext, phase: Phase) -> None:
         replies.append(reply)
         return read(reply)
 
-    def write(number: int) -> Changes:
-        return answer_in(phase, context.agents, rival_prompt(builder.agent, prompt, number), read_and_keep)
-
     try:
-        changes = Contest(context, phase).run(write) if wants_drafts(state, phase) else write(1)
+        if wants_drafts(state, phase):
+            changes = best_draft(context, phase, prompt, read_and_keep)
+        else:
+            changes = answer_in(phase, context.agents, prompt, read_and_keep)
     finally:
         if answers_review:
             state.review.answered, state.review.findings = state.review.findings, []

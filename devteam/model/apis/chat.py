@@ -1,6 +1,7 @@
 """Chat completions, which most servers offer. Each adds fields of its own, and some want them back."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -65,11 +66,11 @@ def send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log: 
         additions=[{} if "reasoning_content" in endpoint.refused else kept_for(endpoint, m) for m in request.messages],
     )
     answer = answer_of(chat, as_langchain(endpoint, request.messages), endpoint, log, "stream" in parameters)
+    finish = answer.response_metadata.get("finish_reason") or (None if "stream" in parameters else "stop")
+    if request.draws > 1:
+        return _draws_in(chat.received, finish)
     reply = _reply_in(chat.received)
-    reply.text = answer.text
-    reply.finish = (
-        reply.finish or answer.response_metadata.get("finish_reason") or (None if "stream" in parameters else "stop")
-    )
+    reply.text, reply.finish = answer.text, reply.finish or finish
     return reply
 
 
@@ -108,6 +109,25 @@ def _reply_in(received: list[dict[str, Any]]) -> Reply:
     reply.tool_calls = [ToolCall(id=c["id"] or "", name=c["name"], arguments=c["arguments"] or "{}") for c in calls]
     reply.kept = reply.kept | {"extra_content": [call["extra_content"] for call in calls]} if calls else {}
     return reply
+
+
+def _draws_in(received: list[dict[str, Any]], finish: str | None) -> Reply:
+    """Their pieces arrive interleaved. Those that were cut off are left out, unless all were."""
+    texts: defaultdict[int, str] = defaultdict(str)
+    whole = []
+    for choice in (choice for chunk in received for choice in chunk.get("choices") or []):
+        texts[choice["index"]] += (choice.get("delta") or choice.get("message") or {}).get("content") or ""
+        whole += [choice["index"]] if choice.get("finish_reason") == "stop" else []
+    counts = [_reply_in([chunk]) for chunk in received if chunk.get("usage")] or [Reply()]
+    first, *others = [texts[index] for index in sorted(whole)] or [texts[0]]
+    return Reply(
+        text=first,
+        others=others,
+        finish="stop" if whole else finish and "length",
+        prompt_tokens=counts[0].prompt_tokens,
+        cached_tokens=min(count.cached_tokens for count in counts),
+        completion_tokens=sum(count.completion_tokens for count in counts),
+    )
 
 
 def _add_call(calls: list[dict[str, Any]], piece: dict[str, Any]) -> None:

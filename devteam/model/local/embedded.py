@@ -19,6 +19,7 @@ from devteam.run.text import output_text
 
 WINDOW = 8192
 MAX_REPLY_TOKENS = 2048
+_MOST_DRAWS = 4
 SILENCE_SECONDS = 1800  # A CPU says nothing while it reads a long prompt.
 
 
@@ -35,7 +36,8 @@ def embedded_endpoint(name: str, window: int | None, log: EventLog) -> Iterator[
     ):
         assert engine.stdin and engine.stdout
         try:
-            engine.stdin.write(json.dumps({"path": str(weights.path), "key": key, "window": window}).encode() + b"\n")
+            settings = {"path": str(weights.path), "key": key, "window": window, "slots": _MOST_DRAWS}
+            engine.stdin.write(json.dumps(settings).encode() + b"\n")
             engine.stdin.flush()
             address = engine.stdout.readline().decode().strip()
             if not address:
@@ -51,6 +53,7 @@ def embedded_endpoint(name: str, window: int | None, log: EventLog) -> Iterator[
                 key=key,
                 embedded=True,
                 window=window,
+                most_draws=_MOST_DRAWS,
                 max_tokens=min(MAX_REPLY_TOKENS, window // 2),
                 silence_seconds=SILENCE_SECONDS,
                 system_suffix=weights.system_suffix,

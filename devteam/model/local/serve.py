@@ -18,8 +18,9 @@ def main() -> None:
     params.model.path = request["path"]
     params.api_keys = [request["key"]]
     params.n_ctx = request["window"]
-    params.n_parallel = 1
-    params.cache_ram_mib = 1024  # Keeps earlier prompts, for agents that take turns in the one slot.
+    params.n_parallel = request["slots"]
+    params.kv_unified = True  # One call can fill the whole window, and the draws of a batch share their prompt.
+    params.cache_ram_mib = 1024  # Keeps earlier prompts, for agents that take turns.
     params.ui = False
     if hasattr(os, "sched_getaffinity") and len(cores := os.sched_getaffinity(0)) <= 4:
         # llama.cpp counts the host's cores, and crawls when it may use fewer.
