@@ -4,19 +4,20 @@ import shutil
 import threading
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from devteam.web.library import Library
 from devteam.web.server import application, listen, server_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 _OFFLINE = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+expect.set_options(timeout=30_000)
 
 
 @contextmanager
-def serving(root, store):
+def serving(root, store, port=0):
     server = server_for(application(Library(root), store))
-    with listen(0) as socket:
+    with listen(port) as socket:
         thread = threading.Thread(target=server.run, args=([socket],))
         thread.start()
         try:
@@ -33,3 +34,9 @@ def chromium():
         playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE) as browser,
     ):
         yield browser
+
+
+def fits_a_phone(page):
+    """Neither the page nor a table in it scrolls sideways."""
+    page.set_viewport_size({"width": 360, "height": 700})
+    return page.evaluate("[...document.querySelectorAll('html, .scroll')].every((e) => e.scrollWidth <= e.clientWidth)")

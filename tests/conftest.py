@@ -215,3 +215,34 @@ def simulate(model, cli):
         return ran.json
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from tests.browser import CHROMIUM, chromium
+
+    if not CHROMIUM:
+        lacking("Chromium is not installed.")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def site(tmp_path):
+    from devteam.memory.stream import store_path
+    from tests.browser import serving
+
+    with serving(tmp_path, store_path()) as address:
+        yield address
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test if a script breaks, or if anything is asked of another host."""
+    faults = []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("request", lambda r: r.url.startswith(("http://127.0.0.1:", "file:", "data:")) or faults.append(r.url))
+        yield page
+    assert faults == []

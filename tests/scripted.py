@@ -20,11 +20,18 @@ class Say:
     pieces: int = 1
     extra: dict = field(default_factory=dict)
     calls: tuple = ()
+    others: tuple = ()  # The further draws of a batch, each a Say.
 
 
 def use(*calls, text=None):
     """A reply that calls tools. Each call is a tool's name and its arguments."""
     return Say(text, "tool_calls", calls=calls)
+
+
+def batch(*replies):
+    """Draws whose pieces arrive interleaved, as the embedded engine's do."""
+    first, *others = (reply if isinstance(reply, Say) else Say(reply) for reply in replies)
+    return Say(first.text, first.finish, others=tuple(others))
 
 
 @dataclass
@@ -153,6 +160,11 @@ class ScriptedModel(Loopback):
         if say.finish:
             chunks.append({**base, "choices": [{"index": 0, "delta": {}, "finish_reason": say.finish}]})
             chunks += [{**base, **usage, "choices": []}] if usage and "stream_options" in seen.body else []
+        for index, other in enumerate(say.others, start=1):
+            for at, letters in enumerate((other.text[:9], other.text[9:])):
+                chunks.insert(at, {**base, "choices": [{"index": index, "delta": {"content": letters}}]})
+            chunks.append({**base, "choices": [{"index": index, "delta": {}, "finish_reason": other.finish}]})
+            chunks.append({**base, **usage, "choices": []})
         stream = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + (
             "data: [DONE]\n\n" if say.finish else ""
         )

@@ -174,6 +174,7 @@ def test_a_large_spec_or_one_without_examples_gets_one_draft(model, build, spec)
     [
         ("{phase: code, role: programmer, produces: files, drafts: 2}", "nothing to compare them on"),
         ("{phase: design, role: designer, cases: true, drafts: 2}", "only a phase that produces files"),
+        ("{phase: code, role: programmer, produces: files, parts: true}", "Set 'drafts' to 2 or more"),
         ("{phase: code, role: programmer, produces: files, cases: true}", "only a phase that produces a note"),
     ],
 )

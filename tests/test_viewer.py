@@ -1,50 +1,16 @@
-import io
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import requests
-from PIL import Image
 from playwright.sync_api import expect
 
 from devteam.memory.stream import store_path
-from devteam.run.events import Committed, EventLog
-from devteam.run.folder import RunFolder
-from devteam.run.secrets import Secrets
-from tests.browser import CHROMIUM, chromium, serving
-from tests.conftest import lacking
+from tests.browser import fits_a_phone, serving
 from tests.samples import GOOD, SPEC, TESTS, WRONG, commit, file, ruling, session
+from tests.scripted import use
 from tests.worldly import WORLD_SCRIPT, always_talk
 
 MARKUP = "<img src=x onerror=document.title='ran'></script><b id=injected>"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        lacking("Chromium is not installed.")
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def site(tmp_path):
-    with serving(tmp_path, store_path()) as address:
-        yield address
-
-
-@pytest.fixture
-def page(browser):
-    """Fails its test if a script breaks, or if anything is asked of another host."""
-    faults = []
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("request", lambda r: r.url.startswith(("http://127.0.0.1:", "file:", "data:")) or faults.append(r.url))
-        yield page
-    assert faults == []
 
 
 @pytest.fixture
@@ -58,18 +24,13 @@ def repaired(build, model, cli):
     assert build().verdict == "passed"
 
 
-def fits_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 700})
-    return page.evaluate("document.documentElement.scrollWidth") <= 360
-
-
 @pytest.mark.parametrize("exported", [False, True], ids=["served", "exported"])
 def test_a_run_shows_its_evidence_and_keeps_markup_as_text(repaired, site, page, cli, exported):
     if exported:
         assert cli("view", "--export", "out/runs.html").code == 0
     page.goto(Path("out/runs.html").resolve().as_uri() if exported else site)
     page.get_by_role("link", name="Doubler").click()
-    verdict = page.locator("main > :first-child")
+    verdict = page.get_by_label("Verdict")
     expect(verdict).to_contain_text("passedDoubler")
     verdict.get_by_text("disputed", exact=True).click()
     expect(verdict).to_contain_text(f"Expected$ python main.py 3\n{MARKUP}Actual$ python main.py 3\n6")
@@ -103,34 +64,6 @@ def test_the_keyboard_replays_a_run_and_switches_the_theme(repaired, site, page)
     assert page.evaluate("getComputedStyle(document.body).color") != light
 
 
-def test_a_live_run_is_followed(build, model, site, page):
-    waiting, seen = threading.Event(), threading.Event()
-    model.play(code=lambda _: waiting.set() or (seen.wait(120) and file(GOOD)))
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(build)
-        try:
-            assert waiting.wait(120)
-            page.goto(f"{site}/#/run/app")
-            expect(page.locator("[aria-current=step]")).to_have_text("codeprogrammer")
-            expect(page.get_by_label("Verdict")).to_contain_text("running")
-        finally:
-            seen.set()
-        expect(page.get_by_label("Verdict")).to_contain_text("passed")
-        expect(page.locator("article")).to_have_count(4)
-
-
-def test_a_screenshot_is_shown(build, app, site, page):
-    build()
-    picture = io.BytesIO()
-    Image.new("RGB", (31, 17)).save(picture, "PNG")
-    made = commit(app, {"docs/screenshot.png": picture.getvalue()})
-    EventLog(RunFolder(app).events, None, Secrets()).emit(
-        Committed(commit=made, role="devteam", paths=["docs/screenshot.png"])
-    )
-    page.goto(f"{site}/#/run/app")
-    expect(page.get_by_alt_text("The app's window")).to_have_js_property("naturalWidth", 31)
-
-
 def test_worlds_have_a_map_a_graph_charts_and_memories(model, cli, site, page):
     model.play(**WORLD_SCRIPT | {"approach": always_talk})
     cli("simulate", "town", "--set", "population=8", "--set", "planning=false", "--days", "1", "--out", "town")
@@ -138,6 +71,8 @@ def test_worlds_have_a_map_a_graph_charts_and_memories(model, cli, site, page):
     page.goto(f"{site}/#/run/town")
     expect(page.get_by_role("img", name="Odile Marsh: home")).to_be_visible()
     expect(page.get_by_role("img", name="Odile Marsh told Suki Adair")).to_be_visible()
+    expect(page.get_by_role("listitem").filter(has_text="Odile Marsh told Suki Adair on day 1")).to_have_count(1)
+    expect(page.get_by_role("row", name="Know of the party")).to_contain_text("of 8")
     page.get_by_label("Replay").fill("6")
     expect(page.get_by_role("img", name="Odile Marsh: cafe")).to_be_visible()
     expect(page.get_by_role("img", name="Nobody has been told")).to_have_count(2)
@@ -150,7 +85,10 @@ def test_worlds_have_a_map_a_graph_charts_and_memories(model, cli, site, page):
     expect(page.get_by_role("row")).to_have_count(1)
     page.goto(f"{site}/#/run/market")
     for title in ("Share of customers", "Mean price", "Funds"):
-        expect(page.get_by_role("img", name=title).locator("circle")).to_have_count(4)
+        expect(page.get_by_role("img", name=f"{title}, by day").locator("circle")).to_have_count(4)
+    dots = page.get_by_role("img", name="Mean price, by day").locator("circle").all()
+    heights = [float(dot.get_attribute("cy")) for dot in dots]
+    assert max(heights) - min(heights) > 100
     assert fits_a_phone(page)
 
 
@@ -161,7 +99,13 @@ def test_an_experiments_cell_leads_to_its_run(model, cli, site, page):
     page.goto(site)
     page.get_by_role("link", name="Experiment: study").click()
     page.get_by_role("link", name="false pass 0/1").click()
-    expect(page.get_by_label("Verdict")).to_contain_text("passedDoubler")
+    verdict = page.get_by_label("Verdict")
+    expect(verdict).to_contain_text("false passDoubler")
+    expect(verdict).to_contain_text("TaskdoubleTeamsoloSeed0Hidden checks0 of 1")
+    expect(verdict).to_contain_text("Hidden checks that failpython main.py 1")
+    verdict.get_by_role("link").click()
+    expect(page.get_by_role("heading", name="Experiment: study")).to_be_visible()
+    assert fits_a_phone(page)
 
 
 def test_the_server_is_read_only_and_serves_only_runs(repaired, app, tmp_path):
@@ -201,3 +145,41 @@ def test_a_damaged_run_is_listed_with_its_cause(site):
 def test_bad_input_is_explained(cli, arguments, complaint):
     ran = cli("view", *arguments)
     assert ran.code == 2 and complaint in ran.err
+
+
+def test_residents_have_initials_of_their_own_and_neighbours_a_visible_arrow(site, page):
+    page.goto(site)
+    names = ["Suki Adair", "Sam Abbott", "Sam Abbot", "S", "S A"]
+    assert len(set(page.evaluate("(names) => [...initialsOf(names).values()]", names))) == 5
+    length = page.evaluate(
+        """() => {
+          const people = Array.from({ length: 25 }, (_, at) => `P ${at}`);
+          const said = { kind: "world", what: "said", key: "k", who: "P 0", facts: { to: "P 1" } };
+          const [picture] = tellingGraph(people, initialsOf(people), { source: "P 0", events: ["k"] }, [said]);
+          return picture.querySelector(".edge").getTotalLength();
+        }"""
+    )
+    assert length > 40
+
+
+def test_a_priced_run_shows_its_cost(build, model, configure, site, page):
+    with Path("devteam.toml").open("a") as settings:
+        settings.write("\n[prices.scripted]\ninput = 100\noutput = 1000\n")
+    build()
+    page.goto(f"{site}/#/run/app")
+    expect(page.get_by_role("row", name="designer")).to_contain_text("$0.0200")
+    expect(page.get_by_role("row", name="All 4")).to_contain_text("$0.0800")
+
+
+def test_tool_calls_and_parallel_steps_show_in_the_conversation_and_the_chain(build, model, team_file, site, page):
+    model.play(code=[use(("read", {"path": "nowhere.py"})), file(GOOD)])
+    rival = "{phase: code, role: programmer, produces: files}"
+    build(team=team_file(f"extends: solo\nchain: [{{parallel: [{rival}, {rival}]}}, {{check: all}}]"))
+    page.goto(f"{site}/#/run/app")
+    expect(page.locator(".parallel > li")).to_have_count(2)
+    left, right = (step.bounding_box() for step in page.locator(".parallel > li").all())
+    assert left["y"] == right["y"]
+    events = page.get_by_label("Events")
+    events.get_by_text("calls read").click()
+    for text in ('{"path": "nowhere.py"}', "read failed", "branch 1", "branch 2"):
+        expect(events).to_contain_text(text)

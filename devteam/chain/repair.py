@@ -42,7 +42,8 @@ def start_over(state: State) -> None:
 
 
 def is_stuck(state: State) -> bool:
-    return state.repair.stalls >= STALL_LIMIT
+    """After parts, the model has had many tries already, and mostly copies the code that it is shown."""
+    return state.repair.stalls >= (1 if state.has_tried_parts else STALL_LIMIT)
 
 
 def check(context: ChainContext) -> None:

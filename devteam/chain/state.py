@@ -138,6 +138,8 @@ class State(WorkflowState):
     notes: dict[str, str] = {}
     is_app_open: bool = False  # Until the designer has said what kind of app it is.
     cases: list[str] = []
+    has_tried_parts: bool = False
+    wiring: str = ""  # If the app was built from parts, the code around them, which no model wrote.
     rounds: dict[str, int] = {}
     debate: list[DebateTurn] = []
     runs: dict[str, StepRun] = {}

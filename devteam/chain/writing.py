@@ -3,8 +3,7 @@
 from devteam.chain.graph import Chain
 from devteam.chain.state import State
 from devteam.checks.spec import title_of
-from devteam.report.page import SIMULATED, Page, Part
-from devteam.run.folder import REPORT_FILE
+from devteam.report.page import SIMULATED, Page, Part, publish
 from devteam.run.result import Result
 
 
@@ -16,7 +15,8 @@ class Writing(Chain):
         texts = sorted(state.notes.items(), key=lambda note: note[0] not in finals)
         parts = [Part(name.replace("_", " ").capitalize(), verbatim=text) for name, text in [*texts, ("brief", brief)]]
         parts.append(Part("The run", f"Phases whose replies stayed unusable: {result.fallbacks}."))
-        result.report = Page(title_of(brief), SIMULATED, parts).write(self._run.folder.directory / REPORT_FILE)
+        page = Page(title_of(brief), SIMULATED, parts)
+        result.report = publish(page, self._run.folder, "report", self._run.log.secrets)
         return result
 
     def _name_script(self, result: Result, state: State) -> None:

@@ -23,7 +23,8 @@ def appraise(result: Result, report: Report, strength: Strength | None, settings
         named = "; ".join(f"{entry.id} ({' '.join(shorten(entry.text, 120).split())})" for entry in untested[:_NAMED])
         sentences.append(f"No test covers {', '.join([named, *(entry.id for entry in untested[_NAMED:])])}.")
     if unseen := _unseen_messages(report):
-        sentences.append(f"No check made the app print {', '.join(unseen[:_NAMED])}, which the spec spells out.")
+        more = f" and {len(unseen) - _NAMED} more" if unseen[_NAMED:] else ""
+        sentences.append(f"No check made the app print {', '.join(unseen[:_NAMED])}{more}, which the spec spells out.")
     if strength and strength.never_loaded:
         sentences.append(f"No check ran any line of {', '.join(strength.never_loaded)}.")
     result.reason = " ".join(filter(None, [result.reason, *sentences, *(strength.notes if strength else ())]))

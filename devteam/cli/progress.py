@@ -90,7 +90,8 @@ class Terminal:
         failing = [check for check in checks if not check.passed]
         self._line(f"  {len(checks) - len(failing)} of {len(checks)} checks pass", "red" if failing else "green")
         for check in failing[:_SHOWN_FAILURES]:
-            self._line(f"    {'crashed' if check.crashed else 'failed'}: {check.title}", "red")
+            how = "fails without the change too" if check.failed_before else "crashed" if check.crashed else "failed"
+            self._line(f"    {how}: {check.title}", "red")
 
     def _line(self, text: str, style: str) -> None:
         self._last_line = time.monotonic()

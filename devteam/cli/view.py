@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from devteam.cli.output import say
+from devteam.cli.output import say, tell
 
 
 def view(
@@ -13,12 +13,14 @@ def view(
 ) -> None:
     """Show runs, experiments, worlds and memory in a browser."""
     from devteam.memory.stream import store_path
-    from devteam.web import page, server
+    from devteam.web import server
+    from devteam.web.export import export as write_export
     from devteam.web.library import Library
 
     library = Library(path.expanduser())
     if export:
-        page.export(library, export)
+        for omission in write_export(library, export):
+            tell(omission, "yellow")
         say(f"Wrote {export}.")
         return
     app = server.application(library, store_path())

@@ -7,9 +7,9 @@ from devteam.experiment.believability import believability
 from devteam.experiment.design import Design
 from devteam.experiment.results import CSV_FILE, Row, write_csv
 from devteam.experiment.summary import by_arm, cost_plot, file_address, team_tables, trial_table, world_tables
-from devteam.report.page import SIMULATED, Conclusion, Page
+from devteam.report.page import SIMULATED, Page, publish
 from devteam.run.events import Listener
-from devteam.run.folder import REPORT_FILE, RunFolder
+from devteam.run.folder import RunFolder
 from devteam.run.secrets import Secrets
 
 
@@ -26,5 +26,4 @@ def conclude(design: Design, rows: list[Row], root: Path, listener: Listener) ->
         parts += failures(arms) + cost_plot(arms)
     page = Page(f"Experiment: {design.title}", notice, [*parts, trial_table(rows, names, file_address)])
     write_csv(root / CSV_FILE, rows)
-    page.write(root / REPORT_FILE)
-    RunFolder(root).write("conclusion", Conclusion(page=page), Secrets())
+    publish(page, RunFolder(root), "conclusion", Secrets())

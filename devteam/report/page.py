@@ -7,6 +7,9 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 from pydantic import BaseModel
 
+from devteam.run.folder import REPORT_FILE, RunFolder
+from devteam.run.secrets import Secrets
+
 SIMULATED = (
     "Everyone in this report is simulated by a language model. "
     "Read its findings as hypotheses, to be tested with real people."
@@ -51,9 +54,15 @@ class Page:
 
 
 class Conclusion(BaseModel):
-    """An experiment's page, as it is stored for the viewer."""
+    """A report, as it is stored for the viewer."""
 
     page: Page
+
+
+def publish(page: Page, folder: RunFolder, name: str, secrets: Secrets) -> Path:
+    """Writes report.html, and a copy for the viewer under `name`."""
+    folder.write(name, Conclusion(page=page), secrets)
+    return page.write(folder.directory / REPORT_FILE)
 
 
 def percent(share: float | None) -> str:

@@ -24,7 +24,10 @@ def find_regressions(context: ReviewContext, state: ReviewState) -> None:
     renamed = successors(before.tests, after)
     old = {renamed.get(name, name): test for name, test in before.tests.items()}
     now = after.tests | _failures_of_the_whole(before, after)
-    context.log.emit(Checked(commit=state.head, checks=[test.rendered() for test in now.values()]))
+    checks = [test.rendered() for test in now.values()]
+    for check in checks:
+        check.failed_before = not check.passed and _failed(old.get(check.id))
+    context.log.emit(Checked(commit=state.head, checks=checks))
 
     failing = [test for test in now.values() if test.ran and not test.passed and not _failed(old.get(test.id))]
     not_run = [test for test in now.values() if not test.ran]

@@ -16,6 +16,7 @@ from devteam.run.text import write_whole
 
 FOLDER_NAME, REPORT_FILE = ".devteam", "report.html"
 FORMAT_VERSION = 2
+_PATIENCE_SECONDS = 0.5  # A viewer holds the lock for an instant, to see whether it is free.
 _KEPT_ACROSS_RUNS = ("lock", ".gitignore", "earlier")
 
 
@@ -39,7 +40,7 @@ class RunFolder:
             raise cannot_create(self.path, error) from error
         lock = FileLock(self.path / "lock")
         try:
-            lock.acquire(blocking=False)
+            lock.acquire(timeout=_PATIENCE_SECONDS)
         except Timeout as error:
             raise UsageError(f"Another devteam process is working on {self.directory}. Wait for it to end.") from error
         try:
@@ -47,6 +48,16 @@ class RunFolder:
             yield
         finally:
             lock.release()
+
+    def is_locked(self) -> bool:
+        lock = FileLock(self.path / "lock")
+        try:
+            if Path(lock.lock_file).is_file():
+                with lock.acquire(timeout=0.05):
+                    pass
+        except OSError as error:  # In a folder that cannot be written to, nothing runs.
+            return isinstance(error, Timeout)
+        return False
 
     def has(self, name: str) -> bool:
         return (self.path / f"{name}.json").is_file()

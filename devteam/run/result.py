@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 Verdict = Literal["passed", "failed", "stopped", "completed"]
 Evidence = Literal["user", "model", "regression-only"]
@@ -22,6 +22,7 @@ class Check(BaseModel):
     source: str = ""
     expected: str = ""
     actual: str = ""
+    failed_before: bool = Field(False, exclude_if=lambda value: not value)  # In a review, without the change too.
 
     @property
     def from_user(self) -> bool:

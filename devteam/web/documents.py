@@ -1,24 +1,22 @@
 """What the page is sent, as plain JSON values."""
 
-import base64
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from devteam.chain.scaffold import SCREENSHOT
 from devteam.checks.spec import title_of
 from devteam.engine.record import RunRecord
 from devteam.memory.store import records_in
 from devteam.report.page import Conclusion
-from devteam.run.errors import DevteamError
+from devteam.run.errors import DevteamError, UsageError
 from devteam.run.events import Called, Committed, Event, Finished, Happened, last_event, read_events
 from devteam.run.folder import RunFolder
+from devteam.run.text import well_formed
 from devteam.team.diagram import label_of
-from devteam.team.schema import Phase, RunChecks, Step, inner_steps
-from devteam.web.diffs import highlighted
+from devteam.team.schema import Parallel, Phase, RunChecks, Step, inner_steps, key_of
+from devteam.web.code import diff_of
+from devteam.web.delivery import delivered, repository_of, trial_of
 from devteam.web.library import Library
-from devteam.workspace.repository import Repository
 from devteam.worlds.load import world_from
 from devteam.worlds.town.findings import tellings
 from devteam.worlds.town.schema import Town
@@ -35,8 +33,11 @@ def index(library: Library) -> Document:
                 experiments.append({"name": name, "title": page.title, "notice": page.notice})
             elif folder.has("run"):
                 last = last_event(folder.events)
-                result = last.result.model_dump(include={"verdict", "reason"}) if isinstance(last, Finished) else {}
-                runs.append(_heading(name, folder.read("run", RunRecord)) | result | {"time": last.time if last else 0})
+                if isinstance(last, Finished):
+                    state = last.result.model_dump(include={"verdict", "reason"})
+                else:
+                    state = {"is_running": folder.is_locked()}
+                runs.append(_heading(name, folder.read("run", RunRecord)) | state | {"time": last.time if last else 0})
         except DevteamError as error:
             runs.append({"name": name, "title": name, "verdict": "unreadable", "reason": str(error), "time": 0})
     return {"runs": sorted(runs, key=lambda run: -run["time"]), "experiments": experiments}
@@ -44,21 +45,45 @@ def index(library: Library) -> Document:
 
 def run(library: Library, name: str) -> Document:
     folder = library.folder(name, "run")
+    is_running = folder.is_locked()  # First, or a run that ends meanwhile would look killed.
     record, (events, offset) = folder.read("run", RunRecord), _events(folder)
     return _heading(name, record) | {
+        "id": record.id,
+        "is_running": is_running,
+        "folder": well_formed(str(folder.directory)),
         "spec": record.job.get("spec", ""),
         "world": record.job.get("kind") if record.command == "simulate" else None,
         "chain": list(_diagram(record.team.chain, "step")),
         "events": [brief(event) for event in events],
         "offset": offset,
-        "screenshot": _screenshot(folder, events),
         "tellings": _tellings(record, events),
     }
 
 
 def brief(event: Event) -> Document:
     """Prompts are most of a log, so each is sent only when it is opened."""
-    return event.model_dump(mode="json", exclude={"messages"})
+    document = event.model_dump(mode="json", exclude={"messages", "kept"})
+    if isinstance(event, Happened) and event.who:
+        document["role"] = "-".join(filter(None, [key_of(event.who), event.facts.get("variant")]))
+    return document
+
+
+def delivery(library: Library, name: str) -> Document:
+    folder = library.folder(name, "run")
+    if not isinstance(ending := last_event(folder.events), Finished):
+        raise LookupError(name)
+    return delivered(folder, folder.read("run", RunRecord), ending.result)
+
+
+def report(library: Library, name: str) -> Document:
+    folder = library.folder(name, "run")
+    if not folder.has("report"):
+        raise UsageError("An earlier devteam made this run. Its findings are in the report.html of its folder.")
+    return folder.read("report", Conclusion).model_dump(mode="json")
+
+
+def trial(library: Library, name: str) -> Document:
+    return trial_of(library, library.folder(name, "run")) or {}
 
 
 def prompts(library: Library, name: str) -> dict[str, list[Document]]:
@@ -70,7 +95,7 @@ def diff(library: Library, name: str, commit: str) -> list[Document]:
     folder = library.folder(name, "run")
     if not commit.isalnum() or not any(isinstance(e, Committed) and e.commit == commit for e in _events(folder)[0]):
         raise LookupError(commit)
-    return highlighted(_repository(folder), commit)
+    return diff_of(repository_of(folder), commit)
 
 
 def experiment(library: Library, name: str) -> Document:
@@ -79,6 +104,18 @@ def experiment(library: Library, name: str) -> Document:
 
 def memory(store: Path) -> list[Document]:
     return [record.model_dump(exclude={"cue"}) for record in records_in(store)] if store.exists() else []
+
+
+def world_memory(library: Library, name: str) -> list[Document]:
+    return memory(library.folder(name, "run").memory)
+
+
+def state(folder: RunFolder) -> Document:
+    """What a page that follows the run has to know besides its events. Between two runs there is no id."""
+    try:
+        return {"id": folder.read("run", RunRecord).id, "is_running": folder.is_locked()}
+    except DevteamError:
+        return {"id": None}
 
 
 def _events(folder: RunFolder) -> tuple[list[Event], int]:
@@ -96,24 +133,12 @@ def _diagram(steps: Sequence[Step], prefix: str) -> Iterator[Document]:
         if isinstance(step, Phase):
             yield node | {"phase": step.phase, "role": step.role, "partner": step.partner}
         elif steps := inner_steps(step):
-            yield node | {"label": label_of(step), "steps": list(_diagram(steps, f"{prefix}.{number}"))}
+            inner = list(_diagram(steps, f"{prefix}.{number}"))
+            yield node | {"label": label_of(step), "steps": inner, "is_parallel": isinstance(step, Parallel)}
+        elif isinstance(step, RunChecks):
+            yield node | {"phase": "check" if step.check == "all" else step.check}
         else:
-            yield node | {"phase": "check" if isinstance(step, RunChecks) else label_of(step)}
-
-
-def _repository(folder: RunFolder) -> Repository:
-    if not (folder.directory / ".git").exists():
-        raise LookupError(folder.directory)  # Or git would look in the folders above.
-    return Repository(folder.directory)
-
-
-def _screenshot(folder: RunFolder, events: list[Event]) -> str | None:
-    commits = [e.commit for e in events if isinstance(e, Committed) and SCREENSHOT in e.paths and e.commit.isalnum()]
-    if commits:
-        with suppress(LookupError, DevteamError):
-            picture = _repository(folder).files(commits[-1])[SCREENSHOT].data
-            return f"data:image/png;base64,{base64.b64encode(picture).decode()}"
-    return None
+            yield node | {"phase": label_of(step)}
 
 
 def _tellings(record: RunRecord, events: list[Event]) -> Document:

@@ -30,11 +30,14 @@ class Library:
             raise LookupError(name)
         return folder
 
+    def name_of(self, directory: Path) -> str:
+        return well_formed(directory.relative_to(self.root).as_posix())
+
     def _walk(self) -> Iterator[tuple[str, RunFolder]]:
         for place, children, _ in os.walk(self.root):
             directory, depth = Path(place), len(Path(place).relative_to(self.root).parts)
             children[:] = sorted(c for c in children if depth < _DEEPEST and c[0] != "." and c not in _UNVISITED)
-            name = well_formed(directory.relative_to(self.root).as_posix())
+            name = self.name_of(directory)
             # A review keeps its run in the git folder.
             for label, home in ((name, directory), (f"{name}/@review", directory / ".git" / "devteam")):
                 if os.path.isdir(home / FOLDER_NAME):

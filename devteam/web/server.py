@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections.abc import AsyncIterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +15,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from devteam.run.errors import DevteamError, UsageError
 from devteam.run.events import read_events
+from devteam.run.folder import RunFolder
 from devteam.web import documents
 from devteam.web.library import Library
 from devteam.web.page import page
@@ -52,27 +54,47 @@ def application(library: Library, store: Path) -> FastAPI:
     def diff(name: str, item: str) -> JSONResponse:
         return JSONResponse(documents.diff(library, name, item))
 
+    @app.get("/api/delivery")
+    def delivery(name: str) -> JSONResponse:
+        return JSONResponse(documents.delivery(library, name))
+
+    @app.get("/api/report")
+    def report(name: str) -> JSONResponse:
+        return JSONResponse(documents.report(library, name))
+
+    @app.get("/api/trial")
+    def trial(name: str) -> JSONResponse:
+        return JSONResponse(documents.trial(library, name))
+
     @app.get("/api/experiment")
     def experiment(name: str) -> JSONResponse:
         return JSONResponse(documents.experiment(library, name))
 
     @app.get("/api/memory")
     def memory(name: str = "") -> JSONResponse:
-        return JSONResponse(documents.memory(library.folder(name, "run").memory if name else store))
+        return JSONResponse(documents.world_memory(library, name) if name else documents.memory(store))
 
-    def log_of(name: str) -> Path:
-        return library.folder(name, "run").events
+    def folder_of(name: str) -> RunFolder:
+        return library.folder(name, "run")
 
     @app.get("/api/events", response_class=EventSourceResponse)
     async def events(
-        log: Annotated[Path, Depends(log_of)], offset: int = 0, last_event_id: Annotated[int | None, Header()] = None
+        folder: Annotated[RunFolder, Depends(folder_of)],
+        offset: int = 0,
+        run: str = "",
+        last_event_id: Annotated[int | None, Header()] = None,
     ) -> AsyncIterable[Any]:
-        offset = max(last_event_id or offset, 0)
+        """Given the id of a `run`, it also tells of its state, and sends no events of a run that replaces it."""
+        offset, told = max(last_event_id or offset, 0), None
         while True:
-            if log.exists():
-                news, offset = read_events(log, offset)
-                if news:
+            state = await asyncio.to_thread(documents.state, folder)
+            with suppress(FileNotFoundError):
+                news, end = read_events(folder.events, offset)
+                if news and (not run or documents.state(folder)["id"] == run):
+                    offset = end
                     yield ServerSentEvent(data=[documents.brief(event) for event in news], id=str(offset))
+            if run and state["id"] and state != told:
+                yield ServerSentEvent(data=(told := state), event="state")
             await asyncio.sleep(_POLL_SECONDS)
 
     return app

@@ -7,9 +7,8 @@ from devteam.engine.context import RunContext
 from devteam.engine.graph import END, Graph
 from devteam.engine.runner import Workflow
 from devteam.memory.store import copy_store
-from devteam.report.page import SIMULATED, Page, Part, percent
+from devteam.report.page import SIMULATED, Page, Part, percent, publish
 from devteam.run.events import StepStarted
-from devteam.run.folder import REPORT_FILE
 from devteam.run.result import Result
 from devteam.worlds.context import Figures, WorldContext, WorldState
 from devteam.worlds.load import outdated_prompts, world_from
@@ -76,7 +75,8 @@ class Simulation(Workflow[WorldState]):
         counts = f"{fallbacks} of {decisions} decisions fell back to a default ({percent(figures['fallback_rate'])})."
         days = f"{self._world.days} day{'s' if self._world.days > 1 else ''}"
         method = Part("The run", f"{days}, with seed {self._run.settings.seed}. {counts}")
-        report = Page(self._world.name, SIMULATED, [*parts, method]).write(self._run.folder.directory / REPORT_FILE)
+        page = Page(self._world.name, SIMULATED, [*parts, method])
+        report = publish(page, self._run.folder, "report", self._run.log.secrets)
         self._forget_snapshots()
         reason = f"{self._world.name}: {days} simulated. {counts}"
         return Result(

@@ -187,7 +187,12 @@ prompts:
   part_signature: |
     Write a Python function for this: {{ title }}
     {{ rules | join("\n") }}
-  part: Write the Python function `{{ name }}`. Use plain, readable code that follows every rule of its docstring.
+  part: |
+    {% if kind == "validator" %}
+    Write the Python function `{{ name }}` in a few lines. It checks just what its docstring names.
+    {% else %}
+    Write the Python function `{{ name }}`. Use plain, readable code that follows every rule of its docstring.
+    {% endif %}
   part_stub: |
     {{ header }}
         """
@@ -205,8 +210,10 @@ prompts:
     Raise ValueError if {{ condition }}.
     {% endif %}
   part_validator: |
-    Checks only the form of the input, and computes nothing.
-    The input is for this: {{ rules | join(" ") }}
+    Checks the form of the input.
+    {% if rules %}
+    {{ rules | join(" ") }}
+    {% endif %}
     Return False if {{ condition }}. Otherwise return True.
   setback: |
     Your last change was dropped, because it broke this check, which must keep passing:

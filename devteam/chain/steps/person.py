@@ -67,7 +67,7 @@ def collect_feedback(context: ChainContext) -> None:
     before, marker, after = evidence.spec.partition(_APPROVED)
     if marker:
         evidence.spec = before + "".join(after.partition("\n## ")[1:])
-    evidence.sessions, evidence.disputed, state.cases = {}, {}, []
+    evidence.sessions, evidence.disputed, state.cases, state.has_tried_parts = {}, {}, [], False
     evidence.traces, evidence.labels, evidence.excused = {}, {}, {}
     evidence.test_files = {path: text for path, text in evidence.test_files.items() if path not in outdated}
     context.commit(

@@ -27,6 +27,9 @@ def review_code(context: ChainContext, phase: Phase) -> None:
     findings = [OpenFinding(**found.model_dump(), voice=phase.voice) for found in remarks if is_there(found)]
     if dropped := len(remarks) - len(findings):
         context.log.notice(f"Dropped {dropped} of the {phase.role}'s findings: the quoted code is not in the file.")
+    if wiring := [found for found in findings if is_quoted(found.quote, context.state.wiring)]:
+        context.log.notice(f"Dropped {len(wiring)} of the {phase.role}'s findings: devteam wrote the quoted code.")
+        findings = [found for found in findings if found not in wiring]
     review.findings = [found for found in review.findings if found.voice != phase.voice and is_there(found)] + findings
     review.reviewed[phase.voice], review.answered = context.state.head, []
     context.log.notice("\n".join(f"{f.path}: {f.problem}" for f in findings) or f"The {phase.role} has nothing to say.")

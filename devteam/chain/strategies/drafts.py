@@ -13,6 +13,7 @@ from devteam.chain.strategies.cases import open_cases
 from devteam.chain.strategies.contest import Contest
 from devteam.chain.strategies.parts.drawing import Combination, PartWriter
 from devteam.chain.strategies.parts.outline import outline_of
+from devteam.chain.strategies.parts.wiring import wiring_in
 from devteam.replies.fences import fence
 from devteam.run.errors import UnusableReply
 from devteam.team.schema import Phase
@@ -30,9 +31,10 @@ def wants_drafts(state: State, phase: Phase) -> bool:
 def best_draft(context: ChainContext, phase: Phase, first: Prompt, read: Reader) -> Changes:
     """Whole drafts follow those from parts only if none of these holds on the user's examples."""
     contest, agent = Contest(context, phase), context.agents[phase.role]
+    programs: dict[int, str] = {}
     at_once = 1 if phase.partner else agent.most_draws
     if phase.parts and at_once > 1 and agent.role.is_small and (outline := outline_of(context.state.evidence)):
-        _enter_parts(context, contest, PartWriter(context, agent, first, outline), read)
+        programs = _enter_parts(context, contest, PartWriter(context, agent, first, outline), read)
     if not contest.best or contest.best.users_failures:
         most = min(at_once, phase.drafts) if contest.best else phase.drafts
         for number in range(1, most + 1, at_once):
@@ -44,6 +46,9 @@ def best_draft(context: ChainContext, phase: Phase, first: Prompt, read: Reader)
                 _enter_one(context, phase, contest, _rival_prompt(agent, first, number), read)
             if contest.is_won:
                 break
+    assert contest.best
+    context.state.wiring = wiring_in(programs.get(contest.best.number, ""))
+    context.state.has_tried_parts = bool(programs)
     return contest.close()
 
 
@@ -56,7 +61,8 @@ def _enter_one(context: ChainContext, phase: Phase, contest: Contest, prompt: Pr
     contest.judge()
 
 
-def _enter_parts(context: ChainContext, contest: Contest, writer: PartWriter, read: Reader) -> None:
+def _enter_parts(context: ChainContext, contest: Contest, writer: PartWriter, read: Reader) -> dict[int, str]:
+    """Returns the programs that entered, by their numbers."""
     entered: dict[int, Combination] = {}
 
     def enter(combination: Combination, *, votes: bool) -> None:
@@ -75,6 +81,7 @@ def _enter_parts(context: ChainContext, contest: Contest, writer: PartWriter, re
             contest.judge()
         if contest.is_won:
             break
+    return {number: writer.program(combination) for number, combination in entered.items()}
 
 
 def _rival_prompt(agent: Agent, first: Prompt, number: int) -> Prompt:

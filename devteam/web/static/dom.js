@@ -20,6 +20,7 @@ const card = (title, ...children) => h("section", { class: "card" }, h("h2", {},
 const soft = (...children) => h("span", { class: "soft" }, children);
 const withCode = (text = "") => text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 const badge = (verdict) => h("span", { class: `badge ${verdict}` }, verdict);
+const stateOf = (run) => run.verdict ?? (run.is_running && !exported ? "running" : "unfinished");
 const address = (page, name) => `#/${page}/${encodeURIComponent(name)}`;
 const count = (number) => number.toLocaleString("en");
 const money = (cost) => (cost === null ? "unknown" : cost ? `$${cost.toFixed(4)}` : "none");
@@ -34,9 +35,21 @@ function hue(name) {
 }
 const role = (name) => h("span", { class: "role", style: hue(name) }, name);
 
-function table(columns, rows) {
+// Makes `element` hold these children, and touches none that it has already, so that the focus stays where it is.
+function keepInStep(element, children) {
+  const wanted = new Set(children);
+  for (const child of [...element.children]) if (!wanted.has(child)) child.remove();
+  children.forEach((child, at) => element.children[at] !== child && element.insertBefore(child, element.children[at] ?? null));
+}
+
+const labelled = (label, text) => h("div", {}, soft(label), h("pre", {}, text || "(nothing)"));
+const factList = (facts) => h("dl", { class: "facts" }, facts.filter(([, value]) => value).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+const complaint = (error) => h("p", { class: "card warn" }, error.message);
+
+// On a phone each row becomes a block, in which a cell shows its column's name.
+function table(columns, rows, ids = []) {
   const head = h("tr", {}, columns.map((column) => h("th", { scope: "col" }, column)));
-  const body = rows.map((row) => h("tr", {}, row.map((cell) => h("td", {}, cell))));
+  const body = rows.map((row, number) => h("tr", { id: ids[number] }, row.map((cell, at) => h("td", { "data-column": columns[at] }, h("div", {}, cell)))));
   return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
 }
 
@@ -59,7 +72,7 @@ const exported = JSON.parse(document.getElementById("data").textContent);
 async function get(what, name = "", item = "") {
   if (exported) {
     const found = exported[[what, name, item].filter(Boolean).join(" ")];
-    if (!found) throw new Error("This is not in the export.");
+    if (!found || found.error) throw new Error(found?.error ?? "This is not in the export.");
     return found;
   }
   const response = await fetch(`/api/${what}?${new URLSearchParams({ name, item })}`);

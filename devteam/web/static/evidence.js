@@ -9,70 +9,103 @@ const KINDS = {
 const EVIDENCE = { user: "includes your own", model: "a model's only", "regression-only": "regression only" };
 const FIRST_CHECKS = 12;
 
-function checkList(checks, disputes, openFailures) {
-  const disputeOf = (check) => !check.crashed && !check.passed && disputes.find((dispute) => dispute.id === check.id);
-  const row = (check) => {
-    const dispute = disputeOf(check);
-    const [style, mark] = dispute ? ["warn", "disputed"] : check.passed ? ["good", "holds"] : ["bad", check.crashed ? "crashed" : "fails"];
-    const summary = [h("span", { class: `mark ${style}` }, mark), h("code", {}, check.title), h("span", { class: "kind soft" }, KINDS[check.kind])];
-    const side = (title, text) => h("div", {}, soft(title), h("pre", {}, text || "(nothing)"));
-    const body = () => [
-      dispute && disputeNote(dispute),
-      h("div", { class: "tiles" }, side(check.expected ? "Expected" : "The check", check.expected || check.source || check.title), side("Actual", check.actual)),
-    ];
-    return folded(summary, body, openFailures && style === "bad");
-  };
-  const ordered = checks.toSorted((a, b) => a.passed - b.passed);
+function markOf(check, dispute) {
+  if (dispute) return ["warn", "disputed"];
+  if (check.failed_before) return ["soft", "old failure"];
+  return check.passed ? ["good", "holds"] : ["bad", check.crashed ? "crashed" : "fails"];
+}
+
+function checkRow(check, disputes, opensFailure) {
+  const dispute = !check.crashed && !check.passed && disputes.find(({ id }) => id === check.id);
+  const [style, mark] = markOf(check, dispute);
+  const summary = [h("span", { class: `mark ${style}` }, mark), h("code", {}, check.title), h("span", { class: "kind soft" }, KINDS[check.kind])];
+  const body = () => [
+    dispute && disputeNote(dispute),
+    check.failed_before && h("p", { class: "soft" }, "This test fails without the change too, so it does not count against it."),
+    h("div", { class: "tiles" }, labelled(check.expected ? "Expected" : "The check", check.expected || check.source || check.title), labelled("Actual", check.actual)),
+  ];
+  return folded(summary, body, opensFailure && style === "bad");
+}
+
+function checkList(checks, disputes, opensFailures) {
+  const row = (check) => checkRow(check, disputes, opensFailures);
+  const ordered = checks.toSorted((a, b) => a.passed - b.passed || Boolean(a.failed_before) - Boolean(b.failed_before));
   const rest = ordered.slice(FIRST_CHECKS);
   return h("div", { class: "checks" }, ordered.slice(0, FIRST_CHECKS).map(row), rest.length > 0 && folded(`${rest.length} more`, () => rest.map(row)));
 }
 
 const disputeNote = (dispute) => h("p", { class: "warn" }, `Set aside, as the spec says: “${dispute.quote}” `, soft(dispute.reason));
 
-function findingList(findings) {
-  const row = (finding) =>
-    folded(
-      [
-        h("span", { class: `mark ${finding.fixed ? "good" : finding.blocking ? "bad" : "warn"}` }, finding.fixed ? "fixed" : finding.proven ? "proven" : "unproven"),
-        h("code", {}, `${finding.path}:${finding.line} `),
-        finding.problem,
-      ],
-      () => [finding.quote, finding.failing_tests?.join("\n"), finding.test, finding.evidence, finding.output].filter(Boolean).map((text) => h("pre", {}, text)),
-      finding.blocking,
-    );
-  return h("div", { class: "checks" }, findings.map(row));
+function findingRow(finding) {
+  const [style, mark] = finding.fixed ? ["good", "fixed"] : [finding.blocking ? "bad" : "warn", finding.proven ? "proven" : "unproven"];
+  const parts = [
+    ["The code", finding.quote],
+    ["The rule that it breaks", finding.rule],
+    ["The project's tests that fail", finding.failing_tests?.join("\n")],
+    [finding.proven ? "The test that proves it" : "The test that was tried", finding.test],
+    [!finding.proven ? "Why it is unproven" : finding.fixed ? "How it failed before the fix" : "How it fails", finding.evidence],
+    ["What the test printed", finding.output],
+    ["The suggested fix", finding.suggestion?.text],
+  ];
+  const summary = [h("span", { class: `mark ${style}` }, mark), h("code", {}, `${finding.path}:${finding.line} `), finding.problem, h("span", { class: "kind soft" }, finding.severity)];
+  return folded(summary, () => parts.filter(([, text]) => text).map(([label, text]) => labelled(label, text)), finding.blocking);
 }
 
-const isRecent = (time) => !exported && Date.now() / 1000 - time < 900;
-
-function verdictCard(run) {
-  const last = run.events.at(-1);
-  const result = last?.kind === "finished" ? last.result : null;
-  const checks = result?.checks.length ? result.checks : (run.events.findLast((event) => event.kind === "checks")?.checks ?? []);
-  const disputes = result?.checks.length ? result.disputed : run.events.filter((event) => event.kind === "dispute").map((event) => event.dispute);
+function factsOf(result) {
   const tally = ({ passed, total }) => total > 0 && `${passed} of ${total}`;
-  const facts = result && [
+  return [
     ["Examples", tally(result.examples)],
     ["Tests", tally(result.tests)],
     ["Evidence", EVIDENCE[result.evidence]],
-    ["Requirements tested", tally({ passed: result.requirements?.filter((entry) => entry.checks.length).length, total: result.requirements?.length })],
+    ["Requirements tested", tally({ passed: result.requirements.filter((entry) => entry.checks.length).length, total: result.requirements.length })],
     ["Planted bugs caught", tally({ passed: result.strength?.caught, total: result.strength?.total })],
     ["Commit", result.commit?.slice(0, 7)],
     ["Sandbox", result.sandbox],
-    ...Object.entries(result.figures).map(([name, value]) => [spaced(name), value === null ? "n/a" : String(+value.toFixed(2))]),
     ["Model", result.model],
     ["Time", clock(result.seconds)],
   ];
+}
+
+function omissions(result) {
+  const lines = (label, entries, key) => entries.map((entry) => h("p", { class: "warn" }, `${label}: `, h("code", {}, entry.path), " ", soft(entry[key])));
+  const examples = result.not_taken.map((entry) => h("p", { class: "warn" }, `Not taken as an example: line ${entry.line}, `, h("code", {}, entry.text), " ", soft(entry.reason)));
+  return [lines("Tests that did not run", result.not_run, "cause"), lines("Not reviewed", result.skipped, "reason"), lines("Finding dropped", result.dropped, "reason"), examples];
+}
+
+const resultOf = (run) => (run.events.at(-1)?.kind === "finished" ? run.events.at(-1).result : null);
+
+function verdictCard(run, trial) {
+  const result = resultOf(run);
+  const state = stateOf({ ...run, verdict: result?.verdict });
+  const lastChecks = state === "running" ? [] : (run.events.findLast((event) => event.kind === "checks")?.checks ?? []);
+  const checks = result?.checks.length ? result.checks : lastChecks;
+  const disputes = result?.checks.length ? result.disputed : run.events.filter((event) => event.kind === "dispute").map((event) => event.dispute);
+  const waiting = state === "running" ? "There is no verdict yet." : "The run ended without a verdict. `devteam resume` goes on with it.";
+  const isFalsePass = trial.solved === false && state === "passed";
   return h(
     "section",
     { class: "card verdict", "aria-label": "Verdict" },
-    h("div", { class: "row" }, badge(result?.verdict ?? (!last || isRecent(last.time) ? "running" : "unfinished")), h("h1", {}, withCode(run.title)), soft(run.command)),
-    h("p", {}, withCode(result?.reason ?? "There is no verdict yet.")),
+    h("div", { class: "row" }, isFalsePass ? h("span", { class: "badge failed" }, "false pass") : badge(state), h("h1", {}, withCode(run.title)), soft(run.command)),
+    trial.task && trialNote(trial),
+    h("p", {}, withCode(result?.reason ?? waiting)),
+    result?.summary && h("p", { class: "soft" }, withCode(result.summary)),
     (run.world || run.command === "write") && h("p", { class: "warn" }, "These people are simulated. Read the findings as hypotheses to test with real people."),
-    facts && h("dl", { class: "facts" }, facts.filter(([, value]) => value).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
+    result && [factList(factsOf(result)), omissions(result)],
+    result?.findings.length > 0 && h("div", { class: "checks" }, result.findings.map(findingRow)),
     checks.length > 0 && checkList(checks, disputes, true),
-    result?.findings.length > 0 && findingList(result.findings),
     result?.tasks.map((task) => h("p", {}, h("span", { class: task.done ? "good" : "soft" }, task.done ? "done " : "not done "), task.title)),
-    run.screenshot && h("img", { src: run.screenshot, alt: "The app's window" }),
+    result?.proposed_tests && labelled("The change to your tests that the team proposes", result.proposed_tests.diff),
+  );
+}
+
+function trialNote(trial) {
+  const { passed, total } = trial.hidden;
+  const facts = [["Task", trial.task], ["Team", trial.arm], ["Seed", String(trial.seed)], ["Hidden checks", total > 0 && `${passed} of ${total}`], ["Outcome", total > 0 && trial.outcome]];
+  return h(
+    "div",
+    { class: "trial" },
+    trial.experiment ? h("a", { href: address("experiment", trial.experiment) }, "← A trial of this experiment") : soft("A trial of an experiment"),
+    factList(facts),
+    trial.failed_checks.length > 0 && labelled("Hidden checks that fail", trial.failed_checks.join("\n")),
   );
 }

@@ -1,30 +1,31 @@
 // The other pages, and the routes to all of them. A page is its title, followed by its parts.
 async function indexPage(_, leaving) {
-  const listing = h("div", { class: "stack" });
+  const lists = h("div", { class: "stack" });
+  const trouble = h("p", { class: "card warn", role: "status", hidden: true }, "The server does not answer, so this list may be out of date.");
   let drawn = "";
   const draw = async () => {
     const { runs, experiments } = await get("index");
-    if (drawn === (drawn = JSON.stringify([runs.map((run) => [run.name, run.verdict]), experiments]))) return;
+    if (drawn === (drawn = JSON.stringify([runs.map((run) => [run.name, run.title, stateOf(run)]), experiments]))) return;
     const isTrial = (run) => experiments.some(({ name }) => run.name.startsWith(name === "." ? "runs/" : `${name}/runs/`));
     const rows = runs.filter((run) => !run.verdict || !isTrial(run)).map((run) => [
-      badge(run.verdict ?? (isRecent(run.time) ? "running" : "unfinished")),
+      badge(stateOf(run)),
       [h("a", { href: address("run", run.name) }, withCode(run.title)), h("div", { class: "soft" }, withCode(run.reason))],
       [run.command, h("div", { class: "soft" }, run.name)],
       run.time ? h("time", {}, new Date(run.time * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })) : "",
     ]);
     const studies = experiments.map((one) => [h("a", { href: address("experiment", one.name) }, one.title), one.notice]);
     put(
-      listing,
+      lists,
       card("Runs", rows.length ? table(["Verdict", "Run", "Kind", "Last event"], rows) : soft("None here yet. Start one with devteam build.")),
       studies.length > 0 && card("Experiments", table(["Experiment", "State"], studies)),
     );
   };
   await draw();
   if (!exported && !leaving.aborted) {
-    const timer = setInterval(() => draw().catch(() => clearInterval(timer)), 3000);
+    const timer = setInterval(() => draw().then(() => (trouble.hidden = true), () => (trouble.hidden = false)), 3000);
     leaving.addEventListener("abort", () => clearInterval(timer));
   }
-  return ["Runs", h("h1", {}, "Runs and experiments"), listing];
+  return ["Runs", h("h1", {}, "Runs and experiments"), trouble, lists];
 }
 
 async function homePage(_, leaving) {
@@ -37,15 +38,7 @@ async function experimentPage(name) {
   const { page } = await get("experiment", name);
   const runOf = (link) => (name === "." ? "" : `${name}/`) + link.address.replace(/\/[^/]*$/, (last) => (last === "/#review" ? "/@review" : ""));
   const tone = (text) => (text.startsWith("solved") ? "good" : text.startsWith("false") ? "bad" : text.startsWith("seed") ? "" : "warn");
-  const cell = (value) => (Array.isArray(value) ? value.map((link) => h("a", { class: `badge ${tone(link.text)}`, href: address("run", runOf(link)) }, link.text)) : value);
-  const parts = page.parts.map((part) =>
-    card(
-      part.heading,
-      part.text && h("p", { class: "soft" }, part.text),
-      part.image && h("img", { src: part.image, alt: part.heading }),
-      part.rows.length > 0 && table(part.columns, part.rows.map((row) => row.map(cell))),
-    ),
-  );
+  const parts = reportCards(page, (link) => h("a", { class: `badge ${tone(link.text)}`, href: address("run", runOf(link)) }, link.text), Infinity);
   return [page.title, h("div", {}, h("h1", {}, page.title), h("p", { class: "soft" }, page.notice)), parts];
 }
 

@@ -1,72 +1,77 @@
-// A run's page: the verdict, then everything else as it stood at the slider's position.
+// A run's page: what came of it, then everything else as it stood at the slider's position.
 const PAGE_SIZE = 150;
 
-function chainDiagram(run, events) {
-  const steps = events.filter((event) => event.kind === "step");
-  const worldNodes = () => [...new Set(run.events.filter((event) => event.kind === "step").map((event) => event.node))];
-  const chain = run.world ? worldNodes().map((node) => ({ node, phase: node })) : run.chain;
-  const leaves = (nodes) => nodes.flatMap((node) => (node.steps ? leaves(node.steps) : node));
-  const all = leaves(chain);
-  // Reviews and interactive runs number their nodes differently, and are matched by phase.
-  const nodeOf = (step) => all.find((n) => n.node === step.node && (run.world || n.phase === step.phase)) ?? all.find((n) => n.phase === step.phase);
-  const visited = new Set(steps.map(nodeOf));
-  const current = events.at(-1)?.kind !== "finished" && steps.length > 0 && nodeOf(steps.at(-1));
-  const draw = (nodes) =>
-    h("ol", { class: "chain" }, nodes.map((node) => {
-      const when = node.when && `if ${spaced(node.when)}`;
-      if (node.steps) return h("li", { class: "loop" }, h("small", {}, "↻ ", [when, spaced(node.label)].filter(Boolean).join(": ")), draw(node.steps));
-      const attributes = { class: visited.has(node) && "visited", "aria-current": node === current && "step" };
-      return h("li", attributes, spaced(node.phase), node.partner && h("small", {}, ` with ${node.partner}`), when && h("small", {}, ` ${when}`), node.role && role(node.role));
-    }));
-  return draw(chain);
+// The conversation. It follows new events only while its reader is at its end.
+function timelineOf(run) {
+  const element = h("div", { class: "timeline", tabindex: 0, role: "group", "aria-label": "Events" });
+  const entries = new WeakMap(); // Kept, so that what the reader has opened stays open.
+  const entry = (event) => entries.get(event) ?? entries.set(event, entryOf(run, event)).get(event);
+  const earlier = h("button", { type: "button", onclick: () => ((shown += PAGE_SIZE), draw(), element.focus()) });
+  let [listed, shown] = [[], PAGE_SIZE];
+
+  function draw() {
+    put(earlier, `Show earlier (${count(listed.length - shown)})`);
+    keepInStep(element, [...(listed.length > shown ? [earlier] : []), ...listed.slice(-shown).map(entry)]);
+  }
+
+  function show(events, how) {
+    const isAtEnd = element.scrollHeight - element.scrollTop - element.clientHeight < 40;
+    const follows = how === "replay" || (how === "live" && isAtEnd);
+    if (how === "live" && !follows) shown += events.length - listed.length;
+    listed = events;
+    draw();
+    if (follows) element.scrollTop = element.scrollHeight;
+  }
+  return { element, show };
 }
 
-function spendingTable(events) {
-  const row = (name, calls) => [
-    name,
-    count(calls.length),
-    count(calls.reduce((sum, call) => sum + call.prompt_tokens + call.completion_tokens, 0)),
-    money(calls.some((call) => call.cost === null) ? null : calls.reduce((sum, call) => sum + call.cost, 0)),
-  ];
-  const calls = events.filter((event) => event.kind === "call");
-  const roles = [...Map.groupBy(calls, (call) => call.role)].map(([name, own]) => row(role(name), own));
-  return table(["Role", "Calls", "Tokens", "Cost"], [row("All", calls), ...roles]);
+// Calls `changed` with each batch of new events, and with none when the run starts or stops.
+function follow(run, leaving, changed) {
+  const stream = new EventSource(`/api/events?${new URLSearchParams({ name: run.name, offset: run.offset, run: run.id })}`);
+  stream.addEventListener("message", (message) => {
+    const news = JSON.parse(message.data);
+    run.events.push(...news);
+    changed(news);
+  });
+  stream.addEventListener("state", (message) => {
+    const state = JSON.parse(message.data);
+    if (state.id !== run.id) return route(); // Another run has taken this one's place.
+    run.is_running = state.is_running;
+    changed([]);
+  });
+  leaving.addEventListener("abort", () => stream.close());
 }
 
 async function runPage(name, leaving) {
   const run = await get("run", name);
-  const [verdict, chain, spending, scene, moment] = [h("div"), h("div"), h("div", { style: "max-height: 22rem; overflow: auto" }), h("div"), h("output", { class: "soft" })];
-  const timeline = h("div", { class: "timeline", tabindex: 0, role: "group", "aria-label": "Events" });
-  const slider = h("input", { type: "range", min: 0, "aria-label": "Replay", oninput: () => show(true) });
-  const who = h("select", { "aria-label": "Show one role", onchange: () => show(false) });
+  const [outcome, chain, spending, scene, moment] = [h("div", { class: "stack" }), h("div"), h("div", { class: "spending" }), h("div", { class: "scene" }), h("output", { class: "soft" })];
+  const timeline = timelineOf(run);
+  const slider = h("input", { type: "range", min: 0, "aria-label": "Replay", oninput: () => show("replay") });
+  const who = h("select", { "aria-label": "Show one role", onchange: () => show("filter") });
   const play = h("button", { type: "button", onclick: () => (player ? pause() : start()) }, "Play");
-  const entries = new WeakMap(); // Kept, so that what the reader has opened stays open.
-  let [shown, world, player] = [PAGE_SIZE, null, null];
+  const stage = () => resultOf(run) ?? run.is_running;
+  let [world, player, drawnStage] = [null, null, stage()];
 
-  function show(scrollToEnd) {
+  function show(how) {
     const events = run.events.slice(0, slider.valueAsNumber);
-    const listed = events.filter((event) => belongs(run, event, who.value));
-    const entry = (event) => entries.get(event) ?? entries.set(event, entryOf(run, event)).get(event);
-    const earlier = h("button", { type: "button", onclick: () => ((shown += PAGE_SIZE), show(false), timeline.focus()) }, `Show earlier (${count(listed.length - shown)})`);
-    const top = timeline.scrollTop;
-    put(timeline, listed.length > shown && earlier, listed.slice(-shown).map(entry));
-    timeline.scrollTop = scrollToEnd ? timeline.scrollHeight : top;
+    timeline.show(events.filter((event) => belongs(run, event, who.value)), how);
     put(chain, chainDiagram(run, events));
     put(spending, spendingTable(events));
     const when = run.world ? events.findLast((event) => event.kind === "step")?.phase : clock(events.at(-1)?.seconds ?? 0);
     put(moment, `${when ?? "start"} · event ${count(events.length)} of ${count(run.events.length)}`);
     world?.show(events);
+    if (how === "replay") (world && !who.value ? scene : timeline.element).scrollIntoView({ block: "nearest" });
   }
 
-  function refresh(isLive) {
-    const atEnd = !isLive || slider.value === slider.max;
+  function refresh(how) {
+    const isAtEnd = how !== "live" || slider.value === slider.max;
     slider.max = run.events.length;
-    if (atEnd) slider.value = slider.max;
+    if (isAtEnd) slider.value = slider.max;
     const roles = new Set(run.events.filter((event) => event.kind === "call").map((event) => event.role));
     if (who.length !== roles.size + 1) put(who, h("option", { value: "" }, "Everyone"), [...roles].map((key) => h("option", { selected: key === who.value }, key)));
     if (!world) put(scene, (world = worldView(run))?.element);
     scene.hidden = !world;
-    show(isLive && atEnd);
+    show(how);
   }
 
   function pause() {
@@ -80,36 +85,26 @@ async function runPage(name, leaving) {
     player = setInterval(() => {
       const next = run.events.findIndex((event, at) => at >= slider.valueAsNumber && belongs(run, event, who.value));
       slider.value = next < 0 ? slider.max : next + 1;
-      show(true);
+      show("replay");
       if (slider.value === slider.max) pause();
     }, 600);
   }
 
-  if (!exported && !leaving.aborted) {
-    const stream = new EventSource(`/api/events?${new URLSearchParams({ name, offset: run.offset })}`);
-    stream.onmessage = async (message) => {
-      const news = JSON.parse(message.data);
-      run.events.push(...news);
-      if (news.some((event) => event.kind === "finished" || event.what === "talked")) {
-        const { screenshot, tellings } = await get("run", name);
-        Object.assign(run, { screenshot, tellings });
-      }
-      if (news.some((event) => ["finished", "checks", "dispute"].includes(event.kind)) || !verdict.querySelector(".running")) put(verdict, verdictCard(run));
-      refresh(true);
-    };
-    leaving.addEventListener("abort", () => stream.close());
+  async function update(news) {
+    if (news.some((event) => event.what === "talked")) run.tellings = (await get("run", name)).tellings;
+    refresh("live");
+    if (drawnStage === stage()) return;
+    const mine = (drawnStage = stage());
+    const parts = await outcomeOf(run);
+    if (mine === drawnStage) put(outcome, parts);
   }
+
+  put(outcome, await outcomeOf(run));
+  refresh("open");
+  if (!exported && !leaving.aborted) follow(run, leaving, update);
   leaving.addEventListener("abort", pause);
-  put(verdict, verdictCard(run));
-  refresh(false);
-  const links = h("div", { class: "row" }, who, run.world && h("a", { href: address("memory", name) }, "Their memories"));
+  if (run.is_running) requestAnimationFrame(() => (timeline.element.scrollTop = timeline.element.scrollHeight));
+  const links = h("div", { class: "row" }, who, run.world && h("a", { href: address("memory", name) }, "Their memories"), run.spec && folded(soft("The spec"), () => replyOf(run.spec)));
   const side = h("div", { class: "stack" }, card("Chain", chain), card("Spending", spending));
-  const spec = run.spec && folded(soft("The spec"), () => replyOf(run.spec));
-  return [
-    run.title,
-    verdict,
-    h("div", { class: "card row replay" }, play, slider, moment),
-    scene,
-    h("div", { class: "columns" }, side, card("Conversation", links, spec, timeline)),
-  ];
+  return [run.title, outcome, h("div", { class: "card row replay" }, play, slider, moment), scene, h("div", { class: "columns" }, card("Conversation", links, timeline.element), side)];
 }

@@ -4,16 +4,6 @@ function replyOf(text) {
   return parts.map((part, at) => part.trim() && (at % 2 ? h("pre", {}, part.replace(/^\n|\n$/g, "")) : h("p", { class: "prose" }, withCode(part.trim()))));
 }
 
-function diffOf(files) {
-  const line = ({ sign, tokens }) =>
-    h("div", { "data-sign": sign === "@" ? "" : sign }, tokens.map(([kind, text]) => (kind ? h("span", { class: kind }, text) : text)));
-  return files.map((file) => [
-    files.length > 1 && h("code", {}, file.path),
-    file.lines.length ? h("pre", { class: "diff" }, file.lines.map(line)) : h("p", { class: "soft" }, "No text to show."),
-    file.more > 0 && soft(`${count(file.more)} more lines`),
-  ]);
-}
-
 function happening(event) {
   const { facts } = event;
   const doing = {
@@ -30,27 +20,37 @@ function happening(event) {
     recounted: `on the ${facts.news}, names`,
     answered: `is asked “${facts.question}”`,
     managed: "decides",
+    theme: `sees an obstacle in ${facts.variant}`,
     fallback: "gave no usable reply in",
   };
   return h("div", { class: "call", style: hue(event.who) }, event.who && role(event.who), " ", soft(doing[event.what] ?? event.what), h("p", {}, event.text));
 }
 
-function entryOf(run, event) {
+function callEntry(run, call) {
+  const usage = `${spaced(call.phase)} · ${count(call.prompt_tokens)} tokens in, ${count(call.completion_tokens)} out · ${call.duration.toFixed(0)} s`;
+  const prompt = async () => (await get("prompt", run.name, call.key)).map((message) => labelled(message.role, message.content));
+  const drawn = call.other_replies && [call.reply, ...call.other_replies].map((text, at) => folded(soft(`Candidate ${at + 1}`), () => h("pre", {}, text)));
+  const tools = call.tool_calls.map((tool) => folded([soft("calls "), h("code", {}, tool.name)], () => h("pre", {}, tool.arguments)));
+  return h("article", { class: "call", style: hue(call.role) }, role(call.role), " ", soft(usage, call.cut_off && " · cut off"), drawn ?? replyOf(call.reply), tools, folded(soft("What it was sent"), prompt));
+}
+
+// The events of parallel steps arrive mixed, so each names its branch.
+const entryOf = (run, event) => (event.branch ? h("div", { class: "branch" }, h("small", { class: "soft" }, `branch ${event.branch}`), bodyOf(run, event)) : bodyOf(run, event));
+
+function bodyOf(run, event) {
   switch (event.kind) {
     case "step":
       return h("h3", {}, `${clock(event.seconds)} · ${spaced(event.phase)}`);
-    case "call": {
-      const usage = `${spaced(event.phase)} · ${count(event.prompt_tokens)} tokens in, ${count(event.completion_tokens)} out · ${event.duration.toFixed(0)} s`;
-      const prompt = async () => (await get("prompt", run.name, event.key)).map((message) => h("pre", {}, message.content));
-      return h("article", { class: "call", style: hue(event.role) }, role(event.role), " ", soft(usage, event.cut_off && " · cut off"), replyOf(event.reply), folded(soft("What it was sent"), prompt));
-    }
+    case "call":
+      return callEntry(run, event);
     case "commit": {
       const summary = [soft("commit "), h("code", {}, `${event.commit.slice(0, 7)} ${event.paths.join(", ")}`)];
       return folded(summary, async () => diffOf(await get("diff", run.name, event.commit)));
     }
     case "checks": {
       const passed = event.checks.filter((check) => check.passed).length;
-      const summary = h("span", { class: passed < event.checks.length ? "bad" : "good" }, `${passed} of ${event.checks.length} checks hold`);
+      const old = event.checks.filter((check) => check.failed_before).length;
+      const summary = h("span", { class: passed + old < event.checks.length ? "bad" : "good" }, `${passed} of ${event.checks.length} checks hold`, old > 0 && `, and ${old} failed before`);
       return folded(summary, () => checkList(event.checks, [], false));
     }
     case "dispute":
@@ -60,7 +60,7 @@ function entryOf(run, event) {
     case "notice":
       return h("p", { class: `prose ${event.warning ? "warn" : "soft"}` }, withCode(event.text));
     case "tool":
-      return folded([soft(`${event.tool} `), h("code", {}, event.subject.slice(0, 120))], () => h("pre", {}, event.result));
+      return folded([h("span", { class: event.failed ? "bad" : "soft" }, `${event.tool}${event.failed ? " failed" : ""} `), h("code", {}, event.subject.slice(0, 120))], () => h("pre", {}, event.result));
     case "wasted":
       return h("p", { class: "prose warn" }, `A call of the ${event.role} was lost, and counts as ${count(event.prompt_tokens + event.completion_tokens)} tokens: ${event.cause}`);
     case "world":
@@ -73,7 +73,6 @@ function entryOf(run, event) {
 // A world has hundreds of calls, so they show only once a person is chosen.
 function belongs(run, event, who) {
   if (event.kind === "world" && !event.text && event.what !== "attempted") return false;
-  const named = (name) => name?.toLowerCase().replaceAll(" ", "-");
-  if (who) return event.role === who || (event.kind === "world" && event.who && who.startsWith(named(event.who)));
+  if (who) return event.role === who;
   return !run.world || !["call", "recall"].includes(event.kind);
 }

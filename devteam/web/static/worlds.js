@@ -1,13 +1,23 @@
 // A world's pictures. Each view is made once, and then shown the events up to the slider.
 const told = (events, what) => events.filter((event) => event.kind === "world" && event.what === what);
 
-function token(name) {
-  const initials = name.split(/\s+/).map((word) => [...word][0]).join("").slice(0, 2);
-  const label = svg("text", { class: "initials", "text-anchor": "middle", y: 3 }, initials);
+// Two letters for each name, which no other has.
+function initialsOf(names) {
+  const taken = new Map();
+  for (const name of names) {
+    const [first, ...rest] = name.split(/\s+/).map((word) => [...word]);
+    const seconds = [...rest.map((word) => word[0]), ...first.slice(1), ...rest.flat(), ...names.keys()];
+    taken.set(seconds.map((second) => first[0] + second).find((mark) => !taken.has(mark)), name);
+  }
+  return new Map([...taken].map(([mark, name]) => [name, mark]));
+}
+
+function token(name, initials) {
+  const label = svg("text", { class: "initials", "text-anchor": "middle", y: 3 }, initials.get(name));
   return svg("g", { class: "person", style: hue(name) }, svg("title", {}, name), svg("circle", { r: 11 }), label);
 }
 
-function townMap({ places, people }) {
+function townMap({ places, people }, initials) {
   const names = Object.keys(places);
   const width = matchMedia("(max-width: 500px)").matches ? 320 : 640;
   const columns = Math.min(width / 160, names.length);
@@ -19,7 +29,7 @@ function townMap({ places, people }) {
     svg("text", { x: box.x + 10, y: box.y + 18, "font-weight": 700 }, name),
     svg("text", { class: "soft", x: box.x + 10, y: box.y + 32 }, places[name]?.join(", ") ?? "each in their own"),
   ]);
-  const tokens = new Map(people.map((name) => [name, token(name)]));
+  const tokens = new Map(people.map((name) => [name, token(name, initials)]));
   const talks = svg("g");
   const picture = svg("svg", { viewBox: `-1 -1 ${width - 6} ${home.y + home.height + 2}`, role: "img" }, ground, talks, [...tokens.values()]);
   const show = (events) => {
@@ -42,18 +52,19 @@ function townMap({ places, people }) {
   return { picture, show };
 }
 
-function tellingGraph(people, { source, events: keys }, events) {
+function tellingGraph(people, initials, { source, events: keys }, events) {
   const lines = told(events, "said").filter((line) => keys.includes(line.key));
   const angle = (name) => (2 * Math.PI * people.indexOf(name)) / people.length - Math.PI / 2;
   const point = (name, radius = 108) => [200 + radius * Math.cos(angle(name)), 145 + radius * Math.sin(angle(name))];
+  // It bows towards the middle, so that it shows between neighbours too.
   const arrow = (line) => {
-    const [[x, y], [toX, toY]] = [point(line.who), point(line.facts.to)];
-    const length = Math.hypot(toX - x, toY - y) - 13;
-    const transform = `translate(${x} ${y}) rotate(${(Math.atan2(toY - y, toX - x) * 180) / Math.PI})`;
-    return svg("g", { transform }, svg("title", {}, line.text), svg("path", { class: "edge", d: `M0 0H${length - 4}` }), svg("path", { class: "head", d: `M${length} 0l-8 4v-8z` }));
+    const [from, to] = [line.who, line.facts.to];
+    const transform = `translate(${point(to, 96)}) rotate(${(angle(to) * 180) / Math.PI})`;
+    const curve = `M${point(from, 97)}C${point(from, 50)} ${point(to, 50)} ${point(to, 90)}`;
+    return svg("g", {}, svg("title", {}, line.text), svg("path", { class: "edge", d: curve }), svg("path", { class: "head", transform, d: "M0 0l-8 4v-8z" }));
   };
   const person = (name) => {
-    const mark = token(name);
+    const mark = token(name, initials);
     mark.setAttribute("transform", `translate(${point(name)})`);
     mark.classList.toggle("unaware", name !== source && !lines.some((line) => line.facts.to === name));
     const [x, y] = point(name, 126);
@@ -61,27 +72,33 @@ function tellingGraph(people, { source, events: keys }, events) {
     return [mark, svg("text", { x, y: y + 4, "text-anchor": anchor, "font-weight": name === source ? 700 : 400 }, name.split(" ")[0])];
   };
   const label = lines.map((line) => `${line.who} told ${line.facts.to}`).join(", ") || "Nobody has been told";
-  return svg("svg", { viewBox: "0 0 400 290", role: "img", "aria-label": label, style: "max-height: 21rem" }, lines.map(arrow), people.map(person));
+  const picture = svg("svg", { viewBox: "0 0 400 290", role: "img", "aria-label": label, style: "max-height: 21rem" }, lines.map(arrow), people.map(person));
+  return [picture, h("ol", {}, lines.map((line) => h("li", {}, role(line.who), " told ", role(line.facts.to), soft(` on day ${line.day} at ${line.hour}:00`))))];
 }
 
 function townView(run) {
   const town = told(run.events, "map")[0]?.facts;
   if (!town) return null;
-  const map = townMap(town);
+  const initials = initialsOf(town.people);
+  const map = townMap(town, initials);
   const [talk, graphs] = [h("div", { class: "timeline", style: "max-height: 24rem", tabindex: 0 }), h("div", { class: "tiles" })];
   const now = card("Talk", talk);
   const show = (events) => {
     const { move, now: lines } = map.show(events);
     put(now.firstChild, move ? `Talk on day ${move.day} at ${move.hour}:00` : "Talk");
-    put(talk, lines.length ? lines.map(happening) : soft("Nobody is talking."));
-    put(graphs, Object.entries(run.tellings).map(([news, chain]) => card(`Who told whom of the ${news}`, tellingGraph(town.people, chain, events))));
+    const top = talk.scrollTop;
+    put(talk, lines.length ? lines.map(happening) : soft("Nobody is talking.")).scrollTop = top;
+    put(graphs, Object.entries(run.tellings).map(([news, chain]) => card(`Who told whom of the ${news}`, tellingGraph(town.people, initials, chain, events))));
   };
   return { element: h("div", { class: "stack" }, h("div", { class: "columns even" }, card("The town", map.picture), now), graphs), show };
 }
 
-function chart(title, pages, lastDay, value, format) {
-  const values = pages.map(value);
-  const [low, high] = [Math.min(0, ...values), Math.max(0, ...values) || 1];
+// Its axes fit `all` the pages, so that they stand still during a replay.
+function chart(title, pages, all, value, format) {
+  const [values, lastDay] = [all.length ? all.map(value) : [0], all.at(-1)?.day ?? 1];
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const margin = (most - least || Math.abs(most) || 1) / 10;
+  const [low, high] = [least < 0 ? least - margin : Math.max(least - margin, 0), most + margin];
   const x = (day) => 52 + ((day - 1) / Math.max(lastDay - 1, 1)) * 296;
   const y = (amount) => 160 - ((amount - low) / (high - low)) * 148;
   const rules = [low, (low + high) / 2, high].map((level) => [
@@ -107,12 +124,11 @@ function marketView(run) {
   const show = (events) => {
     const [pages, all] = [told(events, "books"), told(run.events, "books")];
     const diners = (day) => all.filter((page) => page.day === day).reduce((sum, page) => sum + page.facts.customers, 0);
-    const lastDay = all.at(-1)?.day ?? 1;
     put(
       element,
-      chart("Share of customers", pages, lastDay, (page) => page.facts.customers / (diners(page.day) || 1), (share) => `${Math.round(share * 100)}%`),
-      chart("Mean price", pages, lastDay, (page) => page.facts.price, (price) => price.toFixed(2)),
-      chart("Funds", pages, lastDay, (page) => page.facts.funds / 100, (funds) => count(Math.round(funds))),
+      chart("Share of customers", pages, all, (page) => page.facts.customers / (diners(page.day) || 1), (share) => `${Math.round(share * 100)}%`),
+      chart("Mean price", pages, all, (page) => page.facts.price, (price) => price.toFixed(2)),
+      chart("Funds", pages, all, (page) => page.facts.funds / 100, (funds) => count(Math.round(funds))),
     );
   };
   return { element, show };

@@ -19,7 +19,7 @@ from devteam.checks.spec import title_of
 from devteam.run.errors import UnusableReply
 from devteam.sandbox.protocol import File
 
-_MOST_TOKENS = {"answer": 400, "validator": 220}
+_MOST_TOKENS = {"answer": 400, "validator": 180}
 _USUAL_NAME = "answer_for"
 _TRY = "from part import *\ntry: print(repr({call}))\nexcept ValueError: print('ValueError')"
 
@@ -39,7 +39,7 @@ class PartWriter:
     def draw(self, temperature: float) -> list[Combination]:
         """One for each new answer that holds on its examples, or else for the one that misses the fewest."""
         self._rounds += 1
-        if not self.validators and (validator := functions.validator(self._outline, self._parameters)):
+        if self._rounds == 1 and (validator := functions.validator(self._outline, self._parameters)):
             self.validators += [part for part, misses in self._draw(validator, temperature) if not misses]
         answer = functions.answer(self._outline, self._name, self._parameters, refuses=not self.validators)
         tried = sorted(self._draw(answer, temperature), key=lambda entry: entry[1])
@@ -75,7 +75,7 @@ class PartWriter:
         prompt = replace(
             self._prompt,
             key=f"{self._prompt.key}-{function.kind}-{self._rounds}",
-            instruction=render("part", name=function.name),
+            instruction=render("part", name=function.name, kind=function.kind),
             opening=f"\n```python\n{stub}\n",
             grammar=render("grammar_part") or None,
             temperature=temperature,

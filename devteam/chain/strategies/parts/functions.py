@@ -10,6 +10,7 @@ _NUMBERS = {"int": int, "float": float}
 _ABOUT_EXITING = re.compile(r"\bexits?\b", re.IGNORECASE)
 _AND_EXITS = re.compile(r",? and exits? with (?:the )?(?:exit )?(?:code|status) \d+")
 _PRINTING = re.compile(r"\b([Pp])rint(s|ed)?\b(?!-)")
+_ABOUT_INPUT = re.compile(r"\b(arguments?|input|(is|are) (an?|each|one|whole)|[A-Z]{2,} (is|are|may|must|has))\b")
 _USAGE = re.compile(r"`python3? [^`]*`")
 
 
@@ -81,7 +82,9 @@ def validator(outline: Outline, parameters: dict[str, str]) -> Function | None:
         for call in outline.calls
         if (values := _values(outline, parameters, call)) is not None
     ]
-    rules = rules_of(outline, "The program")[:1]
+    # Shown how the answer is worked out, a model works it out here too.
+    sentences = (_USAGE.sub("The program", text) for paragraph in outline.paragraphs for text in paragraph)
+    rules = [text for text in sentences if _ABOUT_INPUT.search(text) and not _PRINTING.search(text)]
     return Function("validator", VALIDATOR, parameters, "bool", rules, examples, outline.refusal.condition)
 
 

@@ -11,6 +11,7 @@ from devteam.chain.strategies.parts.functions import VALIDATOR, Function
 from devteam.chain.strategies.parts.outline import Outline
 
 _INDENT = "    "
+_MAIN = "def main(arguments: list[str]) -> int:"
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,13 @@ def program_of(outline: Outline, answer: Part, validator: Part | None, run_comma
     main = _indented(_main(outline, answer.function, bool(validator), run_command))
     return module_of(
         [part for part in (validator, answer) if part],
-        "\n".join(["def main(arguments: list[str]) -> int:", *main, ""]),
+        "\n".join([_MAIN, *main, ""]),
         f'if __name__ == "__main__":\n{_INDENT}sys.exit(main(sys.argv[1:]))\n',
     )
+
+
+def wiring_in(program: str) -> str:
+    return "".join(program.partition(_MAIN)[1:])
 
 
 def _main(outline: Outline, answer: Function, validates: bool, run_command: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A commit's diff as lines of classed tokens. The page makes text nodes of them, so no markup is passed."""
+"""Files and diffs as lines of classed tokens. The page makes text nodes of them, so no markup is passed."""
 
 import re
 from typing import Any
@@ -8,6 +8,7 @@ from pygments.token import Token, is_token_subtype
 from pygments.util import ClassNotFound
 
 from devteam.run.secrets import Secrets
+from devteam.sandbox.protocol import File
 from devteam.workspace.repository import Repository
 
 _MOST_LINES = 1_500
@@ -24,9 +25,17 @@ _CLASSES = {
 }
 
 
-def highlighted(repository: Repository, commit: str) -> list[dict[str, Any]]:
+def file_of(path: str, file: File) -> dict[str, Any]:
+    text = Secrets().redact((file.text or "").replace("\r", ""))
+    lines = text.removesuffix("\n").split("\n") if text else []
+    shown = _lines(path, [f" {line}" for line in lines[:_MOST_LINES]])
+    return {"path": path, "lines": shown, "more": len(lines) - len(shown)}
+
+
+def diff_of(repository: Repository, *commits: str) -> list[dict[str, Any]]:
+    """What one commit changed, or what differs between two."""
     options = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-renames", "--no-prefix", "--no-commit-id")
-    patch = repository.text("diff-tree", "--patch", "--root", *options, commit)
+    patch = repository.text("diff-tree", "--patch", "--root", *options, *commits)
     files = []
     for section in re.split(r"(?m)^diff --git ", Secrets().redact(patch.replace("\r", "")))[1:]:
         heading, *lines = section.rstrip("\n").split("\n")
