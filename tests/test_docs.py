@@ -29,6 +29,7 @@ if len(sys.argv) != 2 or not sys.argv[1].isdecimal() or not int(sys.argv[1]):
     sys.exit(1)
 print("leap" if calendar.isleap(int(sys.argv[1])) else "common")
 """
+HELP = 'if sys.argv[1:] == ["--help"]:\n    print("usage: python main.py YEAR")\n    sys.exit()\n'
 
 
 def blocks(page, language):
@@ -61,10 +62,12 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
 def test_the_manuals_commands_run(page, model, cli, monkeypatch):
     def code(seen):
+        if "Explain the usage" in seen.text:
+            return file(LEAP.replace("if len", HELP + "if len"))
         return file(LEAP if "Leap years" in seen.text else GOOD + "# Changed.\n" * ("existing project" in seen.text))
 
     def tests(seen):
-        return session("$ python main.py 2000", "leap") if "Leap years" in seen.text else TESTS
+        return session("$ python main.py 2000", "leap") if re.search("Leap years|the usage", seen.text) else TESTS
 
     script = WORLD_SCRIPT | {"code": code, "coding": code, "write_tests": tests, "code_review_comment": APPROVAL}
     model.play(**script)

@@ -123,9 +123,9 @@ def test_variations_of_the_examples_are_tried_too(model, build, app):
     assert (build().verdict, (app / "main.py").read_text(), model.phases.count("code")) == ("passed", GOOD, 3)
 
 
-def test_a_judge_and_one_draft_do_not_outvote_three(model, build, app):
+def test_a_judge_does_not_overrule_a_majority(model, build, app):
     unmet = session("$ python main.py 3", "7")  # It keeps the drafting going.
-    model.play(write_tests=unmet, code=drafts(GOOD, GOOD, GOOD, CAPPED, WRONG), dispute=ruling("", output="500"))
+    model.play(write_tests=unmet, code=drafts(GOOD, GOOD, CAPPED, WRONG), dispute=ruling("", output="500"))
     build()
     assert (app / "main.py").read_text() == GOOD
 

@@ -82,7 +82,7 @@ def test_an_app_is_wired_from_functions_that_each_saw_only_their_own_rules(engin
 
     assert (result.verdict, result.examples.passed) == ("passed", 3)
     _, validator, answer = openings(model)
-    assert "negative" in validator and ">>> is_well_formed(8)\n    True" in validator
+    assert "negative" in validator and ">>>" not in validator and "odd" not in validator
     assert "negative" not in answer and "exit" not in answer and ">>> halve(5)\n    'odd: 5'" in answer
     assert [request.body.get("n") for request in model.requests if request.phase == "code"] == [None, 4, 4]
     functions = [node.name for node in ast.parse((app / "main.py").read_text()).body if hasattr(node, "name")]
@@ -95,6 +95,11 @@ def test_a_forgotten_import_is_added_and_a_cut_off_draw_is_left_out(engine, buil
     engine["def halve"] = batch(Say(HALF, "length"), FLOORED, THIRD, THIRD)
     assert build(SPEC, model="local").verdict == "passed"
     assert (app / "main.py").read_text().startswith("import math\nimport sys\n")
+
+
+def test_a_validator_is_shown_examples_if_it_has_to_refuse_one(engine, model, build):
+    build(SPEC.replace("main.py x", "main.py -4"), model="local")
+    assert ">>> is_well_formed(8)\n    True" in openings(model)[1] and "(-4)\n    False" in openings(model)[1]
 
 
 def test_a_copy_is_no_second_opinion(engine, model, build):
@@ -125,7 +130,7 @@ def test_one_batch_of_whole_drafts_follows_parts_that_miss_the_examples(engine, 
 
 def test_repairs_end_at_their_first_stall(engine, model, build):
     engine |= {"def halve": batch(THIRD, THIRD, THIRD, THIRD), "": batch(*[file(WRONG)] * 4)}
-    model.play(fix=[file(f"{WRONG}# Try {number}.\n") for number in range(4)])
+    model.play(fix=file("<<<<<<< SEARCH\n    print(output)\n=======\n    print(output, flush=True)\n>>>>>>> REPLACE\n"))
     assert build(SPEC, model="local").verdict == "failed"
     assert model.phases.count("fix") == 1
 
@@ -147,6 +152,14 @@ def test_a_run_that_stops_between_parts_draws_none_again(engine, model, build, a
     model.requests.clear()
     engine["def halve"] = answers
     assert (devteam.resume(app).verdict, len(openings(model))) == ("passed", 1)
+
+
+def test_drafts_that_were_begun_one_by_one_go_on_so(engine, model, build, app):
+    model.play(code=[file(WHOLE), error(400, "no")])
+    assert build(SPEC, profile="small").verdict == "stopped"
+    model.requests.clear()
+    model.play(code=file(WHOLE))
+    assert (devteam.resume(app, model="local").verdict, openings(model)) == ("passed", [""])
 
 
 def test_the_time_left_is_estimated_at_the_pace_so_far_and_falls(engine, model, cli, app):

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../roles/schemas/experiment.json
 suite: small
 teams: [solo, default]
-seeds: [0, 1]
+seeds: [1]
 cache: true

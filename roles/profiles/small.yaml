@@ -197,8 +197,10 @@ prompts:
     {{ header }}
         """
         {{ text | indent(4) }}
-
     {% for example in examples %}
+    {% if loop.first %}
+
+    {% endif %}
         >>> {{ example.call }}
         {{ example.result or "Traceback (most recent call last):\n    ValueError" }}
     {% endfor %}
@@ -232,8 +234,10 @@ prompts:
     {% endif %}
   # For a text that a phase saves as its `file`, and for its rewrites.
   grammar_document: ""
+  # The parameters' names are not used. Held to ours, the model would put its own into the function's name.
   grammar_signature: |
-    root ::= " " [a-z] [a-z_]{3,30} "(" {{ parameters | join(' ", " ') }} ")"
+    root ::= " " name "(" {% for choice in types %}{{ '", " ' if not loop.first }}name ": " ({{ choice }}) {% endfor %}")"
+    name ::= [a-z] [a-z_]{0,30}
   # It ends just after the function does.
   grammar_part: |
     root ::= line+ [^ \n] [^\n]{0,8}

@@ -1,6 +1,5 @@
 """Compares rival drafts on the evidence and on the cases. Where two of them differ, one is wrong."""
 
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,7 +17,6 @@ from devteam.team.schema import Phase
 from devteam.workspace.repository import Changes, applied
 
 _MOST_PREDICTIONS, _PREDICTIONS_AT_ONCE = 8, 2
-_JUDGES_VOTES = 2
 
 
 @dataclass(frozen=True)
@@ -121,14 +119,16 @@ class Contest:
         return [peer for peer in self._peers(draft) if peer.votes]
 
     def _contested(self, draft: Draft) -> list[str]:
-        """The open cases on which peers answer otherwise, the most contested first."""
-        dissent = Counter(
-            case
-            for peer in self._peers(draft)
-            for case, result in peer.results.items()
-            if result not in (draft.results[case], None) and case not in self._predictions
-        )
-        return [case for case, _ in dissent.most_common()]
+        """The open cases on which two answers have the most votes. The judge errs too often to overrule a majority."""
+        return [case for case in self._cases if case not in self._predictions and self._favourites(case, draft)[1:]]
+
+    def _favourites(self, case: str, draft: Draft) -> list[Command]:
+        """The answers that most of its peers give. One that only a draft without a vote gives counts once."""
+        votes = [result for peer in self._voters(draft) if (result := peer.results[case])]
+        given = [result for peer in self._peers(draft) if (result := peer.results[case])]
+        answers = [result for at, result in enumerate(given) if result not in given[:at]]
+        most = max((votes.count(answer) for answer in answers), default=0)
+        return [answer for answer in answers if max(votes.count(answer), 1) >= most]
 
     def _predict(self, case: str) -> Command | None:
         if self._context.team.judge:
@@ -138,17 +138,14 @@ class Contest:
 
     @property
     def _settled(self) -> dict[str, Command]:
-        """The judge errs too. Its answer counts only if a draft, which it never saw, gives it and is not outvoted."""
-        settled = {}
-        for case, predicted in self._predictions.items():
-            given = [
-                (r, draft.votes) for draft in self._drafts if not draft.users_failures and (r := draft.results[case])
-            ]
-            votes = [result for result, counts in given if counts]
-            agreed = next((result for result, _ in given if predicted and result.words == predicted.words), None)
-            if agreed and max(votes.count(agreed), 1) + _JUDGES_VOTES > max(map(votes.count, votes), default=0):
-                settled[case] = agreed
-        return settled
+        """The judge's answer counts only if it is among the favourites of the drafts, which it never saw."""
+        fittest = min(self._drafts, key=lambda draft: draft.users_failures)
+        return {
+            case: answer
+            for case, predicted in self._predictions.items()
+            for answer in self._favourites(case, fittest)
+            if predicted and answer.words == predicted.words
+        }
 
     def _faults(self, draft: Draft) -> tuple[int, int]:
         """A crash weighs no more than a wrong answer, since its traceback makes it easier to repair."""

@@ -52,17 +52,17 @@ class PartWriter:
     def _signature(self) -> tuple[str, dict[str, str]]:
         """The model chooses the name and the types. Given `run(text: str)`, it writes far worse code."""
         types, render = functions.possible_types(self._outline), self._agent.render
-        choices = [f'"{name}: " ({" | ".join(map(json.dumps, kinds))})' for name, kinds in types.items()]
+        choices = [" | ".join(map(json.dumps, kinds)) for kinds in types.values()]
         title, rules = title_of(self._context.state.evidence.spec), functions.rules_of(self._outline, "The function")
         prompt = replace(
             self._prompt,
             key=f"{self._prompt.key}-signature",
             instruction=render("part_signature", title=title, rules=rules),
             opening="\n```python\ndef",
-            grammar=render("grammar_signature", parameters=choices) or None,
+            grammar=render("grammar_signature", types=choices) or None,
         )
         reply = self._agent.first_call(prompt).reply
-        name, chosen = reply.partition("(")[0].strip(), dict(re.findall(r"(\w+): (\w+)", reply))
+        name, chosen = reply.partition("(")[0].strip(), dict(zip(types, re.findall(r": (\w+)", reply), strict=False))
         is_free = is_free_name(name) and name not in (*types, functions.VALIDATOR)
         parameters = {key: chosen[key] if chosen.get(key) in kinds else kinds[-1] for key, kinds in types.items()}
         return name if is_free else _USUAL_NAME, parameters
@@ -71,7 +71,9 @@ class PartWriter:
         """Each new version, with the number of examples that it misses. A copy would pass for a second opinion."""
         render = self._agent.render
         text = render(f"part_{function.kind}", rules=function.rules, condition=function.condition)
-        stub = render("part_stub", header=function.header, text=text, examples=function.examples)
+        # Shown only inputs that it accepts, a validator takes the largest for a limit.
+        shown = function.examples if any(example.result != "True" for example in function.examples) else []
+        stub = render("part_stub", header=function.header, text=text, examples=shown)
         prompt = replace(
             self._prompt,
             key=f"{self._prompt.key}-{function.kind}-{self._rounds}",
