@@ -4,6 +4,7 @@ import re
 
 from devteam.checks.commands import words_of
 from devteam.checks.sessions import Example
+from devteam.replies.fences import prose_of
 from devteam.sandbox.protocol import Files
 from devteam.workspace.source import app_sources, literals
 
@@ -13,7 +14,7 @@ _FEWEST_OTHER_ENTRIES = 3
 
 def recites(examples: list[Example], spec: str, files: Files) -> bool:
     """Whether each answer that has to be computed is spelled out in the code, along with its input."""
-    prose = re.sub(r"(?s)(```|~~~).*?\1", "", spec)
+    prose = prose_of(spec)
     spelled = "\n".join(literal for path, text in app_sources(files).items() for literal in literals(path, text))
     lines = {line.strip() for line in spelled.split("\n")}
     words = set(spelled.split())
