@@ -20,7 +20,7 @@ from devteam.replies.fences import fence
 from devteam.run.events import EventLog
 from devteam.run.result import Strength
 from devteam.run.text import shorten
-from devteam.sandbox.protocol import File, Files
+from devteam.sandbox.protocol import Files, plain_files
 from devteam.team.schema import Phase, Team
 from devteam.workspace.paths import is_test_path
 from devteam.workspace.policy import WritePolicy
@@ -134,7 +134,7 @@ class ChainContext:
         if phase.produces == "checks" and not phase.follows_up:
             before = self.project.repository.files(evidence.origin)
             files = applied({path: before.get(path) for path in self.state.written}, files)
-        files |= {path: File(text.encode()) for path, text in evidence.revised.items()}
+        files |= plain_files(evidence.revised)
         is_tester, is_read_only = phase.produces == "checks", phase.produces not in ("checks", "files")
         return self.project.scratch(
             self.agents[phase.role], evidence, self.policy, files, is_tester=is_tester, is_read_only=is_read_only

@@ -49,7 +49,7 @@ def weigh(context: ChainContext, failing: list[CheckOutcome]) -> None:
         return
     evidence = context.state.evidence
     for check in failing:
-        is_testers = check.kind == "test" and check.id.partition("::")[0] in evidence.own_paths
+        is_testers = check.kind == "test" and check.path in evidence.own_paths
         has_run = all(command.outcome for command in check.commands) and not check.details.startswith(NO_SERVER)
         if not (is_testers and has_run) or check.crashed or check.id in evidence.disputed:
             continue

@@ -20,6 +20,7 @@ from devteam.replies.fences import fence
 from devteam.run.errors import BudgetReached, Unavailable, UnusableReply
 from devteam.run.events import Called, Recalled
 from devteam.run.text import shorten
+from devteam.workspace.repository import PLAIN_DIFF
 from devteam.workspace.source import app_sources, defined_names
 
 _MOST_LESSONS, _MOST_NOTES, _LONGEST_LESSON, _COPIED_CHARACTERS = 2, 3, 300, 40
@@ -76,7 +77,7 @@ def _learn_from_repair(context: ChainContext, repair: Mended) -> None:
     check = next((c for c in context.evaluate_earlier(repair.before).checks if c.id == repair.check), None)
     if check is None:
         return
-    options = ("--no-color", "--no-ext-diff", "--no-textconv", "--unified=1")
+    options = (*PLAIN_DIFF, "--unified=1")
     diff = context.project.repository.text("diff", *options, repair.before, repair.after)
     changes = "\n".join(line for line in diff.split("\n") if not line.startswith(("diff ", "index ", "--- ", "+++ ")))
     sections = {"failures": cut_to_fit(shorten(failure_text(agent, check), 800))}

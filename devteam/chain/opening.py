@@ -22,7 +22,7 @@ from devteam.environment.packages import installable
 from devteam.environment.python.declared import declared_in
 from devteam.run.folder import FOLDER_NAME, REPORT_FILE
 from devteam.run.result import NotTaken
-from devteam.sandbox.protocol import File
+from devteam.sandbox.protocol import File, plain_files
 from devteam.team.schema import USERS_NOTES, App
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path, unused_path
 from devteam.workspace.supplied import supplied_files
@@ -78,7 +78,7 @@ def _open_with_users_files(
     files = {path: replace(file, data=run.log.secrets.redact_bytes(file.data)) for path, file in files.items()}
     evidence.fixtures_file = "" if FIXTURES_FILE in files else FIXTURES_FILE
     texts = texts | first_texts(evidence, run.team, files)
-    ours = {path: File(text.encode()) for path, text in texts.items() if path == SPEC_FILE or path not in files}
+    ours = plain_files({path: text for path, text in texts.items() if path == SPEC_FILE or path not in files})
     if ".gitignore" in files:
         ours[".gitignore"] = File(files[".gitignore"].data + b"\n" + texts[".gitignore"].encode())
     if not any(
@@ -86,7 +86,7 @@ def _open_with_users_files(
         for path, file in files.items()
         if path.endswith((".ini", ".toml", ".cfg"))
     ):
-        ours |= {path: File(text.encode()) for path, text in NEW_APPS_SETTINGS.items()}
+        ours |= plain_files(NEW_APPS_SETTINGS)
     evidence.start = project.branch.commit(None, files | ours, "user", f"Spec: {title_of(evidence.spec)}")
     editable = (*SOURCE_SUFFIXES, *PYTHON_MANIFESTS, NODE_MANIFEST, ".md", ".html", ".css", ".gitignore")
     evidence.supplied = [path for path in files if is_test_path(path) or not path.endswith(editable)]
@@ -97,7 +97,7 @@ def _open_with_users_files(
     for path in environment.unclaimed:
         run.log.notice(f"No runner is known for {path}. To run it, give --check.", warning=True)
     evidence.examples_file = unused_path(evidence.examples_file, files)
-    examples = {path: File(text.encode()) for path, text in shipping.test_files(evidence).items()}
+    examples = plain_files(shipping.test_files(evidence))
     return State(
         evidence=evidence,
         head=project.branch.commit(evidence.start, examples, "user", "Add the spec's examples as tests"),
@@ -176,7 +176,7 @@ def _leave_out_shown_faults(project: Project, evidence: Evidence) -> None:
 
 
 def _first_commit(project: Project, evidence: Evidence, texts: dict[str, str], label: str) -> State:
-    files = {path: File(text.encode()) for path, text in texts.items()}
+    files = plain_files(texts)
     return State(
         evidence=evidence, head=project.branch.commit(None, files, "user", f"{label}: {title_of(evidence.spec)}")
     )

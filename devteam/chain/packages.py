@@ -35,6 +35,10 @@ def named_frameworks(spec: str) -> list[str]:
     return sorted({*affirmed, *_companions(affirmed, _NEEDS)})
 
 
+def _named_in(spec: str) -> list[str]:
+    return [word for groups in _NAMED_IN_SPEC.findall(spec) for word in " ".join(groups).split()]
+
+
 def _companions(names: Iterable[str], *tables: Mapping[str, list[str]]) -> list[str]:
     return [other for name in names for table in tables for other in table.get(name, ())]
 
@@ -47,8 +51,7 @@ def settle_packages(context: ChainContext) -> None:
         return
     files, base = context.files, context.project.base_files
     given = users_packages(evidence.app, settings, base, evidence.folder)
-    named = [word for groups in _NAMED_IN_SPEC.findall(evidence.spec) for word in " ".join(groups).split()]
-    allowed = installable([*named, *settings.allow_packages], files)
+    allowed = installable([*_named_in(evidence.spec), *settings.allow_packages], files)
     allowed = installable(_companions(allowed.keys() | given.keys(), _NEEDS, _MAY_USE), files) | allowed
     sources = app_sources({path: files[path] for path in state.written if path in files})
     modules = {canonicalize_name(m.partition(".")[0]) for text in sources.values() for m in imported_modules(text)}
@@ -87,8 +90,7 @@ def _settle_node_packages(context: ChainContext) -> None:
         return  # Its tests will not start, and that is what the role hears.
     # Only a range of versions: anything else can name a URL, or another package.
     changed = {name: v for name, v in now.items() if before.get(name) != v and re.fullmatch(r"[\w.^~<>=*| -]*", v)}
-    named = {word for groups in _NAMED_IN_SPEC.findall(evidence.spec) for word in " ".join(groups).split()}
-    allowed = {*before, *named, *context.run.settings.allow_packages}
+    allowed = {*before, *_named_in(evidence.spec), *context.run.settings.allow_packages}
     evidence.node_packages = {name: v for name, v in changed.items() if name in allowed or _has_consent(context, name)}
     packages.problem = ""
     if evidence.node_packages:

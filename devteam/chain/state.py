@@ -74,7 +74,7 @@ class OpenFinding(Remark):
     voice: str = ""
 
 
-class ReviewState(BaseModel):
+class FindingsState(BaseModel):
     reviewed: dict[str, str] = {}  # The commit that each voice saw last.
     findings: list[OpenFinding] = []
     answered: list[OpenFinding] = []
@@ -147,7 +147,7 @@ class State(WorkflowState):
     revise: bool = False  # The user has asked for another pass.
 
     repair: RepairState = RepairState()
-    review: ReviewState = ReviewState()
+    review: FindingsState = FindingsState()
     tasks: TaskState = TaskState()
     packages: PackageState = PackageState()
     gaps: Gaps = Gaps()

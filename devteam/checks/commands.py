@@ -111,7 +111,7 @@ def is_interpreter(word: str, app: App) -> bool:
 def starts_server(line: str, app: App) -> bool:
     """devteam starts a web app itself."""
     is_runner = bool(re.match(r"(python3? -m )?(uvicorn|gunicorn|flask|fastapi|http\.server)\b|npm start", line))
-    return app.kind in ("web", "page") and (is_runner or words_of(line)[1:] in ([app.entry], [app.entry, "&"]))
+    return app.has_server and (is_runner or words_of(line)[1:] in ([app.entry], [app.entry, "&"]))
 
 
 def _runs_project_code(arguments: list[str]) -> bool:

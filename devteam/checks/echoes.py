@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from devteam.checks.evidence import Evidence
-from devteam.checks.prose import prose_of
+from devteam.checks.prose import joined_sentences
 from devteam.checks.sessions import Session
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
@@ -12,7 +12,7 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 
 def unsupplied_words(session: Session, evidence: Evidence) -> list[str]:
     """Empty unless the user's examples show an app that repeats words of its input, and makes up none."""
-    prose = _words([prose_of(evidence.spec)])
+    prose = _words([joined_sentences(evidence.spec)])
     shown = [(_printed(example) - prose, _typed(example)) for example in evidence.examples]
     is_echo = any(printed for printed, _ in shown) and all(printed <= typed for printed, typed in shown)
     if not is_echo or evidence.origin:  # The user's files may hold any word.

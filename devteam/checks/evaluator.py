@@ -19,7 +19,7 @@ from devteam.checks.shipping import shared_fixtures
 from devteam.checks.suite import CheckSuite
 from devteam.environment.detect import Environment, detect
 from devteam.run.events import Checked, EventLog
-from devteam.sandbox.protocol import File, Files, digest_of
+from devteam.sandbox.protocol import File, Files, digest_of, plain_files
 from devteam.workspace.ignored import withheld_files
 from devteam.workspace.paths import is_runnable_test, is_test_path
 from devteam.workspace.repository import Repository
@@ -284,9 +284,7 @@ class Evaluator:
         rigged = {p for p in files if steers_tests(p) or (trusted and changes_test_settings(p, trusted, files))}
         kept = {path: file for path, file in files.items() if path not in rigged}
         kept |= {p: file for p, file in trusted.items() if p in rigged or steers_tests(p) or is_test_path(p)}
-        kept |= {
-            path: File(text.encode()) for path, text in (evidence.runner_files | shared_fixtures(evidence)).items()
-        }
+        kept |= plain_files(evidence.runner_files | shared_fixtures(evidence))
         return self._shareable(kept, evidence.base)
 
     def _users_files(self, commit: str | None) -> dict[str, File]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from devteam.checks.sessions import Command, normal_output, transcript
-from devteam.run.result import Check, CheckKind
+from devteam.run.result import USERS_KINDS, Check, CheckKind
 from devteam.run.text import shorten
 from devteam.sandbox.protocol import Outcome
 
@@ -94,7 +94,7 @@ class CheckOutcome:
 
     @property
     def from_user(self) -> bool:
-        return self.kind in ("example", "command", "existing")
+        return self.kind in USERS_KINDS
 
     @property
     def has_raised(self) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from devteam.checks.outcomes import CheckOutcome, describe
-from devteam.checks.runners.results import TestRun, joined_runs, whole_run
+from devteam.checks.runners.results import TestRun, joined_runs, whole_run, without_runner
 from devteam.checks.runners.tests import PLAIN_COMMAND
 from devteam.environment.detect import OWN_COMMAND, PYTEST, Environment, Suite
 from devteam.run.result import CheckKind
@@ -28,11 +28,7 @@ class ProjectTests:
         """None if the project has no tests."""
         runs = [self._whole(files, suite) for suite in self.environment.suites_with_tests]
         if not runs and self.environment.unclaimed:
-            cause = "No runner is known for it."
-            tests = {
-                path: CheckOutcome(path, "existing", path, "not_run", cause) for path in self.environment.unclaimed
-            }
-            return TestRun(Outcome(1, "", ""), tests)
+            return TestRun(Outcome(1, "", ""), {path: without_runner(path) for path in self.environment.unclaimed})
         return joined_runs(runs) if runs else None
 
     def only(self, files: Files, paths: Sequence[str]) -> dict[str, CheckOutcome]:

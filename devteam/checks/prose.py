@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from devteam.replies.fences import prose_of as outside_fences
+from devteam.replies.fences import prose_of
 
 _NOT_PROSE = re.compile(r"(?m)^(#|\$ |    |\t).*")
 _SENTENCE = re.compile(r"(?:`[^`\n]*`|[^.!?]|[.!?](?!\s))+[.!?]?")
@@ -14,7 +14,7 @@ _PLACEHOLDER = re.compile(r"\b[A-Z][A-Z_]*\b|<[^<>]+>|\{[^{}]+\}|\.\.\.")
 
 
 @dataclass(frozen=True)
-class Message:
+class SpecMessage:
     """Text that the spec tells the app to print. A word in capitals or in brackets may stand for a value."""
 
     text: str
@@ -36,18 +36,17 @@ class Message:
 
 def paragraphs_of(spec: str) -> list[list[str]]:
     """The sentences of each paragraph, without headings and examples."""
-    paragraphs = (" ".join(text.split()) for text in re.split(r"\n\s*\n", _NOT_PROSE.sub("", outside_fences(spec))))
+    paragraphs = (" ".join(text.split()) for text in re.split(r"\n\s*\n", _NOT_PROSE.sub("", prose_of(spec))))
     return [[sentence.strip() for sentence in _SENTENCE.findall(text)] for text in paragraphs if text]
 
 
-def prose_of(spec: str) -> str:
-    """On one line."""
+def joined_sentences(spec: str) -> str:
     return " ".join(sentence for paragraph in paragraphs_of(spec) for sentence in paragraph)
 
 
-def messages_in(spec: str) -> list[Message]:
-    return [Message(words) for words in dict.fromkeys(_PRINTED.findall(prose_of(spec)))]
+def messages_in(spec: str) -> list[SpecMessage]:
+    return [SpecMessage(words) for words in dict.fromkeys(_PRINTED.findall(joined_sentences(spec)))]
 
 
-def never_printed(spec: str, outputs: Sequence[str]) -> list[Message]:
+def never_printed(spec: str, outputs: Sequence[str]) -> list[SpecMessage]:
     return [message for message in messages_in(spec) if not any(map(message.is_in, outputs))]

@@ -1,5 +1,4 @@
 import importlib.util
-import shutil
 import sys
 import uuid
 from collections.abc import Callable, Mapping
@@ -56,12 +55,12 @@ def _show(parts: Mapping[str, Callable[[], str]]) -> int:
 
 
 def _try_model(settings: Settings) -> int:
+    from devteam.model.capabilities import CapabilityCheck
     from devteam.model.models import Models
-    from devteam.model.trial import Trial
     from devteam.team.schema import Role
 
     with ExitStack() as resources:
-        first, *others = Trial(Models(settings, _log(), resources), Role(prompt="")).parts.items()
+        first, *others = CapabilityCheck(Models(settings, _log(), resources), Role(prompt="")).parts.items()
         return _show(dict([first])) or _show(dict(others))  # Without replies, the rest would fail in the same way.
 
 
@@ -70,9 +69,9 @@ def _log() -> EventLog:
 
 
 def _git(_: Settings) -> str:
-    if not (path := shutil.which("git")):
-        raise Unavailable("git is not installed. Install it from https://git-scm.com/downloads.")
-    return path
+    from devteam.workspace.repository import git_program
+
+    return git_program()
 
 
 def _sandbox(settings: Settings) -> str:

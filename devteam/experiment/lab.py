@@ -15,7 +15,7 @@ from devteam.run.errors import UsageError
 from devteam.run.events import Event, Listener
 from devteam.run.folder import FOLDER_NAME, RunFolder
 
-Runner = Callable[[Trial, Trial | None, Path, Listener], Row]
+TrialRunner = Callable[[Trial, Trial | None, Path, Listener], Row]
 _ERRORS_IN_A_ROW = 3  # The service is down, or the key is wrong.
 _FEWEST_SUBMITTED = 32  # Workers may join a cluster later.
 
@@ -54,7 +54,7 @@ class Lab:
             resources.enter_context(RunFolder(self._root).locked())
             self._load()
             self._save()
-            runner: Runner = run_trial
+            runner: TrialRunner = run_trial
             if scheduler and (self.missing or self.to_score_again):
                 cluster = resources.enter_context(closing(Cluster(scheduler)))
                 runner, workers = cluster.run, max(2 * cluster.slots, _FEWEST_SUBMITTED)
@@ -67,7 +67,7 @@ class Lab:
             finally:
                 self._interrupted.set()
 
-    def _run_lane(self, lane: list[Trial], missing: set[str], runner: Runner, watcher: Watcher) -> None:
+    def _run_lane(self, lane: list[Trial], missing: set[str], runner: TrialRunner, watcher: Watcher) -> None:
         def listen(event: Event) -> None:
             if self._interrupted.is_set():
                 raise KeyboardInterrupt  # Only the main thread gets the signal.

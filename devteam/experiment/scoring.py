@@ -24,7 +24,7 @@ from devteam.run.folder import RunFolder
 from devteam.run.result import Result, Tally
 from devteam.run.secrets import Secrets
 from devteam.run.settings import Settings
-from devteam.sandbox.protocol import File, Files
+from devteam.sandbox.protocol import Files, plain_files
 from devteam.team.schema import App
 from devteam.workspace.paths import is_runnable_test, is_test_path
 from devteam.workspace.repository import Changes, Repository, applied
@@ -72,9 +72,7 @@ def hidden_outcomes(hidden: Evidence, files: Files, settings: Settings, tests: C
         with_fixtures = hidden.model_copy(
             update={"fixtures_file": FIXTURES_FILE, "test_files": dict.fromkeys(paths, "")}
         )
-        ours = {
-            path: File(text.encode()) for path, text in (NEW_APPS_SETTINGS | shared_fixtures(with_fixtures)).items()
-        }
+        ours = plain_files(NEW_APPS_SETTINGS | shared_fixtures(with_fixtures))
         others = {path: file for path, file in files.items() if not (is_test_path(path) or steers_tests(path))} | ours
         for path in paths:
             run = suite.project_tests.new_file(applied(tests, others), path, hidden.app.test_command, others)

@@ -10,7 +10,7 @@ from devteam.run.result import Skipped
 from devteam.run.text import printable
 from devteam.sandbox.protocol import File
 from devteam.workspace.paths import folders_of, is_secret_path
-from devteam.workspace.repository import Repository
+from devteam.workspace.repository import PLAIN_DIFF, Repository
 from devteam.workspace.trees import function_lines
 
 _GENERATED = (
@@ -28,7 +28,7 @@ _LARGEST_FILE, _LONGEST_FUNCTION = 1_000_000, 300
 _SHOWN_CONTEXT, _HOST_CONTEXT = 15, 3
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 # The change's own .gitattributes must not be able to hide a file as binary, or run a converter on it.
-_DIFF_OPTIONS = ("--no-color", "--no-ext-diff", "--no-textconv", "--text", "--inter-hunk-context=0")
+_DIFF_OPTIONS = (*PLAIN_DIFF, "--text", "--inter-hunk-context=0")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from devteam.reviewing.state import ReviewState
 from devteam.run.errors import UnusableReply
 from devteam.run.result import Finding, Suggestion
 from devteam.run.text import unix_lines
-from devteam.sandbox.protocol import File
+from devteam.sandbox.protocol import plain_files
 from devteam.team.schema import Phase
 from devteam.workspace.paths import is_secret_path
 from devteam.workspace.repository import Changes, applied, texts_of
@@ -55,7 +55,7 @@ def fix_findings(context: ReviewContext, state: ReviewState) -> None:
         context.log.notice(state.setback.replace("Your last", "The"), warning=True)
         return
     _suggest(context, state, changes, mended[0])
-    proofs = {path: File(test.encode()) for path, test in _proofs(context, mended).items()}
+    proofs = plain_files(_proofs(context, mended))
     problems = "\n".join(f"- {finding.path}: {' '.join(finding.problem.split())}" for finding in mended)
     message = f"Fix what the review proved\n\n{problems}"
     state.head = context.project.branch.commit(state.head, {**changes, **proofs}, role, message)

@@ -6,7 +6,7 @@ from devteam.checks.comparison import covers, lacks_a_package, require_tested, s
 from devteam.checks.evaluator import INSTALLATION
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.report import Report
-from devteam.checks.runners.results import UNFINISHED, WHOLE_RUN, TestRun, by_file
+from devteam.checks.runners.results import UNFINISHED, WHOLE_RUN, TestRun, by_file, without_runner
 from devteam.reviewing.causes import findings_by_cause
 from devteam.reviewing.context import ReviewContext
 from devteam.reviewing.findings import fingerprint
@@ -101,8 +101,7 @@ def _unclaimed(context: ReviewContext, now: dict[str, CheckOutcome]) -> list[Che
     """Tests in a language that no suite runs matter if the change is in that language."""
     suffixes = tuple({f".{path.rpartition('.')[2]}" for path in context.diff(context.job.head).files} - {".sh"})
     paths = context.project.evaluator.environment(context.evidence).unclaimed
-    cause = "No runner is known for it."
-    return [CheckOutcome(p, "existing", p, "not_run", cause) for p in paths if p.endswith(suffixes) and p not in now]
+    return [without_runner(path) for path in paths if path.endswith(suffixes) and path not in now]
 
 
 def _lost(names: list[str], after: TestRun) -> list[Finding]:

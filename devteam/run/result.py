@@ -9,6 +9,7 @@ Verdict = Literal["passed", "failed", "stopped", "completed"]
 Evidence = Literal["user", "model", "regression-only"]
 Severity = Literal["critical", "major", "minor"]
 CheckKind = Literal["example", "command", "existing", "test", "smoke"]
+USERS_KINDS: tuple[CheckKind, ...] = ("example", "command", "existing")
 
 
 class Check(BaseModel):
@@ -26,7 +27,7 @@ class Check(BaseModel):
 
     @property
     def from_user(self) -> bool:
-        return self.kind in ("example", "command", "existing")
+        return self.kind in USERS_KINDS
 
 
 class Dispute(BaseModel):

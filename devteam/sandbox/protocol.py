@@ -45,6 +45,10 @@ def text_file(text: str) -> File:
 Files = Mapping[str, File]
 
 
+def plain_files(texts: Mapping[str, str]) -> dict[str, File]:
+    return {path: File(text.encode()) for path, text in texts.items()}
+
+
 def inside(folder: str, files: Files) -> dict[str, File]:
     return {f"{folder}/{path}": file for path, file in files.items()}
 

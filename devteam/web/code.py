@@ -9,7 +9,7 @@ from pygments.util import ClassNotFound
 
 from devteam.run.secrets import Secrets
 from devteam.sandbox.protocol import File
-from devteam.workspace.repository import Repository
+from devteam.workspace.repository import PLAIN_DIFF, Repository
 
 _MOST_LINES = 1_500
 _CLASSES = {
@@ -34,7 +34,7 @@ def file_of(path: str, file: File) -> dict[str, Any]:
 
 def diff_of(repository: Repository, *commits: str) -> list[dict[str, Any]]:
     """What one commit changed, or what differs between two."""
-    options = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-renames", "--no-prefix", "--no-commit-id")
+    options = (*PLAIN_DIFF, "--no-renames", "--no-prefix", "--no-commit-id")
     patch = repository.text("diff-tree", "--patch", "--root", *options, *commits)
     files = []
     for section in re.split(r"(?m)^diff --git ", Secrets().redact(patch.replace("\r", "")))[1:]:

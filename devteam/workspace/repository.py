@@ -20,6 +20,8 @@ from devteam.sandbox.protocol import File, Files, inside
 Changes = Mapping[str, File | None]  # None deletes the path.
 COMMITTER = "devteam@devteam.invalid"
 _SETTINGS = ("core.hooksPath=" + os.devnull, "core.fsmonitor=false", "core.quotePath=false", "gc.auto=0")
+# With these, the project's attributes and the user's settings have no say in a diff.
+PLAIN_DIFF = ("--no-color", "--no-ext-diff", "--no-textconv")
 _LINK, _EXECUTABLE, _PLAIN = "120000", "100755", "100644"
 # A hook or a script sets these for its own repository, which is not the one that devteam was given.
 _OUTER_VARIABLES = (
@@ -159,8 +161,7 @@ class Repository:
         return self.git("commit-tree", "--no-gpg-sign", *parents, tree, stdin=text, **identity)
 
     def diff(self, before: str | None, after: str, paths: Iterable[str]) -> str:
-        """For reading. The project's attributes and the user's settings have no say in it."""
-        options = ("--no-color", "--no-ext-diff", "--no-textconv", "-p")
+        options = (*PLAIN_DIFF, "-p")
         return self.text("diff-tree", *options, before or "", after, "--", *(f":(literal){path}" for path in paths))
 
     def keep(self, file: File) -> str:
@@ -233,10 +234,14 @@ def entries(listing: str) -> list[str]:
     return [entry for entry in listing.split("\0") if entry]
 
 
-def _execute(folder: Path, arguments: tuple[str, ...], stdin: bytes = b"", **variables: str) -> bytes:
-    # GitPython's import fails without git, with a message meant for programmers.
-    if not shutil.which(program := os.getenv("GIT_PYTHON_GIT_EXECUTABLE", "git")):
+def git_program() -> str:
+    if not (path := shutil.which(os.getenv("GIT_PYTHON_GIT_EXECUTABLE", "git"))):
         raise Unavailable("git is not installed. Install it from https://git-scm.com/downloads.")
+    return path
+
+
+def _execute(folder: Path, arguments: tuple[str, ...], stdin: bytes = b"", **variables: str) -> bytes:
+    program = git_program()  # GitPython's import fails without git, with a message meant for programmers.
     from git import Git
 
     if "\0" in str(folder):

@@ -33,6 +33,12 @@ class WorldState(WorkflowState):
     hour: int | None = None
     unrated: dict[str, list[tuple[Kind, str]]] = {}  # Each person's memories that wait for their importance.
 
+    def advance_within(self, hours: Sequence[int]) -> bool:
+        """Moves the clock to the next of these hours. False if the day has none left."""
+        later = [hour for hour in hours if hour > (self.hour or 0)]
+        self.hour = later[0] if later else self.hour
+        return bool(later)
+
 
 def one_of(choices: Sequence[Any]) -> Any:
     return Literal[tuple(choices)]

@@ -67,7 +67,11 @@ class TestRun:
 
 
 def whole_run(folder: str) -> str:
-    return f"{folder or '.'}::{WHOLE_RUN}" if folder else WHOLE_RUN
+    return f"{folder}::{WHOLE_RUN}" if folder else WHOLE_RUN
+
+
+def without_runner(path: str) -> CheckOutcome:
+    return CheckOutcome(path, "existing", path, "not_run", "No runner is known for it.")
 
 
 def joined_runs(runs: list[TestRun]) -> TestRun:

@@ -10,7 +10,7 @@ from pathlib import Path
 from devteam.environment.python.needs import LocalProject
 from devteam.run.events import EventLog
 from devteam.run.settings import cache_folder
-from devteam.run.text import shorten, write_whole
+from devteam.run.text import write_whole
 from devteam.sandbox.protocol import File, Files, Sandbox, digest_of, inside
 from devteam.workspace.paths import is_runnable_test
 
@@ -68,9 +68,7 @@ def _run(project: LocalProject, files: Files, version: str, sandbox: Sandbox) ->
         _OUTPUT_LIMIT,
     )
     if outcome.exit_code or not outcome.stdout.startswith('{"installed"'):
-        return "", f"It {outcome.exceeded}." if outcome.exceeded else shorten(
-            outcome.stderr.strip()[-600:], 600
-        ) or "It quit."
+        return "", f"It {outcome.exceeded}." if outcome.exceeded else outcome.stderr.strip()[-600:] or "It quit."
     return outcome.stdout, ""
 
 

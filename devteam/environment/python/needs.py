@@ -99,10 +99,10 @@ class _Chooser:
         groups, imported = self._declared(owner).groups, self._imported_by_tests(folder)
         for_tests = [group for group in groups if group.name == "tox" or _FOR_TESTS.fullmatch(_plain(group.name))]
         for group in for_tests:
-            self._take_group(group, [line for line in group.lines if not _NO_USE_TO_TESTS.fullmatch(name_of(line))])
+            self._take_group(group, _without_tools(group))
         if not any(name.startswith("pytest") for name in self._names):
             for group in [group for group in groups if _FOR_DEVELOPMENT.fullmatch(_plain(group.name))]:
-                self._take_group(group, [line for line in group.lines if not _NO_USE_TO_TESTS.fullmatch(name_of(line))])
+                self._take_group(group, _without_tools(group))
         for group in reversed(groups):  # The last line of a matrix has the newest version.
             names = self._names
             # An extra is often named after the module that it provides.
@@ -156,7 +156,7 @@ class _Chooser:
         for extra in [_plain(extra) for extra in extras if extra and self._is_new(folder, _plain(extra))]:
             for group in declared.groups:
                 if group.is_extra and _plain(group.name) == extra:
-                    self._take_group(group, [x for x in group.lines if not _NO_USE_TO_TESTS.fullmatch(name_of(x))])
+                    self._take_group(group, _without_tools(group))
 
     def _take_build(self, folder: str, declared: Declared) -> None:
         if not self._is_package(folder, declared):
@@ -215,6 +215,10 @@ class _Chooser:
     def _note(self, sentence: str) -> None:
         if sentence not in self.needs.notes:
             self.needs.notes.append(sentence)
+
+
+def _without_tools(group: Group) -> list[str]:
+    return [line for line in group.lines if not _NO_USE_TO_TESTS.fullmatch(name_of(line))]
 
 
 def _plain(name: str) -> str:

@@ -7,17 +7,16 @@ from langchain_anthropic import ChatAnthropic
 from langchain_core.messages import SystemMessage
 from pydantic import SecretStr
 
-from devteam.model.apis.shared import answer_of, as_langchain, headers_for, reply_from
+from devteam.model.apis.shared import answer_of, as_langchain, body_of, headers_for, reply_from
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply, Request
 from devteam.run.events import EventLog
 
 _CACHED = {"type": "ephemeral"}
-_NOT_IN_THE_BODY = ("stream", "stream_options", "stream_timeout", "seed")
 
 
 def send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log: EventLog) -> Reply:
-    body = {name: value for name, value in parameters.items() if name not in _NOT_IN_THE_BODY}
+    body = body_of(parameters)
     cap = body.pop("max_tokens", None) or body.pop("max_completion_tokens", None) or endpoint.provider.default_cap
     output = dict(body.pop("output_config", {}))
     if effort := body.pop("reasoning_effort", None):

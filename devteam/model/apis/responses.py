@@ -5,16 +5,14 @@ from typing import Any
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
-from devteam.model.apis.shared import answer_of, as_langchain, headers_for, reply_from, strict_schema
+from devteam.model.apis.shared import answer_of, as_langchain, body_of, headers_for, reply_from, strict_schema
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply, Request
 from devteam.run.events import EventLog
 
-_NOT_IN_THE_BODY = ("stream", "stream_options", "stream_timeout", "seed")
-
 
 def send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log: EventLog) -> Reply:
-    body = {name: value for name, value in parameters.items() if name not in _NOT_IN_THE_BODY}
+    body = body_of(parameters)
     for name in body.keys() & {"max_tokens", "max_completion_tokens"}:
         body["max_output_tokens"] = max(body.pop(name), 16)
     if effort := body.pop("reasoning_effort", None):

@@ -32,6 +32,12 @@ def headers_for(request: Request) -> dict[str, str]:
     return {"X-Devteam-Role": request.role, "X-Devteam-Phase": request.phase}
 
 
+def body_of(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """For an API that takes no seed. The client library sees to streaming."""
+    left_out = ("stream", "stream_options", "stream_timeout", "seed")
+    return {name: value for name, value in parameters.items() if name not in left_out}
+
+
 def kept_for(endpoint: Endpoint, message: Message) -> Mapping[str, Any]:
     """Reasoning goes back only to the model that it came from."""
     return message.kept if message.kept.get("by") == f"{endpoint.api}:{endpoint.model}" else {}

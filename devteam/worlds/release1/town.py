@@ -1,6 +1,5 @@
 """The first release's town."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -8,17 +7,16 @@ from pydantic import BaseModel
 
 from devteam.agent.answers import at_most
 from devteam.agent.dialogue import chat
-from devteam.report.page import Part
-from devteam.worlds.context import Figures, WorldContext, WorldState, form, one_line, one_of
-from devteam.worlds.town.findings import findings
+from devteam.worlds.context import WorldState, form, one_line, one_of
+from devteam.worlds.town.days import MOST_SEEN, TownDays
 from devteam.worlds.town.interviews import meant
-from devteam.worlds.town.schema import HOME, Resident, Town, place_of
+from devteam.worlds.town.plans import KEEP
+from devteam.worlds.town.schema import HOME, Resident, place_of, thing_of
 from devteam.worlds.town.talk import transcript
 
-NOBODY, KEEP = "nobody", "keep my plan"
+NOBODY = "nobody"
 # How much each kind of memory matters, from 1 to 10.
 _SEEN, _SAID, _PLANNED, _HEARD = 1, 3, 4, 7
-_MOST_SEEN = 5
 
 
 class Day(WorldState):
@@ -38,26 +36,9 @@ class Account(BaseModel):
     answer: Annotated[str, at_most(300)]
 
 
-class FirstTownRules:
-    def __init__(self, world: WorldContext, town: Town) -> None:
-        self._world, self._town, self._people = world, town, town.people
-
+class FirstTownRules(TownDays[Day]):
     def begin(self) -> Day:
         return Day(next="arrive")
-
-    def steps(self) -> dict[str, Callable[[Day], str | None]]:
-        return {"arrive": self._arrive, "plan": self._plan, "meet": self._meet, "interview": self._interview}
-
-    def findings(self) -> tuple[Figures, list[Part]]:
-        return findings(self._town, self._world.told)
-
-    @property
-    def _context(self) -> str:
-        return self._world.render("town", name=self._town.name, places=self._town.places)
-
-    def _arrive(self, now: Day) -> str:
-        self._world.tell("map", places=self._town.places, people=list(self._people))
-        return "plan"
 
     def _plan(self, now: Day) -> str:
         for name, me in self._people.items():
@@ -89,19 +70,13 @@ class FirstTownRules:
             present = [name for name, spot in spots.items() if place_of(spot) == place]
             self._world.dice(now.step, place).shuffle(present)
             for name in present if len(present) > 1 else []:
-                others = [(other, spots[other].partition(": ")[2]) for other in present if other != name][:_MOST_SEEN]
+                others = [(other, thing_of(spots[other])) for other in present if other != name][:MOST_SEEN]
                 sight = self._world.render("memory_sight", place=place, others=others)
                 self._world.remember(self._people[name].key, sight, _SEEN)
             while self._town.dialogue and present:
                 if partner := self._react(now, self._people[present.pop()], present, place):
                     present.remove(partner)
-        if later := [hour for hour in self._town.hours if hour > now.hour]:
-            now.hour = later[0]
-            return "meet"
-        if now.day == self._town.days:
-            return "interview"
-        now.day, now.hour = now.day + 1, None
-        return "plan"
+        return self._after_meeting(now, self._town.hours)
 
     def _react(self, now: Day, me: Resident, present: list[str], place: str) -> str | None:
         """Returns whom they talked to."""
@@ -109,7 +84,7 @@ class FirstTownRules:
         def has_time(name: str) -> bool:
             return len(now.talked[name]) < self._town.talks_a_day
 
-        free = [name for name in present if has_time(name) and name not in now.talked[me.name]][:_MOST_SEEN]
+        free = [name for name in present if has_time(name) and name not in now.talked[me.name]][:MOST_SEEN]
         if not free or not has_time(me.name):
             return None
         reaction = form(talk_to=one_of([*free, NOBODY]), say=Annotated[str, at_most(200)])

@@ -79,8 +79,7 @@ class ScenarioRules:
             others = [(other, theirs) for other, theirs in intents if theirs.place == intent.place and other != me]
             around = [(other.name, one_line(theirs.action), outcomes.get(other.name)) for other, theirs in others]
             outcomes[me.name] = self._resolve(now, me, intent, around)
-        if later := [hour for hour in scenario.hours if hour > now.hour]:
-            now.hour = later[0]
+        if now.advance_within(scenario.hours):
             return "act"
         now.counts.end_day(scenario)
         world.tell("counted", **now.counts.model_dump())

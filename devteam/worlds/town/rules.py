@@ -1,40 +1,27 @@
 """A town's days. What one resident knows reaches another only as words said to them."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
-from devteam.report.page import Part
-from devteam.worlds.context import Figures, Importance, WorldContext, form, one_line, one_of, text_of
-from devteam.worlds.town.findings import findings
+from devteam.worlds.context import Importance, form, one_line, one_of, text_of
+from devteam.worlds.town.days import MOST_SEEN, TownDays
 from devteam.worlds.town.interviews import interview
 from devteam.worlds.town.plans import KEEP, Plans
-from devteam.worlds.town.schema import HOME, Resident, Town, place_of, thing_of
+from devteam.worlds.town.schema import HOME, Resident, place_of, thing_of
 from devteam.worlds.town.state import Activity, Appointment, Day
 from devteam.worlds.town.talk import LONGEST_LINE, Talk, topic_for
 
 _OWN_NEWS = 10  # Its importance.
-_MOST_SEEN = 5
 Scene = dict[str, Activity]  # What each resident at one place is doing.
 
 
-class TownRules:
-    def __init__(self, world: WorldContext, town: Town) -> None:
-        self._world, self._town, self._people = world, town, town.people
-        self._sources = {news.source for news in town.news.values()}
-
+class TownRules(TownDays[Day]):
     def begin(self) -> Day:
         return Day(next="arrive")
 
-    def steps(self) -> dict[str, Callable[[Day], str | None]]:
-        return {"arrive": self._arrive, "plan": self._plan, "meet": self._meet, "interview": self._interview}
-
-    def findings(self) -> tuple[Figures, list[Part]]:
-        return findings(self._town, self._world.told)
-
     @property
-    def _context(self) -> str:
-        return self._world.render("town", name=self._town.name, places=self._town.places)
+    def _sources(self) -> set[str]:
+        return {news.source for news in self._town.news.values()}
 
     @property
     def _plans(self) -> Plans:
@@ -48,12 +35,11 @@ class TownRules:
         return [*self._town.hours, *([self._town.hours[-1] + 1] if is_shared else [])]
 
     def _arrive(self, now: Day) -> str:
-        self._world.tell("map", places=self._town.places, people=list(self._people))
         for news in self._town.news.values():
             self._world.remember(self._people[news.source].key, news.text, _OWN_NEWS, "note")
             if news.gathering and self._town.planning:
                 now.appointments.append(Appointment(who=news.source, **news.gathering.model_dump()))
-        return "plan"
+        return super()._arrive(now)
 
     def _plan(self, now: Day) -> str:
         for name, me in self._people.items():
@@ -82,13 +68,7 @@ class TownRules:
                 scenes.setdefault((place, household or "" if place == HOME else ""), {})[name] = activity
         for (place, _), scene in scenes.items():
             self._gather(now, place, scene)
-        if later := [hour for hour in self._stops if hour > now.hour]:
-            now.hour = later[0]
-            return "meet"
-        if now.day == self._town.days:
-            return "interview"
-        now.day, now.hour = now.day + 1, None
-        return "plan"
+        return self._after_meeting(now, self._stops)
 
     def _states(self, now: Day, scene: Scene) -> dict[str, str]:
         """An object is in use by whoever is at it, unless something has happened to it."""
@@ -108,7 +88,7 @@ class TownRules:
     def _look_around(self, now: Day, me: Resident, place: str, scene: Scene) -> None:
         others = [(name, one.doing or thing_of(one.spot)) for name, one in scene.items() if name != me.name]
         if others:
-            sight = self._world.render("memory_sight", place=place, others=others[:_MOST_SEEN])
+            sight = self._world.render("memory_sight", place=place, others=others[:MOST_SEEN])
             self._world.remember(me.key, sight, None)
         for spot, witnesses in now.noticed.items():
             if place_of(spot) == place and me.name not in witnesses:
@@ -142,7 +122,7 @@ class TownRules:
     def _approach(self, now: Day, me: Resident, present: list[str], place: str, scene: Scene) -> str | None:
         """Returns whom they talked to."""
         world, plans = self._world, self._plans
-        free = [name for name in present if self._may_talk(now, me.name, name, place)][:_MOST_SEEN]
+        free = [name for name in present if self._may_talk(now, me.name, name, place)][:MOST_SEEN]
         if not free:
             return None
         then, topic = next(iter(plans.open_hours(now, me).items()), None), topic_for(world, now, me, free)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from devteam.checks.commands import shell_words, unquoted
 from devteam.checks.evidence import Evidence
-from devteam.checks.prose import Message, messages_in, paragraphs_of
+from devteam.checks.prose import SpecMessage, messages_in, paragraphs_of
 from devteam.checks.sessions import Command
 
 _REFUSAL = re.compile(r"(?:If|When) (?P<condition>.+?),? (?:it |the app )?prints? .*\bcode (?P<code>[1-9]\d?)\b.*")
@@ -119,7 +119,7 @@ def _failures_in(paragraphs: list[list[str]], calls: list[Call]) -> dict[str, in
             if code := _FAILURE.search(sentence):
                 messages = messages_in(sentence[: code.start()])[-1:] or messages_in(" ".join(sentences))
                 failures |= {message.start: int(code[1]) for message in messages}
-            starts = [Message(quoted).start for quoted in re.findall(r"`([^`]+)`", sentence)]
+            starts = [SpecMessage(quoted).start for quoted in re.findall(r"`([^`]+)`", sentence)]
             failures |= {s: call.exit_code for s in starts for call in calls if call.exit_code and is_printed(s, call)}
     succeeding = [call for call in calls if not call.exit_code]
     return {start: code for start, code in failures.items() if not any(is_printed(start, call) for call in succeeding)}

@@ -23,7 +23,7 @@ _NUMBER = {
 _CAP = 200
 
 
-class Trial:
+class CapabilityCheck:
     """Each part returns what it found, or raises if a run could not work."""
 
     def __init__(self, models: Models, role: Role) -> None:

@@ -1,0 +1,23 @@
+"""Prints the tables of an experiment from its stored rows, as in `python -m benchmarks.tables FILE.jsonl`."""
+
+import sys
+from pathlib import Path
+
+from devteam.experiment.analysis import failures, review_counts
+from devteam.experiment.results import read_rows
+from devteam.experiment.summary import by_arm, team_tables, world_tables
+
+
+def main(path: Path) -> None:
+    if not (rows := read_rows(path)):
+        sys.exit(f"{path} has no rows.")
+    arms = by_arm(rows, list(dict.fromkeys(row.arm for row in rows)))
+    parts = world_tables(arms, {}) if rows[0].figures else team_tables(arms) + review_counts(arms) + failures(arms)
+    for part in parts:
+        print(f"\n{part.heading}")
+        for cells in [part.columns, *part.rows]:
+            print(" | ".join(map(str, cells)))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
