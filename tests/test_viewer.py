@@ -177,8 +177,9 @@ def test_tool_calls_and_parallel_steps_show_in_the_conversation_and_the_chain(bu
     build(team=team_file(f"extends: solo\nchain: [{{parallel: [{rival}, {rival}]}}, {{check: all}}]"))
     page.goto(f"{site}/#/run/app")
     expect(page.locator(".parallel > li")).to_have_count(2)
-    left, right = (step.bounding_box() for step in page.locator(".parallel > li").all())
-    assert left["y"] == right["y"]
+    # Measured in one go, since the diagram is drawn again when the event stream opens.
+    left, right = page.evaluate("[...document.querySelectorAll('.parallel > li')].map((e) => e.offsetTop)")
+    assert left == right > 0
     events = page.get_by_label("Events")
     events.get_by_text("calls read").click()
     for text in ('{"path": "nowhere.py"}', "read failed", "branch 1", "branch 2"):
