@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import devteam
 from devteam.run.events import EventLog, Finished
 from devteam.run.folder import RunFolder
-from devteam.run.result import NotRun, Requirement, Strength, Survivor
+from devteam.run.result import Check, NotRun, Requirement, Strength, Survivor
 from devteam.run.secrets import Secrets
 from tests.browser import fits_a_phone
 from tests.reviewed import BUG, make_project
@@ -56,6 +56,16 @@ def test_the_evidence_is_shown_where_it_belongs(build, app, site, page):
     page.get_by_text("Doubles.").click()
     expect(card(page, "Requirements")).to_contain_text("The spec says: “twice”holdspython main.py 2")
     expect(card(page, "Requirements")).to_contain_text("no testR2")
+
+
+def test_failures_come_first_and_a_projects_many_old_tests_last(build, app, site, page):
+    result = build()
+    kinds = [("existing", True), ("test", True), ("existing", False)]
+    result.checks = [Check(id=str(at), kind=kind, title="", passed=held) for at, (kind, held) in enumerate(kinds)]
+    EventLog(RunFolder(app).events, None, Secrets()).emit(Finished(result=result))
+    page.goto(f"{site}/#/run/app")
+    rows = page.get_by_label("Verdict").locator("summary")
+    expect(rows).to_have_text(["failsthe project's test", "holdsthe tester's", "holdsthe project's test"])
 
 
 def test_a_failed_change_names_its_branch_and_shows_its_diff(build, model, app, site, page):

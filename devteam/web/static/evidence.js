@@ -29,7 +29,8 @@ function checkRow(check, disputes, opensFailure) {
 
 function checkList(checks, disputes, opensFailures) {
   const row = (check) => checkRow(check, disputes, opensFailures);
-  const ordered = checks.toSorted((a, b) => a.passed - b.passed || Boolean(a.failed_before) - Boolean(b.failed_before));
+  const rank = (check) => (check.passed ? (check.kind === "existing" ? 3 : 2) : check.failed_before ? 1 : 0);
+  const ordered = checks.toSorted((a, b) => rank(a) - rank(b));
   const rest = ordered.slice(FIRST_CHECKS);
   return h("div", { class: "checks" }, ordered.slice(0, FIRST_CHECKS).map(row), rest.length > 0 && folded(`${rest.length} more`, () => rest.map(row)));
 }
