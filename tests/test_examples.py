@@ -159,6 +159,14 @@ def test_what_only_looks_like_an_example_is_named_with_its_line(form, line, reas
     assert reason in result.not_taken[0].reason
 
 
+@pytest.mark.parametrize("setup", ["echo 1 > a; echo 2 > b", "echo 1 > a && echo 2 > b && echo 3 >> b"])
+@pytest.mark.parametrize("use", ["python main.py b", "python main.py a b"])
+def test_one_line_may_make_several_input_files(setup, use):
+    reading = read_examples(f"{session(f'$ {setup}')}\n{session(f'$ {use}', '4')}", App())
+    assert [command.line for example in reading.sessions[0] for command in example] == [setup, use]
+    assert reading.not_taken == []
+
+
 def test_it_is_named_before_the_first_call_and_in_the_verdict(build):
     events = []
     result = build(SPEC + block("$ python main.py <number>"), team="solo", on_event=events.append)

@@ -29,7 +29,7 @@ _PLACEHOLDER = re.compile(
 _VAGUE = re.compile(r"\s(\[[A-Za-z][^\]]*+\]|\{\w++[,|][^}]*+\}|\.\.\.)(?!\S)")
 _OMISSION = re.compile(r"^[ \t]*+(?:\.\.\.|\u2026|\[\.\.\.\]|\(\.\.\.\))$|(?<= )(?:\.\.\.|\u2026)(?=$|[ ,\]}])", re.M)
 _SHOWS_A_FILE = re.compile(r"(?:cat|type|Get-Content) (?:\./)?([\w][\w./-]*+)")
-_WRITES_A_FILE = re.compile(r"(?:printf|echo|cat)\b[^>\n]*+>(>?) *+(?:\./)?(\w[\w.-]*+)(?!\S)")
+_WRITES_A_FILE = re.compile(r" *+(?:printf|echo|cat)\b[^>\n]*+>(>?) *+(?:\./)?(\w[\w.-]*+)(?!\S)")
 _STATES_A_STATUS = re.compile(r"\[exit|\$\?|LASTEXITCODE|ERRORLEVEL")
 _FAILS_LOUDLY = re.compile(
     r"exits? (with )?(an? )?(exit )?(code|status)? ?`?[1-9]|non-?zero|stderr|standard error", re.I
@@ -65,7 +65,7 @@ class _Reader:
         self._typed = TypedInput(self._prose)
         self._omits_status = not _STATES_A_STATUS.search(document) and bool(_FAILS_LOUDLY.search(self._prose))
         self._files: dict[str, Command] = {}
-        self._unused: dict[str, list[Entry]] = {}  # Blocks that only write a file, until an example names it.
+        self._unused: list[tuple[Entry, Collection[str]]] = []  # Commands that write files which no example names yet.
 
     def read(self) -> Reading:
         doctests = []
@@ -80,7 +80,7 @@ class _Reader:
             else:
                 self._take(candidate)
         self._take_doctests(doctests)
-        for entry in (entry for entries in self._unused.values() for entry in entries):
+        for entry, _ in self._unused:
             self._leave_out(entry, _NOT_THE_APP)
         self._reading.not_taken.sort(key=lambda entry: entry.line)
         return self._reading
@@ -114,9 +114,10 @@ class _Reader:
                 entry.command
             )
             for name in [name for name in needed if not is_creating and name not in (self._project or ())]:
-                commands.append(self._files[name])
+                if self._files[name] not in commands:
+                    commands.append(self._files[name])
                 self._reading.inputs.add(self._files[name].line)
-                self._unused.pop(name, None)
+                self._unused = [(writer, names) for writer, names in self._unused if name not in names]
             try:
                 commands.append(self._command(entry))
             except Unclear:
@@ -132,10 +133,11 @@ class _Reader:
         for entry in entries:
             if entry.number in named or (_SHOWS_A_FILE.fullmatch(entry.command) and entry.output):
                 continue
-            if writing := _WRITES_A_FILE.match(unquoted(entry.command)):
-                earlier = f"{self._files[writing[2]].line}\n" if writing[1] and writing[2] in self._files else ""
-                self._files[writing[2]] = Command(line=earlier + entry.command)
-                self._unused.setdefault(writing[2], []).append(entry)
+            if written := _files_written_by(entry.command):
+                for name, appends in written.items():
+                    earlier = f"{self._files[name].line}\n" if appends and name in self._files else ""
+                    self._files[name] = Command(line=earlier + entry.command)
+                self._unused.append((entry, written))
             else:
                 self._leave_out(entry, _NOT_THE_APP)
 
@@ -216,6 +218,14 @@ class _Reader:
         self._reading.not_taken.append(NotTaken(line=entry.number, text=text, reason=reason))
         if reason == _NO_OUTPUT and self._runs_app(entry.command):
             self._reading.without_output[entry.number] = entry.command
+
+
+def _files_written_by(line: str) -> dict[str, bool]:
+    """Each file's name, and whether the line only appends to it."""
+    written: dict[str, bool] = {}
+    for match in filter(None, map(_WRITES_A_FILE.match, re.split(r";|&&", unquoted(line)))):
+        written[match[2]] = written.get(match[2], True) and bool(match[1])
+    return written
 
 
 def _writing(name: str, lines: Sequence[str]) -> Command:
