@@ -48,7 +48,7 @@ function findingRow(finding) {
     ["What the test printed", finding.output],
     ["The suggested fix", finding.suggestion?.text],
   ];
-  const summary = [h("span", { class: `mark ${style}` }, mark), h("code", {}, `${finding.path}:${finding.line} `), finding.problem, h("span", { class: "kind soft" }, finding.severity)];
+  const summary = [h("span", { class: `mark ${style}` }, mark), h("code", {}, `${finding.path}:${finding.line} `), withCode(finding.problem), h("span", { class: "kind soft" }, finding.severity)];
   return folded(summary, () => parts.filter(([, text]) => text).map(([label, text]) => labelled(label, text)), finding.blocking);
 }
 
