@@ -3,7 +3,7 @@
 import pytest
 
 import devteam
-from tests.samples import DISCOUNT_CHECK, DISCOUNTED, GOOD, REQUEST, SPEC, UPHELD, file, ruling, session
+from tests.samples import DISCOUNT_CHECK, DISCOUNTED, GOOD, REQUEST, SPEC, UPHELD, WRONG, file, ruling, session
 
 pytestmark = pytest.mark.odd_inputs
 
@@ -56,6 +56,13 @@ def test_a_function_may_raise_on_input_that_its_spec_does_not_allow(model, build
     model.play(write_tests=test, code=file(HALF), fix=file(HALF), dispute=answer)
     result = build(FUNCTION)
     assert (result.verdict, any(check.crashed for check in result.checks)) == (verdict, False)
+
+
+@pytest.mark.parametrize(("code", "is_said"), [(GOOD, True), (WRONG, False)], ids=["right", "wrong"])
+def test_a_verdict_says_when_only_a_models_tests_fail(model, build, code, is_said):
+    model.play(write_tests=session("$ python main.py 3", "7"), code=file(code), fix=file(code))
+    result = build()
+    assert (result.verdict, "Only a model's tests fail" in result.reason) == ("failed", is_said)
 
 
 def test_a_failed_assertion_is_no_crash(build):

@@ -52,7 +52,10 @@ def _objection(report: Report, result: Result) -> str | None:
             return f"{NO_SERVER}, so no request could be checked."
         verb = "crashes" if failing[0].crashed else "fails"
         others = f", and {len(failing) - 1} more of {len(report.standing)} checks fail" if len(failing) > 1 else ""
-        return f"`{failing[0].title}` {verb}{others}."
+        reason = f"`{failing[0].title}` {verb}{others}."
+        if result.evidence == "user" and all(check.kind == "test" and not check.crashed for check in failing):
+            reason += " Your own evidence holds. Only a model's tests fail, so see whether they are right."
+        return reason
     tests = sum(check.kind == "test" for check in report.checks)
     if result.evidence != "user" and len(report.disputes) * 2 > tests:
         return "Most of the tester's tests are disputed, and the spec has no examples to go by. Add some."
