@@ -1,47 +1,40 @@
 import sys
 
-def main():
-    if len(sys.argv) != 2:
-        print("error: bad year")
-        sys.exit(1)
-    
-    year = sys.argv[1]
-    
-    # Check if year is a whole number
+
+def is_well_formed(year: int) -> bool:
+    """Checks the form of the input."""
+    return isinstance(year, int) and year > 0
+
+
+def is_leap_year(year: int) -> str:
+    """`is_leap_year` returns `leap` for a leap year and `common` for any other. A leap year is divisible
+    by 4, except that a year divisible by 100 must also be divisible by 400."""
+    if year % 4 == 0:
+        if year % 100 == 0:
+            if year % 400 == 0:
+                return 'leap'
+            else:
+                return 'common'
+        else:
+            return 'leap'
+    else:
+        return 'common'
+
+
+def main(arguments: list[str]) -> int:
     try:
-        year = int(year)
+        if len(arguments) != 1:
+            raise ValueError
+        year = int(arguments[0])
+        if not is_well_formed(year):
+            raise ValueError
+        output = is_leap_year(year)
     except ValueError:
         print("error: bad year")
-        sys.exit(1)
-    
-    # Check if year is positive
-    if year <= 0:
-        print("error: bad year")
-        sys.exit(1)
-    
-    # Check if year is a positive integer
-    if not isinstance(year, int):
-        print("error: bad year")
-        sys.exit(1)
-    
-    # Check if year is divisible by 4
-    if year % 4 != 0:
-        print("common")
-        sys.exit(0)
-    
-    # Check if year is divisible by 100
-    if year % 100 != 0:
-        print("leap")
-        sys.exit(0)
-    
-    # Check if year is divisible by 400
-    if year % 400 != 0:
-        print("common")
-        sys.exit(0)
-    
-    # If all checks passed, it's a leap year
-    print("leap")
-    sys.exit(0)
+        return 1
+    print(output)
+    return 0
+
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main(sys.argv[1:]))
