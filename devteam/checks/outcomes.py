@@ -18,7 +18,8 @@ TRACEBACK = re.compile(
 )
 _PRINTED_TRACEBACK = re.compile(r"^Traceback \(most recent call last\):$|^(file://)?/\S+\.[cm]?js:\d+$", re.M)
 _FROM_A_CALLER = re.compile(r'most recent call last\):\n +File "<(string|stdin)>"|^ +at .*\[(eval|stdin)\d*\]:\d', re.M)
-VOLATILE = re.compile(r"0x[0-9a-f]+|\d+\.\d+ ?m?s\b|duration_ms:? [\d.]+|line \d+|\.py:\d+")  # From run to run.
+# What differs from run to run.
+VOLATILE = re.compile(r"0x[0-9a-f]+|(?<!\d)\d++\.\d++ ?m?s\b|duration_ms:? [\d.]+|line \d+|\.py:\d+")
 _FATAL_SIGNALS = (132, 134, 135, 136, 139)
 
 

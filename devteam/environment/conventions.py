@@ -68,7 +68,7 @@ def app_in(language: str, files: Files, folder: str) -> App:
         return App()
     if language not in ("JavaScript", "TypeScript"):
         return App(language=language, interpreter="sh", entry=f"main{_LANGUAGES[language].split()[0]}")
-    named = re.findall(r"[\w./-]+\.[cm]?js\b", text_at(files, folder, NODE_MANIFEST))
+    named = re.findall(r"(?<![\w./-])[\w./-]+\.[cm]?js\b", text_at(files, folder, NODE_MANIFEST))
     entries = [joined("", name) for name in (*named, "main.js", "index.js") if joined(folder, name) in files]
     entries = [entry for entry in entries if not is_test_path(entry) and "config" not in entry]
     return App(language=language, interpreter="node", entry=entries[0] if entries else "index.js")

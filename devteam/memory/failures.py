@@ -13,7 +13,7 @@ from math import isclose
 from os.path import commonprefix
 
 _LONGEST = 4_000
-_ERROR = re.compile(r"^(?:E|[ ]*)[ ]*(?:\w+\.)*(\w*(?:Error|Exception))(?: \[\w+\])?: (.*)$", re.MULTILINE)
+_ERROR = re.compile(r"^E? *(?:\w+\.)*(\w*(?:Error|Exception))(?: \[\w+\])?: (.*)$", re.MULTILINE)
 _TYPES = "NoneType|int|str|float|bool|bytes|list|dict|set|tuple"
 _VALUE = re.compile(rf"""(?<!\w)(?:'(?!(?:{_TYPES})')[^']*'(?!\w)|"[^"]*")""")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")

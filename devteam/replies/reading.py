@@ -18,7 +18,7 @@ _NO_CHANGE = re.compile(
     r"(?i)no changes?|unchanged|not (changed|modified)|nothing to change|same as before|(stays|remains) (the same|as)"
 )
 _WRITES_FILES = re.compile(
-    r"(?m)^\W*+(?:sudo )?(?:(?:git )?(?:rm|mv|cp|apply)|sed -i|patch|chmod|touch|tee|(?:cat|echo|printf) .*>)"
+    r"(?m)^[^\w\n]*+(?:sudo )?(?:(?:git )?(?:rm|mv|cp|apply)|sed -i|patch|chmod|touch|tee|(?:cat|echo|printf) .*>)"
 )
 _SECOND_HEADING = re.compile(r"(?im)^(?:#++|//|<!--|/\*|---++|===++) *+file(?:name)?: *+\S++")
 _MOST_FILES = 200
