@@ -58,12 +58,24 @@ def test_a_new_team_works_and_is_never_overwritten(model, cli):
         (f"extends: default\nchain: [{{each: task, steps: [{CODE}]}}]", "chain[0].each", "produces: tasks"),
         ("extends: default\nextends: solo", "line 2", "twice"),
         ("roles:\n\tx: 1", "line 2", "spaces"),
+        ("version:\u00a01\nextends: solo", "Line 1", "no-break space"),
+        ("```yaml\nextends: solo\n```", "line 1", "Markdown fence"),
     ],
 )
 def test_a_mistake_names_the_file_the_key_and_the_fix(model, cli, team_file, text, key, fix):
     ran = cli("build", SPEC, "--team", team_file(text))
     assert (ran.code, model.requests) == (2, [])
     assert all(part in ran.err for part in ("mine.yaml", key, fix)), ran.err
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("memory = false\nmodel =\u00a0'x'", "Line 2 has a no-break space"), ("```toml\n```", "Markdown fence")],
+)
+def test_settings_pasted_from_a_page_are_refused_with_the_cause(cli, tmp_path, text, cause):
+    (tmp_path / "devteam.toml").write_text(text, encoding="utf-8")
+    ran = cli("build", SPEC)
+    assert ran.code == 2 and cause in ran.err
 
 
 def test_the_users_files_come_first_and_can_extend_the_shipped_ones(model, build, team_file, tmp_path):

@@ -1,6 +1,7 @@
 """Validation of files that people write, with errors that name the file, the key and the likely fix."""
 
 import difflib
+import re
 import typing
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -32,6 +33,16 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     spellings = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(word.lower(), spellings, n=1)
     return f"Did you mean '{spellings[close[0]]}'?" if close else f"Choose from: {', '.join(choices)}."
+
+
+def pasting_advice(text: str) -> str:
+    """For a file that does not parse: what was copied along from a chat or a web page, if anything."""
+    if text.lstrip().startswith("```"):
+        return " Remove the Markdown fence around it."
+    if found := re.search(r"(?m)(^[ -]*+|[:=] ?)\xa0|\xa0=", text):
+        number = text.count("\n", 0, found.start()) + 1
+        return f" Line {number} has a no-break space. Replace it with a plain one."
+    return ""
 
 
 def _explain(schema: type[BaseModel], detail: ErrorDetails) -> str:

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, Pos
 
 from devteam.run.errors import UsageError
 from devteam.run.providers import PROVIDERS, split_model
-from devteam.run.schema import Strict, validate
+from devteam.run.schema import Strict, pasting_advice, validate
 from devteam.run.text import read_text, well_formed
 
 SETTINGS_FILE = "devteam.toml"
@@ -144,7 +144,7 @@ def resolve_settings(
     try:
         from_file = tomllib.loads(file_text)
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{SETTINGS_FILE} is not valid TOML: {error}.") from error
+        raise UsageError(f"{SETTINGS_FILE} is not valid TOML: {error}.{pasting_advice(file_text)}") from error
     layers = [(SETTINGS_FILE, from_file)]
     layers += [(variable, {key: os.environ[variable]}) for key, variable in VARIABLES.items() if os.getenv(variable)]
     layers.append(("Options", given(options)))

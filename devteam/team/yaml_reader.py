@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from devteam.run.errors import UsageError
+from devteam.run.schema import pasting_advice
 
 _DEEPEST = 64
 _MOST_REPEATED = 1_000_000  # Characters, where each value also counts as ten.
@@ -78,5 +79,5 @@ def parse_yaml(text: str, source: object) -> Any:
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         where = f"{source}, line {mark.line + 1}" if mark else source
-        advice = "" if isinstance(error, _Mistake) else " Indent with spaces, and quote text that holds ':' or '{'."
-        raise UsageError(f"{where}: {problem}.{advice}") from error
+        advice = pasting_advice(text) or " Indent with spaces, and quote text that holds ':' or '{'."
+        raise UsageError(f"{where}: {problem}.{'' if isinstance(error, _Mistake) else advice}") from error
