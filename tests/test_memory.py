@@ -294,10 +294,27 @@ def test_the_user_can_add_search_export_import_and_forget(cli, store, tmp_path, 
     assert "No records" in cli("memory", "search", "empty input").out
 
 
-def test_a_bad_import_adds_nothing(cli, store, tmp_path):
-    (tmp_path / "m.yaml").write_text("version: 1\nrecords: [{owner: a, text: ok}, {owner: a, text: b, importance: 11}]")
+@pytest.mark.parametrize(
+    ("field", "complaint"), [("importance: 11", "records[1].importance"), ("created: 01/02/2024", "such as 2024-01-31")]
+)
+def test_a_bad_import_adds_nothing(cli, store, tmp_path, field, complaint):
+    (tmp_path / "m.yaml").write_text(f"version: 1\nrecords: [{{owner: a, text: ok}}, {{owner: a, text: b, {field}}}]")
     ran = cli("memory", "import", "m.yaml")
-    assert (ran.code, "records[1].importance" in ran.err, store.records()) == (2, True, [])
+    assert (ran.code, complaint in ran.err, store.records()) == (2, True, [])
+
+
+@pytest.mark.parametrize("created", ["1970-01-02", "1970-01-02 01:00:00+0100", "'1970-01-02T00:00Z'", "'86400'"])
+def test_an_import_reads_times_as_people_write_them(cli, store, tmp_path, created):
+    (tmp_path / "m.yaml").write_text(f"version: 1\nrecords:\n- owner: tester\n  text: ok\n  created: {created}")
+    cli("memory", "import", "m.yaml")
+    assert [record.created for record in store.records()] == [24 * HOUR]
+
+
+def test_an_import_names_the_roles_that_no_team_has(cli, tmp_path):
+    (tmp_path / "m.yaml").write_text("version: 1\nrecords: [{owner: Tester, text: a}, {owner: designer, text: b}]")
+    shown = cli("memory", "import", "m.yaml").out
+    assert shown.count("No team here") == 1
+    assert "'Tester'. Did you mean 'tester'?" in shown
 
 
 @pytest.fixture

@@ -52,6 +52,13 @@ def _show(records: list[Record], as_json: bool) -> None:
         say("No records.")
 
 
+def _warn_of_unknown(owners: list[str]) -> None:
+    roles = known_roles()
+    for owner in owners:
+        if owner not in roles:
+            say(f"No team here has a role '{owner}'. {suggest(owner, roles)}", "yellow")
+
+
 @app.command("list")
 def list_records(role: RoleFilter = None, project: ProjectFilter = None, as_json: AsJson = False) -> None:
     """List records, with their sources."""
@@ -95,8 +102,7 @@ def add(
         fields | {"project": Repository(project).project() if project else GENERAL, "sources": ["the user"]},
         "memory add",
     )
-    if record.owner not in (roles := known_roles()):
-        say(f"No team here has a role '{role}'. {suggest(role, roles)}", "yellow")
+    _warn_of_unknown([record.owner])
     with _store() as store:
         identifier, is_new = store.add(record)
     say(f"Added record {identifier}." if is_new else f"Record {identifier} says that already.")
@@ -121,5 +127,6 @@ def export(role: RoleFilter = None, project: ProjectFilter = None) -> None:
 def import_records(file: Annotated[Path, typer.Argument(help="A file from `memory export`.")]) -> None:
     """Add an export's records. Duplicates merge."""
     with _store() as store:
-        added, merged = import_file(store, file)
+        added, merged, owners = import_file(store, file)
+    _warn_of_unknown(owners)
     say(f"Imported {added} new records; {merged} were known already.")

@@ -1,8 +1,8 @@
 """Memory as a YAML file that a team can read, commit and load elsewhere."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import yaml
 from pydantic import ConfigDict, field_validator
@@ -21,12 +21,24 @@ class _Entry(Record):
     @field_validator("created", "last_used", mode="before")
     @classmethod
     def _as_timestamp(cls, value: Any) -> Any:
-        return value.replace(tzinfo=value.tzinfo or UTC).timestamp() if isinstance(value, datetime) else value
+        if not isinstance(value, date | str) or str(value).replace(".", "").isdecimal():
+            return value
+        try:
+            moment = datetime.fromisoformat(str(value))
+        except ValueError as error:
+            raise ValueError(f"'{value}' should be a time such as 2024-01-31 09:30:00+00:00") from error
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 class _Export(Strict):
     version: Literal[1]
     records: list[_Entry]
+
+
+class Imported(NamedTuple):
+    added: int
+    merged: int
+    owners: list[str]
 
 
 def citation(record: Record) -> str:
@@ -43,8 +55,8 @@ def export_text(records: list[Record]) -> str:
     return yaml.safe_dump({"version": 1, "records": entries}, sort_keys=False, allow_unicode=True, width=120)
 
 
-def import_file(store: Store, path: Path) -> tuple[int, int]:
-    """All or nothing. Returns how many records were new, and how many merged."""
+def import_file(store: Store, path: Path) -> Imported:
+    """All or nothing."""
     entries = validate(_Export, read_map(path, _LARGEST_FILE), str(path)).records
     renumbered: dict[str, str] = {}
     added = 0
@@ -59,4 +71,4 @@ def import_file(store: Store, path: Path) -> tuple[int, int]:
             identifier, is_new = store.add(entry)
             renumbered[citation(entry)] = f"{_CITATION}{identifier}"
             added += is_new
-    return added, len(entries) - added
+    return Imported(added, len(entries) - added, sorted({entry.owner for entry in entries}))
