@@ -107,7 +107,7 @@ def test_a_writers_room_shows_its_final_script(model, cli, team_file, page):
     team = team_file("roles: {ann: {prompt: Write.}}\nchain: [{phase: draft, role: ann, prompt: Go., file: script.md}]")
     devteam.write("A bakery sketch.", team=team, out="room")
     exported(cli, page, "room")
-    expect(card(page, "Draft")).to_contain_text("ANN: We open at dawn.")
+    expect(card(page, "Final script")).to_contain_text("ANN: We open at dawn.")
 
 
 def test_an_export_leaves_out_only_what_is_damaged_and_says_so(model, cli, page):

@@ -1,4 +1,4 @@
-"""The writers' room is an ordinary chain. This names its script and adds its report."""
+"""The writers' room is an ordinary chain. Its script is the last document that the team wrote."""
 
 from devteam.chain.graph import Chain
 from devteam.chain.state import State
@@ -10,18 +10,17 @@ from devteam.run.result import Result
 class Writing(Chain):
     def result(self, state: State) -> Result:
         result, brief = super().result(state), state.evidence.spec
-        finals = {phase.phase for phase in self._run.team.phases if phase.file}
-        self._name_script(result, state)
-        texts = sorted(state.notes.items(), key=lambda note: note[0] not in finals)
+        written = {
+            phase.phase: phase.file for phase in self._run.team.phases if phase.file and phase.phase in state.notes
+        }
+        last = next(reversed(written), None)
+        if last and (script := self._run.folder.directory / written[last]).is_file():
+            result.script = script
+            result.reason += f" The final script is {written[last]}."
+        notes = sorted(state.notes.items(), key=lambda note: (note[0] != last, note[0] not in written))
+        texts = [("final script" if name == last else name, text) for name, text in notes]
         parts = [Part(name.replace("_", " ").capitalize(), verbatim=text) for name, text in [*texts, ("brief", brief)]]
         parts.append(Part("The run", f"Phases whose replies stayed unusable: {result.fallbacks}."))
         page = Page(title_of(brief), SIMULATED, parts)
         result.report = publish(page, self._run.folder, "report", self._run.log.secrets)
         return result
-
-    def _name_script(self, result: Result, state: State) -> None:
-        """The last document that the team wrote."""
-        files = [phase.file for phase in self._run.team.phases if phase.file and phase.phase in state.notes]
-        if files and (script := self._run.folder.directory / files[-1]).is_file():
-            result.script = script
-            result.reason += f" The final script is {files[-1]}."

@@ -12,7 +12,7 @@ function deliveryCard(run, result, { files, more, diff, screenshot }) {
   const facts = [["Folder", h("code", {}, run.folder)], ["Branch", result.branch && h("code", {}, result.branch)], ["Run it with", result.run_command && h("code", {}, result.run_command)], ["Packages", result.packages.join(", ")]];
   const title = run.command === "review" ? "The reviewed change" : result.verdict === "failed" ? "The work that failed" : "Delivered";
   return card(
-    `${title}, at commit ${result.commit.slice(0, 7)}`,
+    [`${title}, at commit `, h("code", {}, result.commit.slice(0, 7))],
     factList(facts),
     result.verdict === "failed" && result.branch && h("p", { class: "warn" }, withCode(`It was not merged, and waits on the branch \`${result.branch}\`.`)),
     screenshot && h("img", { src: screenshot, alt: "The app's window" }),
