@@ -86,9 +86,6 @@ def test_worlds_have_a_map_a_graph_charts_and_memories(model, cli, site, page):
     page.goto(f"{site}/#/run/market")
     for title in ("Share of customers", "Mean price", "Funds"):
         expect(page.get_by_role("img", name=f"{title}, by day").locator("circle")).to_have_count(4)
-    dots = page.get_by_role("img", name="Mean price, by day").locator("circle").all()
-    heights = [float(dot.get_attribute("cy")) for dot in dots]
-    assert max(heights) - min(heights) > 100
     assert fits_a_phone(page)
 
 
@@ -160,6 +157,18 @@ def test_residents_have_initials_of_their_own_and_neighbours_a_visible_arrow(sit
         }"""
     )
     assert length > 40
+
+
+def test_a_small_change_in_price_fills_its_chart(site, page):
+    page.goto(site)
+    first, second = page.evaluate(
+        """() => {
+          const pages = [{ who: "A", day: 1, price: 12.5 }, { who: "A", day: 2, price: 13 }];
+          const dots = chart("Price", pages, pages, (page) => page.price, String).querySelectorAll("circle");
+          return [...dots].map((dot) => dot.cy.baseVal.value);
+        }"""
+    )
+    assert first - second > 100
 
 
 def test_a_priced_run_shows_its_cost(build, model, configure, site, page):
