@@ -37,6 +37,12 @@ def test_single_results_are_read(model, app, command):
     assert (finding.failing_test.endswith("double_test"), result.tests.passed, result.tests.total) == (True, 1, 3)
 
 
+def test_a_report_that_is_written_at_once_is_not_taken_for_an_old_one(model, app):
+    with_branch(app, SHELL, {"notes.txt": "New.\n"})
+    command = "echo \"<testsuite><testcase name='a'/><testcase name='b'/></testsuite>\" >report.xml"
+    assert devteam.review(app, base="main", test_command=command).tests.total == 2
+
+
 def test_the_testers_tests_run_through_the_command(model, app):
     commit(app, SHELL)
     test, code = '. ./calc.sh; [ "$(half 4)" = 2 ]\n', SHELL["calc.sh"] + "half() { echo $(($1 / 2)); }\n"

@@ -51,10 +51,9 @@ def test_script(
         script += "export DEVTEAM_ONLY=" + shlex.quote("\n".join(only)) + "\n"
     if is_pytest:
         script += "export DEVTEAM_IMPORT_PATHS='. src'\n"
-    elif suite.framework != PLAIN_COMMAND:
-        script += _WATCH_NODE
     else:
         script += "sleep 0.02 2>/dev/null\n"  # File times are coarse, and a quick report must count as new.
+        script += "" if suite.framework == PLAIN_COMMAND else _WATCH_NODE
     command = f"{suite.variables} {_PYTEST} {suite.command}" if is_pytest else suite.command
     command = (
         _OWN_PYTHON_PATH.sub(r'\g<0>:"$DEVTEAM_TOOLS/checks/plugins"', command) if "pytest" in command else command
