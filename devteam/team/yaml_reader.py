@@ -10,6 +10,7 @@ from devteam.run.schema import pasting_advice
 
 _DEEPEST = 64
 _MOST_REPEATED = 1_000_000  # Characters, where each value also counts as ten.
+_USUAL_ADVICE = " Indent with spaces, and quote text that holds ':' or '{'."
 
 
 class _Mistake(yaml.MarkedYAMLError):
@@ -79,5 +80,5 @@ def parse_yaml(text: str, source: object) -> Any:
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         where = f"{source}, line {mark.line + 1}" if mark else source
-        advice = pasting_advice(text) or " Indent with spaces, and quote text that holds ':' or '{'."
-        raise UsageError(f"{where}: {problem}.{'' if isinstance(error, _Mistake) else advice}") from error
+        advice = "" if isinstance(error, _Mistake) else pasting_advice(text) or _USUAL_ADVICE
+        raise UsageError(f"{where}: {problem}.{advice}") from error
