@@ -303,7 +303,9 @@ def test_a_bad_import_adds_nothing(cli, store, tmp_path, field, complaint):
     assert (ran.code, complaint in ran.err, store.records()) == (2, True, [])
 
 
-@pytest.mark.parametrize("created", ["1970-01-02", "1970-01-02 01:00:00+0100", "'1970-01-02T00:00Z'", "'86400'"])
+@pytest.mark.parametrize(
+    "created", ["1970-01-02", "1970-01-02 01:00:00+0100", "'1970-01-02T00:00Z'", "'86400'", "864e2"]
+)
 def test_an_import_reads_times_as_people_write_them(cli, store, tmp_path, created):
     (tmp_path / "m.yaml").write_text(f"version: 1\nrecords:\n- owner: tester\n  text: ok\n  created: {created}")
     cli("memory", "import", "m.yaml")

@@ -1,5 +1,6 @@
 """Memory as a YAML file that a team can read, commit and load elsewhere."""
 
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -21,8 +22,10 @@ class _Entry(Record):
     @field_validator("created", "last_used", mode="before")
     @classmethod
     def _as_timestamp(cls, value: Any) -> Any:
-        if not isinstance(value, date | str) or str(value).replace(".", "").isdecimal():
+        if not isinstance(value, date | str):
             return value
+        with suppress(ValueError):
+            return float(str(value))
         try:
             moment = datetime.fromisoformat(str(value))
         except ValueError as error:
