@@ -86,6 +86,9 @@ def test_worlds_have_a_map_a_graph_charts_and_memories(model, cli, site, page):
     page.goto(f"{site}/#/run/market")
     for title in ("Share of customers", "Mean price", "Funds"):
         expect(page.get_by_role("img", name=f"{title}, by day").locator("circle")).to_have_count(4)
+    dots = page.get_by_role("img", name="Mean price, by day").locator("circle").all()
+    heights = [float(dot.get_attribute("cy")) for dot in dots]
+    assert max(heights) - min(heights) > 100
     assert fits_a_phone(page)
 
 
