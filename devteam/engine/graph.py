@@ -13,6 +13,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 
+from devteam.model.tracing import untraced
 from devteam.run.result import Question
 
 __all__ = ["END", "Graph", "Route", "StoredGraph", "WorkflowState", "ask_person"]
@@ -60,7 +61,8 @@ class Graph(Generic[State]):
 
     def run_unstored(self, first: State) -> State:
         """For a graph inside one step of another, which runs again as a whole if it is cut short."""
-        last = self._graph.compile(checkpointer=False).invoke({"state": first.model_dump(mode="json")}, _CONFIG)
+        with untraced():
+            last = self._graph.compile(checkpointer=False).invoke({"state": first.model_dump(mode="json")}, _CONFIG)
         return self._load(last["state"])
 
     @contextmanager
@@ -91,7 +93,8 @@ class StoredGraph(Generic[State]):
         while True:
             if snapshot.interrupts:
                 entry = Command(resume={"answer": answer(Question(**snapshot.interrupts[0].value))})
-            self._graph.invoke(entry, _CONFIG, durability="sync")
+            with untraced():
+                self._graph.invoke(entry, _CONFIG, durability="sync")
             snapshot = self._graph.get_state(_CONFIG)
             if not snapshot.interrupts:
                 return self._load(snapshot.values["state"])

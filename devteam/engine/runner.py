@@ -4,6 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic
@@ -64,7 +65,7 @@ class Runner:
             if folder.has("run") and not replace:
                 raise UsageError(f"{folder.directory} holds another run. Give --out a new folder.")
             archive = folder.make_way()
-            log = EventLog(folder.events, self.listener, record.secrets)
+            log = EventLog(folder.events, _in_callers_context(self.listener), record.secrets)
             try:
                 folder.write("run", record, log.secrets)
                 return self._run(folder, record, log)
@@ -75,7 +76,7 @@ class Runner:
 
     def resume(self, folder: RunFolder, record: RunRecord) -> Result:
         with folder.locked():
-            log = EventLog(folder.events, self.listener, record.secrets)
+            log = EventLog(folder.events, _in_callers_context(self.listener), record.secrets)
             for ending in log.of(Finished):
                 is_accepted = ending.result.proposed_tests and record.job.get("accept_tests")
                 if ending.result.verdict != "stopped" and not is_accepted:
@@ -124,6 +125,12 @@ class Runner:
                 return log.secrets.redact(self.person(question)).strip()
         finally:
             log.leave_out(time.monotonic() - began)
+
+
+def _in_callers_context(listener: Listener | None) -> Listener | None:
+    """Tracing is off inside a step, but a listener is part of the caller's program."""
+    context = copy_context()
+    return (lambda event: context.copy().run(listener, event)) if listener else None
 
 
 def _completed(run: RunContext, result: Result) -> Result:

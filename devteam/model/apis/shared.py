@@ -12,6 +12,7 @@ from langchain_core.messages.ai import add_ai_message_chunks
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply, Request
 from devteam.model.faults import BrokenReply
+from devteam.model.tracing import untraced
 from devteam.run.events import EventLog, Message, ToolCall
 
 _LONGEST_REPLY = 1_000_000
@@ -60,6 +61,7 @@ def as_langchain(endpoint: Endpoint, messages: Sequence[Message]) -> list[BaseMe
     return converted
 
 
+@untraced()
 def answer_of(
     chat: BaseChatModel, messages: list[BaseMessage], endpoint: Endpoint, log: EventLog, streams: bool, **options: Any
 ) -> AIMessage:
