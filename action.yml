@@ -61,6 +61,8 @@ runs:
         ALLOW_UNTESTED: ${{ inputs.allow-untested }}
         DIRECTORY: ${{ inputs.directory }}
         POST: ${{ inputs.post }}
+        # A review reads settings and teams from the base branch only, which the change cannot edit.
+        DEVTEAM_TRUST: "1"
         DEVTEAM_IMAGE_CACHE: ${{ runner.temp }}/devteam-images
       run: |
         flags=(--base "$BASE" --fail-on "$FAIL_ON" --format github)

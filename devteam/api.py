@@ -17,7 +17,7 @@ from devteam.chain.state import Job
 from devteam.chain.writing import Writing
 from devteam.checks.spec import read_spec, title_of
 from devteam.engine.context import RunContext
-from devteam.engine.record import CommandName, RunRecord, secrets_of
+from devteam.engine.record import CommandName, RunRecord, require_trusted_modules, secrets_of, trusted_record
 from devteam.engine.runner import Person, Runner, Workflow
 from devteam.environment.detect import fitted_settings
 from devteam.environment.manifests import project_folder, under
@@ -31,7 +31,7 @@ from devteam.run.providers import split_model
 from devteam.run.result import Result
 from devteam.run.secrets import Secrets
 from devteam.run.settings import Options, given, resolve_settings, unrunnable
-from devteam.team.load import load_team
+from devteam.team.load import load_team, require_trusted_team
 from devteam.team.schema import Team
 from devteam.workspace.paths import is_runnable_test, is_test_path
 from devteam.workspace.repository import Repository
@@ -141,7 +141,8 @@ def resume(
     folder = RunFolder(Path(directory).expanduser().resolve())
     if not folder.has("run"):
         raise UsageError(f"{directory} holds no run to resume: there is no {FOLDER_NAME}/run.json in it.")
-    record = folder.read("run", RunRecord)
+    record = trusted_record(folder)
+    require_trusted_modules(folder, record)
     if accept_tests:
         if not any(isinstance(e, Finished) and e.result.proposed_tests for e in read_events(folder.events)[0]):
             raise UsageError(f"The run in {directory} has proposed no change to a test, so there is none to accept.")
@@ -166,7 +167,10 @@ def check(
     directory: str | Path, *, checks: Sequence[str] = (), on_event: Listener | None = None, **options: Unpack[Options]
 ) -> Result:
     """Runs an app's evidence again on its files as they are now, with no model."""
-    return recheck(*_project_at(Path(directory)), _commands(checks, Secrets()), given(options), on_event)
+    repository, place = _project_at(Path(directory))
+    if (folder := RunFolder(place)).has("run"):
+        trusted_record(folder)
+    return recheck(repository, place, _commands(checks, Secrets()), given(options), on_event)
 
 
 @public_errors()
@@ -230,7 +234,11 @@ def start_new(
 
 
 def _team(name: str | Path | Team, options: Mapping[str, Any]) -> Team:
-    return name if isinstance(name, Team) else load_team(str(name), partial(profile_of, resolve_settings(options)))
+    if isinstance(name, Team):
+        return name
+    team = load_team(str(name), partial(profile_of, resolve_settings(options)))
+    require_trusted_team(team, str(name))
+    return team
 
 
 def _record(command: CommandName, job: BaseModel, team: Team, project: str, options: Mapping[str, Any]) -> RunRecord:

@@ -12,7 +12,7 @@ from devteam.agent.agent import Agent, Agents
 from devteam.agent.answers import parse_text
 from devteam.agent.prompt import Prompt, newest_that_fit
 from devteam.agent.reflection import reflect_if_due
-from devteam.engine.record import RunRecord, secrets_of
+from devteam.engine.record import secrets_of, trusted_record
 from devteam.memory.store import Record, copy_store
 from devteam.memory.stream import Memory, store_path
 from devteam.model.choice import profile_of
@@ -22,8 +22,8 @@ from devteam.run.events import EventLog, Listener
 from devteam.run.folder import RunFolder
 from devteam.run.schema import suggest, validate
 from devteam.run.settings import resolve_settings
-from devteam.team.load import load_team
-from devteam.team.roles import RoleLoader, role_files
+from devteam.team.load import load_team, require_trusted_files, require_trusted_team
+from devteam.team.roles import RoleLoader, files_of_roles, role_files
 from devteam.team.schema import Role, Team, key_of
 
 # Talk outside any project has a scope of its own, so that it never steers a build.
@@ -66,9 +66,11 @@ class Conversation:
 def open_conversation(
     name: str, team_name: str, run: Path | None, options: Mapping[str, Any], listener: Listener, resources: ExitStack
 ) -> Conversation:
-    record = RunFolder(run).read("run", RunRecord) if run else None
+    record = trusted_record(RunFolder(run)) if run else None
     settings = resolve_settings(options, defaults=record.settings if record else None)
     team = record.team if record else load_team(team_name, partial(profile_of, settings))
+    if not record:
+        require_trusted_team(team, team_name)
     log, is_world = EventLog(None, listener, secrets_of(team)), bool(record and record.command == "simulate")
     name = _role_named(name, team, is_world)
     path = _copy_of_memory(RunFolder(run), resources) if run and is_world else store_path(settings)
@@ -95,6 +97,7 @@ def _role_named(name: str, team: Team, is_world: bool) -> str:
     if key not in others:
         raise UsageError(f"There is no role '{name}'. {suggest(key, namesakes or {*team.roles, *others})}")
     team.roles[key] = validate(Role, RoleLoader().load(key), key)
+    require_trusted_files(team, files_of_roles([key]))
     return key
 
 

@@ -100,7 +100,8 @@ def reference():
     parts += ["## Settings", "Flags beat the environment, which beats these keys of `./devteam.toml`.", keys(Settings)]
     variables = ", ".join(f"`{variable}` (`{key}`)" for key, variable in VARIABLES.items())
     parts += [
-        f"The environment: {variables}, `OPENAI_API_KEY`, and `DEVTEAM_HOME` for the memory store.",
+        f"The environment: {variables}, `OPENAI_API_KEY`, `DEVTEAM_HOME` for the memory store and the record of "
+        "[trust](trust.md), and `DEVTEAM_TRUST=1` to trust every file for one process.",
         "## Team files",
     ]
     for title, model in TEAM_PARTS.items():

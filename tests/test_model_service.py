@@ -195,6 +195,7 @@ def test_a_cost_budget_needs_a_known_price(model, app, cli, tmp_path, monkeypatc
 
     with (tmp_path / "devteam.toml").open("a") as settings:
         settings.write("[prices.scripted]\ninput = 6000\noutput = 0\n")
+    cli("trust")
     ran = cli("build", SPEC, "--out", app, "--budget-cost", 1, "--json")
     assert (ran.code, ran.json["calls"], ran.json["cost"]) == (4, 2, 1.2)
     assert cli("resume", app, "--budget-cost", 5).code == 0
@@ -209,10 +210,11 @@ def test_a_reached_budget_stops_before_the_call_and_resumes(model, app, cli, fla
     assert cli("resume", app, flag, high, "--json").json["calls"] == len(model.requests) == 4
 
 
-def test_a_paid_endpoint_has_a_budget_by_default(model, build, monkeypatch, tmp_path):
+def test_a_paid_endpoint_has_a_budget_by_default(model, build, cli, monkeypatch, tmp_path):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with (tmp_path / "devteam.toml").open("a") as settings:
         settings.write("[prices.scripted]\ninput = 60000\noutput = 0\n")
+    cli("trust")
     assert (build().exit_code, len(model.requests)) == (4, 1)
 
 

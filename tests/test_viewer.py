@@ -174,9 +174,10 @@ def test_a_small_change_in_price_fills_its_chart(site, page):
     assert first - second > 100
 
 
-def test_a_priced_run_shows_its_cost(build, model, configure, site, page):
+def test_a_priced_run_shows_its_cost(build, model, cli, site, page):
     with Path("devteam.toml").open("a") as settings:
         settings.write("\n[prices.scripted]\ninput = 100\noutput = 1000\n")
+    cli("trust")
     build()
     page.goto(f"{site}/#/run/app")
     expect(page.get_by_role("row", name="designer")).to_contain_text("$0.0200")

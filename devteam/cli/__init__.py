@@ -22,6 +22,7 @@ from devteam.cli import (
     simulate,
     talk,
     team,
+    trust,
     view,
     write,
 )
@@ -37,7 +38,7 @@ app = typer.Typer(
 )
 for command in (
     *(build.build, change.change, resume.resume, check.check, review.review),
-    *(experiment.experiment, write.write, simulate.simulate, talk.talk, view.view, doctor.doctor),
+    *(experiment.experiment, write.write, simulate.simulate, talk.talk, view.view, doctor.doctor, trust.trust),
 ):
     app.command()(command)
 app.add_typer(team.app, name="team")

@@ -61,7 +61,7 @@ def show(
     **options: Any,
 ) -> None:
     """Print a team with all that it inherits, as a team file, in the profile that a run would use."""
-    loaded = load_team(team, partial(profile_of, resolve_settings(options)))
+    loaded = load_team(team, partial(profile_of, resolve_settings(options, used=[])))
     document = {"version": 1} | loaded.model_dump(mode="json", exclude_unset=True, exclude={"extends"})
     say(mermaid(loaded) if diagram else _as_yaml(document).rstrip())
 

@@ -19,8 +19,10 @@ from devteam.model.routing import named_endpoint, remote_endpoint
 from devteam.run.errors import DevteamError, Unavailable, UsageError
 from devteam.run.schema import suggest, validate
 from devteam.run.settings import Settings, resolve_settings
-from devteam.team.files import overridden
-from devteam.team.load import checked_team, load_team
+from devteam.run.trust import Sensitive, is_tracked, require_trust, sensitive_values
+from devteam.team.files import overridden, read_map
+from devteam.team.load import checked_team, load_team, require_trusted_team
+from devteam.team.roles import does_harm
 from devteam.team.schema import Call, Phase, Role, RunCommand, Team, walk
 from devteam.worlds.load import load_world, team_of
 from devteam.worlds.schema import World
@@ -57,6 +59,9 @@ def arms_of(experiment: Experiment, path: Path, options: Mapping[str, Any], stor
     subjects = [experiment.world] if experiment.world else experiment.teams
     models: list[str | None] = [*experiment.models] or [usual.model]
     served: dict[str, str] = {}
+    is_projects = is_tracked(path)
+    sensitive = sensitive_values(read_map(path), path.parent) if is_projects else []
+    require_trust(path, sensitive, partial(_does_harm, usual, usual, []))
     for subject, model, values in product(subjects, models, product(*sweep.values())):
         changes = dict(zip(sweep, values, strict=True))
         levels = {key: _level(value, sweep[key]) for key, value in changes.items()}
@@ -64,7 +69,7 @@ def arms_of(experiment: Experiment, path: Path, options: Mapping[str, Any], stor
         name = " ".join([*labels, *(f"{key}={level}" for key, level in levels.items())])
         wanted, place = experiment.overrides | changes, f"{path}, arm '{name}'"
         budgets = {key: wanted.pop(key, getattr(usual, key) or getattr(experiment, key)) for key in _BUDGETS}
-        settings = resolve_settings({**options, "model": model})
+        settings = resolve_settings({**options, "model": model}) if experiment.models else usual
         settings = settings.model_copy(update=validate(Settings, budgets, place).model_dump(include=set(_BUDGETS)))
         source = str(path.parent / subject) if (path.parent / subject).is_file() else subject
         if experiment.world:
@@ -79,10 +84,19 @@ def arms_of(experiment: Experiment, path: Path, options: Mapping[str, Any], stor
             world, frozen = None, _frozen(wanted.pop("frozen_memory", experiment.frozen_memory), path, place)
             settings.memory, settings.memory_frozen = settings.memory or frozen is not None, frozen is not None
             team = load_team(source, partial(profile_of, settings), edit=partial(_edited, wanted, place))
+            require_trusted_team(team, source, is_edited_by_project=is_projects)
+        require_trust(path, sensitive, partial(_does_harm, usual, settings, [*team.roles.values()]))
         roles = [team.roles[key] for key in (team.roles if world else team.speakers)]
         answerers = sorted({_answerer(role, settings, served, stored) for role in roles})
         factors = {"team": Path(subject).stem, "model": model or "", **levels}
         yield Arm(name, Path(subject).stem, team, world, settings, changes, factors, answerers, frozen)
+
+
+def _does_harm(usual: Settings, settings: Settings, roles: list[Role], value: Sensitive) -> bool:
+    if value.key in _BUDGETS:
+        return not getattr(usual, value.key)  # The user's own budget beats the file's.
+    is_arms_model = value.name == "models" and settings is not usual
+    return (is_arms_model and settings.redirects_a_key) or does_harm(roles, value)
 
 
 def _answerer(role: Role, settings: Settings, served: dict[str, str], stored: Sequence[Row]) -> tuple[str, str]:

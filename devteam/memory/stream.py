@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from devteam.memory.failures import likeness
 from devteam.memory.store import DamagedStore, Kind, Record, Store
 from devteam.run.events import EventLog
-from devteam.run.settings import Settings, home_folder, resolve_settings
+from devteam.run.folder import home_folder
+from devteam.run.settings import Settings, resolve_settings
 from devteam.team.schema import Recall
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _MOST_PROJECT_NOTES = 8
 
 
 def store_path(settings: Settings | None = None) -> Path:
-    settings = settings or resolve_settings({})
+    settings = settings or resolve_settings({}, used=["memory_store"])
     return settings.memory_store.expanduser() if settings.memory_store else home_folder() / "memory.sqlite"
 
 

@@ -1,10 +1,9 @@
 """Where a model is served, and what has been learned about that server's habits."""
 
-import ipaddress
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
 from devteam.run.providers import AZURE, COMPATIBLE, Api, Provider
+from devteam.run.trust import is_loopback
 
 
 @dataclass
@@ -31,11 +30,7 @@ class Endpoint:
 
     @property
     def on_this_machine(self) -> bool:
-        host = urlsplit(self.url).hostname or ""
-        try:
-            return ipaddress.ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost"
+        return is_loopback(self.url)
 
     @property
     def is_free(self) -> bool:

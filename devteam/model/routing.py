@@ -62,6 +62,8 @@ def unused_keys() -> str:
 
 def _url_for(role: Role, settings: Settings, named: Provider | None) -> str:
     """The run's URL belongs to the provider of the run's model."""
+    if role.api_key_env and not role.base_url:
+        settings.admit_role_key()
     shared = split_model(settings.model)[0]
     is_shared = named is shared or (named is None and shared is _OPENAI)
     if url := role.base_url or (settings.base_url if is_shared else None):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import tempfile
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -22,10 +23,12 @@ from devteam.run.secrets import Secrets
 from devteam.run.settings import SETTINGS_FILE, Settings, given, resolve_settings
 from devteam.run.text import document_text, well_formed
 from devteam.sandbox.protocol import Files
-from devteam.team.load import load_team
+from devteam.team.files import is_path, is_shipped, own_files, read_extended
+from devteam.team.load import files_of, load_team, require_trusted_files
 from devteam.team.schema import Team
 from devteam.workspace.repository import Repository
 
+_Documents = dict[Path, dict[str, Any]]
 _DEEPEN = "Fetch the history: 'git fetch --unshallow', or fetch-depth: 0 on GitHub, or GIT_DEPTH: 0 on GitLab."
 
 
@@ -60,10 +63,14 @@ def review_record(
     files = repository.files(trusted)
     nearest = next((path for place in upwards(folder) if (path := joined(place, SETTINGS_FILE)) in files), None)
     file_text = document_text(files[nearest].data, SETTINGS_FILE) if nearest else ""
-    settings = fitted_settings(resolve_settings(options, file_text=file_text), repository.files(head), folder)
+    place, advice = repository.root / (nearest or SETTINGS_FILE), f" --base {shlex.quote(base)}"
+    settings = resolve_settings(options, file_text=file_text, place=place, advice=advice)
+    settings = fitted_settings(settings, repository.files(head), folder)
     if isinstance(team := wanted_team, str | Path):
-        team = _trusted_team(repository, files, str(team), settings)
+        team, from_base, from_elsewhere = _team_on_base(repository, files, str(team), settings)
         refuse_unusable_steps(team, str(wanted_team), fixes=job.fix)
+        require_trusted_files(team, from_base, advice)
+        require_trusted_files(team, from_elsewhere)
     by_default = any(
         local_name(r, settings) is not None and not (r.model or settings.model) for r in team.roles.values()
     )
@@ -97,21 +104,35 @@ def _head(repository: Repository) -> str:
     return pull.head if pull and pull.head and pull.head == repository.resolve("HEAD^2") else head
 
 
-def _trusted_team(repository: Repository, files: Files, name: str, settings: Settings) -> Team:
+def _team_on_base(
+    repository: Repository, files: Files, name: str, settings: Settings
+) -> tuple[Team, _Documents, _Documents]:
+    """The team, its files from the base by their places in the repository, and others that are not the user's own."""
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
         for path, file in files.items():
             if path.endswith((".yaml", ".yml")) and not file.link:
                 (root / path).parent.mkdir(parents=True, exist_ok=True)
                 (root / path).write_bytes(file.data)
-        # Links are not followed: the change could have put one there.
+        # Links inside the repository are not followed: the change could have put one there.
         named = Path(os.path.abspath(name))
-        if (name.endswith((".yaml", ".yml")) or "/" in name) and named.is_relative_to(repository.root):
-            name = str(root / named.relative_to(repository.root))
+        top = next((folder for folder in reversed(named.parents) if folder.resolve() == repository.root), None)
+        if is_path(name) and top:
+            name = str(root / named.relative_to(top))
         try:
-            return load_team(name, partial(profile_of, settings), root / "roles")
+            team = load_team(name, partial(profile_of, settings), root / "roles")
         except UsageError as error:
             raise UsageError(f"{str(error).replace(f'{root}{os.sep}', '')} (Teams are read from the base.)") from error
+        own = own_files(name, read_extended(name, "teams", root / "roles"), "teams")
+        from_base, from_elsewhere = {}, {}
+        for source, document in files_of(team, name, root / "roles").items():
+            if source.resolve().is_relative_to(root):
+                from_base[repository.root / source.resolve().relative_to(root)] = document
+            elif source.resolve().is_relative_to(repository.root) and not is_shipped(source):
+                raise UsageError(f"{source} is in the working tree, which the change can edit. Name it with --team.")
+            elif source not in own:
+                from_elsewhere[source] = document
+        return team, from_base, from_elsewhere
 
 
 def _require_fingerprints(names: Sequence[str]) -> None:

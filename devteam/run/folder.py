@@ -1,11 +1,13 @@
-"""A run's own files, in `.devteam/`."""
+"""A run's own files, in `.devteam/`, and the folder for what outlasts a run."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import platformdirs
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
@@ -18,6 +20,10 @@ FOLDER_NAME, REPORT_FILE = ".devteam", "report.html"
 FORMAT_VERSION = 2
 _PATIENCE_SECONDS = 0.5  # A viewer holds the lock for an instant, to see whether it is free.
 _KEPT_ACROSS_RUNS = ("lock", ".gitignore", "earlier")
+
+
+def home_folder() -> Path:
+    return Path(os.getenv("DEVTEAM_HOME") or platformdirs.user_data_path("devteam", appauthor=False)).expanduser()
 
 
 class RunFolder:

@@ -3,18 +3,19 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, PrivateAttr
 
 from devteam.run.errors import UsageError
-from devteam.run.providers import PROVIDERS, split_model
+from devteam.run.providers import PROVIDERS, provider_at, split_model
 from devteam.run.schema import Strict, pasting_advice, validate
 from devteam.run.text import read_text, well_formed
+from devteam.run.trust import Sensitive, refusal, require_trust, sensitive_values
 
 SETTINGS_FILE = "devteam.toml"
 _LONGEST_COMMAND = 120_000
@@ -110,6 +111,18 @@ class Settings(Strict):
     memory_frozen: bool = Field(False, description="Roles recall, but the store stays as it is.")
     seed: int | None = Field(None, ge=0, description="Makes sampling repeatable, on servers that take a seed.")
     reply_cache: Path | None = Field(None, description="A folder of replies. A call that is in it is not made again.")
+    _role_key_refusal: str = PrivateAttr("")
+
+    def admit_role_key(self) -> None:
+        """Raises if an untrusted devteam.toml chose the server that a role's own key would go to."""
+        if self._role_key_refusal:
+            raise UsageError(self._role_key_refusal)
+
+    @property
+    def redirects_a_key(self) -> bool:
+        """Whether the model's prefix sends a key to `base_url` that would not go there without the prefix."""
+        provider = split_model(self.model)[0]
+        return bool(self.base_url and provider and provider is not PROVIDERS["openai"] and provider.key_variable)
 
 
 class Options(TypedDict, total=False):
@@ -136,11 +149,20 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def resolve_settings(
-    options: Mapping[str, Any], *, defaults: Settings | None = None, file_text: str | None = None
+    options: Mapping[str, Any],
+    *,
+    defaults: Settings | None = None,
+    file_text: str | None = None,
+    place: Path = Path(SETTINGS_FILE),
+    advice: str = "",
+    used: Collection[str] | None = None,
 ) -> Settings:
-    """`file_text` stands in for ./devteam.toml."""
+    """`file_text` stands in for the file at `place`, and `advice` ends the command that would trust it.
+
+    A command that has `used` only some of the settings needs no trust for the others.
+    """
     if file_text is None:
-        file_text = read_text(Path(SETTINGS_FILE)) if os.path.exists(SETTINGS_FILE) else ""
+        file_text = read_text(place) if os.path.exists(place) else ""
     try:
         from_file = tomllib.loads(file_text)
     except (ValueError, RecursionError) as error:
@@ -160,12 +182,35 @@ def resolve_settings(
             merged["base_url"] = None if url_source != VARIABLES["base_url"] else merged["base_url"]
     if url_source == VARIABLES["base_url"] and split_model(merged.get("model"))[0] not in (None, PROVIDERS["openai"]):
         merged["base_url"] = None
-    return Settings.model_validate(merged)
+    settings = Settings.model_validate(merged)
+    deciding = set(from_file if used is None else used).difference(*(layer for _, layer in layers[1:]))
+    if defaults:  # A stored run goes on with the values that it began with.
+        deciding = {key for key in deciding if getattr(settings, key) != getattr(defaults, key)}
+    _require_trusted_file(settings, place, sensitive_values(from_file, place.parent), deciding, advice)
+    return settings
+
+
+def _require_trusted_file(
+    settings: Settings, place: Path, values: list[Sensitive], deciding: set[str], advice: str
+) -> None:
+    def takes_effect(value: Sensitive) -> bool:
+        key = value.key.partition(".")[0]
+        return key in deciding and getattr(settings, key) is not None
+
+    def does_harm(value: Sensitive) -> bool:
+        if not (takes_effect(value) and value.needs_a_key):
+            return takes_effect(value)
+        return settings.redirects_a_key if value.key == "model" else _sends_a_key(settings)
+
+    advice += "\nOr give your own value by a flag or a variable, which beats the file."
+    require_trust(place, values, does_harm, advice)
+    settings._role_key_refusal = refusal(place, values, takes_effect, advice)
+
+
+def _sends_a_key(settings: Settings) -> bool:
+    named, at_url = split_model(settings.model)[0], provider_at(settings.base_url or "")
+    return bool((named and named.key_variable) or (named in (None, PROVIDERS["openai"]) and at_url.key_variable))
 
 
 def cache_folder() -> Path:
     return platformdirs.user_cache_path("devteam", appauthor=False)
-
-
-def home_folder() -> Path:
-    return Path(os.getenv("DEVTEAM_HOME") or platformdirs.user_data_path("devteam", appauthor=False)).expanduser()

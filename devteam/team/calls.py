@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devteam.run.errors import UsageError
-from devteam.team.schema import Call, Team, walk
+from devteam.team.schema import Call, Team, enabled_in, walk
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,28 @@ class StepOutput:
 
 def locate_calls(team: Team, team_files: Sequence[Path]) -> None:
     """Fixes each module's file before a model has written any. Nothing is imported."""
-    folders = [*(path.parent for path in team_files), Path(), *map(Path, sys.path)]
     for key, step in walk(team.chain):
         if not (isinstance(step, Call) and step.enabled):
             continue
-        module, _, function = step.call.partition(":")
-        stem, place = module.replace(".", "/"), f"{team_files[0]}: {key}.call"
-        names = [step.file] if step.file else [f"{stem}.py", f"{stem}/__init__.py"]
-        if not (file := next((f / name for f in folders for name in names if (f / name).is_file()), None)):
-            raise UsageError(f"{place}: there is no {names[0]} beside the team's file, here or among the packages.")
+        function, place = step.call.partition(":")[2], f"{team_files[0]}: {key}.call"
+        if not (file := find_module(step.call, step.file, team_files)):
+            name = step.file or module_names(step.call)[0]
+            raise UsageError(f"{place}: there is no {name} beside the team's file, here or among the packages.")
         if not re.search(rb"\b%b\b|import \*" % function.encode(), file.read_bytes()):
             raise UsageError(f"{place}: {file} has no function '{function}'. Check its name.")
-        step.file = str(file.resolve())
+        step.file = str(file)
+
+
+def find_module(call: str, file: str | None, team_files: Sequence[Path]) -> Path | None:
+    folders = [*(path.parent for path in team_files), Path(), *map(Path, sys.path)]
+    candidates = (folder / name for folder in folders for name in ([file] if file else module_names(call)))
+    return next((path.resolve() for path in candidates if path.is_file()), None)
+
+
+def module_names(call: str) -> list[str]:
+    stem = call.partition(":")[0].replace(".", "/")
+    return [f"{stem}.py", f"{stem}/__init__.py"]
+
+
+def calls_in(team: Team) -> list[Call]:
+    return [step for step in enabled_in(team.chain) if isinstance(step, Call)]

@@ -10,6 +10,7 @@ from typing import Any
 from devteam.run.errors import UsageError
 from devteam.run.schema import suggest
 from devteam.run.text import read_text
+from devteam.run.trust import is_tracked
 from devteam.team.yaml_reader import parse_yaml
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -53,8 +54,7 @@ def read_extended(name: str, subfolder: str, user_roles: Path = USER_ROLES) -> l
             raise UsageError(f"{source}should be one name or path.")
         named = named_files(subfolder, user_roles)
         beside = layers[0][0].parent if layers else Path()
-        is_path = wanted.endswith(_SUFFIXES) or "/" in wanted
-        candidates = [beside / wanted] if is_path else named.get(wanted, [])
+        candidates = [beside / wanted] if is_path(wanted) else named.get(wanted, [])
         if not candidates:
             raise UsageError(f"{source}there is no '{wanted}' among the {subfolder}. {suggest(wanted, named)}")
         # A user's file may extend the shipped one that it hides.
@@ -64,6 +64,27 @@ def read_extended(name: str, subfolder: str, user_roles: Path = USER_ROLES) -> l
         layers.insert(0, (unread[0], read_map(unread[0])))
         wanted = layers[0][1].get("extends")
     return layers
+
+
+def is_path(name: str) -> bool:
+    return name.endswith(_SUFFIXES) or "/" in name
+
+
+def is_shipped(path: Path) -> bool:
+    return path.resolve().is_relative_to(SHIPPED)
+
+
+def own_files(name: str, layers: list[tuple[Path, dict[str, Any]]], subfolder: str) -> list[Path]:
+    """The layers that are the user's own: untracked, and named by the user or by another such file."""
+    own = []
+    for path, layer in reversed(layers):
+        # The name of a shipped file may be meant for that file, or be a command's default.
+        hides_shipped = not is_path(name) and (SHIPPED / subfolder / f"{name}.yaml").exists()
+        if hides_shipped or is_shipped(path) or is_tracked(path):
+            break
+        own.append(path)
+        name = layer.get("extends", "")
+    return own
 
 
 def merge(base: Any, override: Any) -> Any:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from devteam.run.errors import UsageError
 from devteam.run.schema import validate
 from devteam.run.settings import Profile
-from devteam.team.calls import locate_calls
-from devteam.team.files import SHIPPED, USER_ROLES, merge, named_files, overridden, read_extended
+from devteam.run.trust import is_tracked, module_values, require_trust, sensitive_values
+from devteam.team.calls import calls_in, locate_calls, module_names
+from devteam.team.files import SHIPPED, USER_ROLES, is_shipped, merge, named_files, overridden, own_files, read_extended
 from devteam.team.mistakes import raise_first, team_problems
 from devteam.team.profiles import leading_role, small_overlay
-from devteam.team.roles import RoleLoader, role_files
+from devteam.team.roles import RoleLoader, does_harm, extended_in, files_of_roles, role_files
 from devteam.team.schema import Role, Team
 
 
@@ -41,6 +43,38 @@ def load_team(
             role.profile = profiles[key]
     locate_calls(team, [path for path, _ in reversed(read_extended(name, "teams", user_roles))])
     return team
+
+
+def require_trusted_team(team: Team, name: str, *, is_edited_by_project: bool = False) -> None:
+    """Comes between loading a team and running it. Showing or checking one needs no trust."""
+    layers = read_extended(name, "teams")
+    own = own_files(name, layers, "teams")
+    require_trusted_files(team, {path: file for path, file in files_of(team, name).items() if path not in own})
+    is_all_own = not is_edited_by_project and all(path in own or is_shipped(path) for path, _ in layers)
+    own_folders = {path.parent.resolve() for path in own}
+    for step in calls_in(team):
+        module = Path(step.file or "")
+        if is_all_own:  # The current folder is searched too, where a project may have a module of the same name.
+            is_from_here = module in {Path(file).resolve() for file in module_names(step.call)}
+            is_own = not (is_from_here and Path.cwd() not in own_folders and is_tracked(module))
+        else:
+            is_own = module.parent in own_folders and not is_tracked(module)
+        if not is_own:
+            require_trust(module, module_values(module))
+
+
+def files_of(team: Team, name: str, user_roles: Path = USER_ROLES) -> dict[Path, dict[str, Any]]:
+    """The team files and role files that went into a team."""
+    layers = dict(read_extended(name, "teams", user_roles))
+    parents = [parent for layer in layers.values() for parent in extended_in(layer.get("roles") or {})]
+    return layers | files_of_roles([*team.roles, *parents], user_roles)
+
+
+def require_trusted_files(team: Team, files: dict[Path, dict[str, Any]], advice: str = "") -> None:
+    for path, document in files.items():
+        if not is_shipped(path):
+            values = sensitive_values(document, path.parent)
+            require_trust(path, values, partial(does_harm, team.roles.values()), advice)
 
 
 def _layered(name: str, user_roles: Path, small_roles: set[str], has_small_chain: bool) -> Team:

@@ -1,6 +1,6 @@
 """Puts a role together: the role that it extends, its files, and then what its team says of it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from devteam.run.errors import UsageError
 from devteam.run.providers import split_model
 from devteam.run.schema import suggest, validate
+from devteam.run.trust import Sensitive, is_loopback, leaves
 from devteam.team.files import SHIPPED, USER_ROLES, merge, named_files, read_map
 from devteam.team.mistakes import raise_first, role_problems
 from devteam.team.profiles import small_overlay
@@ -16,6 +17,31 @@ from devteam.team.schema import Role
 
 def role_files(user_roles: Path = USER_ROLES) -> dict[str, list[Path]]:
     return {name: paths for name, paths in named_files("", user_roles).items() if name != "prompts"}
+
+
+def files_of_roles(names: Iterable[str], user_roles: Path = USER_ROLES) -> dict[Path, dict[str, Any]]:
+    """The files of these roles, and of the roles that those files extend."""
+    files, waiting, found = role_files(user_roles), list(names), {}
+    while waiting:
+        for path in files.pop(waiting.pop(), []):
+            found[path] = read_map(path)
+            waiting += extended_in(found[path])
+    return found
+
+
+def extended_in(document: Mapping[str, Any]) -> list[str]:
+    return [str(value) for key, value in leaves(document) if key.rpartition(".")[2] == "extends"]
+
+
+def does_harm(roles: Collection[Role], value: Sensitive) -> bool:
+    """A loopback URL or a provider's prefix is harmless, unless the key of one of these roles would follow it."""
+    if not value.needs_a_key:
+        return True
+    keyed = [role for role in roles if role.api_key_env]
+    if value.name == "base_url":
+        return any(is_loopback(role.base_url) if value.value else not role.base_url for role in keyed)
+    provider = split_model(value.value)[0]
+    return any(not role.base_url and (not role.model or split_model(role.model)[0] is provider) for role in keyed)
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ from devteam.model.choice import profile_of
 from devteam.run.errors import UsageError
 from devteam.run.schema import suggest, validate
 from devteam.run.settings import Settings
-from devteam.team.files import SHIPPED, merge, overridden, read_extended, read_map
+from devteam.run.trust import require_trust, sensitive_values
+from devteam.team.files import SHIPPED, is_shipped, merge, overridden, own_files, read_extended, read_map
 from devteam.team.mistakes import prompt_problems, raise_first
 from devteam.team.profiles import shared_prompt_variables, small_overlay
+from devteam.team.roles import does_harm
 from devteam.team.schema import Team
 from devteam.team.templates import VARIABLES, literal, render, variables_in
 from devteam.worlds.market.schema import Market
@@ -37,6 +39,11 @@ def load_world(name: str, changes: Mapping[str, Any]) -> World:
     if world.prompts:
         variables = {name: variables_in(text) for name, text in _shipped_prompts(world.kind, world.rules).items()}
         raise_first(source, prompt_problems(world.prompts, shared_prompt_variables() | variables))
+    own = own_files(name, layers, "worlds")
+    for path, layer in layers:
+        if not (path in own or is_shipped(path)):
+            values = sensitive_values(layer, path.parent)
+            require_trust(path, values, lambda value: value.key not in changes and does_harm([world.role], value))
     return world
 
 

@@ -7,6 +7,7 @@ review:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   variables:
     GIT_DEPTH: "0"
+    DEVTEAM_TRUST: "1"  # A review reads settings and teams from the target branch only.
     DOCKER_HOST: tcp://docker:2375
     DOCKER_TLS_CERTDIR: ""
   before_script:
