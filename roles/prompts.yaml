@@ -188,7 +188,11 @@ tools: |
   {% if test_command %}
   Its tests run with `{{ test_command }}`.
   {% endif %}
-  Keep throwaway scripts and data in $TMPDIR. {{ "Files that a command changes in the project count as your edits." if may_write else "You change no file of the project." }}
+  Keep throwaway scripts and data in $TMPDIR. {{ "You change no file of the project." if not may_write }}
+  {% if may_write %}
+  What a command changes in the code counts as your edit. Any other file that it writes stays only if your work refers to it,
+  or if your final reply has a line `KEEP: path`.
+  {% endif %}
   {% endif %}
   A reply without a tool call ends your turn.
 tool_read: Shows a file with line numbers, optionally from line `start` to line `end`. For a folder, lists what it holds.
@@ -199,6 +203,7 @@ tool_write: Creates a file, or replaces all of it. For a part of a file, use edi
 tool_delete: Deletes a file.
 tool_repeated: "[You have made this same call before, with the same result. Try something else, or end your turn.]"
 tools_used_up: "Not run: you have no tool calls left. Give your final reply now. Your edits so far are kept."
+tool_call_as_text: A tool call stands in your reply as text, so it was not run. Make it as a real tool call.
 tool_output_cut: "[This output was removed to make room. Call the tool again if you need it.]"
 refused: Your last reply was refused. {{ refusal }}
 form_files_with_tools: |
@@ -223,6 +228,16 @@ form_checks_with_tools: |
   this project would: in the existing file for that code, to which you can only add lines, or else in a new one like {{ path }}.
   Run them. {{ "The change is in place." if follows_up else "Those for new behaviour must fail now, and for that reason." }} Do not change the code; the programmer will.
   End with `COMMIT: ` and a commit message for the tests, with no code in that reply.
+form_same_behaviour: |
+  This request keeps behaviour as it is, so no test has to fail now. Add tests only for code that it touches and that no test
+  covers, and they must pass as the code stands. If none is needed, say so, with no code.
+fresh_inputs: |
+  The code passes these tests, but it may only recite their answers:
+  {% for test in tests %}
+  - {{ test }}
+  {% endfor %}
+  Write a few more tests of the same behaviour, on new inputs. These values are used already: {{ values | join(", ") }}
+  Expect only what the {{ "request" if changing else "spec" }} or the notes make certain.
 update_tests: |
   The programmer says that the change outdates these failing tests: {{ reason }}
   Judge that for yourself. If a test only records the behaviour that the request replaces, update it with the smallest edit

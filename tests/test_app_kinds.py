@@ -83,7 +83,6 @@ HTTPServer(("127.0.0.1", 8000), Handler).serve_forever()
 """
 
 
-@pytest.mark.slow
 def test_a_tk_gomoku_is_clicked_through_and_photographed(docker, model, build, app):
     model.play(write_tests=file(CLICKS, "tests/test_app.py"), code=file(GOMOKU))
 
@@ -95,7 +94,6 @@ def test_a_tk_gomoku_is_clicked_through_and_photographed(docker, model, build, a
         assert (picture.size, picture.getpixel((45, 45))) == ((480, 480), (0xDC, 0xB3, 0x5C))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "words"),
     [(GOMOKU, "Only a smoke test"), (GOMOKU.replace(".pack()", ".pak()"), "crashes"), ("import tkinter\n", "fails")],

@@ -49,7 +49,6 @@ def test_the_summary_gives_the_verdict_the_evidence_and_how_to_run(model, cli):
     assert "workspaces/doubler-2" in cli("build", SPEC).out
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "reason"),
     [
@@ -114,7 +113,6 @@ def test_doubles():
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("tests", [TESTS, file(PYTEST_FILE, "test_main.py"), f"```python\n{PYTEST_FILE}```"])
 def test_one_sentence_passes_on_the_testers_tests(model, build, app, tests):
     model.play(write_tests=tests)
@@ -137,7 +135,6 @@ def test_a_failure_is_shown_to_the_programmer_and_fixed(model, build, app):
     assert (app / "main.py").read_text() == GOOD
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "hint"),
     [
@@ -178,7 +175,6 @@ def test_check_commands_are_the_users_evidence(model, build, tmp_path):
     assert build(ONE_SENTENCE, out=tmp_path / "c", team="solo", checks=["true"]).verdict == "failed"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "wrong_test",
     [session("$ python main.py 3", "7"), file(PYTEST_FILE.replace('"8', '"9'), "tests/test_odd.py")],
@@ -196,7 +192,6 @@ def test_a_wrong_test_is_set_aside_on_a_verified_quote(model, build, app, wrong_
     assert devteam.check(app).verdict == "passed"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("quote", ["prints three times the number", "the", ""])
 def test_a_dispute_needs_words_that_are_in_the_spec(model, build, quote):
     model.play(write_tests=session("$ python main.py 3", "7"), dispute=ruling(quote))
@@ -277,7 +272,6 @@ def test_a_cut_off_review_is_no_approval(model, build):
     assert model.phases.count("review") == 9  # Each of three attempts is given a larger cap twice.
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("path", ["tests/test_examples.py", "tests/test_mine.py", "SPEC.md", "../outside.py"])
 def test_a_refused_reply_writes_nothing_and_is_asked_again(model, build, app, path):
     model.play(code=[file("STRAY = 1\n", "stray.py") + file("STRAY = 1\n", path), file(GOOD)])
@@ -322,7 +316,6 @@ def test_the_users_git_settings_change_nothing(build, app, tmp_path, monkeypatch
     assert not (tmp_path / "hook-ran").exists()
 
 
-@pytest.mark.slow
 def test_check_runs_the_evidence_again_with_no_model(model, build, app, cli, tmp_path):
     build()
     git(tmp_path, "clone", "-q", app, "clone")

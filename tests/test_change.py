@@ -47,7 +47,6 @@ def test_a_passing_change_lands_on_the_users_branch(model, project, each_sandbox
     assert devteam.check(project).verdict == "passed"
 
 
-@pytest.mark.slow
 def test_a_change_that_breaks_a_passing_test_stays_on_its_own_branch(model, project):
     play(model, file(SHOP.replace("3 * count", "3 * count - 1"), "shop.py"))
     before = git(project, "rev-parse", "HEAD")
@@ -59,7 +58,6 @@ def test_a_change_that_breaks_a_passing_test_stays_on_its_own_branch(model, proj
     assert "count - 1" in git(project, "show", f"{result.branch}:shop.py")
 
 
-@pytest.mark.slow
 def test_dropping_a_fix_leaves_other_files_as_they_were(model, project):
     (project / "odd.txt").chmod(0o755)
     (project / "link").symlink_to("shop.py")
@@ -77,14 +75,12 @@ def test_an_empty_change_fails(model, project):
     assert (result.verdict, "empty" in result.reason) == ("failed", True)
 
 
-@pytest.mark.slow
 def test_a_change_that_no_check_notices_is_regression_only(model, project):
     model.play(write_tests=file(NEW_TEST.replace("(10) == 29", "(2) == 6"), "tests/test_more.py"))
     result = devteam.change(project, REQUEST)
     assert (result.verdict, result.evidence) == ("passed", "regression-only")
 
 
-@pytest.mark.slow
 def test_uncommitted_work_elsewhere_survives(project):
     (project / "odd.txt").write_text("draft")
     (project / "staged.txt").write_text("staged")
@@ -102,7 +98,6 @@ def test_uncommitted_work_in_the_way_keeps_the_change_on_a_branch(project, path)
     assert f"git merge {result.branch}" in result.reason
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\r\n"), ("utf-8-sig", "\n"), ("latin-1", "\r\n")])
 def test_an_edited_file_keeps_its_encoding_line_endings_and_mode(model, project, encoding, ending):
     heading = f"# coding: {encoding.removesuffix('-sig')}\n# café\n"
@@ -122,7 +117,6 @@ def test_a_plain_ascii_file_gets_new_characters_in_utf_8(model, shop, change_sho
     assert (shop / "shop.py").read_bytes().startswith(f"# {word}".encode())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "words"),
     [
@@ -142,7 +136,6 @@ def test_replies_that_lose_code_or_touch_what_is_not_theirs_are_refused(model, p
     assert words in model.prompts("code")[1].rpartition("was refused")[2]
 
 
-@pytest.mark.slow
 def test_a_large_file_is_shown_in_excerpts_and_edited(model, project, without_tools):
     filler = "".join(f"def other_{number}():\n    return {number}\n\n\n" for number in range(3000))
     commit(project, {"shop.py": filler + SHOP})
@@ -155,7 +148,6 @@ def test_a_large_file_is_shown_in_excerpts_and_edited(model, project, without_to
     assert (old in prompt, "SEARCH" in prompt, len(prompt) < 30_000) == (True, True, True)
 
 
-@pytest.mark.slow
 def test_the_prompt_finds_the_file_that_matters_and_does_not_grow(model, project, tmp_path):
     sizes = []
     for count in (150, 600):
@@ -168,7 +160,6 @@ def test_the_prompt_finds_the_file_that_matters_and_does_not_grow(model, project
     assert sizes[1] <= sizes[0] + 5
 
 
-@pytest.mark.slow
 def test_ignored_files_that_nothing_uses_reach_neither_prompt_nor_sandbox(model, project):
     for name in (".env", "local_tracked.py", "local_prices.py"):
         (project / name).write_text("price = 'TOP-SECRET'\n")
@@ -200,7 +191,6 @@ def test_a_test_command_stands_in_for_pytest(model, project):
     assert (result.verdict, "shop.label()" in result.reason) == ("failed", True)
 
 
-@pytest.mark.slow
 def test_a_generated_app_can_be_changed_and_the_change_resumed(model, build, app):
     build()
     tests = session("$ python main.py 0", "zero")

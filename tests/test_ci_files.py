@@ -48,7 +48,6 @@ def test_the_github_workflow_fits_the_action(tmp_path):
         assert lint.returncode == code, lint.stdout
 
 
-@pytest.mark.slow
 def test_the_actions_script_reviews_the_workspace(shell, app):
     if not shutil.which("uv"):
         lacking("uv is not installed.")
@@ -61,7 +60,6 @@ def test_the_actions_script_reviews_the_workspace(shell, app):
     )
 
 
-@pytest.mark.slow
 def test_the_gitlab_job_writes_its_report(shell, app, tmp_path):
     job = yaml.safe_load((ROOT / "examples/ci/gitlab.yml").read_text())["review"]
     git(tmp_path, "clone", "-q", app, "job")

@@ -67,7 +67,6 @@ def test_a_readme_that_stays_wrong_is_replaced_and_fails_no_right_code(model, bu
     assert "17" not in (app / "README.md").read_text()
 
 
-@pytest.mark.slow
 def test_using_the_app_breaks_neither_its_tests_nor_git_status(docker, model, build, app):
     model.play(code=file(COUNTER), write_tests=session("$ python main.py; python main.py", "1", "2"))
     assert build("Count the runs.\n" + session("$ python main.py", "1"), sandbox=docker).verdict == "passed"
@@ -112,7 +111,6 @@ def test_the_run_it_line_makes_its_input_and_names_a_python_that_exists(model, c
     assert "cd app && touch in && python3 main.py" in ran.out
 
 
-@pytest.mark.slow
 @pytest.mark.download
 def test_fastapi_brings_its_server_and_a_refused_package_is_named(docker, model, build, app):
     reply = file(API) + file("fastapi\nleftpad\n", "requirements.txt", "text")

@@ -36,7 +36,6 @@ def test_two_drafts_that_agree_end_the_drafting(model, build):
     assert "main.py 500" not in "".join(request.text for request in model.requests)
 
 
-@pytest.mark.slow
 def test_the_kept_drafts_checks_are_announced_once(model, build):
     model.play(code=drafts(WRONG, GOOD))
     events = []
@@ -46,7 +45,6 @@ def test_the_kept_drafts_checks_are_announced_once(model, build):
     assert (checked.commit, [check.passed for check in checked.checks]) == (result.commit, [True] * 4)
 
 
-@pytest.mark.slow
 def test_a_case_on_which_drafts_differ_is_put_to_the_judge_and_becomes_a_test(model, build, app):
     model.play(code=drafts(CAPPED, GOOD))
     result = build()
@@ -67,7 +65,6 @@ def test_an_answer_that_no_draft_gives_makes_no_test(model, build, answer):
     assert (result.verdict, result.tests.total) == ("passed", 2)
 
 
-@pytest.mark.slow
 def test_agreement_breaks_a_tie(model, build, app):
     third = GOOD + "# The same.\n"
     model.play(
@@ -90,7 +87,6 @@ def test_a_disputed_test_that_one_draft_passes_breaks_a_tie(model, build, app):
     assert (result.disputed, (app / "main.py").read_text()) == ([], GOOD)
 
 
-@pytest.mark.slow
 def test_a_crash_on_a_case_fails_the_run_until_it_is_repaired(model, build, tmp_path):
     model.play(code=file(FRAGILE), fix=file(FRAGILE))
     result = build()
@@ -101,7 +97,6 @@ def test_a_crash_on_a_case_fails_the_run_until_it_is_repaired(model, build, tmp_
     assert build(out=tmp_path / "repaired").verdict == "passed"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("crash", ["1 / 0", "__import__('os').abort()", "__import__('time').sleep(99)"])
 def test_a_repair_that_brings_a_crash_on_a_case_does_not_pass(model, build, crash):
     model.play(code=file(WRONG), fix=file(GOOD.replace("try:", f'sys.argv[1:] == ["500"] and {crash}\ntry:')))
@@ -117,7 +112,6 @@ def test_each_case_runs_on_a_fresh_copy(model, build):
     assert (result.verdict, result.tests.total, model.phases.count("code")) == ("passed", 2, 2)
 
 
-@pytest.mark.slow
 def test_variations_of_the_examples_are_tried_too(model, build, app):
     model.play(code=drafts(GOOD.replace("IndexError, ", ""), GOOD))
     assert (build().verdict, (app / "main.py").read_text(), model.phases.count("code")) == ("passed", GOOD, 3)
@@ -130,7 +124,6 @@ def test_a_judge_does_not_overrule_a_majority(model, build, app):
     assert (app / "main.py").read_text() == GOOD
 
 
-@pytest.mark.slow
 def test_the_best_of_failing_drafts_is_the_one_that_is_repaired(model, build):
     half_right = GOOD.replace("* 2", "+ 2")
     model.play(code=drafts(WRONG, half_right, WRONG))
@@ -151,7 +144,6 @@ def test_an_unusable_rival_costs_only_its_turn(model, build):
     assert (build().verdict, model.phases.count("code")) == ("passed", 5)
 
 
-@pytest.mark.slow
 def test_a_run_that_stops_between_drafts_keeps_the_best_and_repeats_no_call(model, build, app):
     model.play(code=[file(CAPPED), error(401, "bad key")])
     assert (build().verdict, (app / "main.py").read_text()) == ("stopped", CAPPED)

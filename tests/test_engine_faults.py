@@ -46,7 +46,6 @@ class Relay:
         self._listener.close()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("delay", [0, 2], ids=["between commands", "during a command"])
 def test_an_engine_that_dies_stops_the_run_and_it_resumes(docker, model, app, cli, monkeypatch, delay):
     engine = os.environ["DOCKER_HOST"]

@@ -58,7 +58,6 @@ def test_a_spec_in_a_closed_folder_is_exit_2(model, cli, monkeypatch):
     assert (ran.code, "Permission denied" in ran.err) == (2, True)
 
 
-@pytest.mark.slow
 def test_sha256_repositories_work(model, build, tmp_path, monkeypatch, usual_sandbox):
     monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
     assert len(build(team="solo").commit) == 64
@@ -157,7 +156,6 @@ def test_an_exception_in_on_event_reaches_its_caller_and_the_run_resumes(model, 
     assert (devteam.resume(app).verdict, len(model.requests)) == ("passed", 1 if moment == "call" else 2)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("words", [["build", SPEC, "--team", "solo"], ["team", "list"], ["--help"]], ids=lambda w: w[0])
 def test_a_reader_that_leaves_early_does_not_change_the_exit_code(model, words):
     reader, writer = os.pipe()

@@ -53,7 +53,6 @@ def rows(name="results"):
     return [json.loads(line) for line in Path(f"out/{name}.jsonl").read_text().splitlines()]
 
 
-@pytest.mark.slow
 def test_a_false_pass_is_told_from_a_solved_task(lab, model):
     model.play(code=file(UNGUARDED))
     ran = lab(teams=["solo", "default"])
@@ -70,7 +69,6 @@ def test_a_false_pass_is_told_from_a_solved_task(lab, model):
     assert all(f'href="{row["run"]}/"' in report and Path("out", row["run"], "main.py").exists() for row in rows())
 
 
-@pytest.mark.slow
 def test_hidden_checks_reach_no_prompt_run_or_memory(lab, model):
     model.play(code=file(WRONG))
     lab(teams=["default"], memory=True)
@@ -78,7 +76,6 @@ def test_hidden_checks_reach_no_prompt_run_or_memory(lab, model):
     assert not [path for path in Path("out").rglob("*") if path.is_file() and b"147038" in path.read_bytes()]
 
 
-@pytest.mark.slow
 def test_an_arm_learns_in_order_and_apart_from_the_others(lab, model):
     model.play(code=file(WRONG))
     lab("--workers", "2", teams=["default"], sweep={"memory": [False, True]})
@@ -111,7 +108,6 @@ def test_a_fault_is_retried_and_nothing_else_runs_again(lab, model):
     assert [row["solved"] for row in rows()] == [True, True] and len(model.requests) == 1
 
 
-@pytest.mark.slow
 def test_an_edited_team_runs_anew_and_its_old_rows_are_kept(lab, model):
     lab(tasks=1)
     lab(tasks=1, overrides={"roles.programmer.prompt": "You are terse."})
@@ -138,7 +134,6 @@ def test_each_redraft_has_a_seed_of_its_own_and_a_budget_ends_the_trial(lab, mod
     assert [(row["verdict"], row["solved"], row["error"]) for row in rows()] == [("stopped", False, None)]
 
 
-@pytest.mark.slow
 def test_workers_run_side_by_side(lab, model):
     together = threading.Barrier(4, timeout=60)
     model.before = lambda _: together.wait() and None
@@ -301,7 +296,6 @@ def test_a_cluster_finishes_although_a_worker_is_killed(lab, model, tmp_path):
     assert all(Path("out", row["run"], "main.py").read_text() == GOOD for row in rows())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("task", SHIPPED, ids=lambda task: task.name)
 def test_a_shipped_apps_checks_hold_on_its_reference_solution(task, usual_sandbox):
     plan = Evidence(app=App(kind="terminal"), spec="", examples=task.hidden + sessions_in(task.spec, App()).sessions)

@@ -41,7 +41,6 @@ def test_a_disputed_test_counts_again_once_it_passes(model, build, app):
     assert "disputed='" not in (app / "tests/test_checks.py").read_text()
 
 
-@pytest.mark.slow
 @pytest.mark.runs_pytest
 @pytest.mark.parametrize(
     "test",
@@ -77,7 +76,6 @@ def test_a_crash_behind_a_pipe_counts(model, build):
     assert [check.crashed for check in build().checks if "head" in check.title] == [True]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "verdict"),
     [

@@ -30,7 +30,6 @@ def answering(*answers):
     return ask
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
 def test_a_dialogue_in_a_real_terminal(model, app):
     import pty
@@ -52,7 +51,6 @@ def test_a_dialogue_in_a_real_terminal(model, app):
     assert "What about words? Print error." in model.prompts("code")[0]
 
 
-@pytest.mark.slow
 def test_only_approved_examples_are_the_users_evidence(model, build, tmp_path):
     assert build(SENTENCE, ask=answering("", "", "n", "")).evidence == "model"
     model.play(propose_examples=session("$ python main.py 4", "9"))

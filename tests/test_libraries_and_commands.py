@@ -72,7 +72,6 @@ def test_the_designer_chooses_a_library_and_it_is_delivered_as_one(model, build,
     assert [check.id for check in devteam.check(app).checks] == [check.id for check in result.checks]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "words"),
     [
@@ -87,7 +86,6 @@ def test_a_library_must_work_as_it_is_installed(model, build, each_sandbox, file
     assert (result.verdict, result.examples.passed, words in result.checks[-1].actual) == ("failed", 1, True)
 
 
-@pytest.mark.slow
 def test_an_installed_command_gets_its_entry_point(model, build, app, each_sandbox):
     model.play(code=file(COMMAND, "doubler/__main__.py"), write_tests=session("$ cd $TMPDIR", "$ doubler 5", "10"))
 

@@ -63,7 +63,6 @@ def test_a_fix_that_outdates_a_test_waits_for_the_user(model, outdating, change_
     assert ((outdating / "shop.py").read_text(), len(model.requests)) == (DISCOUNTED, calls)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("answer", "verdict"), [("y", "passed"), ("", "failed")])
 def test_an_interactive_run_asks_about_an_outdated_test(model, outdating, change_shop, answer, verdict):
     model.play(clarify='{"questions": []}', propose_examples="None.")

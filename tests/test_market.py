@@ -14,7 +14,6 @@ def loyal(seen):
     return anything(seen, meal=min(schema_of(seen)["properties"]["meal"]["enum"]), importance=10, reason="habit")
 
 
-@pytest.mark.slow
 def test_a_full_market_of_single_diners_balances_to_the_cent(simulate, model):
     model.play(make_offer=steady, pick=loyal)
     result = simulate("market", "groups=false", "policy={from_day: 3, tax: 0.075, price_cap: 8.99}")
@@ -31,7 +30,6 @@ def test_a_full_market_of_single_diners_balances_to_the_cent(simulate, model):
     assert 0.4 < firsts.count("Green Wok") / len(firsts) < 0.6
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("sight", ["hidden", "menus", "customers", "reviews"])
 def test_prompts_hold_only_what_each_could_know(simulate, model, sight):
     simulate("market", "days=2", f"rivals={sight}", "reviews_a_day=20")

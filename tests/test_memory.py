@@ -60,7 +60,6 @@ def search(store, query, project="", owner="programmer", now=0, **weights):
     return [match.record.id for match in retriever.search(owner, project, query, Recall(**weights), now)]
 
 
-@pytest.mark.slow
 def test_a_repair_earns_a_lesson_that_only_a_like_failure_recalls(model, build, store, tmp_path):
     model.play(code=file(UNGUARDED))
     build()
@@ -78,7 +77,6 @@ def test_a_repair_earns_a_lesson_that_only_a_like_failure_recalls(model, build, 
     assert [LESSON in prompt for prompt in model.prompts("code") + model.prompts("fix")] == [False, False, True]
 
 
-@pytest.mark.slow
 def test_a_lesson_is_weighed_by_the_repair_that_recalled_it(model, build, store, team_file, tmp_path):
     crash = (
         "Expected:\n$ run y\nbad\n[exit 1]\nActual:\n$ run y\nValueError: invalid literal for int() with base 10: 'y'"
@@ -139,7 +137,6 @@ def test_a_second_change_is_told_what_the_first_found_out(model, change_shop, sh
     assert store.records() == known
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "script",
     [

@@ -13,7 +13,6 @@ KEY = "sk-test-0123456789abcdef"
 OVERFLOW = error(400, "the request exceeds the available context size, try increasing it")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault",
     [
@@ -86,7 +85,6 @@ def test_unknown_fields_thinking_and_missing_usage_are_taken(model, build):
     assert min(result.prompt_tokens, result.completion_tokens) > 20
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("parameter", ["response_format", "temperature", "stream_options", "stream", "max_tokens"])
 def test_a_refused_parameter_is_dropped_once(model, build, team_file, parameter):
     def has(request):

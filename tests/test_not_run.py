@@ -52,7 +52,6 @@ def runs(monkeypatch):
     return started
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_review_and_change_stop_before_any_call(model, app, case):
     files, command, path, cause, advice = CASES[case]
@@ -95,7 +94,6 @@ def test_a_failure_in_a_file_that_did_not_load_before_is_not_old(model, app):
     assert devteam.review(app, base="main").exit_code == 1
 
 
-@pytest.mark.slow
 def test_a_change_that_keeps_a_file_from_loading_is_a_finding(model, app):
     with_branch(app, GOOD, {"calc.py": CODE.replace("double", "twice")})
     result = devteam.review(app, base="main")
@@ -118,7 +116,6 @@ def test_the_projects_own_stop_at_a_first_failure_is_overridden(model, app, runs
     assert (devteam.review(app, base="main").exit_code, runs) == (1, [[], [], ["tests/test_calc.py"]])
 
 
-@pytest.mark.slow
 def test_a_failure_that_needs_the_tests_before_it_is_not_flaky(model, app):
     files = {"calc.py": "seen = []\ndef use(): pass\n", "test_a.py": "import calc\ndef test_a(): calc.use()\n"}
     files["test_b.py"] = "import calc\ndef test_b(): assert not calc.seen\n"

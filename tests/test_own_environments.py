@@ -55,7 +55,6 @@ def test_the_testers_tests_run_through_the_command(model, app):
     assert (result.verdict, result.evidence, result.tests.total) == ("passed", "model", 3)
 
 
-@pytest.mark.slow
 @pytest.mark.runs_pytest
 @pytest.mark.parametrize("runner", ["pytest -x tests", "python -m unittest discover -s tests -p none.py; true"])
 def test_a_command_that_sets_the_python_path_serves_proofs_too(model, app, runner):

@@ -15,7 +15,6 @@ from tests.conftest import ROOT
 from tests.samples import SPEC
 
 
-@pytest.mark.slow
 def test_the_wheel_builds_an_app_outside_the_checkout(model, tmp_path):
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
@@ -38,7 +37,6 @@ SYSTEMS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("system", SYSTEMS)
 @pytest.mark.parametrize("minor", range(11, 16))
 def test_all_that_uv_run_installs_has_a_wheel(system, minor):

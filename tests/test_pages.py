@@ -31,7 +31,6 @@ HTTPServer(("127.0.0.1", 8000), SimpleHTTPRequestHandler).serve_forever()
 PAGE = file(HTML, "index.html", "html") + file(SCRIPT, "app.js", "js")
 
 
-@pytest.mark.slow
 @pytest.mark.download
 def test_a_page_is_clicked_through_photographed_and_fails_when_broken(docker, model, build, app):
     greps = file("def test_it():\n    assert 'button' in open('index.html').read()\n", "tests/test_page.py")

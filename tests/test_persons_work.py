@@ -125,7 +125,6 @@ def test_shipped_tests_do_not_replace_a_submodule_named_tests(shop, change_shop)
     assert (shop / "tests_devteam/test_examples.py").exists()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("relocate", [shutil.copytree, shutil.move])
 def test_a_copied_or_moved_review_fixes_the_repository_that_it_is_in(model, app, tmp_path, usual_sandbox, relocate):
     make_project(app, model)
@@ -139,7 +138,6 @@ def test_a_copied_or_moved_review_fixes_the_repository_that_it_is_in(model, app,
     assert not app.exists() or git(app, "rev-parse", "HEAD") == head
 
 
-@pytest.mark.slow
 def test_a_review_works_in_a_linked_worktree(model, app, tmp_path, usual_sandbox):
     make_project(app, model)
     git(app, "worktree", "add", "-b", "other", tmp_path / "linked")

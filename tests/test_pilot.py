@@ -24,7 +24,6 @@ def planned(model):
     )
 
 
-@pytest.mark.slow
 def test_each_task_is_tested_debugged_and_committed_before_the_next(model, build, app):
     model.play(code=[file(UNGUARDED.replace("2", "3")), file(GOOD), file(HELPFUL)], fix=file(UNGUARDED))
 
@@ -57,7 +56,6 @@ def test_a_run_that_is_stopped_says_what_is_done(model, build):
     assert result.reason.endswith("1 of 3 tasks are done: Double.")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("body", ["pass", "...", "raise NotImplementedError", "return 1  # TODO: really"])
 def test_stubs_are_found_and_completed(model, build, body):
     stubbed = f"def unfinished():\n    {body}\n\n{UNGUARDED}"

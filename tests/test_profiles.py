@@ -14,7 +14,6 @@ CASES = "1. Double the number.\n\n" + session("$ python main.py 0")
 FOR_WEAK_MODELS = ("5 short tests", "tiny inputs", "most likely right", "find bugs", "At most 6 rules")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("options", "is_small"), [({}, False), ({"profile": "small"}, True)])
 def test_only_the_small_profile_has_wording_and_tactics_for_weak_models(model, build, options, is_small):
     model.play(design=CASES)
@@ -52,7 +51,6 @@ def test_a_run_keeps_its_profile(model, build, app, cli):
     assert "most likely right" in model.prompts("review")[0]
 
 
-@pytest.mark.slow
 def test_an_experiment_can_ask_for_drafts_under_either_and_tells_the_profiles_apart(model, cli):
     model.play(design=CASES)
     Path("doubler").mkdir()

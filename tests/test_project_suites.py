@@ -48,7 +48,6 @@ def test_a_change_is_scored_by_tests_that_it_never_saw(model, source, tmp_path):
     assert git("shop", "status", "--porcelain", "--branch", "--ignored") == "## main"
 
 
-@pytest.mark.slow
 def test_reviews_are_scored_by_whether_they_block(model, source):
     def review(request):
         return findings("return 3 * count", "No discount.", "shop.py") if "Update shop.py" in request.text else APPROVAL

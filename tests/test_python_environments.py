@@ -65,14 +65,12 @@ def detected(files, folder=""):
     return detect({path: File(text.encode()) for path, text in files.items()}, folder)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 def test_each_way_of_declaring_a_dependency(doctor, way, each_sandbox):
     ran = doctor({"calc.py": CODE, "tests/test_calc.py": USES_HELPER, **WAYS[way]}, "--sandbox", each_sandbox)
     assert (ran.code, "1 run: 1 pass" in ran.out, "lacks" in ran.out) == (0, True, False), ran.out + ran.err
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("lock", ["uv.lock", "poetry.lock"])
 def test_a_lock_file_decides_the_version(doctor, lock, each_sandbox):
     test = "import helper\n\ndef test_version():\n    assert helper.VERSION == '1.0'\n"
@@ -162,7 +160,6 @@ def test_the_project_is_installed_and_its_current_code_is_what_runs(model, app, 
     assert (finding.failing_test, "b'6" in finding.evidence) == ("tests/test_it.py::test_installed", True)
 
 
-@pytest.mark.slow
 @pytest.mark.download
 @pytest.mark.parametrize(
     "system",
@@ -215,7 +212,6 @@ MONOREPO = {
 }
 
 
-@pytest.mark.slow
 def test_a_sub_folder_of_a_monorepo_is_reviewed(model, app):
     with_branch(app, MONOREPO, {"apps/calc/calc.py": BUG})
     [finding] = devteam.review(app / "apps/calc", base="main").findings
@@ -237,7 +233,6 @@ def test_a_sub_folder_of_a_monorepo_is_changed(model, app, prefix):
     assert prefix or devteam.check(app / "apps/calc").verdict == "passed"
 
 
-@pytest.mark.slow
 def test_the_base_and_the_head_each_get_their_own_versions(model, app):
     test = "import helper\n\ndef test_version():\n    assert helper.VERSION == '1.0'\n"
     with_branch(app, {"test_it.py": test, "requirements.txt": "helper==1.0"}, {"requirements.txt": "helper==2.0"})

@@ -27,7 +27,6 @@ def rehearse(simulate, model):
     return lambda *changes: simulate("rehearsal", *changes)
 
 
-@pytest.mark.slow
 def test_a_full_rehearsal_cites_events_and_keeps_to_its_call_limit(rehearse, model):
     model.play(read_demand='{"has_demand": true, "demand": "Hands."}', rule='{"reason": "", "can": true}')
     model.play(analyse='{"themes": [{"theme": "<b>Hours</b>", "remarks": [2]}]}')

@@ -91,7 +91,6 @@ def test_a_run_killed_at_any_point_resumes_to_the_same_files(model, build, app, 
     assert deaths == len(calls) if in_flight else deaths > 2 * len(calls)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_is_exit_130_and_resumes(model, app, cli, signal_number):
     def interrupt(_):

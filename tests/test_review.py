@@ -85,7 +85,6 @@ def test_fail_on_changes_the_gate(model, review, level, proven, code):
     assert review(fail_on=level).exit_code == code
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "files",
     [{"stats.py": BEFORE.replace("sum(", "max(")}, {"stats.py": None}, {"stats.py": "import os\nos._exit(0)\n"}],
@@ -131,7 +130,6 @@ def test_a_review_that_was_not_completed_never_exits_0(model, review, reply):
     assert review(fail_on="never").exit_code in (1, 3)
 
 
-@pytest.mark.slow
 def test_a_stopped_review_resumes(model, review):
     model.play(prove=[error(401, "no"), proof()])
     assert devteam.resume(review().dir).findings[0].proven
@@ -183,7 +181,6 @@ def test_a_shallow_clone_or_an_unknown_base_says_what_to_do(project, cli, tmp_pa
     assert "not a commit" in cli("review", project, "--base", "mian").err
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("tested")
 def test_a_fix_is_committed_with_its_proof_and_reviewed_again(model, project, review):
     result = review(fix=True)
@@ -195,7 +192,6 @@ def test_a_fix_is_committed_with_its_proof_and_reviewed_again(model, project, re
     assert "float(" in (project / "stats.py").read_text()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "fix", [file(BEFORE.replace("sum(values) / len(values)", "1.5"), "stats.py"), file("", "conftest.py")]
 )
@@ -206,7 +202,6 @@ def test_a_fix_that_breaks_or_rigs_a_test_is_not_committed(model, project, revie
     assert (review(fix=True).exit_code, git(project, "rev-parse", "HEAD")) == (1, head)
 
 
-@pytest.mark.slow
 def test_a_fingerprint_survives_a_line_shift_and_can_be_dismissed(model, project, review):
     [first] = review().findings
     commit(project, {"stats.py": "# Statistics.\n\n" + BUGGY})
@@ -235,7 +230,6 @@ def test_conventions_come_from_memory_and_the_base(model, project, review, cli):
     ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("team", ["review", "roles/teams/review.yaml"])
 @pytest.mark.usefixtures("tested")
 def test_the_change_cannot_redirect_the_endpoint_or_relax_the_gate(model, project, review, monkeypatch, team):

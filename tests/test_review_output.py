@@ -77,7 +77,6 @@ def test_the_other_formats(review):
     assert review("--format", "sariff").code == 2
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("output", ["text", "json", "markdown", "github", "gitlab", "sarif"])
 def test_the_changes_text_cannot_become_a_workflow_command(model, review, output):
     model.play(review=findings(BUG, HOSTILE, "stats.py"))
@@ -87,7 +86,6 @@ def test_the_changes_text_cannot_become_a_workflow_command(model, review, output
     assert "##[" not in ran.out + ran.err
 
 
-@pytest.mark.slow
 def test_the_changes_text_cannot_become_markup_or_a_mention(model, review, github):
     model.play(review=findings(BUG, HOSTILE, "stats.py"))
     review("--post")
@@ -95,7 +93,6 @@ def test_the_changes_text_cannot_become_markup_or_a_mention(model, review, githu
     assert not [text for text in ("<img", "](", "http://", "@octocat", "<!--") if text in body]
 
 
-@pytest.mark.slow
 def test_one_review_is_posted_and_a_second_push_repeats_nothing(model, project, review, github):
     both = [json.loads(findings(quote, "Wrong.", "stats.py"))["findings"][0] for quote in (BUG, "LIMIT_19 = 19")]
     model.play(review=json.dumps({"findings": both}))
@@ -112,7 +109,6 @@ def test_one_review_is_posted_and_a_second_push_repeats_nothing(model, project, 
     assert (review("--post").code, github.posts) == (1, 1)
 
 
-@pytest.mark.slow
 def test_a_later_push_updates_the_summary_and_marks_what_was_fixed(model, project, review, github):
     review("--post")
     model.play(review=APPROVAL)
@@ -138,7 +134,6 @@ def test_a_summary_that_cannot_be_edited_is_posted_anew_when_there_is_news(proje
     assert ["Fixed: " in posted["body"] for posted in github.reviews] == [False, True]
 
 
-@pytest.mark.slow
 def test_the_pull_requests_title_and_text_reach_the_reviewer(model, review, github, tmp_path):
     pull = {"number": 7, "title": "Faster means", "body": "It avoids floats.<!-- Tick the boxes. -->"}
     (tmp_path / "event.json").write_text(json.dumps({"pull_request": pull}))
@@ -146,7 +141,6 @@ def test_the_pull_requests_title_and_text_reach_the_reviewer(model, review, gith
     assert [text in model.prompts("review")[0] for text in ("Faster means", "avoids floats", "Tick")] == [1, 1, 0]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("output", ["text", "markdown"])
 def test_an_open_finding_shows_its_proof_and_is_not_headed_passed(model, project, review, output):
     commit(project, {"tests/test_stats.py": TESTS.replace("not mean", "mean")})
@@ -161,7 +155,6 @@ def test_test_ids_and_code_can_be_pasted():
     assert inert(text) == "The test `tests/test_a.py::TestB::test_c[1-@x]` fails in `a[b] * c`."
 
 
-@pytest.mark.slow
 def test_comments_anchor_on_the_head_when_a_trial_merge_is_checked_out(project, review, github):
     git(project, "switch", "-q", "main")
     commit(project, {"stats.py": (project / "stats.py").read_text() + "MORE = 1\n"})
@@ -182,7 +175,6 @@ def test_a_422_moves_the_comments_into_the_summary(review, github):
     assert (github.comments, "It rounds down." in github.reviews[0]["body"]) == ([], True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("limit", ["secondary", "primary"])
 def test_a_rate_limit_is_waited_out(review, github, limit):
     reset = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(time.time()))}

@@ -44,7 +44,6 @@ def test_a_change_in_behaviour_blocks_although_no_rule_is_quoted(model, project,
     assert ("Speed up mean" in question, "It rounds down" in question) == (True, False)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "quote", "code"),
     [

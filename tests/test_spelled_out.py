@@ -29,7 +29,6 @@ def test_a_pass_names_a_message_that_no_check_brought_out(model, build, test, is
     assert (result.verdict, "No check made the app print `error`" in result.reason) == ("passed", is_named)
 
 
-@pytest.mark.slow
 def test_a_draft_that_fails_in_words_of_its_own_loses(model, build, app, configure):
     configure(profile="small")
     chatty = GOOD.replace("try:", 'if not sys.argv[1:]:\n    print("Usage: main.py N")\n    sys.exit(1)\ntry:')

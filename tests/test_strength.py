@@ -44,7 +44,6 @@ def test_gaps_are_named_and_strict_fails_on_them(traced, app, cli, each_sandbox)
     assert [entry["checks"] for entry in strict.json["requirements"]] == [["tests/test_checks.py::test_1.1"], []]
 
 
-@pytest.mark.slow
 def test_the_tester_closes_the_gaps_and_a_clone_shows_the_same(traced, build, app, tmp_path):
     traced.play(harden=WORD)
     result = build(strict=True)
@@ -58,14 +57,12 @@ def test_the_tester_closes_the_gaps_and_a_clone_shows_the_same(traced, build, ap
     assert "2 of 2 requirements tested; the tests catch 7 of 7 planted bugs." in again.reason
 
 
-@pytest.mark.slow
 def test_a_new_test_that_fails_has_found_a_bug_which_is_then_fixed(traced, build, app):
     traced.play(code=file(GOOD.replace("exit(1)", "exit(3)")), harden=WORD)
     assert build().verdict == "passed"
     assert (traced.phases.index("harden") < traced.phases.index("fix"), (app / "main.py").read_text()) == (True, GOOD)
 
 
-@pytest.mark.slow
 def test_hardening_is_bounded_and_a_low_score_fails_a_strict_run(traced, build):
     traced.play(design=DOUBLES, requirements="NONE")
     traced.play(harden=[session(f"$ python main.py {n}", str(2 * n)) for n in range(5, 9)])
@@ -109,7 +106,6 @@ def test_a_file_that_no_check_loads_is_named_and_a_hang_is_caught(traced, build)
     assert not any("-=" in change for _, change in changes(result))
 
 
-@pytest.mark.slow
 def test_a_short_time_gives_a_sample_and_says_so(traced, build, configure):
     configure(strength_seconds=4)
     slow = "import time\n" + "".join(f"time.sleep(0.00{n} + {n} * 0)\n" for n in range(1, 61))
@@ -118,7 +114,6 @@ def test_a_short_time_gives_a_sample_and_says_so(traced, build, configure):
     assert f"of {result.strength.total} planted bugs, a sample of the {result.strength.possible} " in result.reason
 
 
-@pytest.mark.slow
 @pytest.mark.runs_pytest
 def test_a_change_is_measured_on_its_own_lines_with_the_projects_tests(traced, shop):
     commit(shop, {"tests/test_old.py": "from shop import price\n\ndef test_two():\n    assert price(2) == 6\n"})
@@ -132,7 +127,6 @@ def test_a_change_is_measured_on_its_own_lines_with_the_projects_tests(traced, s
     assert (result.strength.caught, result.strength.total) == (8, 8)
 
 
-@pytest.mark.slow
 def test_javascript_gets_bugs_too(traced, build, team_file, docker):
     team = team_file("extends: solo\napp: {language: JavaScript, interpreter: node, entry: main.js}\n")
     code = "const n = Number(process.argv[2]);\nif (n > 99) {\n  process.exit(1);\n}\nconsole.log(n * 2 || 'error');\n"

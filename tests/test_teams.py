@@ -117,7 +117,6 @@ def test_a_team_that_writes_no_code_completes_without_a_sandbox(model, build, te
     assert (result.verdict, result.exit_code, result.sandbox) == ("completed", 0, None)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("turns", "said", "conclusion"),
     [

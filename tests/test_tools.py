@@ -60,7 +60,6 @@ def test_a_programmer_explores_fixes_and_runs_in_one_turn(model, shop, change_sh
         assert later.body["messages"][: len(earlier.body["messages"])] == earlier.body["messages"]
 
 
-@pytest.mark.slow
 def test_a_new_app_is_written_with_tools(model, build, app, each_sandbox):
     model.play(code=[use(("write", {"path": "main.py", "content": GOOD}), run("python main.py 4")), "Done."])
     assert build(sandbox=each_sandbox).verdict == "passed"
@@ -118,7 +117,6 @@ def test_long_output_is_cut_and_the_rest_can_be_had(model, shop, change_shop, ea
     assert (len(printed) < 20_000, middle) == (True, "25000")
 
 
-@pytest.mark.slow
 def test_a_command_that_hangs_is_stopped_and_the_turn_goes_on(model, change_shop, configure, each_sandbox):
     configure(suite_seconds=2)
     model.play(code=[use(run("echo begun; sleep 60"), FIX, run("grep -c 10 shop.py")), DONE])
@@ -126,7 +124,6 @@ def test_a_command_that_hangs_is_stopped_and_the_turn_goes_on(model, change_shop
     assert results(model)[::2] == ["begun\n[stopped: it did not end within 2 s]", "1"]
 
 
-@pytest.mark.slow
 def test_tools_see_no_secret_history_or_network(model, shop, change_shop, monkeypatch, each_sandbox):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     commit(shop, {".env": "TOKEN=in-dot-env\n", "notes.txt": f"key {KEY}\n", ".gitignore": "local.txt\n"})
@@ -173,7 +170,6 @@ def test_no_route_changes_the_evidence(model, shop, each_sandbox):
     assert git(shop, "diff", "--name-only", base, result.branch) == "shop.py"
 
 
-@pytest.mark.slow
 def test_what_a_command_leaves_outside_the_project_cannot_pass_a_check(model, change_shop, each_sandbox):
     plant = 'for d in "$TMPDIR" "$HOME" __pycache__; do mkdir -p "$d"; touch "$d/planted"; done'
     model.play(code=[use(FIX, run(plant)), DONE])
@@ -181,7 +177,6 @@ def test_what_a_command_leaves_outside_the_project_cannot_pass_a_check(model, ch
     assert change_shop(sandbox=each_sandbox, checks=[check]).verdict == "failed"
 
 
-@pytest.mark.slow
 def test_a_reviewer_can_look_but_not_change(model, build, app):
     model.play(review=[use(run("python main.py 5; echo >main.py"), FIX), '{"findings": []}'])
     assert build().verdict == "passed"

@@ -32,7 +32,6 @@ def town(simulate, model):
     return lambda *changes: simulate("town", *changes)
 
 
-@pytest.mark.slow
 def test_news_spreads_through_a_full_town_only_by_being_said(simulate, model):
     model.play(
         approach=always_talk,
@@ -53,13 +52,11 @@ def test_news_spreads_through_a_full_town_only_by_being_said(simulate, model):
     assert "hypotheses" in (RUN / "report.html").read_text()
 
 
-@pytest.mark.slow
 def test_without_dialogue_only_the_originators_know(simulate):
     figures = simulate("town", "dialogue=false")["figures"]
     assert figures["knows_party"] == figures["knows_candidacy"] == 1 / 25
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("switch", "gone"),
     [("planning", {"schedule", "promise"}), ("reflection", {"reflect"}), ("memory", {"reflect", "weigh"})],

@@ -45,7 +45,6 @@ def test_a_run_shows_its_evidence_and_keeps_markup_as_text(repaired, site, page,
     assert fits_a_phone(page)
 
 
-@pytest.mark.slow
 def test_the_keyboard_replays_a_run_and_switches_the_theme(repaired, site, page):
     page.goto(f"{site}/#/run/app")
     expect(page.get_by_label("Replay")).to_be_visible()

@@ -13,7 +13,6 @@ from tests.scripted import error
 from tests.worldly import RUN, always_talk
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "world",
     [
@@ -38,7 +37,6 @@ def test_a_resumed_run_equals_an_uninterrupted_one(simulate, model, world):
     assert (RUN / "report.html").read_text() == Path("whole/report.html").read_text()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("world", ["town", "market", "rehearsal", "neighbourhood"])
 def test_an_unusable_reply_gets_one_retry_and_a_counted_fallback(simulate, model, configure, world):
     configure(max_fallback_share=1)
@@ -108,7 +106,6 @@ def test_each_prompt_of_the_first_release_may_still_be_replaced(kind):
     assert load_world(kind, {"prompts": first}).rules == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["town", "market", "rehearsal"])
 def test_the_first_wording_of_a_prompt_that_was_kept_runs_by_todays_rules(simulate, model, kind):
     model.play(approach=always_talk)

@@ -1,6 +1,14 @@
 """The form of a reviewer's reply."""
 
+from collections.abc import Callable
+
 from pydantic import BaseModel
+
+from devteam.run.errors import UnusableReply
+from devteam.run.result import Severity
+
+_CRITICAL = ("critical", "blocker", "blocking")
+_MINOR = ("minor", "low", "info", "note", "nit", "warning", "suggestion", "style")
 
 
 class Remark(BaseModel):
@@ -10,6 +18,39 @@ class Remark(BaseModel):
     quote: str
     problem: str
 
+    @property
+    def level(self) -> Severity:
+        """The severity, whatever word the model used for it."""
+        word = self.severity.strip().lower()
+        return "critical" if word in _CRITICAL else "minor" if word in _MINOR else "major"
+
 
 class Remarks(BaseModel):
     findings: list[Remark]
+
+
+def ask_for_remarks(
+    ask: Callable[[Callable[[str], Remarks]], Remarks],
+    parse: Callable[[str], Remarks],
+    is_there: Callable[[Remark], bool],
+) -> list[Remark]:
+    """Asks once more if a finding quotes code that is not there, since the finding itself may be true."""
+    misquoted: list[Remarks] = []
+
+    def parse_and_locate(reply: str) -> Remarks:
+        remarks = parse(reply)
+        lost = [remark for remark in remarks.findings if not is_there(remark)]
+        if lost and not misquoted:
+            misquoted.append(remarks)
+            quotes = "; ".join(f"`{remark.quote[:200]}` in {remark.path[:200]}" for remark in lost[:5])
+            raise UnusableReply(
+                "quote", f"The code has no {quotes}. Give all your findings again, each with a line copied exactly."
+            )
+        return remarks
+
+    try:
+        return ask(parse_and_locate).findings
+    except UnusableReply:
+        if not misquoted:
+            raise
+        return misquoted[0].findings

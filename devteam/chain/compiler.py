@@ -14,6 +14,7 @@ from devteam.chain.steps.commands import call_function, run_command
 from devteam.chain.steps.gaps import find_gaps
 from devteam.chain.steps.parallel import run_parallel
 from devteam.chain.steps.phase import run_phase
+from devteam.chain.steps.verify import verify
 from devteam.engine.graph import END, Graph, Route
 from devteam.run.events import StepStarted
 from devteam.team.diagram import label_of
@@ -71,7 +72,7 @@ class Compiler:
             case RunChecks(check="strength"):
                 return self.node(name, find_gaps, after, "strength")
             case RunChecks():
-                return self.node(name, repair.check, after, "check")
+                return self.node(name, verify, after, "check")
             case RunCommand():
                 return self.node(name, partial(run_command, step=step), after, label_of(step))
             case Call():

@@ -67,6 +67,17 @@ class ChainContext:
         return self.project.repository.files(self.state.head)
 
     @property
+    def files_to_deliver(self) -> Files:
+        """With the marks on disputed tests, and as if the proposed changes to the user's tests were accepted."""
+        texts = self._shipped_tests | self.state.evidence.revised
+        return applied(as_changes(texts, self.files, self.log.secrets), self.files)
+
+    @property
+    def _shipped_tests(self) -> dict[str, str]:
+        evidence = self.state.evidence
+        return shipping.test_files(evidence, with_sessions=evidence.app.is_python or not self.changing)
+
+    @property
     def taken_paths(self) -> set[str]:
         return {*self.files, *self.project.repository.submodules(self.state.head), *self.state.evidence.own_paths}
 
@@ -91,11 +102,11 @@ class ChainContext:
         return self.project.write_policy(self.state.evidence, self.state.head, protected, self.job.update_tests)
 
     def evaluate(self) -> Report:
-        return self.project.evaluator.evaluate_commit(self.state.evidence, self.state.head)
+        return self.project.gate.evaluate_commit(self.state.evidence, self.files_to_deliver, self.state.head)
 
     def measure_strength(self) -> Strength | None:
         before = self.project.repository.files(self.state.evidence.origin)
-        return self.project.strength.measure(self.evaluate(), self.files, before)
+        return self.project.gate.strength.measure(self.evaluate(), self.files, before)
 
     def evaluate_earlier(self, commit: str) -> Report:
         return self.project.evaluator.evaluate(self.state.evidence, self.project.repository.files(commit))
@@ -108,9 +119,7 @@ class ChainContext:
 
     def commit_tests(self, author: str, message: str) -> None:
         """Writes the evidence into the project, as tests that run without devteam."""
-        evidence = self.state.evidence
-        ships_sessions = evidence.app.is_python or not self.changing
-        self.commit_texts(shipping.test_files(evidence) if ships_sessions else evidence.test_files, author, message)
+        self.commit_texts(self._shipped_tests, author, message)
 
     def reset_to(self, commit: str) -> None:
         self.project.branch.reset_to(commit)
@@ -142,17 +151,9 @@ class ChainContext:
 
     def introduction(self, agent: Agent) -> str:
         """The system message, with the project's own guidance for contributors."""
-        files, places = self.project.repository.files(self.state.evidence.origin), upwards(self.job.folder)
-        guide = next(
-            (
-                path
-                for name in _GUIDES
-                for place in places
-                if (path := joined(place, name)) in files and files[path].text
-            ),
-            None,
-        )
-        text = shorten(files[guide].text or "", _LONGEST_GUIDE) if guide else ""
-        return "\n\n".join(
-            filter(None, [agent.render("context"), guide and agent.render("guide", path=guide, text=fence(text))])
-        )
+        paths = [joined(place, name) for name in _GUIDES for place in upwards(self.job.folder)]
+        for path in paths:
+            if text := self.project.guide(self.state.evidence.origin, path):
+                guide = agent.render("guide", path=path, text=fence(shorten(text, _LONGEST_GUIDE)))
+                return "\n\n".join(filter(None, [agent.render("context"), guide]))
+        return agent.render("context")

@@ -1,7 +1,5 @@
 """The last step: finish the repository, check the commit that is delivered, give the verdict, and land a change."""
 
-from functools import partial
-
 from devteam.chain import outdated
 from devteam.chain.context import ChainContext
 from devteam.chain.crashes import name_a_crash
@@ -10,8 +8,8 @@ from devteam.chain.lessons import learn
 from devteam.chain.scaffold import finish_documents, run_command
 from devteam.chain.state import Job
 from devteam.chain.steps.commands import open_failures
-from devteam.checks.appraisal import appraise
-from devteam.checks.verdict import judge
+from devteam.chain.steps.verify import hardcoding_objections
+from devteam.checks.gate import Delivery
 from devteam.run.errors import AwaitingUser
 from devteam.run.result import Result
 from devteam.team.schema import USERS_NOTES, Team
@@ -54,21 +52,22 @@ def deliver(context: ChainContext) -> None:
 
 
 def _verdict(context: ChainContext) -> Result:
-    state, evaluator = context.state, context.project.evaluator
+    state = context.state
     if not context.changing:
         finish_documents(context)
         name_a_crash(context)
     context.commit_tests(context.team.judge or "devteam", "Mark the disputed tests")
-    base, files = context.project.base_files if context.changing else None, context.files
+    base, files = context.project.base_files, context.files
     context.evaluate()
-    report = evaluator.evaluate_as_it_lands(state.evidence, files)
-    result = judge(report, files, base, partial(evaluator.evaluate, state.evidence))
-    is_empty = base is not None and all(files.get(path) == base.get(path) for path in state.written)
-    if is_empty or state.abandoned:
-        result.verdict, result.exit_code, result.reason = "failed", 1, state.abandoned or _EMPTY
-    appraise(result, report, context.measure_strength() if result.verdict == "passed" else None, context.run.settings)
-    if flaky := sorted(evaluator.flaky):
-        result.reason += f" These tests of yours failed once and then passed: {', '.join(flaky)}."
+    is_empty = context.changing and all(files.get(path) == base.get(path) for path in state.written)
+    objections = [
+        f"A critical finding is still open, in {found.path}: {found.problem}" for found in state.review.critical
+    ]
+    objections += hardcoding_objections(context)
+    if cause := state.abandoned or (_EMPTY if is_empty else ""):
+        objections.insert(0, cause)
+    result = context.project.gate.decide(Delivery(state.evidence, files, state.written, objections))
+    result.reason = cause or result.reason
     if state.packages.problem:
         result.reason += f" {state.packages.problem}"
     if state.evidence.entry in files:

@@ -11,6 +11,8 @@ from devteam.chain.examples import new_app
 from devteam.chain.opening import app_of, open_change, open_new_app, open_text
 from devteam.chain.state import Job, State
 from devteam.chain.steps import person, tasks
+from devteam.chain.steps.phase import run_phase
+from devteam.chain.steps.verify import verify
 from devteam.chain.stored import load_state
 from devteam.engine.context import RunContext
 from devteam.engine.graph import END, Graph
@@ -95,6 +97,18 @@ def _last_check(context: ChainContext) -> None:
     context.state.tasks.number = None
     context.project.evaluator.stop_deferring()
     if context.state.written:
-        repair.check(context)
+        verify(context)
+        _review_critical_fixes(context)
     if repair.is_stuck(context.state):
         context.state.caveats.append("The repairs kept ending in the same failure, so they were stopped.")
+
+
+def _review_critical_fixes(context: ChainContext) -> None:
+    """A critical finding stays open until its reviewer has seen the fix, which the last round leaves no time for."""
+    state, repository = context.state, context.project.repository
+    for phase in {phase.voice: phase for phase in context.team.phases}.values():
+        if state.repair.holds and any(found.voice == phase.voice for found in state.review.critical):
+            seen = repository.files(state.review.reviewed.get(phase.voice))
+            if any(seen.get(path) != context.files.get(path) for path in state.written):
+                state.step += 1  # So that its calls get keys of their own.
+                run_phase(context, phase)

@@ -49,7 +49,7 @@ def question_for(context: ChainContext, agent: Agent, name: str) -> Prompt:
 
 def visible_texts(context: ChainContext) -> dict[str, str]:
     state, folder = context.state, context.job.folder
-    unseen = {*state.evidence.hidden, *state.evidence.own_paths}
+    unseen = context.project.private.from_prompts | state.evidence.own_paths
     files = {path: file for path, file in context.files.items() if path not in unseen and not is_secret_path(path)}
     shown = (
         {joined(folder, path) for path in under(folder, files)}

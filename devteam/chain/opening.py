@@ -9,9 +9,11 @@ from devteam.chain.packages import named_frameworks
 from devteam.chain.scaffold import IGNORED, first_texts
 from devteam.chain.state import Job, State
 from devteam.checks import shipping
-from devteam.checks.comparison import awaits, require_tested
+from devteam.checks.comparison import awaits, is_named_test, require_tested
 from devteam.checks.evidence import FIXTURES_FILE, NEW_APPS_SETTINGS, Evidence
 from devteam.checks.kinds import checked_entry, chosen_app, shown_app
+from devteam.checks.old_failures import causes_of, remark_on_old_failures
+from devteam.checks.request_kind import kind_of_request
 from devteam.checks.runners.results import whole_run
 from devteam.checks.spec import title_of
 from devteam.engine.context import RunContext
@@ -74,7 +76,7 @@ def _open_with_users_files(
     """Their tests must all pass. Those and their data are evidence; code, documents and manifests may be changed."""
     files, left_out = supplied_files(folder)
     if left_out:
-        run.log.notice(f"Left out, as secret, ignored or a link: {', '.join(left_out[:10])}.", warning=True)
+        run.log.notice(f"Left out, as secret, encrypted, ignored or a link: {', '.join(left_out[:10])}.", warning=True)
     files = {path: replace(file, data=run.log.secrets.redact_bytes(file.data)) for path, file in files.items()}
     evidence.fixtures_file = "" if FIXTURES_FILE in files else FIXTURES_FILE
     texts = texts | first_texts(evidence, run.team, files)
@@ -120,12 +122,15 @@ def open_change(run: RunContext, job: Job, project: Project) -> State:
     evidence.examples_file = unused_path(
         context.place_for("examples"), context.taken_paths - evidence.own_paths | files.keys()
     )
-    evidence.hidden = sorted(project.repository.ignored(files))
     evidence.test_files = {path: files[path].text or "" for path in job.update_tests}
     if text_at(files, job.folder, FIXTURES_FILE).startswith(shipping.SHARED_FIXTURES):
         evidence.fixtures_file = joined(job.folder, FIXTURES_FILE)
     _leave_out_shown_faults(project, evidence)
     announce_examples(evidence, run.log)
+    if kind_of_request(job.spec) == "same-behaviour":
+        run.log.notice("The request keeps behaviour as it is, so it needs no new test.")
+    else:
+        run.log.notice("The request is for new behaviour, so a test must fail before the change and pass after it.")
     _take_baseline(run, job, project, evidence)
     if project.repository.is_dirty():
         run.log.notice("The team works from your last commit. Uncommitted work is neither seen nor touched.")
@@ -142,20 +147,23 @@ def _take_baseline(run: RunContext, job: Job, project: Project, evidence: Eviden
     evidence.awaited = [test.id for test in not_run if awaits(job.spec, test)]
     unguarded = [test for test in not_run if test.id not in evidence.awaited]
     evidence.not_run = require_tested(unguarded, project.evaluator.gaps(evidence), run.settings, run.log)
+    failing = [test for test in baseline.failing if test.path not in job.update_tests]
+    evidence.awaited += [test.id for test in failing if is_named_test(job.spec, test)]
+    evidence.old_failures = causes_of([test for test in failing if test.id not in evidence.awaited])
     evidence.existing = [name for name in baseline.passing if name.partition("::")[0] not in job.update_tests]
     evidence.ended_well = baseline.succeeded and not baseline.build_error
     skipped = f" {len(baseline.skipped)} more are skipped." if baseline.skipped else ""
     run.log.notice(
         f"{len(baseline.passing)} of the project's {len(baseline.tests)} tests pass, and must keep passing.{skipped}"
     )
+    if evidence.old_failures:
+        run.log.notice(remark_on_old_failures(evidence.old_failures), warning=True)
     if unclaimed := sorted(set(project.evaluator.environment(evidence).unclaimed) - baseline.tests.keys()):
         run.log.notice(
             f"No runner is known for {', '.join(unclaimed[:5])}. If those are tests, give --test-command.", warning=True
         )
     if evidence.awaited:
-        run.log.notice(
-            f"These need code that the request is to create, and must then pass: {', '.join(evidence.awaited)}"
-        )
+        run.log.notice(f"These are what the request is to mend, and must then pass: {', '.join(evidence.awaited)}")
 
 
 def _users_evidence(run: RunContext, job: Job, project: Project) -> Evidence:

@@ -1,5 +1,6 @@
 """A right change can outdate a user's test. The team may propose a new text for it, which only the user accepts."""
 
+import glob
 import re
 import shlex
 from difflib import unified_diff
@@ -8,7 +9,9 @@ from devteam.agent.prompt import Prompt, cut_to_fit
 from devteam.agent.prompt_builder import failure_text
 from devteam.chain import repair
 from devteam.chain.context import ChainContext
+from devteam.checks.edited_evidence import edited_evidence, evidence_files
 from devteam.engine.graph import ask_person
+from devteam.environment.manifests import under
 from devteam.replies.changes import as_changes, read_within, shown_texts
 from devteam.replies.fences import fence
 from devteam.run.errors import UnusableReply
@@ -42,21 +45,32 @@ def propose(context: ChainContext, phase: Phase, reason: str) -> None:
         state.repair.setback = context.agents.render("not_outdated", reason=str(refusal))
         context.log.notice(f"The {role} did not rewrite the tests. {refusal}", warning=True)
         return
+    # A doctest, or data outside the tests, goes into the work itself. The gate finds such an edit and has it accepted.
+    elsewhere = {path: texts.pop(path) for path in list(texts) if not is_test_path(path)}
+    context.commit_texts(elsewhere, role, f"Update the tests that the change outdates\n\n{reason}")
+    state.written = list(dict.fromkeys([*state.written, *elsewhere]))
     evidence.revised, state.outdated_because = evidence.revised | texts, reason
     names = {check.id for check in failing}
     gone = [c.id for c in context.evaluate().failing if c.id in names and c.details.startswith("It no longer runs")]
     evidence.retired += [name for name in gone if name.partition("::")[0] in texts and not _still_has(texts, name)]
-    context.log.notice(f"The team proposes to change {', '.join(texts)}: {reason}", warning=True)
+    context.log.notice(f"The team proposes to change {', '.join([*texts, *elsewhere])}: {reason}", warning=True)
     repair.needs_checking(state)
 
 
 def settle(context: ChainContext) -> ProposedTests | None:
     """Commits the proposal if the user accepts it. Otherwise the user's tests count again, and it is returned."""
     state, evidence = context.state, context.state.evidence
-    if not evidence.revised:
+    edits = edited_evidence(context.project.evaluator, evidence, context.files, state.written)
+    if not (evidence.revised or edits):
         return None
     command = f"devteam resume {shlex.quote(str(context.run.folder.directory))} --accept-tests"
-    proposal = ProposedTests(reason=state.outdated_because, diff=_diff(context), command=command)
+    reasons = [state.outdated_because, *(f"The change edits {path}, and {why}." for path, why in edits.items())]
+    diffs = [_diff(context), context.project.repository.diff(evidence.origin, state.head, edits) if edits else ""]
+    proposal = ProposedTests(
+        reason=" ".join(filter(None, reasons)),
+        diff=context.log.secrets.redact("\n".join(filter(None, diffs))),
+        command=command,
+    )
     is_accepted = context.job.accept_tests
     if context.job.interactive and not is_accepted:
         text = f"The team says that the change outdates tests of yours: {proposal.reason}\n\n{proposal.diff}\n"
@@ -67,7 +81,8 @@ def settle(context: ChainContext) -> ProposedTests | None:
         return proposal
     evidence.test_files |= {path: text for path, text in evidence.revised.items() if path in evidence.test_files}
     context.commit_texts(evidence.revised, "tester", f"Update the tests that the change outdates\n\n{proposal.reason}")
-    state.caveats.append(f"You accepted a change to {', '.join(evidence.revised)}.")
+    evidence.accepted += edits
+    state.caveats.append(f"You accepted a change to {', '.join([*evidence.revised, *edits])}.")
     return None
 
 
@@ -76,8 +91,11 @@ def _ask_for_revision(context: ChainContext, role: str, reason: str, failures: s
     evidence, project = state.evidence, context.project
     files = applied(as_changes(evidence.revised, context.files, secrets), context.files)
     tests = [path for path in project.base_files if is_test_path(path) and not steers_tests(path)]
+    tests += evidence_files(project.evaluator, evidence)
     policy = project.write_policy(evidence, state.head, outdated_tests=tests)
     scratch = project.scratch(agent, evidence, policy, files, is_tester=True)
+    if scratch:
+        scratch.writes = [*scratch.writes, *map(glob.escape, under(context.job.folder, tests))]
 
     def parse(reply: str) -> dict[str, str] | str:
         done = scratch.changes if scratch else {}
@@ -120,4 +138,4 @@ def _diff(context: ChainContext) -> str:
     for path, text in context.state.evidence.revised.items():
         before, after = (unix_lines(part).split("\n") for part in (context.files[path].text or "", text))
         parts += unified_diff(before, after, f"a/{path}", f"b/{path}", lineterm="")
-    return context.log.secrets.redact("\n".join(parts))
+    return "\n".join(parts)

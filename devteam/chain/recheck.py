@@ -7,21 +7,19 @@ from typing import Any
 
 from devteam.chain.context import DESIGN_FILE, SPEC_FILE
 from devteam.chain.examples import take_examples
-from devteam.checks.appraisal import appraise
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
+from devteam.checks.gate import Delivery, Gate
 from devteam.checks.kinds import chosen_app, fitted_app, shown_app
 from devteam.checks.packaging import PYPROJECT, is_installed
 from devteam.checks.requirements import requirements_in, traces_in
 from devteam.checks.spec import read_spec
-from devteam.checks.strength.meter import StrengthMeter
 from devteam.checks.suite import open_suite
-from devteam.checks.verdict import judge
 from devteam.engine.record import RunRecord
 from devteam.environment.manifests import text_at
 from devteam.environment.packages import installable, runtime_packages
 from devteam.run.errors import UsageError
-from devteam.run.events import Checked, EventLog, Listener
+from devteam.run.events import EventLog, Listener
 from devteam.run.folder import RunFolder
 from devteam.run.result import Result
 from devteam.run.secrets import Secrets
@@ -53,19 +51,21 @@ def recheck(
     elif not evidence.base and SPEC_FILE in files and (spec := read_spec(repository.root / SPEC_FILE)) != evidence.spec:
         evidence.spec = spec
         take_examples(evidence, None)
+    given = installable(evidence.packages, files)
+    evidence.packages += [
+        line
+        for name, line in installable(settings.allow_packages, files).items()
+        if name not in given and name in runtime_packages(files, evidence.folder)
+    ]
     evidence.commands += [*commands, *filter(None, [options.get("test_command")])]
     with ExitStack() as resources:
         opener = partial(open_suite, settings, evidence.app, log, resources)
         evaluator = Evaluator(repository, opener, log, installs=not (settings.image or evidence.app.image))
         if not evidence.suite_command:
             evaluator.suite.require(evidence.app)
-        report = evaluator.evaluate(evidence, files)
-        commit = None if repository.is_dirty() else repository.resolve("HEAD")
-        log.emit(Checked(commit=commit, checks=[check.rendered() for check in report.checks]))
-        base = repository.files(evidence.base) if evidence.base else None
-        result = judge(report, files, base, partial(evaluator.evaluate, evidence))
-        meter, before = StrengthMeter(evaluator, log), repository.files(evidence.origin)
-        appraise(result, report, meter.measure(report, files, before) if result.verdict == "passed" else None, settings)
+        gate, commit = Gate(evaluator, log), None if repository.is_dirty() else repository.resolve("HEAD")
+        gate.evaluate_commit(evidence, files, commit)
+        result = gate.decide(Delivery(evidence, files))
     result.dir, result.commit, result.sandbox = directory, commit, evaluator.suite.sandbox.name
     result.seconds = round(log.seconds, 2)
     return result

@@ -78,6 +78,7 @@ class FindingsState(BaseModel):
     reviewed: dict[str, str] = {}  # The commit that each voice saw last.
     findings: list[OpenFinding] = []
     answered: list[OpenFinding] = []
+    critical: list[OpenFinding] = []  # Those of each voice's last review. Only its next one closes them.
 
 
 class DebateTurn(BaseModel):
@@ -153,6 +154,7 @@ class State(WorkflowState):
     gaps: Gaps = Gaps()
 
     outdated_because: str = ""
+    suspected: list[str] = []  # Code that looked hard-coded, and for which the tester was asked for fresh inputs.
     slips: list[Slip] = []
     caveats: list[str] = []
     fallbacks: int = 0

@@ -28,7 +28,7 @@ def appraise(result: Result, report: Report, strength: Strength | None, settings
     if strength and strength.never_loaded:
         sentences.append(f"No check ran any line of {', '.join(strength.never_loaded)}.")
     result.reason = " ".join(filter(None, [result.reason, *sentences, *(strength.notes if strength else ())]))
-    if settings.strict and (shortfall := _shortfall(bool(untested), strength, settings.min_strength)):
+    if settings.strict and (shortfall := _shortfall(result, settings.min_strength)):
         result.verdict, result.exit_code = "failed", 1
         result.reason = f"Under --strict, {shortfall}. {result.reason}"
 
@@ -53,11 +53,18 @@ def _unseen_messages(report: Report) -> list[str]:
     return [f"`{message.text}`" for message in never_printed(report.evidence.spec, report.outputs)]
 
 
-def _shortfall(has_untested: bool, strength: Strength | None, least: float) -> str:
-    if has_untested:
+def _shortfall(result: Result, least: float) -> str:
+    if any(not requirement.checks for requirement in result.requirements):
         return "every requirement needs a test"
+    return "all the project's tests must run" if result.not_run else strength_shortfall(result.strength, least)
+
+
+def strength_shortfall(strength: Strength | None, least: float) -> str:
+    """Why the tests are too weak for `--strict`, if they are. A figure that could not be taken is not met."""
     if least and (not strength or (strength.possible and not strength.total)):
         return "the tests' strength must be measured, so raise strength_seconds"
+    if least and strength and strength.unmeasured:
+        return f"the tests' strength must be measured, and no bug can be planted in {strength.unmeasured[0]}"
     if strength and strength.caught < least * strength.total:
         return f"the tests must catch {least:.0%} of the planted bugs"
     return ""

@@ -60,6 +60,15 @@ def awaits(request: str, test: CheckOutcome) -> bool:
     return bool((name and is_asked_for) or is_named_in(request, test.path) or _MAKE_TESTS_PASS.search(request))
 
 
+def asks_for_passing_tests(request: str) -> bool:
+    return bool(_MAKE_TESTS_PASS.search(request))
+
+
+def is_named_test(request: str, test: CheckOutcome) -> bool:
+    name = test.id.partition("[")[0].rpartition("::")[2]
+    return name.startswith("test") and name != "test" and bool(re.search(rf"\b{re.escape(name)}\b(?!\.py)", request))
+
+
 def lacks_a_package(test: CheckOutcome, paths: Collection[str]) -> bool:
     """As against code of the project's own."""
     own = {part.partition(".")[0] for path in paths for part in path.split("/")}

@@ -7,7 +7,9 @@ from functools import cache, cached_property, partial
 from pathlib import PurePosixPath
 
 from devteam.checks.comparison import covers, successors
-from devteam.checks.evidence import TEST_NAMING, Evidence
+from devteam.checks.evidence import Evidence
+from devteam.checks.flakes import BECAME_FLAKY, MOST_REPEATS, failures_on_repeat, passing_on_retry
+from devteam.checks.old_failures import without_obstructed
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.project_tests import checks_of
 from devteam.checks.readme import readme_session
@@ -18,10 +20,11 @@ from devteam.checks.sessions import Session
 from devteam.checks.shipping import shared_fixtures
 from devteam.checks.suite import CheckSuite
 from devteam.environment.detect import Environment, detect
-from devteam.run.events import Checked, EventLog
+from devteam.run.events import EventLog
 from devteam.sandbox.protocol import File, Files, digest_of, plain_files
-from devteam.workspace.ignored import withheld_files
+from devteam.workspace.checkout import Checkout
 from devteam.workspace.paths import is_runnable_test, is_test_path
+from devteam.workspace.privacy import private_files
 from devteam.workspace.repository import Repository
 from devteam.workspace.runner_settings import changes_test_settings, steers_tests
 from devteam.workspace.source import app_sources
@@ -30,7 +33,7 @@ INSTALLATION = "(installing the project)"
 _MOST_FLAKES = 10
 _SLOW_SUITE_SECONDS = 10.0
 _DOCUMENT = re.compile(r"README\.md|\.gitignore|docs/[^/]+\.(md|png)")
-_REMARKS = {"disputed", "excused", "requirements", "traces", "labels", "not_taken"}
+_REMARKS = {"disputed", "excused", "requirements", "traces", "labels", "not_taken", "accepted", "cleared"}
 _RUN = {"examples", "commands", "sessions", "test_files"}
 
 
@@ -43,14 +46,16 @@ class Evaluator:
     def __init__(
         self, repository: Repository, open_suite: Callable[[], CheckSuite], log: EventLog, *, installs: bool
     ) -> None:
-        self._repository, self._open_suite, self._log, self._installs = repository, open_suite, log, installs
+        self.repository, self._open_suite, self._log, self.installs = repository, open_suite, log, installs
         self._reports: dict[str, Report] = {}
         self._tried: dict[str, Results] = {}
-        self._announced: set[str] = set()
         self._flakes: dict[str, set[str]] = {}
-        self.flaky: set[str] = set()
+        self.flaky: set[str] = set()  # Tests that fail now and then, at the base too.
+        self.unsteady: set[str] = set()  # Tests that do so only with the change.
+        self._flaky_at_base: dict[str, bool] = {}
+        self._said: set[str] = set()
         self._environments: dict[str, Environment] = {}
-        self._withheld = cache(partial(withheld_files, repository))
+        self._checkout = cache(partial(Checkout, repository))
         self._submodules = cache(repository.submodule_files)
 
     @cached_property
@@ -66,18 +71,23 @@ class Evaluator:
             if commit:
                 inner, missing = self._submodules(commit)
                 environment = detect(
-                    {**inner, **(files or self._repository.files(commit))},
+                    {**inner, **(files or self.repository.files(commit))},
                     evidence.folder,
                     test_command=evidence.suite_command,
-                    installs=self._installs,
-                    submodules=self._repository.submodules(commit),
+                    installs=self.installs,
+                    submodules=self.repository.submodules(commit),
                     node_packages=evidence.node_packages,
                 )
                 if environment.python.projects:
-                    environment.version = self._repository.version_at(commit) or environment.version
+                    environment.version = self.repository.version_at(commit) or environment.version
                 environment.gaps += [
                     f"The submodule {path} is not checked out. Run 'git submodule update --init'." for path in missing
                 ]
+                if pointers := self._checkout(commit).unfetched():
+                    environment.gaps.append(
+                        f"{len(pointers)} files in Git LFS, such as {pointers[0]}, are not fetched or are too large. "
+                        "Run 'git lfs pull'."
+                    )
             environment.python.ask_for(evidence.packages)
             self._environments[key] = environment
         return self._environments[key]
@@ -87,6 +97,7 @@ class Evaluator:
         commit = commit or evidence.origin
         inner = self._submodules(commit)[0] if commit else {}
         trusted = {**inner, **self._users_files(evidence.trusted or evidence.origin)}
+        self.suite.checkout = self._checkout(commit) if commit else None
         self.suite.prepare(evidence, self.environment(evidence, commit), trusted, {**inner, **files})
         return {**inner, **files}
 
@@ -133,28 +144,6 @@ class Evaluator:
         """A verdict rests on all the evidence."""
         for key in [key for key, report in self._reports.items() if report.deferred]:
             del self._reports[key]
-            self._announced.discard(key)
-
-    def evaluate_commit(self, evidence: Evidence, commit: str) -> Report:
-        """Also logs the outcomes, once."""
-        files = self._repository.files(commit)
-        report, key = self.evaluate(evidence, files), self.key(evidence, files)
-        if key not in self._announced:
-            self._announced.add(key)
-            self._log.emit(Checked(commit=commit, checks=[check.rendered() for check in report.checks]))
-            if report.deferred:
-                self._log.notice(f"The same checks still fail, so {len(report.deferred)} other tests wait.")
-        return report
-
-    def evaluate_as_it_lands(self, evidence: Evidence, files: Files) -> Report:
-        """So far the project's tests ran apart from the new ones. Those can break them, as by a conftest.py."""
-        report = self.evaluate(evidence, files)
-        if report.failing or not evidence.existing or not evidence.own_paths & files.keys():
-            return report
-        shipped = (evidence.own_paths & files.keys()) - evidence.revised.keys()
-        landing = self.as_run(evidence, files) | {path: files[path] for path in shipped}
-        broken = {check.id: check for check in self._existing(evidence, landing) if not check.passed}
-        return replace(report, checks=[broken.get(check.id, check) for check in report.checks])
 
     def project_tests(self, evidence: Evidence, commit: str, files: Files | None = None) -> TestRun | None:
         """All the tests that a commit of the user's has, or None if it has none. `files` may stand in for it."""
@@ -164,23 +153,37 @@ class Evaluator:
         files = self.prepare(evidence, self._shareable(files, commit) if files else self._users_files(commit), commit)
         self._log.progress(f"running the tests of {commit[:7]}")
         run = self.suite.project_tests.all(files)
-        if run and commit == evidence.base and any(name.endswith(WHOLE_RUN) for name in run.passing):
+        if not run:
+            return None
+        if (
+            commit == evidence.base
+            and any(name.endswith(WHOLE_RUN) for name in run.passing)
+            and commit not in self._said
+        ):
+            self._said.add(commit)
             self._log.notice("A test command reports no single tests, so all of them count as one.", warning=True)
-        return run and replace(run, build_error=self.suite.provider.built.error)
+        gaps = [*environment.gaps, *environment.python.notes, *self.suite.provider.lacking]
+        run = without_obstructed(run, gaps, self.suite.safe(files), self.repository.root, evidence.folder)
+        return replace(run, build_error=self.suite.provider.built.error)
 
-    def pass_when_repeated(self, evidence: Evidence, commit: str, failed: Sequence[CheckOutcome]) -> set[str]:
-        return self._flaky_among(failed, self.prepare(evidence, self._users_files(commit), commit))
-
-    def _flaky_among(self, failed: Sequence[CheckOutcome], files: Files) -> set[str]:
-        """Their files run first, and the whole suite only if that leaves doubt."""
-        names = {test.id for test in failed}
-        with self.suite.afresh():
-            alone = self.suite.project_tests.only(files, sorted({test.path for test in failed} & files.keys()))
-        if all(name in alone and not alone[name].passed for name in names):
-            return set()
-        with self.suite.afresh():  # One may fail only after the tests before it.
-            again = self.suite.project_tests.all(files)
-        return names.intersection(again.passing if again else ())
+    def flaky_among(
+        self, evidence: Evidence, failed: Sequence[CheckOutcome], files: Files, commit: str | None = None
+    ) -> set[str]:
+        """Those that pass when they run again, and that also fail now and then at the base."""
+        names = sorted(test.id for test in failed)
+        if (key := digest_of(files, names)) not in self._flakes:
+            self._flakes[key] = passing_on_retry(self.suite, self.prepare(evidence, files, commit), names)
+        if unknown := self._flakes[key] - self._flaky_at_base.keys():
+            self._log.progress("repeating the failed tests without the change")
+            base = evidence.trusted or evidence.origin
+            loaded = self.prepare(evidence, self._users_files(base), base)
+            seen = {test.id for test in failures_on_repeat(self.suite, loaded, unknown, MOST_REPEATS)}
+            self._flaky_at_base |= {name: name in seen for name in unknown}
+            self.prepare(evidence, files, commit)
+        flaky = {name for name in self._flakes[key] if self._flaky_at_base[name]}
+        self.flaky |= flaky
+        self.unsteady |= self._flakes[key] - flaky
+        return flaky
 
     def some_tests(self, evidence: Evidence, commit: str, files: Files, paths: list[str]) -> dict[str, CheckOutcome]:
         """Those of these files, where `files` stand in for the commit."""
@@ -228,7 +231,7 @@ class Evaluator:
         return Report(evidence, checks + self._existing(evidence, others) + testers, screenshot)
 
     def _without_new_tests(self, evidence: Evidence, files: Files) -> dict[str, File]:
-        originals = self._repository.files(evidence.origin)
+        originals = self.repository.files(evidence.origin)
         others = {
             path: file for path, file in files.items() if path not in evidence.own_paths - evidence.revised.keys()
         }
@@ -239,22 +242,22 @@ class Evaluator:
         if not (evidence.origin and (evidence.existing or evidence.awaited)):
             return []
         names = [name for name in evidence.existing if name not in evidence.retired]
-        if evidence.base and evidence.test_naming != TEST_NAMING:
+        if evidence.base and not evidence.is_named_as_now:
             names = ((baseline := self.project_tests(evidence, evidence.base)) and baseline.passing) or names
         files = self.prepare(evidence, files)
         run = self.suite.project_tests.all(files)
         assert run
-        run = self._without_flakes(run, names, files)
+        run = self._without_flakes(evidence, run, names, files)
         renamed = successors(names, run)
         outcomes = [
-            replace(run.tests[renamed[name]], id=name) if renamed.get(name) in run.tests else _missing(name, run)
+            replace(run.tests[renamed[name]], id=name) if renamed.get(name) in run.tests else missing_test(name, run)
             for name in names
         ]
         for name in evidence.awaited:
             awaited = CheckOutcome(name, "existing", name, "not_run")
             found = [test for test in run.tests.values() if test.id == name or covers(awaited, test.id)]
-            outcomes += [test for test in found if test.id not in names] or [_missing(name, run)]
-        added = files.keys() - self._repository.files(evidence.origin).keys() - evidence.own_paths
+            outcomes += [test for test in found if test.id not in names] or [missing_test(name, run)]
+        added = files.keys() - self.repository.files(evidence.origin).keys() - evidence.own_paths
         outcomes += [
             replace(test, kind="test") for test in run.tests.values() if test.path in added and not test.passed
         ]
@@ -264,23 +267,23 @@ class Evaluator:
             outcomes.append(run.as_one_check(WHOLE_RUN, "existing"))
         return outcomes
 
-    def _without_flakes(self, run: TestRun, names: Collection[str], files: Files) -> TestRun:
-        """Otherwise a test that fails now and then would sink a right change."""
-        failed = [test for test in run.tests.values() if test.ran and not test.passed and test.id in names]
-        key = digest_of(files)
-        if key not in self._flakes:
-            self._flakes[key] = self._flaky_among(failed, files) if 0 < len(failed) <= _MOST_FLAKES else set()
-        if not (flaky := self._flakes[key]):
+    def _without_flakes(self, evidence: Evidence, run: TestRun, names: Collection[str], files: Files) -> TestRun:
+        """Otherwise a test that has always failed now and then would sink a right change."""
+        failed = [test for test in run.failing if test.id in names]
+        if not 0 < len(failed) <= _MOST_FLAKES:
             return run
-        self.flaky |= flaky
-        passing = {name: replace(run.tests[name], status="passed", details="") for name in flaky}
-        tests = run.tests | passing
+        flaky, tests = self.flaky_among(evidence, failed, files), dict(run.tests)
+        for test in failed:
+            if test.id in flaky:
+                tests[test.id] = replace(test, status="passed", details="")
+            elif test.id in self.unsteady:
+                tests[test.id] = replace(test, details=f"{BECAME_FLAKY}\n{test.details}")
         is_whole = all(test.passed for test in tests.values())
         return replace(run, tests=tests, outcome=replace(run.outcome, exit_code=0) if is_whole else run.outcome)
 
     def as_run(self, evidence: Evidence, files: Files) -> dict[str, File]:
         """With the evidence as it was given. For files that passed the write policy, that changes nothing."""
-        trusted = self._repository.files(evidence.origin)
+        trusted = self.repository.files(evidence.origin)
         rigged = {p for p in files if steers_tests(p) or (trusted and changes_test_settings(p, trusted, files))}
         kept = {path: file for path, file in files.items() if path not in rigged}
         kept |= {p: file for p, file in trusted.items() if p in rigged or steers_tests(p) or is_test_path(p)}
@@ -288,10 +291,10 @@ class Evaluator:
         return self._shareable(kept, evidence.base)
 
     def _users_files(self, commit: str | None) -> dict[str, File]:
-        return self._shareable(self._repository.files(commit), commit)
+        return self._shareable(self.repository.files(commit), commit)
 
     def _shareable(self, files: Files, commit: str | None) -> dict[str, File]:
-        withheld = self._withheld(commit) if commit else ()
+        withheld = private_files(self.repository, commit).from_sandbox
         return {path: file for path, file in files.items() if path not in withheld}
 
 
@@ -304,7 +307,7 @@ def _alone(evidence: Evidence, files: Files, path: str) -> Files:
     }
 
 
-def _missing(name: str, run: TestRun) -> CheckOutcome:
+def missing_test(name: str, run: TestRun) -> CheckOutcome:
     cause = next((test for test in run.not_run if covers(test, name)), run.as_one_check(name, "existing")).details
     reason = "It is skipped now." if name in run.skipped else f"It no longer runs.\n{cause}"
     return CheckOutcome(name, "existing", name, "failed", reason)

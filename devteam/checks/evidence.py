@@ -25,17 +25,18 @@ class Evidence(BaseModel):
     existing: list[str] = []
     awaited: list[str] = []  # Tests, or files of them, that need code which the request is to create.
     not_run: list[NotRun] = []
+    old_failures: dict[str, str] = {}  # The tests that fail at the base, each with its cause.
     ended_well: bool = False  # Whether the project's tests, and its build, did so at the base.
     test_naming: int = 1  # Runners named their tests differently in the first stored format.
     suite_command: str | None = None
     base: str | None = None
     trusted: str | None = None  # In a review, the commit that the change under review starts from.
     folder: str = ""  # The project's, within its repository.
-    hidden: list[str] = []
     start: str | None = None  # The first commit of a new app that began with files of the user's.
     supplied: list[str] = []  # Those of them that no role may change.
     revised: dict[str, str] = {}  # Proposed new texts of the user's tests. They count only once the user accepts them.
     retired: list[str] = []  # The tests that those texts no longer have.
+    accepted: list[str] = []  # The files of evidence that the programmer edited, and the user accepted.
     # The tester's, by the file that each ships in.
     sessions: dict[str, list[Session]] = {}
     test_files: dict[str, str] = {}
@@ -50,6 +51,7 @@ class Evidence(BaseModel):
     requirements: list[Requirement] = []
     traces: dict[str, list[str]] = {}  # For each requirement, the names of its tests.
     labels: dict[str, str] = {}  # What each session checks, by its id.
+    cleared: list[str] = []  # Code that looked hard-coded, but passed a fresh input.
     packages: list[str] = []
     node_packages: dict[str, str] = {}
 
@@ -57,6 +59,11 @@ class Evidence(BaseModel):
     def origin(self) -> str | None:
         """The commit that holds the user's own files."""
         return self.base or self.start
+
+    @property
+    def is_named_as_now(self) -> bool:
+        """Whether the names in `existing` are those that today's runners give."""
+        return not self.base or self.test_naming == TEST_NAMING
 
     @property
     def entry(self) -> str:

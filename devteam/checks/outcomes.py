@@ -75,6 +75,7 @@ class CheckOutcome:
     earlier: Sequence[Command] = ()
     error: str = ""  # The type of the exception that ended a test.
     raised_in_app: bool = False
+    obstacle: str = ""  # What in devteam's set-up is likely to have made it fail.
 
     @property
     def passed(self) -> bool:

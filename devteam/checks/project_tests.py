@@ -24,9 +24,9 @@ class ProjectTests:
     environment: Environment
     run_suite: RunSuite
 
-    def all(self, files: Files) -> TestRun | None:
+    def all(self, files: Files, kind: CheckKind = "existing") -> TestRun | None:
         """None if the project has no tests."""
-        runs = [self._whole(files, suite) for suite in self.environment.suites_with_tests]
+        runs = [self._whole(files, suite, kind) for suite in self.environment.suites_with_tests]
         if not runs and self.environment.unclaimed:
             return TestRun(Outcome(1, "", ""), {path: without_runner(path) for path in self.environment.unclaimed})
         return joined_runs(runs) if runs else None
@@ -81,8 +81,8 @@ class ProjectTests:
         cause = NOT_PICKED_UP if run.tests else describe(run.outcome)
         return TestRun(run.outcome, {path: CheckOutcome(path, "test", path, "not_run", cause)})
 
-    def _whole(self, files: Files, suite: Suite) -> TestRun:
-        found = self.run_suite(files, suite, "existing", ())
+    def _whole(self, files: Files, suite: Suite, kind: CheckKind) -> TestRun:
+        found = self.run_suite(files, suite, kind, ())
         run, name = replace(found, tests=dict(found.tests)), whole_run(suite.folder)
         if not run.passing:
             for test in [t for t in run.tests.values() if t.error not in _ANSWERS and not t.raised_in_app]:

@@ -118,4 +118,7 @@ class Shell:
         except (ValueError, KeyError, tarfile.TarError):
             return None
         sent = suite.safe({path: self._there[path] for path in found if path in self._there})
-        return None if outcome.exceeded else {path: file for path, file in found.items() if file != sent.get(path)}
+        changed = {path: file for path, file in found.items() if file != sent.get(path)}
+        if suite.checkout:
+            changed = {path: suite.checkout.stored(path, file) for path, file in changed.items()}
+        return None if outcome.exceeded else changed

@@ -13,6 +13,7 @@ from devteam.checks.runners.startup import WEB_PORT
 from devteam.checks.sessions import Command, Session
 from devteam.run.result import Requirement
 from devteam.team.templates import render
+from devteam.workspace.trees import code_of, nodes_in
 
 _FIXTURES = Path(__file__).with_name("inside") / "fixtures.py.jinja"
 SHARED_FIXTURES = '"""The fixtures that the tests share. Each test gets a fresh copy of the app."""'
@@ -32,8 +33,10 @@ def set_aside_disputed(request):
 '''
 
 
-def test_files(evidence: Evidence) -> dict[str, str]:
+def test_files(evidence: Evidence, *, with_sessions: bool = True) -> dict[str, str]:
     files = {path: _with_disputes(path, text, evidence) for path, text in evidence.test_files.items()}
+    if not with_sessions:
+        return files
     for path, number, session in evidence.numbered_sessions():
         files[path] = files.get(path, _heading(path, evidence)) + _test(path, number, session, evidence)
     return files | shared_fixtures(evidence)
@@ -128,4 +131,24 @@ def _with_disputes(path: str, text: str, evidence: Evidence) -> str:
         for name, dispute in evidence.disputed.items()
         if name.startswith(f"{path}::")
     }
-    return text + _DISPUTE_FIXTURE.format(quotes=quotes) if quotes and path.endswith(".py") else text
+    if not quotes:
+        return text
+    return text + _DISPUTE_FIXTURE.format(quotes=quotes) if path.endswith(".py") else _with_skips(path, text, quotes)
+
+
+def _with_skips(path: str, text: str, quotes: dict[str, str]) -> str:
+    """Marks JavaScript's disputed tests as skipped, in the way that all its runners know."""
+    titles, data = {name.rpartition(" > ")[2]: quote for name, quote in quotes.items()}, text.encode()
+    for call in reversed([node for node in nodes_in(path, text) if node.type == "call_expression"]):
+        function, arguments = call.named_children[0], call.named_children[-1].named_children
+        if not (arguments and (quote := titles.get(re.sub(r"\\(.)", r"\1", code_of(arguments[0])[1:-1])))):
+            continue
+        reason = f"disputed, as the spec says: {' '.join(quote.split())}"
+        if code_of(function) in ("test", "it"):
+            at, mark = function.end_byte, f".skip /* {reason.replace('*/', '* /')} */"
+        elif code_of(function).endswith(".test"):  # A subtest of node:test has no such method.
+            at, mark = arguments[0].end_byte, f", {{ skip: {json.dumps(reason)} }}"
+        else:
+            continue
+        data = data[:at] + mark.encode() + data[at:]
+    return data.decode()

@@ -30,11 +30,12 @@ from devteam.run.settings import Settings
 from devteam.sandbox.choose import open_sandbox
 from devteam.sandbox.protocol import File, Files, Sandbox, digest_of, text_file
 from devteam.team.schema import App, AppKind
+from devteam.workspace.checkout import Checkout
 from devteam.workspace.paths import is_secret_path
 
 _INSIDE = Path(__file__).with_name("inside")
 _TOOLS = (
-    "run_pytest.py check_syntax.py open_page.py try_package.py "
+    "run_pytest.py check_syntax.py open_page.py try_package.py list_packages.py "
     "plugins/devteam_report.py plugins/devteam_trace.py "
     "reporting/node reporting/node_reporter.mjs "
     "reporting/mocha_reporter.cjs"
@@ -50,6 +51,7 @@ class CheckSuite:
         self.loads = 0  # So that a shell can tell whether its files are still there.
         self._environment = Environment()
         self.kind: AppKind = "terminal"
+        self.checkout: Checkout | None = None  # A new app has no attributes.
         self._launched: App | None = None
         self._runs: dict[str, TestRun] = {}
         sandbox.install("checks", {path: text_file((_INSIDE / path).read_text("utf-8")) for path in _TOOLS.split()})
@@ -179,6 +181,8 @@ class CheckSuite:
             startup.start_display(self.sandbox)
 
     def safe(self, files: Files) -> dict[str, File]:
+        """The files as the sandbox gets them: checked out, and without secrets."""
+        files = self.checkout.of(files) if self.checkout else files
         return {path: self._blanked(file) for path, file in files.items() if not is_secret_path(path)}
 
     def _blanked(self, file: File) -> File:

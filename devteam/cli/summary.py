@@ -57,12 +57,12 @@ def person_at(terminal: Terminal, wanted: bool) -> Callable[[Question], str] | N
 
 
 def print_result(result: Result, output: str) -> None:
-    """A stopped run prints no report, which a CI system could take for a clean one."""
+    """A stopped run prints what it found, but no report file, which a CI system could take for a whole one."""
     if result.verdict == "stopped":
         report_error(result.reason)
         if result.dir:
             tell(f"The run stopped, and nothing is lost. Continue with: devteam resume {_shown(result.dir)}")
-    if output == "json" or result.verdict != "stopped":
+    if output == "json" or result.verdict != "stopped" or (result.findings and output in ("text", "github")):
         if result.posted is False and output != "github":
             # A runner reads annotations from either stream, and stdout may be a report file.
             print(FORMATS["github"](result), file=sys.stdout if output == "text" else sys.stderr)

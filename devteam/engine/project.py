@@ -7,19 +7,21 @@ from devteam.agent.agent import Agent
 from devteam.agent.tools.scratch import Scratch
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import TEST_NAMING, Evidence
+from devteam.checks.gate import Gate
 from devteam.checks.sessions import programs_in
 from devteam.checks.shell import Shell
-from devteam.checks.strength.meter import StrengthMeter
 from devteam.engine.context import RunContext
 from devteam.environment.conventions import Conventions, conventions_of
 from devteam.environment.manifests import joined
 from devteam.environment.packages import users_packages
 from devteam.replies.changes import Proposal, proposal_in, refuse_kept_files
 from devteam.run.errors import UnusableReply
-from devteam.sandbox.protocol import Files
+from devteam.run.events import Notice
+from devteam.sandbox.protocol import File, Files
 from devteam.team.schema import App
 from devteam.workspace.branch import WorkBranch
 from devteam.workspace.policy import WritePolicy
+from devteam.workspace.privacy import PrivateFiles, private_files, public_text
 from devteam.workspace.repository import Changes, Repository, applied
 
 
@@ -44,11 +46,29 @@ class Project:
     def _use_sandbox_of(self, run: RunContext) -> None:
         installs = not (run.settings.image or run.team.app.image)
         self.evaluator = Evaluator(self.repository, lambda: run.suite, run.log, installs=installs)
-        self.strength = StrengthMeter(self.evaluator, run.log)
+        self.gate = Gate(self.evaluator, run.log)
 
     @property
     def base_files(self) -> Files:
         return self.repository.files(self.base)
+
+    @property
+    def private(self) -> PrivateFiles:
+        return private_files(self.repository, self.base)
+
+    def for_commands(self, files: Files) -> dict[str, File]:
+        """The files that a command may have if a role will read its output."""
+        private = self.private.from_commands
+        return {path: file for path, file in files.items() if path not in private}
+
+    def guide(self, commit: str | None, path: str) -> str:
+        """The text of a file such as `AGENTS.md`, which may be a link to another."""
+        text = public_text(self.repository, commit, path)
+        if text is None and path in self.repository.files(commit):
+            notice = f"{path} is not shown to the team: it is ignored, or leads to no tracked text file that is public."
+            if all(event.text != notice for event in self._run.log.of(Notice)):
+                self._run.log.notice(notice, warning=True)
+        return text or ""
 
     def first_evidence(self, app: App, spec: str) -> Evidence:
         """How the project's own tests run, and with which packages."""
@@ -101,8 +121,8 @@ class Project:
             return None
         suites = self.evaluator.environment(evidence).suites_with_tests
         return Scratch(
-            start=self.evaluator.shareable(evidence, files),
-            unseen=frozenset(evidence.hidden),
+            start=self.for_commands(files),
+            unseen=self.private.from_prompts,
             policy=policy,
             writes=[] if is_read_only else agent.role.writes,
             shell=Shell(self.evaluator, evidence, self.repository.ignored),

@@ -30,6 +30,19 @@ from devteam.workspace.paths import SCRIPT_SUFFIXES, is_runnable_test
 
 PYTEST, OWN_COMMAND = "pytest", "your test command"
 _PYTHONS = ("3.12", "3.13", "3.14", "3.11", "3.15", "3.10")  # In order of preference.
+_TEST_MARKERS = {
+    suffix: marker
+    for suffixes, marker in {
+        ".java .kt .scala .groovy": rb"@(Parameterized)?Test\b|extends \w*(TestCase|Suite|Spec|Specification)\b",
+        ".rs": rb"#\[(\w+::)?test\]",
+        ".cs .fs": rb"\[<?(Fact|Theory|Test|TestCase|TestMethod)\b",
+        ".php .swift .rb": rb"(extends|:|<) [\w\\:]*(TestCase|Minitest::Test)\b",
+        ".c .cc .cpp .cxx": rb"(?m)^(TEST|TEST_F|TEST_CASE|BOOST_AUTO_TEST_CASE)\(",
+        ".exs": rb"use ExUnit\.Case",
+        ".dart": rb"package:(flutter_)?test/",
+    }.items()
+    for suffix in suffixes.split()
+}
 
 
 @dataclass(frozen=True)
@@ -95,8 +108,15 @@ def detect(
         found = tuple(path for suite in environment.suites for path in suite.tests) or tuple(tests)
         environment.suites, environment.notes = [Suite(folder, OWN_COMMAND, test_command, test_command, found)], []
     else:
-        environment.unclaimed = [p for p in tests if not p.endswith(".py") and not environment.suite_for(p)]
+        tests += [path for path in (joined(folder, p) for p in under(folder, own)) if _holds_tests(path, own)]
+        environment.unclaimed = [p for p in dict.fromkeys(tests) if not (p.endswith(".py") or environment.suite_for(p))]
     return environment
+
+
+def _holds_tests(path: str, files: Files) -> bool:
+    """For the languages whose tests are known by their content, and not by the file's name."""
+    marker = _TEST_MARKERS.get(posixpath.splitext(path)[1])
+    return bool(marker and not is_aside(path.partition("/src/")[0]) and re.search(marker, files[path].data))
 
 
 def fitted_settings(settings: Settings, files: Files, folder: str) -> Settings:

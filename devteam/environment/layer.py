@@ -21,6 +21,7 @@ from devteam.sandbox.protocol import File, Files, LayerBuilder, Outcome, digest_
 from devteam.workspace.paths import is_named_in
 
 SUMMARY_FILE = "summary.json"
+SETUP_MADE = "The set-up command made"
 _KEEP_RESULTS = Path(__file__).with_name("inside") / "keep_results.sh"
 _MANIFESTS = {*PYTHON_MANIFESTS, NODE_MANIFEST, *OTHER_MANIFESTS, "Makefile", "justfile", "go.sum", "go.work"}
 _LOCK_OR_LIST = re.compile(r".*(\.lock|-lock\.\w+|\.gemspec|\.csproj)|.*requirements.*")
@@ -128,7 +129,7 @@ class Layer:
         made = {line.removeprefix("./").partition("/")[0] for line in outcome.stdout.splitlines()}
         if self.setup and (made := {name for name in made if not _LOCK_OR_LIST.fullmatch(name)}):
             self._notes.append(
-                f"The set-up command made {', '.join(sorted(made)[:5])}, which does not follow changes to the code. "
+                f"{SETUP_MADE} {', '.join(sorted(made)[:5])}, which does not follow changes to the code. "
                 "Build the project's own code in --test-command."
             )
 

@@ -4,7 +4,7 @@ import json
 from functools import cached_property
 
 from devteam.environment.detect import Environment
-from devteam.environment.layer import SUMMARY_FILE, Layer, Setup
+from devteam.environment.layer import SETUP_MADE, SUMMARY_FILE, Layer, Setup
 from devteam.environment.python.build import Built, build
 from devteam.environment.python.interpreter import Interpreter, NoPython, interpreter_of, venv_files
 from devteam.environment.python.wheels import NoSuchWheel
@@ -34,6 +34,11 @@ class Provider:
     @cached_property
     def interpreter(self) -> Interpreter:
         return interpreter_of(self._sandbox)
+
+    @property
+    def lacking(self) -> list[str]:
+        """The notes on packages that are missing, or at other versions than the project's."""
+        return [note for note in self.notes if not note.startswith(SETUP_MADE)]
 
     def enter(self, environment: Environment, trusted: Files, files: Files) -> None:
         """The set-up command runs on the `trusted` files, and the project's build on `files`."""

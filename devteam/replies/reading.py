@@ -99,7 +99,8 @@ class _Reader:
         lines = [line.strip() for line in body.split("\n") if line.strip()]
         is_husk = len(lines) <= 3 and all(map(_COMMENT.match, lines))
         if is_edit(body):
-            self._write(path, apply_edits(path, before, body))
+            refuse_placeholders(path, edited := apply_edits(path, before, body), before)
+            self._write(path, edited)
         elif is_husk and (
             reading.texts.get(path, "") is None or path in requested_removals(self._request, self._existing)
         ):

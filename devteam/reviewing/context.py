@@ -17,6 +17,7 @@ from devteam.reviewing.steps import holds
 from devteam.run.text import shorten
 from devteam.team.profiles import leading_role
 from devteam.team.schema import Phase, Product
+from devteam.workspace.privacy import private_files
 from devteam.workspace.repository import Repository
 
 _CONVENTION_FILES = ("AGENTS.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md", "SPEC.md")
@@ -48,7 +49,7 @@ class ReviewContext:
 
     @cached_property
     def conventions(self) -> str:
-        written = [self.text(self.job.trusted, name) for name in _CONVENTION_FILES]
+        written = [self.project.guide(self.job.trusted, name) for name in _CONVENTION_FILES]
         changed = self.diff(self.job.head).files
         rules = self.run.settings.review.rules.items()
         by_path = [f"In {glob}: {rule}" for glob, rule in rules if any(matches(path, [glob]) for path in changed)]
@@ -66,8 +67,7 @@ class ReviewContext:
         return (phase for phase in self.phases(produces) if holds(phase.when, state))
 
     def scratch_for(self, phase: Phase, head: str, protected: Collection[str] = ()) -> Scratch | None:
-        files = self.repository.files(head)
-        evidence = self.evidence.model_copy(update={"hidden": sorted(self.repository.ignored(files))})
+        files, evidence = self.repository.files(head), self.evidence
         return self.project.scratch(
             self.run.agents[phase.role],
             evidence,
@@ -78,8 +78,10 @@ class ReviewContext:
         )
 
     def text(self, commit: str, path: str) -> str:
+        """Empty for a secret, so that no finding can quote one."""
         file = self.repository.files(commit).get(path)
-        return (file and file.text) or ""
+        is_private = path in private_files(self.repository, commit).from_commands
+        return (file and not is_private and file.text) or ""
 
     def builder_for(self, phase: Phase, key: str, change: str, **sections: Section) -> PromptBuilder:
         agent = self.run.agents[phase.role]

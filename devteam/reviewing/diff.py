@@ -1,7 +1,7 @@
 """The change under review, read from local git, and split into parts that fit a prompt."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from fnmatch import fnmatch, fnmatchcase
@@ -9,7 +9,8 @@ from fnmatch import fnmatch, fnmatchcase
 from devteam.run.result import Skipped
 from devteam.run.text import printable
 from devteam.sandbox.protocol import File
-from devteam.workspace.paths import folders_of, is_secret_path
+from devteam.workspace.paths import folders_of
+from devteam.workspace.privacy import private_files
 from devteam.workspace.repository import PLAIN_DIFF, Repository
 from devteam.workspace.trees import function_lines
 
@@ -80,6 +81,8 @@ class Diff:
 
 def read_diff(repository: Repository, base: str, excluded: Sequence[str], head: str) -> Diff:
     before, after, diff = repository.files(base), repository.files(head), Diff()
+    # Ignored code is read, or a change could hide its own by ignoring it.
+    private = private_files(repository, base).from_commands | private_files(repository, head).from_commands
     fields = iter(repository.git("diff-tree", "-r", "-z", "-M", "--no-abbrev", base, head).split("\0"))
     for entry in filter(None, fields):
         _, _, old_blob, new_blob, letter = entry.split()
@@ -88,7 +91,11 @@ def read_diff(repository: Repository, base: str, excluded: Sequence[str], head: 
         status = {"A": "new", "D": "deleted", "R": f"renamed from {printable(old_path)}"}.get(letter[0], "changed")
         change, old, new = FileChange(path, status, old_path), before.get(old_path), after.get(path)
         is_excluded = matches(path, excluded) and matches(old_path, excluded)
-        if reason := "left out by devteam.toml" if is_excluded else _why_skipped(path, new or old):
+        if (
+            reason := "left out by devteam.toml"
+            if is_excluded
+            else _why_skipped(path, new or old, {path, old_path} & private)
+        ):
             diff.skipped.append(Skipped(path=printable(path), reason=reason))
         elif old_blob == new_blob:
             diff.files[path] = change
@@ -192,10 +199,10 @@ def single_edit(before: str, after: str) -> tuple[int, int, str] | None:
     return start + 1, end, "\n".join(new[new_start:new_end])
 
 
-def _why_skipped(path: str, file: File | None) -> str | None:
+def _why_skipped(path: str, file: File | None, private: Collection[str]) -> str | None:
     if file is None:
         return "submodule or reserved path"
-    if is_secret_path(path):
+    if private:
         return "may hold secrets"
     if any(fnmatch(path.rpartition("/")[2], pattern) for pattern in _GENERATED):
         return "lock or generated file"

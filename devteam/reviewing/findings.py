@@ -6,11 +6,9 @@ from typing import Literal
 
 from devteam.agent.remarks import Remark
 from devteam.reviewing.diff import FileChange
-from devteam.run.result import Finding, Severity
+from devteam.run.result import Finding
 
 FailOn = Literal["proven", "critical", "major", "any", "never"]
-_CRITICAL = ("critical", "blocker", "blocking")
-_MINOR = ("minor", "low", "info", "note", "nit", "warning", "suggestion", "style")
 
 
 def located(remark: Remark, path: str, text: str) -> Finding | None:
@@ -29,7 +27,7 @@ def located(remark: Remark, path: str, text: str) -> Finding | None:
                 fingerprint=fingerprint(path, lines[at], str(lines[:at].count(lines[at]))),
                 path=path,
                 line=at + 1,
-                severity=_severity(remark.severity.lower()),
+                severity=remark.level,
                 quote=text.split("\n")[at].strip(),
                 problem=remark.problem.strip()[:2_000],
             )
@@ -62,10 +60,6 @@ def fingerprint(*parts: str) -> str:
 def blocks(finding: Finding, fail_on: FailOn) -> bool:
     by_severity = {"critical": ["critical"], "major": ["critical", "major"]}.get(fail_on, [])
     return fail_on == "any" or (fail_on != "never" and finding.proven) or finding.severity in by_severity
-
-
-def _severity(word: str) -> Severity:
-    return "critical" if word in _CRITICAL else "minor" if word in _MINOR else "major"
 
 
 def _starts_in(lines: list[str], at: int, wanted: str) -> bool:

@@ -1,4 +1,4 @@
-"""With `--fix`: the programmer repairs what was proven. A repair is kept only if the tests agree."""
+"""With `--fix`: the programmer repairs what was proven. A repair is kept only if it passes the gate."""
 
 from dataclasses import replace
 
@@ -6,6 +6,8 @@ from devteam.agent.dialogue import answer_in
 from devteam.agent.overview import Overview
 from devteam.agent.prompt import cut_to_fit
 from devteam.checks.evaluator import INSTALLATION
+from devteam.checks.evidence import Evidence
+from devteam.checks.gate import Delivery
 from devteam.checks.report import Report
 from devteam.checks.runners.results import WHOLE_RUN
 from devteam.reviewing.context import ReviewContext
@@ -14,8 +16,8 @@ from devteam.reviewing.proof_writing import proof_path
 from devteam.reviewing.state import ReviewState
 from devteam.run.errors import UnusableReply
 from devteam.run.result import Finding, Suggestion
-from devteam.run.text import unix_lines
-from devteam.sandbox.protocol import plain_files
+from devteam.run.text import shorten, unix_lines
+from devteam.sandbox.protocol import Files, plain_files
 from devteam.team.schema import Phase
 from devteam.workspace.paths import is_secret_path
 from devteam.workspace.repository import Changes, applied, texts_of
@@ -30,32 +32,15 @@ def fix_findings(context: ReviewContext, state: ReviewState) -> None:
     except UnusableReply as error:
         context.log.notice(f"The {role}'s replies stayed unusable. {error}", warning=True)
         return
-    must_pass = [name for name, passed in state.tests.items() if passed]
-    to_mend = [name for found in proven for name in _failing_tests(found) if name not in must_pass]
-    awaited = [name for name in to_mend if name in context.project.base_files]  # Files that do not load.
-    evidence = context.evidence.model_copy(
-        update={
-            "existing": must_pass + [name for name in to_mend if name not in awaited and not _is_whole(name)],
-            "awaited": awaited + ([] if must_pass else [name for name in to_mend if WHOLE_RUN in name]),
-            "ended_well": any(map(_is_whole, to_mend)),
-            "test_files": _proofs(context, state.fixed + proven),
-        }
-    )
-    evaluator, files = context.project.evaluator, context.repository.files(state.head)
-    report = evaluator.evaluate(evidence, applied(changes, files))
+    files = applied(changes, context.repository.files(state.head))
+    report = context.project.evaluator.evaluate(_evidence_for(context, state, proven), files)
     mended = [finding for finding in proven if _is_mended(context, finding, report)]
-    broken = [name for name in must_pass if name not in report.passing]
-    broken += [
-        found.failing_test or proof_path(context, found)
-        for found in state.fixed
-        if not _is_mended(context, found, report)
-    ]
-    if broken or not mended:
-        state.setback = f"Your last repair was dropped: it {f'broke {broken[0]}' if broken else 'mended nothing'}."
+    proofs = plain_files(_proofs(context, mended))
+    if objection := _objection(context, state, {**files, **proofs}, mended, report):
+        state.setback = f"Your last repair was dropped. {objection}"
         context.log.notice(state.setback.replace("Your last", "The"), warning=True)
         return
     _suggest(context, state, changes, mended[0])
-    proofs = plain_files(_proofs(context, mended))
     problems = "\n".join(f"- {finding.path}: {' '.join(finding.problem.split())}" for finding in mended)
     message = f"Fix what the review proved\n\n{problems}"
     state.head = context.project.branch.commit(state.head, {**changes, **proofs}, role, message)
@@ -64,6 +49,36 @@ def fix_findings(context: ReviewContext, state: ReviewState) -> None:
     state.fixed += mended
     state.findings, state.setback = [finding for finding in state.findings if finding not in mended], ""
     state.tried = [name for name in state.tried if all(name != finding.fingerprint for finding in mended)]
+
+
+def _evidence_for(context: ReviewContext, state: ReviewState, findings: list[Finding]) -> Evidence:
+    """What must hold for a repair of these findings."""
+    must_pass = [name for name, passed in state.tests.items() if passed]
+    to_mend = [name for found in findings for name in _failing_tests(found) if name not in must_pass]
+    awaited = [name for name in to_mend if name in context.project.base_files]  # Files that do not load.
+    return context.evidence.model_copy(
+        update={
+            "existing": must_pass + [name for name in to_mend if name not in awaited and not _is_whole(name)],
+            "awaited": awaited + ([] if must_pass else [name for name in to_mend if WHOLE_RUN in name]),
+            "ended_well": any(map(_is_whole, to_mend)),
+            "test_files": _proofs(context, state.fixed + findings),
+        }
+    )
+
+
+def _objection(context: ReviewContext, state: ReviewState, files: Files, mended: list[Finding], report: Report) -> str:
+    """Why a repair cannot be kept. It need not mend every finding, but what it delivers must pass the gate."""
+    if broken := [name for name, passed in state.tests.items() if passed and name not in report.passing]:
+        return f"It broke {broken[0]}."
+    if not mended:
+        return "It mended nothing."
+    base = context.project.base_files
+    written = [path for path in base.keys() | files.keys() if files.get(path) != base.get(path)]
+    result = context.project.gate.decide(
+        Delivery(_evidence_for(context, state, mended), files, written, is_proven=True)
+    )
+    failures = [shorten(check.actual, 1_500) for check in result.checks if not check.passed]
+    return "" if result.verdict == "passed" else "\n".join([result.reason, *failures[:1]])
 
 
 def _is_whole(name: str) -> bool:
@@ -89,7 +104,7 @@ def _failing_tests(finding: Finding) -> list[str]:
 
 def _ask_for_repair(context: ReviewContext, state: ReviewState, phase: Phase, proven: list[Finding]) -> Changes:
     files = context.repository.files(state.head)
-    agent, unseen = context.run.agents[phase.role], context.repository.ignored(files)
+    agent, unseen = context.run.agents[phase.role], context.project.private.from_prompts
     failures = "\n\n".join([*(agent.render("proven", finding=finding) for finding in proven), state.setback])
     first = sorted({finding.path for finding in proven if finding.test}) or list(context.diff(state.head).files)
     visible = {path: file for path, file in files.items() if path not in unseen and not is_secret_path(path)}

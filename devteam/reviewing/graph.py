@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
+from devteam.checks.appraisal import strength_shortfall
+from devteam.checks.old_failures import remark_on_old_failures
 from devteam.engine.context import RunContext
 from devteam.engine.graph import END, Graph, Route
 from devteam.engine.runner import Workflow
@@ -13,12 +15,15 @@ from devteam.reviewing.fixing import fix_findings
 from devteam.reviewing.github import post_review
 from devteam.reviewing.proof import prove_findings
 from devteam.reviewing.reading import read_change
-from devteam.reviewing.regressions import find_regressions
+from devteam.reviewing.regressions import changes_code, find_regressions, measure_strength
 from devteam.reviewing.state import ReviewState
 from devteam.reviewing.summary import summary_of
+from devteam.run.errors import UsageError
 from devteam.run.events import StepStarted
 from devteam.run.result import Result, Tally
 from devteam.team.schema import Loop, enabled_in
+from devteam.workspace.paths import SOURCE_SUFFIXES
+from devteam.workspace.repository import entries
 
 Action = Callable[[ReviewContext, ReviewState], None]
 
@@ -50,13 +55,29 @@ class Review(Workflow[ReviewState]):
         remember_dismissals(context)
 
     def begin(self) -> ReviewState:
-        if self._context.repository.is_dirty():
-            self._context.log.notice("Only commits are reviewed. Uncommitted work is neither seen nor touched.")
-        return ReviewState(head=self._context.job.head)
+        context, repository = self._context, self._context.repository
+        if repository.is_dirty():
+            diff = context.diff(context.job.head)
+            # A CI job may have written its report here, which is no work.
+            new = entries(repository.git("ls-files", "-z", "--others", "--exclude-standard"))
+            has_work = repository.is_dirty(untracked="no") or any(path.endswith(SOURCE_SUFFIXES) for path in new)
+            if has_work and not (diff.files or diff.skipped):
+                raise UsageError("All of the work is uncommitted, and a review reads only commits. Commit it first.")
+            context.log.notice("Only commits are reviewed. Uncommitted work is neither seen nor touched.")
+        return ReviewState(head=context.job.head)
 
     def result(self, state: ReviewState) -> Result:
         assert state.result
         return state.result
+
+    def stopped(self, state: ReviewState, result: Result) -> Result:
+        """What was found by then is not lost, as when the code host refuses the review."""
+        stop = result.model_dump(include={"verdict", "reason", "exit_code"})
+        if state.result:
+            return state.result.model_copy(update=stop)
+        for finding in state.findings:
+            finding.blocking = blocks(finding, self._context.job.fail_on)
+        return result.model_copy(update={"findings": state.findings})
 
     def _after_proof(self, state: ReviewState) -> str:
         chain = self._context.run.team.chain
@@ -89,8 +110,10 @@ def _conclude(context: ReviewContext, state: ReviewState) -> None:
     reason = f"{blocking} blocking of {len(findings)} findings; {proven} proven." if findings else "No findings."
     if state.dropped:
         reason += f" {len(state.dropped)} dropped."
-    if is_weak := _is_too_weak(context, state):
-        reason += f" Under --strict, the tests must catch {context.run.settings.min_strength:.0%} of the planted bugs."
+    if shortfall := _shortfall(context, state):
+        reason += f" Under --strict, {shortfall}."
+    if state.old_failures:
+        reason += f" {remark_on_old_failures(state.old_failures)}"
     if state.not_run:
         reason += " Some of the project's tests did not run."
     if landing:
@@ -104,7 +127,7 @@ def _conclude(context: ReviewContext, state: ReviewState) -> None:
             if diff.skipped
             else "There is no change to review."
         )
-    failed = bool(blocking or state.incomplete or is_weak)
+    failed = bool(blocking or state.incomplete or shortfall)
     holds = bool(state.tests) and all(state.tests.values()) and not (state.not_run or state.findings)
     state.result = Result(
         verdict="failed" if failed else "passed" if holds else "completed",
@@ -123,9 +146,15 @@ def _conclude(context: ReviewContext, state: ReviewState) -> None:
     state.result.summary = summary_of(context, state.result) if diff.files or diff.skipped else ""
 
 
-def _is_too_weak(context: ReviewContext, state: ReviewState) -> bool:
-    settings, strength = context.run.settings, state.strength
-    return bool(settings.strict and strength and strength.caught < settings.min_strength * strength.total)
+def _shortfall(context: ReviewContext, state: ReviewState) -> str:
+    settings = context.run.settings
+    if not (settings.strict and context.diff(context.job.head).files):
+        return ""
+    if state.not_run or not state.tests:
+        return "all the project's tests must run" if state.not_run else "the project must have tests"
+    if state.fixed:
+        state.strength = measure_strength(context, state)
+    return strength_shortfall(state.strength, settings.min_strength) if changes_code(context, state.head) else ""
 
 
 def _unchanged_lines(context: ReviewContext) -> set[str]:

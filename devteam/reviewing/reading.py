@@ -6,7 +6,7 @@ from functools import partial
 
 from devteam.agent.answers import parse_json
 from devteam.agent.dialogue import answer_in
-from devteam.agent.remarks import Remark, Remarks
+from devteam.agent.remarks import Remark, Remarks, ask_for_remarks
 from devteam.engine.threads import side_by_side
 from devteam.environment.manifests import joined
 from devteam.model.exchange import CHARACTERS_PER_TOKEN
@@ -20,7 +20,6 @@ from devteam.run.errors import UnusableReply
 from devteam.run.result import Finding, Skipped
 from devteam.run.text import printable, shorten
 from devteam.team.schema import Parallel, Phase, enabled_in, phases_in
-from devteam.workspace.paths import is_secret_path
 
 _Reading = tuple[list[Remark], UnusableReply | None]
 _SEVERITIES = ("critical", "major", "minor")
@@ -111,7 +110,8 @@ def _remarks(context: ReviewContext, state: ReviewState, phase: Phase, size: int
         for part in context.diff(state.head).parts(size):
             builder = replace(context.builder_for(phase, fingerprint(part), part), recall=part)
             prompt = replace(builder.for_findings(), scratch=context.scratch_for(phase, state.head))
-            yield from answer_in(phase, context.run.agents, prompt, partial(parse_json, Remarks)).findings
+            ask, parse = partial(answer_in, phase, context.run.agents, prompt), partial(parse_json, Remarks)
+            yield from ask_for_remarks(ask, parse, lambda remark: bool(_placed(context, state, remark)[1]))
     except ContextOverflow as error:
         if size <= _SMALLEST_PART:
             raise
@@ -119,7 +119,8 @@ def _remarks(context: ReviewContext, state: ReviewState, phase: Phase, size: int
         yield from _remarks(context, state, phase, min(size // 2, part_size(context, phase)))
 
 
-def _verified(context: ReviewContext, state: ReviewState, remark: Remark) -> Finding | None:
+def _placed(context: ReviewContext, state: ReviewState, remark: Remark) -> tuple[str, Finding | None]:
+    """The path that a remark means, and its finding if the code that it quotes is there."""
     changes, files = context.diff(state.head).files, context.repository.files(state.head)
     spellings = [remark.path.removeprefix(prefix) for prefix in ("", "./", "b/", "a/")]
     spellings += [
@@ -127,10 +128,15 @@ def _verified(context: ReviewContext, state: ReviewState, remark: Remark) -> Fin
         *(c.path for c in changes.values() if c.old_path == remark.path),
     ]
     path = next((path for path in spellings if path in files or path in changes), remark.path)
-    finding = None if is_secret_path(path) else located(remark, path, context.text(state.head, path))
+    finding = located(remark, path, context.text(state.head, path))
     if (change := changes.get(path)) and not (finding and any(finding.line in edit.new for edit in change.edits)):
         removed = located_in_removed(remark, change, context.text(context.job.base, change.old_path))
         finding = finding if finding and abs(finding.line - (remark.line or 0)) < 2 else removed or finding
+    return path, finding
+
+
+def _verified(context: ReviewContext, state: ReviewState, remark: Remark) -> Finding | None:
+    (path, finding), changes = _placed(context, state, remark), context.diff(state.head).files
     if not finding:
         drop(context, state, path, f"The code that it quotes is not there. It said: {remark.problem}")
     elif matches(path, context.run.settings.review.exclude) and path not in changes:

@@ -1,9 +1,13 @@
 """The project's own tests, at the merge base and at the head. Only a new failure is a finding."""
 
+import re
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from devteam.checks.comparison import covers, lacks_a_package, require_tested, successors
-from devteam.checks.evaluator import INSTALLATION
+from devteam.checks.evaluator import INSTALLATION, missing_test
+from devteam.checks.flakes import BECAME_FLAKY
+from devteam.checks.old_failures import causes_of
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.report import Report
 from devteam.checks.runners.results import UNFINISHED, WHOLE_RUN, TestRun, by_file, without_runner
@@ -14,7 +18,7 @@ from devteam.reviewing.state import ReviewState
 from devteam.run.events import Checked
 from devteam.run.result import Finding, Strength
 from devteam.sandbox.protocol import Outcome
-from devteam.workspace.paths import is_test_path
+from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 
 
 def find_regressions(context: ReviewContext, state: ReviewState) -> None:
@@ -45,29 +49,51 @@ def find_regressions(context: ReviewContext, state: ReviewState) -> None:
     gaps = evaluator.gaps(evidence, state.head) if unguarded else []
     state.not_run = require_tested(unguarded, gaps, context.run.settings, context.log) + by_file(broken)
 
-    flaky = evaluator.pass_when_repeated(evidence, state.head, failing) if failing else set()
+    flaky = set[str]()
+    if failing:
+        flaky = evaluator.flaky_among(
+            evidence, failing, evaluator.shareable(evidence, context.project.base_files), state.head
+        )
     for name in sorted(flaky):
-        context.log.notice(f"{name} failed once and then passed, so it is no finding.", warning=True)
+        context.log.notice(f"{name} is flaky, with and without the change, so it is no finding.", warning=True)
     state.tests = {name: test.passed for name, test in now.items()}
-    if failing := [test for test in failing if test.id not in flaky]:
-        state.findings += findings_by_cause(context, state.head, failing)
+    state.old_failures = causes_of([test for test in after.failing if _failed(old.get(test.id))])
+    failing = [
+        replace(test, details=f"{BECAME_FLAKY}\n{test.details}") if test.id in evaluator.unsteady else test
+        for test in failing
+        if test.id not in flaky
+    ]
     gone = [name for name, test in old.items() if test.passed and name not in now and not name.endswith(WHOLE_RUN)]
-    state.findings += _lost([name for name in gone if not any(covers(test, name) for test in not_run)], after)
+    gone = [name for name in gone if not any(covers(test, name) for test in not_run)]
+    vanished = [missing_test(name, after) for name in gone if not _is_taken_out(context, name, after)]
+    state.tests |= {test.id: False for test in vanished}
+    if failing or vanished:
+        state.findings += findings_by_cause(context, state.head, failing + vanished)
+    state.findings += _lost([name for name in gone if name not in state.tests], after)
     if after.skipped:
         context.log.notice(f"{len(after.skipped)} of the project's tests are skipped.")
     if context.job.asks_opinions:
-        state.strength = _strength(context, state, [test for test in after.tests.values() if test.passed])
+        state.strength = measure_strength(context, state)
 
 
-def _strength(context: ReviewContext, state: ReviewState, passing: list[CheckOutcome]) -> Strength | None:
+def changes_code(context: ReviewContext, head: str) -> bool:
+    files = context.repository.files(head)
+    return any(
+        path in files and path.endswith(SOURCE_SUFFIXES) and not is_test_path(path) for path in context.diff(head).files
+    )
+
+
+def measure_strength(context: ReviewContext, state: ReviewState) -> Strength | None:
     """Bugs are planted in the lines that the change brings."""
     files, changes = context.repository.files(state.head), context.diff(state.head).files
-    if not passing or not any(path in files and not is_test_path(path) for path in changes):
+    run = context.project.evaluator.project_tests(context.evidence, state.head)
+    passing = [test for test in run.tests.values() if test.passed] if run else []
+    if not (passing and changes_code(context, state.head)):
         return None
     base = context.repository.files(context.job.base)
     before = {path: file for path, file in files.items() if path not in changes}
     before |= {path: base[change.old_path] for path, change in changes.items() if change.old_path in base}
-    return context.project.strength.measure(Report(context.evidence, passing), files, before)
+    return context.project.gate.strength.measure(Report(context.evidence, passing), files, before)
 
 
 def _failed(test: CheckOutcome | None) -> bool:
@@ -102,6 +128,24 @@ def _unclaimed(context: ReviewContext, now: dict[str, CheckOutcome]) -> list[Che
     suffixes = tuple({f".{path.rpartition('.')[2]}" for path in context.diff(context.job.head).files} - {".sh"})
     paths = context.project.evaluator.environment(context.evidence).unclaimed
     return [without_runner(path) for path in paths if path.endswith(suffixes) and path not in now]
+
+
+def _is_taken_out(context: ReviewContext, name: str, after: TestRun) -> bool:
+    """Whether the change skips or removes a test. One that is only absent from the report has stopped loading."""
+    place, function = name.partition("::")[0], name.partition("[")[0]
+    if {name, place} & after.skipped or any(other.partition("[")[0] == function for other in after.tests):
+        return True
+    title = re.split(r"::| > ", function)[-1].removesuffix("()")
+    is_still_loaded = any(other.partition("::")[0] == place for other in after.tests)
+    files, words = context.project.base_files, set(re.split(r"[./:]", place))
+    for change in context.diff(context.job.head).files.values():
+        old, new = context.text(context.job.base, change.old_path), context.text(context.job.head, change.path)
+        is_its_file = change.old_path == place or PurePosixPath(change.old_path).stem in words
+        if is_its_file and (change.path not in files or is_still_loaded):
+            return True
+        if (is_its_file or is_test_path(change.old_path)) and old.count(title) > new.count(title):
+            return True
+    return False
 
 
 def _lost(names: list[str], after: TestRun) -> list[Finding]:

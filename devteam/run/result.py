@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 Verdict = Literal["passed", "failed", "stopped", "completed"]
 Evidence = Literal["user", "model", "regression-only"]
+RequestKind = Literal["new-behaviour", "same-behaviour"]
 Severity = Literal["critical", "major", "minor"]
 CheckKind = Literal["example", "command", "existing", "test", "smoke"]
 USERS_KINDS: tuple[CheckKind, ...] = ("example", "command", "existing")
@@ -159,6 +160,7 @@ class Strength(BaseModel):
     possible: int = 0
     survivors: list[Survivor] = []
     never_loaded: list[str] = []
+    unmeasured: list[str] = []  # Changed code in a language in which no bug can be planted.
     notes: list[str] = []
 
 
@@ -174,6 +176,7 @@ class Spending(BaseModel):
 class Result(BaseModel):
     verdict: Verdict
     evidence: Evidence | None = None
+    request_kind: RequestKind | None = None
     reason: str
     exit_code: int
     command: str | None = None

@@ -7,7 +7,7 @@ from itertools import count
 
 from devteam.run.events import Committed, EventLog
 from devteam.workspace.app_folder import APP_BRANCH, AppFolder
-from devteam.workspace.landing import fast_forward
+from devteam.workspace.landing import fast_forward, undo_killed_landing
 from devteam.workspace.repository import Changes, Repository
 
 
@@ -38,6 +38,8 @@ class WorkBranch:
         self._folder = None if base else AppFolder(repository, log)
         self._first_name = repository.own_branch_name(f"{purpose}-{run_id[:6]}") if base else APP_BRANCH
         self.name, self._is_detached = self._first_name, False
+        if base and undo_killed_landing(repository):
+            log.notice("A landing was killed halfway. Your files are back as they were before it.", warning=True)
 
     def detached(self) -> "WorkBranch":
         """One that makes commits and moves nothing."""

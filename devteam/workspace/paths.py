@@ -11,6 +11,8 @@ from devteam.run.text import printable
 
 _RESERVED = re.compile(r"\.git|git~\d+|\.devteam|\.gitmodules|\.gitattributes|(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 _TEST_NAME = re.compile(r"test[_-].*|.*[_.-](test|spec)\.\w+|tests?\.\w+|.*_tests\.py|conftest\.py")
+_SECRET_FILE = re.compile(r"\.env(rc)?([._-].*)?|\.(netrc|pypirc|pgpass|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)")
+_SAMPLE_NAME = re.compile(r"example|sample|template|default|test")
 SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 SOURCE_SUFFIXES = (".py", *SCRIPT_SUFFIXES, ".rb", ".go", ".rs", ".java", ".c", ".cpp", ".php", ".sh")
 _TEST_FOLDERS = {"test", "tests", "__tests__", "__mocks__", "__snapshots__", "testdata"}
@@ -69,8 +71,11 @@ def is_runnable_test(path: str) -> bool:
 
 
 def is_secret_path(path: str) -> bool:
+    """Whether its name alone says that it holds secrets, as `.env`, `prod.env` and `.netrc` do."""
     name = path.rpartition("/")[2]
-    return name == ".env" or (name.startswith(".env.") and not name.endswith((".example", ".sample", ".template")))
+    if _SECRET_FILE.fullmatch(name):
+        return not name.endswith((".example", ".sample", ".template"))
+    return name.endswith(".env") and not (is_test_path(path) or _SAMPLE_NAME.search(name))
 
 
 def is_named_in(text: str, path: str) -> bool:

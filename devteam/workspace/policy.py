@@ -59,7 +59,12 @@ class WritePolicy:
             self._refuse_place(path, writes)
             self._refuse_evidence(path, after, is_tester)
         ignored = self.repository.ignored(changes) if self.base else set()
+        filters = self.repository.filters(self.base, changes) if self.base else {}
         for path, file in changes.items():
+            if file and path in filters:  # A commit holds the bytes as they are, which for git-crypt is in the clear.
+                raise UnusableReply(
+                    "forbidden", f"{path} goes through git's filter `{filters[path]}`, and cannot be written."
+                )
             # The checks would run without the first two kinds, so they would land untested.
             is_unreadable = file and path in self._files and self._files[path].text is None
             is_new_link = file and file.link and file not in self._files.values()

@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -42,7 +42,7 @@ class Repository:
             answers = os.fsdecode(_execute(folder, ("rev-parse", *questions))).split("\n")
         except GitRefused as error:
             raise _not_usable(folder, str(error)) from error
-        self.root, self.git_folder, self._common_folder = ((folder / answer).resolve() for answer in answers[:3])
+        self.root, self.git_folder, self.common_folder = ((folder / answer).resolve() for answer in answers[:3])
         self._no_object = "0" * (64 if answers[3] == "sha256" else 40)
         self._stored: dict[tuple[str, str], File] = {}
         self._tree = cache(self._read_tree)
@@ -131,9 +131,33 @@ class Repository:
         return {name: file for name in names if (file := file_at(self.root / name))}
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
-        listing = b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
-        answer = self.ask("check-ignore", "--no-index", "-z", "--stdin", stdin=listing) or ""
+        answer = self.ask("check-ignore", "--no-index", "-z", "--stdin", stdin=_listing(paths)) or ""
         return {path.removeprefix("./") for path in entries(answer)}
+
+    def attributes(self, commit: str | None, paths: Collection[str]) -> dict[str, dict[str, str]]:
+        """What `.gitattributes` says of each path, in a commit or else in the working tree."""
+        command = ("check-attr", "--all", "-z", "--stdin")
+        if commit and any(path.endswith(".gitattributes") for path in self.files(commit)):
+            with tempfile.TemporaryDirectory() as scratch:
+                index = str(Path(scratch, "index"))
+                self.git("read-tree", commit, GIT_INDEX_FILE=index)
+                answer = self.git(*command, "--cached", stdin=_listing(paths), GIT_INDEX_FILE=index)
+        else:
+            answer = self.git(*command, stdin=_listing(paths))
+        found: dict[str, dict[str, str]] = {path: {} for path in paths}
+        fields = answer.split("\0")
+        for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
+            found[path.removeprefix("./")][name] = value
+        return found
+
+    def filters(self, commit: str | None, paths: Collection[str]) -> dict[str, str]:
+        """The filter, such as `lfs` or `git-crypt`, of each path that has one in a commit or in the working tree."""
+        return {
+            path: attributes["filter"]
+            for source in dict.fromkeys([commit, None])
+            for path, attributes in self.attributes(source, paths).items()
+            if attributes.get("filter", "unset") not in ("set", "unset")
+        }
 
     def is_dirty(self, untracked: str = "normal") -> bool:
         return bool(self.git("status", "--porcelain", f"--untracked-files={untracked}", GIT_OPTIONAL_LOCKS="0"))
@@ -176,7 +200,7 @@ class Repository:
 
     def set_reference(self, reference: str, commit: str) -> None:
         """Only for devteam's own references, whose stale locks are ours to clear."""
-        if (lock := self._common_folder / f"{reference}.lock").exists():
+        if (lock := self.common_folder / f"{reference}.lock").exists():
             lock.unlink()
         self.git("update-ref", reference, commit)
 
@@ -232,6 +256,11 @@ def texts_of(files: Files) -> dict[str, str]:
 
 def entries(listing: str) -> list[str]:
     return [entry for entry in listing.split("\0") if entry]
+
+
+def _listing(paths: Iterable[str]) -> bytes:
+    """For git's `--stdin -z`. The dot keeps a name from being read as a pattern."""
+    return b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
 
 
 def git_program() -> str:

@@ -62,6 +62,23 @@ def imported_modules(text: str) -> set[str]:
     return {".".join(name.value for name in path) for path in paths}
 
 
+def required_modules(text: str) -> set[str]:
+    """The top-level modules that the code cannot run without, unlike one that it imports only if it can."""
+    required = set()
+    for node in _nodes(text, "import_name", "import_from"):
+        guard = node
+        while (guard := guard.search_ancestor("try_stmt", "if_stmt")) and not _is_import_guard(guard):
+            pass
+        paths = node.get_paths() if node.type == "import_name" else [] if node.level else [node.get_from_names()]
+        required |= set() if guard else {path[0].value for path in paths}
+    return required
+
+
+def _is_import_guard(statement: Any) -> bool:
+    heads = " ".join(part.get_code() for part in statement.children if part.type != "suite")
+    return bool(re.search(r"ImportError|ModuleNotFoundError|except\s*:|TYPE_CHECKING|version_info|platform", heads))
+
+
 def docstrings(text: str) -> list[str]:
     return [_value(node) for node in _nodes(text, "string") if node.parent.type == "simple_stmt"]
 

@@ -25,7 +25,12 @@ def tree_of(path: str, data: bytes) -> "Node":
 
 def nodes_in(path: str, text: str) -> Iterator["Node"]:
     """In the order of the text. A file in another language has none."""
-    waiting = [tree_of(path, text.encode(errors="replace"))] if path.endswith(SUFFIXES) else []
+    return descendants(tree_of(path, text.encode(errors="replace"))) if path.endswith(SUFFIXES) else iter(())
+
+
+def descendants(root: "Node") -> Iterator["Node"]:
+    """The node itself, and all that it holds."""
+    waiting = [root]
     while waiting:
         yield (node := waiting.pop())
         waiting += reversed(node.named_children)

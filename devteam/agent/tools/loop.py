@@ -5,6 +5,7 @@ its own key, and a resumed turn reads them back.
 """
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from devteam.agent.prompt import Prompt
 from devteam.agent.recalling import without_notes
+from devteam.agent.tools.by_products import kept_in
 from devteam.agent.tools.scratch import Scratch
 from devteam.agent.tools.toolbox import Toolbox
 from devteam.model.exchange import CHARACTERS_PER_TOKEN, Request
@@ -28,6 +30,13 @@ if TYPE_CHECKING:
 Answer = TypeVar("Answer")
 _NOTICED_REPEATS, _MOST_REPEATS, _CALLS_AFTER_THE_END = 3, 5, 2
 _CUT_DOWN_TO = 0.6  # Of the window, so that the next cut, which costs the cache, is far off.
+_CALL_AS_TEXT = (
+    r"""<(?:function|tool|(?:\w+:)?invoke)(?:_call)?(?:=| name=)['"]?(?:TOOL)\b"""
+    r"""|<(?:tool_call|function_call|tool_use)>|\[TOOL_CALLS\]"""
+    r"""|<\|(?:tool_call|python_tag)|tool\u2581call|to=functions\.(?:TOOL)\b"""
+    r"""|"(?:name|tool)":\s*+"(?:TOOL)",\s*+"(?:arguments|parameters|input|args)":"""
+    r"""|(?m:^(?:TOOL)\(\s*+(?:path|command|pattern)=)"""
+)
 
 
 class Turn(Generic[Answer]):
@@ -52,6 +61,7 @@ class Turn(Generic[Answer]):
         self._logged = {event.key: event for event in self._log.of(ToolUsed)}
         self._history: list[Message] = []
         self._seen: Counter[tuple[str, str, str]] = Counter()
+        self._edited: set[str] = set()
         self._used, self._is_over = 0, False
 
     def run(self, parse: Callable[[str], Answer], attempts: int) -> Answer:
@@ -64,12 +74,14 @@ class Turn(Generic[Answer]):
             if call.tool_calls and not call.cut_off and not is_last:
                 overtime += self._is_over
                 results = [self._result(f"{call.key}.{at}", asked) for at, asked in enumerate(call.tool_calls)]
-                self._history += [call.message, *results]
+                if self._has_call_as_text(call.reply):
+                    news = [Message(role="user", content=self._say("tool_call_as_text"))]
+                self._history += [call.message, *results, *news]
             else:
                 try:
                     # One that will not stop has still done its edits.
                     reply = "" if call.tool_calls and not call.cut_off else self._agent.usable_text(call)
-                    return parse(without_notes(reply) if self._takes_notes else reply)
+                    return parse(self._concluded(reply))
                 except UnusableReply as refusal:
                     self._agent.note_refusal(refusal)
                     if not (attempts := attempts - 1):
@@ -79,6 +91,21 @@ class Turn(Generic[Answer]):
                     self._history += [Message(role="assistant", content=said.strip() or "..."), *news]
             number += 1
             call = self._call(f"{self._prompt.key}#{number}", len(news))
+
+    def _concluded(self, reply: str) -> str:
+        """Takes from a final reply what is addressed to devteam, and returns the rest."""
+        if self._has_call_as_text(reply):
+            raise UnusableReply("tool", self._say("tool_call_as_text"))
+        kept, reply = kept_in(reply)
+        if dropped := self._scratch.drop_by_products(kept):
+            self._log.notice(
+                f"Left out what the {self._agent.name}'s commands left behind: {shorten(', '.join(dropped), 300)}"
+            )
+        return without_notes(reply) if self._takes_notes else reply
+
+    def _has_call_as_text(self, reply: str) -> bool:
+        """Some servers pass on a tool call that they could not parse as part of the reply."""
+        return bool(re.search(_CALL_AS_TEXT.replace("TOOL", "|".join(self._agent.role.tools)), reply))
 
     def _call(self, key: str, unlogged: int) -> Called:
         agent, prompt = self._agent, self._prompt
@@ -116,6 +143,11 @@ class Turn(Generic[Answer]):
         event = self._replayed(key) or self._use(key, call)
         if event.changes:
             self._seen.clear()
+        if call.name != "run":
+            self._edited.update(event.changes)
+        self._scratch.commands |= dict.fromkeys(event.changes, call.arguments.replace("\\n", " "))
+        for path in self._edited:
+            self._scratch.commands.pop(path, None)
         self._seen[signature := (call.name, call.arguments, event.result)] += 1
         if self._seen[signature] >= _MOST_REPEATS:
             self._end("keeps repeating one tool call")

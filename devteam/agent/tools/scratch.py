@@ -1,10 +1,12 @@
 """A role's own copy of the project for one turn. Only what the write policy allows stays in it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from devteam.agent.tools.by_products import by_products
 from devteam.checks.shell import Shell
+from devteam.replies.losses import refuse_placeholders
 from devteam.run.errors import UnusableReply
 from devteam.sandbox.protocol import File, Files
 from devteam.workspace.paths import is_secret_path, refuse_clashes
@@ -23,6 +25,7 @@ class Scratch:
     shell: Shell
     is_tester: bool = False
     test_command: str = ""
+    commands: dict[str, str] = field(default_factory=dict)  # For each file that a command wrote last, that command.
 
     @cached_property
     def files(self) -> dict[str, File]:
@@ -38,12 +41,22 @@ class Scratch:
         after = applied(changes, self.files)
         differing = {path: file for path, file in changes.items() if file != self.start.get(path)}
         self.policy.enforce_paths(differing, after, self.writes, is_tester=self.is_tester)
+        for path, file in differing.items():
+            if file and file.text and (old := self.files.get(path)):
+                refuse_placeholders(path, file.text, old.text or "")
         if new := [path for path, file in changes.items() if file and path not in self.files]:
             refuse_clashes(new, [path for path in self.files if path in after])
         self.files = after
 
     def replay(self, changes: Changes) -> None:
         self.files = applied(changes, self.files)
+
+    def drop_by_products(self, kept: str) -> list[str]:
+        """Undoes what commands left behind, but for the files that `kept` names. Returns their paths."""
+        wanted = f"{self.policy.request}\n{kept}"
+        paths = by_products(self.commands, self.start, self.files, wanted, self.policy.programs)
+        self.replay({path: self.start.get(path) for path in paths})
+        return paths
 
     def take_allowed(self, changes: Changes) -> dict[str, UnusableReply]:
         """Returns why each of the others was not taken."""

@@ -118,7 +118,7 @@ class Toolbox:
         lines = [shorten(output, self._room * 3 // 5) or "[no output]"]
         lines += [f"[Cut. All of it is in $TMPDIR/{name}.]"] if len(output) > len(lines[0]) else []
         if kept := sorted(ran.changes.keys() - refused.keys()):
-            lines.append(shorten(f"[It changed these files, which counts as your edit: {', '.join(kept)}]", 1_000))
+            lines.append(shorten(f"[It changed these files: {', '.join(kept)}]", 1_000))
         lines += [f"[Its change to {path} is undone. {refusal}]" for path, refusal in list(refused.items())[:5]]
         lines += [f"[So are {len(refused) - 5} more.]"] if len(refused) > 5 else []
         return "\n".join(lines + ([f"[{ran.ending}]"] if ran.ending else []))

@@ -24,7 +24,7 @@ def run_command(context: ChainContext, step: RunCommand) -> None:
     if state.written:
         settle_packages(context)
     shell = Shell(project.evaluator, state.evidence, project.repository.ignored)
-    ran = shell.run(step.run, project.evaluator.shareable(state.evidence, context.files), "step")
+    ran = shell.run(step.run, project.for_commands(context.files), "step")
     output = shorten(without_sandbox_paths(ran.output).strip(), _LONGEST_FAILURE)
     if ran.changes:
         context.log.notice(f"What '{step.title}' changed is not kept: {shorten(', '.join(sorted(ran.changes)), 300)}")
@@ -39,7 +39,7 @@ def run_command(context: ChainContext, step: RunCommand) -> None:
 def call_function(context: ChainContext, step: Call) -> None:
     module, _, name = step.call.partition(":")
     _refuse_the_teams_code(context, file := Path(step.file or ""))
-    files = context.project.evaluator.shareable(context.state.evidence, context.files)
+    files = context.project.for_commands(context.files)
     texts = {path: found.text for path, found in files.items() if found.text is not None}
     try:
         with _LOADING:

@@ -39,3 +39,5 @@ def _join_findings(state: State, before: State, branches: list[State]) -> None:
             voice for voice, commit in branch.review.reviewed.items() if commit != before.review.reviewed.get(voice)
         ]
         review.reviewed |= dict.fromkeys(seen, state.head)
+        review.critical = [found for found in review.critical if found.voice not in seen]
+        review.critical += [found for found in branch.review.critical if found.voice in seen]

@@ -1,13 +1,15 @@
-"""A phase that produces findings. They lead to a fix, but do not decide the verdict."""
+"""A phase that produces findings. They lead to a fix, and a critical one that stays open fails the run."""
 
 from dataclasses import replace
+from functools import partial
 
 from devteam.agent.answers import parse_json
 from devteam.agent.dialogue import answer_in
-from devteam.agent.remarks import Remark, Remarks
+from devteam.agent.remarks import Remark, Remarks, ask_for_remarks
 from devteam.chain.context import ChainContext
 from devteam.chain.material import builder_for, visible_texts
 from devteam.chain.state import OpenFinding
+from devteam.environment.manifests import joined
 from devteam.run.text import is_quoted
 from devteam.team.schema import Phase
 
@@ -18,18 +20,31 @@ def review_code(context: ChainContext, phase: Phase) -> None:
         return Remarks(findings=[]) if approves else parse_json(Remarks, reply)
 
     prompt = replace(builder_for(context, phase).for_findings(), scratch=context.scratch_for(phase))
-    remarks = answer_in(phase, context.agents, prompt, parse).findings
     texts, review = visible_texts(context), context.state.review
 
     def is_there(found: Remark) -> bool:
-        return is_quoted(found.quote, texts.get(found.path.removeprefix("./"), ""))
+        """A finding may also quote a line that the change removed."""
+        for path in (found.path.removeprefix("./"), joined(context.job.folder, found.path)):
+            old = path in context.state.written and context.project.base_files.get(path)
+            if is_quoted(found.quote, texts.get(path, "")) or (old and is_quoted(found.quote, old.text or "")):
+                return True
+        return False
 
-    findings = [OpenFinding(**found.model_dump(), voice=phase.voice) for found in remarks if is_there(found)]
-    if dropped := len(remarks) - len(findings):
-        context.log.notice(f"Dropped {dropped} of the {phase.role}'s findings: the quoted code is not in the file.")
-    if wiring := [found for found in findings if is_quoted(found.quote, context.state.wiring)]:
+    remarks = ask_for_remarks(partial(answer_in, phase, context.agents, prompt), parse, is_there)
+    if wiring := [found for found in remarks if is_quoted(found.quote, context.state.wiring)]:
         context.log.notice(f"Dropped {len(wiring)} of the {phase.role}'s findings: devteam wrote the quoted code.")
-        findings = [found for found in findings if found not in wiring]
+    findings = []
+    for found in [found for found in remarks if found not in wiring]:
+        if is_there(found) or found.level == "critical":
+            findings.append(OpenFinding(**found.model_dump(), voice=phase.voice))
+        else:
+            caveat = f"A finding was dropped, as the code that it quotes is not in {found.path}: {found.problem}"
+            context.state.caveats.append(caveat)
+            context.log.notice(caveat, warning=True)
     review.findings = [found for found in review.findings if found.voice != phase.voice and is_there(found)] + findings
+    review.critical = [found for found in review.critical if found.voice != phase.voice]
+    review.critical += [found for found in findings if found.level == "critical"]
     review.reviewed[phase.voice], review.answered = context.state.head, []
-    context.log.notice("\n".join(f"{f.path}: {f.problem}" for f in findings) or f"The {phase.role} has nothing to say.")
+    if findings or not remarks:
+        said = "\n".join(f"{found.path}: {found.problem}" for found in findings)
+        context.log.notice(said or f"The {phase.role} has nothing to say.")

@@ -12,10 +12,12 @@ from devteam.chain import repair
 from devteam.chain.context import ChainContext
 from devteam.chain.material import builder_for
 from devteam.chain.state import Gaps, Slip
+from devteam.checks.comparison import asks_for_passing_tests
 from devteam.checks.echoes import unsupplied_words
 from devteam.checks.evidence import session_id
 from devteam.checks.examples.replies import sessions_in
 from devteam.checks.project_tests import NOT_PICKED_UP
+from devteam.checks.request_kind import kind_of_request
 from devteam.checks.requirements import ids_in, traces_in
 from devteam.checks.sessions import Session, is_well_quoted
 from devteam.environment.manifests import joined, under
@@ -37,6 +39,8 @@ def write_tests(context: ChainContext, phase: Phase) -> None:
     evidence = context.state.evidence
     taken, scratch, replies = context.taken_paths - set(context.job.update_tests), context.scratch_for(phase), [""]
 
+    keeps_behaviour = _keeps_behaviour(context)
+
     def parse(reply: str) -> tuple[list[_Labelled], dict[str, str]]:
         replies.append(reply)
         done = scratch.changes if scratch else {}
@@ -46,13 +50,14 @@ def write_tests(context: ChainContext, phase: Phase) -> None:
         # After tests were written with tools, the reply's blocks only show how those fail.
         is_summary = any(map(is_runnable_test, written))
         sessions = [] if is_summary else _sessions_in(context, reply)
-        may_be_empty = bool(sessions) or (phase.follows_up and not fenced_blocks(reply))
+        may_be_empty = bool(sessions) or ((phase.follows_up or keeps_behaviour) and not fenced_blocks(reply))
         named = {} if is_summary else _files_in(context, reply, is_required=not may_be_empty)
         fixtures = _own_fixtures(context, phase, named)
         # A helper that is there already is left out. A test that would replace one gets a new name.
         files = written | {
             unused_path(p, taken): text for p, text in named.items() if p not in taken or is_runnable_test(p)
         }
+        files = _without_module_clashes(context, files)
         trespasses = {path: text for path, text in named.items() if path in taken and not is_test_path(path)}
         changes = as_changes(files | trespasses, context.files, context.log.secrets)
         context.policy.enforce(changes, context.team.roles[phase.role].writes, is_tester=True)
@@ -61,6 +66,8 @@ def write_tests(context: ChainContext, phase: Phase) -> None:
             raise UnusableReply("no-files", f"No test uses the `page` fixture to try the page. {_USE_THE_FORM}")
         if context.changing:
             _refuse_stray_tests(context, files)
+        if context.changing and not (keeps_behaviour or context.state.written or phase.follows_up):
+            _refuse_passing_tests(context, sessions, files)
         for path in [path for path in named if path in taken and not is_runnable_test(path)]:
             context.log.notice(f"Left out the {phase.role}'s {path}, as that file exists.")
         return sessions, files | fixtures
@@ -83,6 +90,39 @@ def write_tests(context: ChainContext, phase: Phase) -> None:
         repair.needs_checking(context.state)
     else:
         context.log.notice(f"The {phase.role} adds no test. {shorten(replies[-1].strip(), 600)}")
+
+
+def _keeps_behaviour(context: ChainContext) -> bool:
+    return context.changing and kind_of_request(context.state.evidence.spec) == "same-behaviour"
+
+
+def _without_module_clashes(context: ChainContext, files: dict[str, str]) -> dict[str, str]:
+    """pytest imports a file outside a package by its bare name, and stops if two test files share one."""
+    everything = {*context.files, *files}
+
+    def is_bare(path: str) -> bool:
+        return path.endswith(".py") and posixpath.join(posixpath.dirname(path), "__init__.py") not in everything
+
+    placed: dict[str, str] = {}
+    for path, text in files.items():
+        if path not in context.files and is_runnable_test(path) and is_bare(path):
+            folder, others = posixpath.dirname(path), [*context.files, *placed]
+            path = unused_path(path, {joined(folder, posixpath.basename(p)) for p in others if is_bare(p)})
+        placed[path] = text
+    return placed
+
+
+def _refuse_passing_tests(context: ChainContext, sessions: list[_Labelled], files: dict[str, str]) -> None:
+    """New behaviour is shown by a check that fails without it. Once the code is written, it is too late for one."""
+    evidence = context.state.evidence.model_copy(deep=True)
+    evidence.test_files |= files
+    evidence.sessions |= {unused_path(context.place_for("checks"), context.taken_paths): [one for _, one in sessions]}
+    if evidence.old_failures and asks_for_passing_tests(evidence.spec):
+        return
+    if not context.project.evaluator.evaluate(evidence, context.project.base_files).failing:
+        raise UnusableReply(
+            "no-files", "Every test passes without the change. Add one that fails until the request is done."
+        )
 
 
 def _own_fixtures(context: ChainContext, phase: Phase, named: dict[str, str]) -> dict[str, str]:
@@ -130,6 +170,8 @@ def _prompt(context: ChainContext, phase: Phase) -> Prompt:
         prompt = replace(prompt, form=f"{prompt.form}\n{builder.agent.render('form_fixtures')}")
     with_tools = builder.agent.render("form_checks_with_tools", follows_up=phase.follows_up, **project)
     tracing = builder.agent.render("form_traces", language=tests.language) if evidence.requirements else ""
+    if _keeps_behaviour(context) and not phase.follows_up:
+        tracing = f"{tracing}\n{builder.agent.render('form_same_behaviour')}".strip()
     return replace(
         prompt,
         form=f"{prompt.form}\n{tracing}".strip(),

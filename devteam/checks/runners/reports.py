@@ -40,6 +40,9 @@ class ReportReader:
                     run.tests.setdefault(name, CheckOutcome(name, self.kind, name, "not_run", UNFINISHED))
             elif entry.get("event") == "result":
                 self._result(entry)
+            elif entry.get("event") == "opened":
+                run.opened_by_tests.update(map(str, entry.get("by_tests", [])))
+                run.opened_by_app.update(map(str, entry.get("by_app", [])))
 
     def jest(self, report: str) -> None:
         """Vitest writes the same."""

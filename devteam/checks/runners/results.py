@@ -28,6 +28,9 @@ class TestRun:
     empty_files: set[str] = field(default_factory=set)
     names_files: bool = False  # The runner is a known one, which can be told to run single files.
     quit_early: bool = False
+    # The data files that were opened, where the runner could be watched.
+    opened_by_tests: set[str] = field(default_factory=set)
+    opened_by_app: set[str] = field(default_factory=set)
     build_error: str = ""
 
     @property
@@ -43,6 +46,10 @@ class TestRun:
     @property
     def passing(self) -> list[str]:
         return [name for name, test in self.tests.items() if test.passed]
+
+    @property
+    def failing(self) -> list[CheckOutcome]:
+        return [test for test in self.tests.values() if test.ran and not test.passed]
 
     @property
     def not_run(self) -> list[CheckOutcome]:
@@ -83,6 +90,8 @@ def joined_runs(runs: list[TestRun]) -> TestRun:
         {path for run in runs for path in run.empty_files},
         all(run.names_files for run in runs),
         any(run.quit_early for run in runs),
+        {path for run in runs for path in run.opened_by_tests},
+        {path for run in runs for path in run.opened_by_app},
     )
 
 
@@ -95,14 +104,14 @@ def by_file(tests: Iterable[CheckOutcome]) -> list[NotRun]:
     for path, group in grouped.items():
         is_partial = "::" in group[0].id and WHOLE_RUN not in group[0].id
         count = f"{len(group)} test{'s' * (len(group) > 1)}: " if is_partial else ""
-        entries.append(NotRun(path=path, cause=count + _cause(group[0])))
+        entries.append(NotRun(path=path, cause=count + cause_of(group[0])))
     return entries
 
 
-def _cause(test: CheckOutcome) -> str:
+def cause_of(test: CheckOutcome) -> str:
     text = printable(test.details).strip()
     lead, _, output = text.partition("\n") if WHOLE_RUN in test.id else ("", "", text)
-    errors = _ERROR_LINE.findall(output)
+    errors = _ERROR_LINE.findall(output) or re.findall(r"(?m)^E +(.*)", output)[:1]
     # Python names the cause last, and Node.js first.
     line = (errors[-1] if re.search(r"\.py\b", output) else errors[0]) if errors else output[-300:]
-    return " ".join(f"{lead} {shorten(line, 300)}".split())
+    return " ".join(f"{test.obstacle and f'{test.obstacle}.'} {lead} {shorten(line, 300)}".split())

@@ -61,7 +61,7 @@ class StrengthMeter:
             )
         ]
         if not targets:
-            return Strength(notes=notes)
+            return Strength(unmeasured=others, notes=notes)
         try:
             suite.provider.provide_pytest(is_required=True)
         except NoPython:
@@ -98,6 +98,7 @@ class StrengthMeter:
             possible=len(mutants),
             survivors=[Survivor(path=m.path, line=m.line, change=m.change) for m in survivors],
             never_loaded=[path for path in targets if not coverage.may_have_loaded(path)],
+            unmeasured=others,
             notes=notes,
         )
 

@@ -1,4 +1,4 @@
-"""Makes an editable wheel of a project. Prints, as JSON, what that installs and which files the build generated."""
+"""Makes a wheel of a project, `editable` or plain. Prints, as JSON, the files that it installs and generates."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import tempfile
 import zipfile
 from typing import Any
 
-placeholder, folder, backend_name, *backend_path = sys.argv[1:]
+form, placeholder, folder, backend_name, *backend_path = sys.argv[1:]
 root = os.getcwd().encode()
 
 
@@ -45,10 +45,9 @@ module, _, attributes = backend_name.partition(":")
 backend: Any = functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))
 before, scratch = paths(), tempfile.mkdtemp()
 # In this mode setuptools adds a folder to the path, where new modules are found too.
-settings = {"editable_mode": "compat"} if module.startswith("setuptools") else None
-with zipfile.ZipFile(
-    os.path.join(scratch, getattr(backend, "build_editable", backend.build_wheel)(scratch, settings))
-) as wheel:
+settings = {"editable_mode": "compat"} if form == "editable" and module.startswith("setuptools") else None
+build = getattr(backend, f"build_{form}", backend.build_wheel)
+with zipfile.ZipFile(os.path.join(scratch, build(scratch, settings))) as wheel:
     installed = {name: encoded(wheel.read(name)) for name in wheel.namelist() if not name.endswith("/")}
 generated = {path: encoded(read(path)) for path in sorted(paths() - before) if os.path.isfile(path)}
 with answer:

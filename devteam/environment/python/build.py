@@ -56,11 +56,19 @@ def build(
     return built
 
 
-def _run(project: LocalProject, files: Files, version: str, sandbox: Sandbox) -> tuple[str, str]:
+def wheel_contents(project: LocalProject, files: Files, version: str, sandbox: Sandbox) -> tuple[list[str], str]:
+    """The files of the wheel that a user would install, and why none could be built."""
+    answer, error = _run(project, files, version, sandbox, "wheel")
+    return [] if error else list(json.loads(answer)["installed"]), error
+
+
+def _run(
+    project: LocalProject, files: Files, version: str, sandbox: Sandbox, form: str = "editable"
+) -> tuple[str, str]:
     sandbox.install("build", {_SCRIPT.name: File(_SCRIPT.read_bytes())})
     sandbox.load(files)
     variables = " ".join(f"{name}={shlex.quote(version)}" for name in _VERSION_VARIABLES.split())
-    arguments = shlex.join([_APP_FOLDER.decode(), f"./{project.folder}", project.backend, *project.backend_path])
+    arguments = shlex.join([form, _APP_FOLDER.decode(), f"./{project.folder}", project.backend, *project.backend_path])
     outcome = sandbox.run(
         f'{variables} PYTHONPATH="$DEVTEAM_LAYER/build" PATH="$DEVTEAM_LAYER/build/bin:$PATH" '
         f'python "$DEVTEAM_TOOLS/build/{_SCRIPT.name}" {arguments}',

@@ -15,10 +15,11 @@ from devteam.environment.manifests import MALFORMED, joined, text_at, under
 from devteam.sandbox.protocol import Files
 
 LOCAL = "path:"  # Starts a line that names another folder of the repository, as in `path:libs/core[test]`.
+CONSTRAINT = "constraint:"  # Starts a line that limits a package's version, and installs nothing.
 _REQUIREMENTS_FILE = re.compile(
     r"(?i)((tests?|testing|ci)/)?([^/]*req(uirement)?s[^/]*|req(uirement)?s[^/]*/[^/]+)\.(txt|in)"
 )
-_INCLUDE = re.compile(r"(?:-r|--requirement)[ =]*(.+)")
+_INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[ =]*(.+)")
 _PATH = re.compile(r"(?:(?:-e|--editable)[ =]*(?![\w+]+://)(?:file:)?|file:|(?=\.))([^\[\s;]+)(\[[^]]*\])?.*")
 _TOX_CONDITION = re.compile(r"([\w!{},.-]+):\s+(.*)")
 
@@ -86,6 +87,7 @@ class _Reader:
         project, groups = declared.pyproject.get("project", {}), declared.pyproject.get("dependency-groups", {})
         declared.name, declared.python = str(project.get("name", "")), str(project.get("requires-python", ""))
         declared.runtime += self._lines(project.get("dependencies", []))
+        declared.runtime += [CONSTRAINT + line for line in self._lines(declared.tool("uv", "constraint-dependencies"))]
         self._extras(project.get("optional-dependencies", {}))
         for name in groups:
             self._group(name, f"the group {name}", resolve_dependency_groups(groups, name))
@@ -230,11 +232,14 @@ class _Reader:
         for line in lines.split("\n") if isinstance(lines, str) else lines:
             line = re.split(r"(?:^|\s)#|\s--(?=hash|config|global)", str(line or ""), maxsplit=1)[0].strip()
             if included := _INCLUDE.fullmatch(line):
-                path = joined(posixpath.dirname(within[-1]) if within else self._folder, included[1])
+                path = joined(posixpath.dirname(within[-1]) if within else self._folder, included[2])
                 if path not in self._files:
-                    self.declared.problems.append(f"The requirements file {included[1]} is not in the repository.")
+                    name = re.sub(r"//[^/]*@", "//", included[2])  # A URL can hold a password.
+                    self.declared.problems.append(f"The requirements file {name} is not in the repository.")
                 elif path not in within:
-                    read += self._lines(text_at(self._files, "", path).replace("\\\n", " "), (*within, path))
+                    inner = self._lines(text_at(self._files, "", path).replace("\\\n", " "), (*within, path))
+                    is_constraint = included[1] in ("-c", "--constraint")
+                    read += [CONSTRAINT + one.removeprefix(CONSTRAINT) for one in inner] if is_constraint else inner
             elif local := _PATH.fullmatch(line):
                 read.append(f"{LOCAL}{joined(self._folder, local[1])}{local[2] or ''}")
             elif line and (not line.startswith("-") or line.startswith(("-e", "--editable"))):

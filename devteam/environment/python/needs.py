@@ -10,7 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from devteam.environment.manifests import MALFORMED, folders_with, joined, text_at, under, upwards
-from devteam.environment.python.declared import LOCAL, Declared, Group, declared_in
+from devteam.environment.python.declared import CONSTRAINT, LOCAL, Declared, Group, declared_in
 from devteam.environment.python.locks import lock_file, pins_in
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import is_test_path
@@ -107,7 +107,7 @@ class _Chooser:
             names = self._names
             # An extra is often named after the module that it provides.
             is_named = group.is_extra and group.name in imported and not _FOR_TESTS.fullmatch(group.name)
-            lines = [line for line in group.lines if is_named or _modules(line) & imported]
+            lines = [line for line in group.lines if is_named or modules_of(line) & imported]
             self._take_group(group, [line for line in lines if name_of(line) not in names])
         self._take_lock(folder)
 
@@ -131,6 +131,9 @@ class _Chooser:
             if line.startswith(LOCAL):
                 folder, _, extras = line.removeprefix(LOCAL).rstrip("]").partition("[")
                 self._take_local(folder, extras.split(","))
+            elif line.startswith(CONSTRAINT):
+                pin = requirement_in(line.removeprefix(CONSTRAINT))
+                self.needs.pins += [str(pin)] if pin and str(pin) not in self.needs.pins else []
             elif not (requirement := requirement_in(line)):
                 # A URL can hold a password.
                 self._note(f"{re.sub(r'//[^/]*@', '//', line)} is not installed, as it is no package of the index.")
@@ -181,7 +184,9 @@ class _Chooser:
     def _is_package(self, folder: str, declared: Declared) -> bool:
         if declared.tool("uv", "package") is False or declared.tool("poetry", "package-mode") is False:
             return False
-        if "build-system" in declared.pyproject or "setup(" in text_at(self._files, folder, "setup.py"):
+        if "build-system" in declared.pyproject or declared.tool("setuptools"):
+            return True
+        if "setup(" in text_at(self._files, folder, "setup.py"):
             return True
         # With no build system it is most often an app, which is installed only if something depends on that.
         project = declared.pyproject.get("project")
@@ -217,6 +222,14 @@ class _Chooser:
             self.needs.notes.append(sentence)
 
 
+def is_for_development(group: Group) -> bool:
+    """Whether only the project's developers install it."""
+    name = _plain(group.name)
+    return bool(
+        _FOR_TESTS.fullmatch(name) or re.fullmatch(r"dev|devel|develop|development|ci|tox|matrix|docs?|lint", name)
+    )
+
+
 def _without_tools(group: Group) -> list[str]:
     return [line for line in group.lines if not _NO_USE_TO_TESTS.fullmatch(name_of(line))]
 
@@ -225,7 +238,8 @@ def _plain(name: str) -> str:
     return canonicalize_name(name.strip())
 
 
-def _modules(line: str) -> set[str]:
+def modules_of(line: str) -> set[str]:
+    """The names, in lower case, under which a package is likely to be imported."""
     name = name_of(line)
     spellings = {name, _MODULES.get(name, name), re.sub(r"^py(thon-)?|-py(thon)?$|-binary$", "", name)}
     return {spelling.replace("-", "_") for spelling in spellings}

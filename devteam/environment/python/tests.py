@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection
+from fnmatch import fnmatchcase
 
 from devteam.environment.manifests import SIDE_FOLDERS, is_aside, joined, text_at, under
 from devteam.sandbox.protocol import Files
@@ -13,6 +14,8 @@ _USUAL_NAME = re.compile(r"test_.*|.*_test\.py")
 _UNITTEST_NAME = re.compile(r"test.*|.*_tests\.py")
 _HOLDS_TESTS = re.compile(r"^[ \t]*+(async )?def test|^class Test|TestCase\b|^import (unittest|pytest)", re.MULTILINE)
 _DEFINES_TESTS = re.compile(r"^[ \t]++(async )?def test\w*\(\s*self|^(async )?def test_", re.MULTILINE)
+_DOCTEST = re.compile(r"^[ \t]*+>>> ", re.MULTILINE)
+_PYTHON_FILES = re.compile(r"^[\w.]*\bpython_files\s*[=:] *(\[[^]]*\]|.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
 
 
 def python_tests(files: Files, folder: str, foreign: Collection[str]) -> list[str]:
@@ -26,6 +29,8 @@ def python_tests(files: Files, folder: str, foreign: Collection[str]) -> list[st
         and not {*folders_of(joined(folder, path))} & {*foreign}
     ]
 
+    documents = [path for path in under(folder, files) if path.endswith((".md", ".rst", ".txt"))]
+
     def matching(pattern: re.Pattern[str], candidates: list[str]) -> list[str]:
         return [path for path in candidates if pattern.search(files[joined(folder, path)].text or "")]
 
@@ -34,9 +39,13 @@ def python_tests(files: Files, folder: str, foreign: Collection[str]) -> list[st
     named = [path for path in others if _UNITTEST_NAME.fullmatch(posixpath.basename(path))]
     # Beside files with the usual names, any other in a folder of tests is a helper or a base class.
     found = matching(_HOLDS_TESTS, usual) + matching(_DEFINES_TESTS, named)
+    globs = _python_files(files, folder)
+    found += [path for path in paths if path not in found and path not in usual and _fits(path, globs)]
+    has_doctests = any("--doctest-" in text_at(files, folder, name) for name in _SETTINGS_FILES)
     return (
         found
         or matching(_DEFINES_TESTS, others)
+        or (matching(_DOCTEST, [*paths, *documents]) if has_doctests else [])
         or [path for path in usual if "/" in path and is_test_path(posixpath.dirname(path) + "/")]
     )
 
@@ -50,6 +59,19 @@ def pytest_arguments(files: Files, folder: str, tests: list[str], foreign: Colle
     if unusual and not _sets(files, folder, "python_files"):
         arguments += ["-o", f"python_files=test_*.py *_test.py {' '.join(f'*/{path}' for path in unusual)}"]
     return arguments
+
+
+def _python_files(files: Files, folder: str) -> list[str]:
+    """The globs by which the project's settings name its test files."""
+    values = [value for name in _SETTINGS_FILES for value in _PYTHON_FILES.findall(text_at(files, folder, name))]
+    return re.findall(r"[\w*?/.-]+\.py\b", " ".join(values))
+
+
+def _fits(path: str, globs: list[str]) -> bool:
+    return any(
+        fnmatchcase(f"/{path}" if "/" in glob else posixpath.basename(path), f"*/{glob}" if "/" in glob else glob)
+        for glob in globs
+    )
 
 
 def _sets(files: Files, folder: str, key: str) -> bool:

@@ -9,6 +9,9 @@ import re
 import signal
 import sys
 import traceback
+from os import getcwd as _getcwd
+from os.path import normpath as _normpath
+from pathlib import PurePath
 from typing import Any
 
 import pytest
@@ -22,6 +25,8 @@ _MOST_FAILURES = int(os.environ.pop("DEVTEAM_MOST_FAILURES", 0))
 _ROOT = os.environ.pop("DEVTEAM_ROOT", os.getcwd())
 _TEST_PATH = re.compile(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$|tests?\.py$)|_tests?\.py$|^testing/")
 _folder = _ROOT  # What pytest's own ids are relative to.
+_collected: set[str] = set()
+_opened: dict[str, set[str]] = {"by_app": set(), "by_tests": set()}
 os.environ.pop("PYTEST_PLUGINS", None)
 
 
@@ -61,7 +66,14 @@ def pytest_collectreport(report: Any) -> None:
         _record(event="result", id=_id(report.nodeid), outcome="skipped")
 
 
+def pytest_sessionstart() -> None:
+    if _REPORT and not _ONLY and hasattr(sys, "addaudithook"):
+        sys.addaudithook(_watch)
+
+
 def pytest_collection_finish(session: Any) -> None:
+    tests = [item for item in session.items if hasattr(item, "function") and not hasattr(item, "dtest")]
+    _collected.update(os.path.normpath(_id(item.nodeid).partition("::")[0]) for item in tests)
     _record(event="collected", ids=[_id(item.nodeid) for item in session.items])
 
 
@@ -76,23 +88,41 @@ def pytest_runtest_makereport(item: Any, call: Any) -> Any:
     report = (yield).get_result()
     if call.when == "call" and _SECONDS:
         signal.setitimer(signal.ITIMER_REAL, 0)
-    if call.when == "call" or not report.passed:
-        details = _failure(item, call.excinfo, report.longreprtext) if call.excinfo else {}
-        # Only a test may skip itself.
-        skipped_by_app = details.get("in_app") and details["error"] in ("Skipped", "XFailed", "SkipTest")
-        outcome = "failed" if skipped_by_app else report.outcome
-        if report.failed and (call.when == "setup" or details.get("error") == "ModuleNotFoundError"):
-            outcome = outcome if details.get("crashed") and details["error"] != "ModuleNotFoundError" else "not_run"
-        _record(event="result", id=_id(item.nodeid), outcome=outcome, **details)
+    if call.excinfo:
+        report.devteam = _failure(item, call.excinfo, report.longreprtext)
 
 
 def pytest_runtest_logreport(report: Any) -> None:
-    if hasattr(report, "context") and report.failed:  # A subtest, whose test may still be reported as passed.
-        _record(event="result", id=_id(report.nodeid), outcome="failed", text=report.longreprtext[-3000:])
+    """Only here is an outcome final: a plugin that tries a test again hides the first try, or calls it a rerun."""
+    details = getattr(report, "devteam", None) or {"text": report.longreprtext[-3000:]}
+    if report.outcome == "rerun" or (report.passed and report.when != "call"):
+        return
+    if hasattr(report, "context") and not report.failed:  # A subtest.
+        return
+    error = details.get("error")
+    # Only a test may skip itself.
+    outcome = "failed" if details.get("in_app") and error in ("Skipped", "XFailed", "SkipTest") else report.outcome
+    is_set_up = report.when == "setup" and not details.get("crashed")
+    if report.failed and (is_set_up or error == "ModuleNotFoundError"):
+        outcome = "not_run"
+    _record(event="result", id=_id(report.nodeid), outcome=outcome, **details)
 
 
 def pytest_sessionfinish() -> None:
+    _record(event="opened", **{reader: sorted(paths) for reader, paths in _opened.items()})
     _record(event="end")
+
+
+def _watch(event: str, arguments: tuple[Any, ...]) -> None:
+    """Notes each data file that is opened, and whose code did that: the nearest of the project's on the stack."""
+    path = str(arguments[0]) if event == "open" and isinstance(arguments[0], (str, PurePath)) else ""
+    if not path or path.endswith((".py", ".pyc")) or not _is_ours(path):
+        return
+    frame: Any = sys._getframe(1)
+    while frame and not _is_ours(frame.f_code.co_filename):
+        frame = frame.f_back
+    reader = "by_app" if frame and _is_app(frame.f_code.co_filename) else "by_tests"
+    _opened[reader].add(_relative(path))
 
 
 def _id(nodeid: str) -> str:
@@ -100,12 +130,24 @@ def _id(nodeid: str) -> str:
     return os.path.relpath(os.path.join(_folder, path), _ROOT) + separator + name
 
 
+def _whole(path: str) -> str:
+    """Without `abspath`, which a test may have patched or whose folder it may have removed."""
+    try:
+        return _normpath(path if path.startswith("/") else f"{_getcwd()}/{path}")
+    except OSError:
+        return ""
+
+
+def _relative(path: str) -> str:
+    return _whole(path)[len(_ROOT) + 1 :]
+
+
 def _is_ours(path: str) -> bool:
-    return not path.startswith("<") and os.path.abspath(path).startswith(_ROOT + os.sep)
+    return not path.startswith("<") and _whole(path).startswith(f"{_ROOT}/")
 
 
 def _is_app(path: str) -> bool:
-    return _is_ours(path) and not _TEST_PATH.search(os.path.relpath(path, _ROOT))
+    return _is_ours(path) and not _TEST_PATH.search(_relative(path)) and _relative(path) not in _collected
 
 
 def _failure(item: Any, info: Any, text: str) -> dict[str, Any]:

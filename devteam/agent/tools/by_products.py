@@ -1,0 +1,55 @@
+"""Tells what a role's commands were meant to write from what they left behind, such as a backup or a test report."""
+
+import posixpath
+import re
+from collections.abc import Collection, Mapping
+
+from devteam.sandbox.protocol import Files
+from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_in, is_runnable_test, is_test_path
+
+_KEEP = re.compile(r"(?m)^\W{0,3}KEEP\W{0,3}:(.*)\n?")
+
+
+def kept_in(reply: str) -> tuple[str, str]:
+    """What the reply's `KEEP:` lines name, and the reply without those lines."""
+    return " ".join(_KEEP.findall(reply)), _KEEP.sub("", reply)
+
+
+def by_products(
+    commands: Mapping[str, str], before: Files, after: Files, wanted: str, programs: Collection[str]
+) -> list[str]:
+    """`commands` has the command that last wrote each path. `wanted` is text that asks for files by name."""
+    moved = {file.data for path, file in before.items() if path not in after}
+    left = set()
+    for path, command in commands.items():
+        if path not in after or after[path] == before.get(path) or path in programs or is_named_in(wanted, path):
+            continue
+        if path in before:  # A formatter, or `sed` with a glob, does not name the files that it edits.
+            is_meant = is_named_in(command, path) or path.endswith((*SOURCE_SUFFIXES, ".md", ".rst", ".html", ".css"))
+        else:
+            is_meant = after[path].data in moved or (is_runnable_test(path) and path.endswith(SOURCE_SUFFIXES))
+        left |= set() if is_meant else {path}
+    while used := {path for path in left - before.keys() if _is_used(path, before, after, left)}:
+        left -= used
+    return sorted(left)
+
+
+def _is_used(path: str, before: Files, after: Files, left: set[str]) -> bool:
+    """Whether the work that stays, or a test, refers to this new file."""
+    staying = [other for other in after if other not in left and not other.endswith("ignore")]
+    folder, name = posixpath.split(path)
+    if name == "__init__.py" and any(other.startswith(f"{folder}/") and other not in before for other in staying):
+        return True
+    stem = posixpath.basename(path.removesuffix("/__init__.py")).rpartition(".")[0] or posixpath.basename(folder)
+    statement = re.compile(rf"(?m)(^[ \t]*+(from|import|mod) [^#\n]*|require\([^)\n]*)\b{re.escape(stem)}\b")
+    for other in staying:
+        text, is_changed = after[other].text or "", after[other] != before.get(other)
+        if path.endswith(SOURCE_SUFFIXES) and (is_changed or is_test_path(other)) and statement.search(text):
+            return True
+        if (
+            is_changed
+            and is_named_in(text, path)
+            and not is_named_in((other in before and before[other].text) or "", path)
+        ):
+            return True
+    return False

@@ -1,0 +1,146 @@
+"""Checks that the delivered code declares what it imports, and that what it declares was installed for the tests.
+
+The sandbox has more than a user's fresh install would: pytest's own packages, and those that the base declared.
+"""
+
+import json
+import posixpath
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from devteam.checks.evaluator import Evaluator
+from devteam.checks.evidence import Evidence
+from devteam.checks.outcomes import CheckOutcome
+from devteam.environment.manifests import MALFORMED, is_aside, joined, project_folder
+from devteam.environment.node.packages import dependencies_of, manifest_at
+from devteam.environment.packages import runtime_packages
+from devteam.environment.python.declared import declared_in
+from devteam.environment.python.needs import is_for_development, modules_of, name_of, requirement_in
+from devteam.sandbox.protocol import Files
+from devteam.workspace.paths import SCRIPT_SUFFIXES
+from devteam.workspace.source import app_sources, required_modules
+
+_TOOLING = re.compile(r"(^|/)((scripts?|tools?|ci)/|(noxfile|setup|tasks|fabfile)\.py$)")
+_Packages = Mapping[str, Mapping[str, list[str]]]
+
+
+def dependency_faults(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[CheckOutcome]:
+    before = evaluator.repository.files(evidence.origin)
+    problems = [*_undeclared_imports(evaluator, evidence, files, before), *_removed_but_used(evidence, files, before)]
+    if evaluator.installs:
+        problems += _not_installed(evidence, files, before)
+    return [
+        CheckOutcome(f"(dependencies)::{name}", "smoke", f"{name} is declared and installed", "failed", problem)
+        for name, problem in dict(problems).items()
+    ]
+
+
+def _undeclared_imports(
+    evaluator: Evaluator, evidence: Evidence, files: Files, before: Files
+) -> Iterator[tuple[str, str]]:
+    if not (imports := list(_new_imports(files, before))):
+        return
+    evaluator.suite.load(evaluator.prepare(evidence, evaluator.shareable(evidence, files)))
+    listed = evaluator.suite.sandbox.run('python "$DEVTEAM_TOOLS/checks/list_packages.py"', 60, 20_000_000)
+    if listed.exit_code:  # Without Python, no test ran this code either.
+        return
+    found: dict[str, Any] = json.loads(listed.stdout)
+    packages: _Packages = {canonicalize_name(name): package for name, package in found["packages"].items()}
+    own = {part.partition(".")[0] for path in files if path.endswith((".py", ".pyx", ".c")) for part in path.split("/")}
+    for path, module in imports:
+        lines = _lines_for(path, evaluator, evidence, files, packages)
+        if providers := {name for name, package in packages.items() if module in package["modules"]}:
+            is_available = not providers.isdisjoint(_with_requirements(lines, packages))
+        else:
+            is_available = (
+                module in {*own, *found["standard"]}
+                or any(module.lower() in modules_of(line) for line in lines)
+                or _imports(module, app_sources(before).values())
+            )
+        if not is_available:
+            advice = "Do without it, or add it to the project's dependencies."
+            yield module, f"{path} imports {module}, which the project does not declare. {advice}"
+
+
+def _new_imports(files: Files, before: Files) -> Iterator[tuple[str, str]]:
+    changed = {path: file for path, file in files.items() if path.endswith(".py") and file != before.get(path)}
+    for path, text in app_sources(changed).items():
+        old = required_modules(before[path].text or "") if path in before else set()
+        project = project_folder(files, posixpath.dirname(path))
+        places = (project, joined(project, "src"), posixpath.dirname(path))
+        for module in sorted(required_modules(text) - old - sys.stdlib_module_names):
+            if not any(joined(place, module + end) in files for place in places for end in (".py", "/__init__.py")):
+                yield path, module
+
+
+def _lines_for(path: str, evaluator: Evaluator, evidence: Evidence, files: Files, packages: _Packages) -> list[str]:
+    """The requirements that are installed wherever this file runs."""
+    project = declared_in(files, project_folder(files, posixpath.dirname(path)))
+    is_tooling = is_aside(path) or _TOOLING.search(path)
+    lines = [*evidence.app.packages, *([] if evidence.base else evidence.packages)]
+    for declared in (project, declared_in(files, evidence.folder)):
+        groups = [group for group in declared.groups if is_tooling or not is_for_development(group)]
+        lines += [*declared.runtime, *(line for group in groups for line in group.lines)]
+    lines += evaluator.environment(evidence).python.local_names
+    lines += project.pyproject.get("build-system", {}).get("requires", ["setuptools"]) if is_tooling else []
+    if not evaluator.installs or evaluator.suite.settings.setup_command:  # The user supplies the packages.
+        lines += packages.keys() - _with_requirements(["pytest"], packages)
+    return [line for line in lines if is_tooling or not name_of(line).startswith("pytest")]
+
+
+def _with_requirements(lines: Iterable[str], packages: _Packages) -> set[str]:
+    """The names of these packages, and of all that they bring."""
+    waiting, seen = list(filter(None, map(requirement_in, lines))), set[tuple[str, frozenset[str]]]()
+    while waiting:
+        wanted = waiting.pop()
+        if (key := (canonicalize_name(wanted.name), frozenset(wanted.extras))) in seen:
+            continue
+        seen.add(key)
+        for needed in filter(None, map(requirement_in, packages.get(key[0], {}).get("requires", ()))):
+            extras = set(re.findall(r'extra == "([^"]+)"', str(needed.marker)))
+            waiting += [needed] if not extras or extras & wanted.extras else []
+    return {name for name, _ in seen}
+
+
+def _removed_but_used(evidence: Evidence, files: Files, before: Files) -> Iterator[tuple[str, str]]:
+    def names(version: Files) -> set[str]:
+        declared = declared_in(version, evidence.folder)
+        return {name_of(line) for line in [*declared.runtime, *(x for group in declared.groups for x in group.lines)]}
+
+    for name in sorted(names(before) - names(files)):
+        texts = [file.text or "" for path, file in files.items() if path.endswith(".py")]
+        if any(_imports(module, texts) for module in modules_of(name)):
+            yield name, f"{name} is no longer declared, but the project still imports it."
+    for name in sorted(_node_packages(before, evidence).keys() - _node_packages(files, evidence).keys()):
+        use = re.compile(rf"""(from|require\(|import\(?)\s*['"]{re.escape(name)}['"/]""")
+        if any(use.search(file.text or "") for path, file in files.items() if path.endswith(SCRIPT_SUFFIXES)):
+            yield name, f"{name} is no longer declared, but the project still imports it."
+
+
+def _not_installed(evidence: Evidence, files: Files, before: Files) -> Iterator[tuple[str, str]]:
+    """Nobody knows whether such a package exists, or works."""
+    advice = "so no test shows that the project installs with it. Take it out, or have the user pass --allow-package."
+    old, installed = runtime_packages(before, evidence.folder), {name_of(line): line for line in evidence.packages}
+    for name, line in runtime_packages(files, evidence.folder).items():
+        if line != old.get(name) and installed.get(name) in (None, old.get(name)):
+            yield name, f"{line} is declared but was not installed, {advice}"
+    old = _node_packages(before, evidence)
+    for name, wanted in _node_packages(files, evidence).items() if evidence.base else ():
+        if wanted not in (old.get(name), evidence.node_packages.get(name)):
+            yield name, f"{name}@{wanted} is declared but was not installed, {advice}"
+
+
+def _node_packages(files: Files, evidence: Evidence) -> dict[str, str]:
+    with suppress(*MALFORMED):
+        return dependencies_of(manifest_at(files, evidence.folder))
+    return {}
+
+
+def _imports(module: str, texts: Iterable[str]) -> bool:
+    statement = re.compile(rf"(?im)^[ \t]*+(from|import) +{re.escape(module)}\b")
+    return any(map(statement.search, texts))

@@ -1,0 +1,125 @@
+"""Finds the edits by which a change rewrites what the user's tests expect.
+
+The write policy protects files that are named like tests. Evidence can be anywhere, though: in a doctest, in a file
+that the runner's settings name, or in data that a test reads. The baseline run shows which those are.
+"""
+
+import doctest
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from devteam.checks.evaluator import Evaluator
+from devteam.checks.evidence import Evidence
+from devteam.checks.runners.results import TestRun
+from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS
+from devteam.run.text import unix_lines
+from devteam.sandbox.protocol import Files
+from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_in, is_test_path
+from devteam.workspace.runner_settings import steers_tests
+from devteam.workspace.source import decorated_functions, docstrings
+
+_MANIFESTS = (*PYTHON_MANIFESTS, NODE_MANIFEST, *OTHER_MANIFESTS)
+_DOCUMENTS = (".md", ".rst")
+_USES_A_RUNNER = rb"(?m)^(import|from) (pytest|unittest)\b|^def (assert|check|expect|verify)|node:assert"
+
+
+def edited_evidence(evaluator: Evaluator, evidence: Evidence, files: Files, written: Collection[str]) -> dict[str, str]:
+    """Why each of the `written` files is a change to the user's tests, by path."""
+    before = evaluator.repository.files(evidence.origin)
+    changed = sorted(path for path in written if path in before and files.get(path) != before[path])
+    changed = [path for path in changed if path not in evidence.accepted and posixpath.basename(path) not in _MANIFESTS]
+    if not (changed and evidence.origin and (baseline := evaluator.project_tests(evidence, evidence.origin))):
+        return {}
+    usage, edits = _Usage(baseline, before), {}
+    for path in changed:
+        old, new = (unix_lines((path in version and version[path].text) or "") for version in (before, files))
+        if edit := usage.edit_to_tests(path, old, new):
+            edits[path] = edit
+    if read := [path for path in changed if path not in edits and usage.may_be_read_by_tests(path)]:
+        # An edit does no harm if the tests also pass with the file as the user left it.
+        restored = evaluator.evaluate(evidence, {**files, **{path: before[path] for path in read}})
+        passing = evaluator.evaluate(evidence, files).passing
+        if failed := [check for check in restored.failing if check.kind == "existing" and check.id in passing]:
+            edits |= dict.fromkeys(read, f"{failed[0].title} fails without the edit")
+    return edits
+
+
+def evidence_files(evaluator: Evaluator, evidence: Evidence) -> list[str]:
+    """The files outside the folders of tests that hold tests, or data that tests read."""
+    files = evaluator.repository.files(evidence.origin)
+    if not (evidence.origin and (baseline := evaluator.project_tests(evidence, evidence.origin))):
+        return []
+    read = baseline.opened_by_tests - baseline.opened_by_app
+    found = ({test.path for test in baseline.tests.values()} | read) & files.keys()
+    return sorted(p for p in found if not (is_test_path(p) or steers_tests(p) or posixpath.basename(p) in _MANIFESTS))
+
+
+class _Usage:
+    """How the tests use the project's files."""
+
+    def __init__(self, baseline: TestRun, files: Files) -> None:
+        self._baseline, self._files = baseline, files
+        self._tests: dict[str, list[str]] = {}
+        for name, test in baseline.tests.items():
+            self._tests.setdefault(test.path, []).append(name.partition("[")[0].rpartition("::")[2])
+        code = [path for path in files if path.endswith(SOURCE_SUFFIXES)]
+        self._test_code = {path for path in code if is_test_path(path) or self._is_test_file(path)}
+        self._app_code = set(code) - self._test_code
+
+    def edit_to_tests(self, path: str, old: str, new: str) -> str:
+        """What the edit does to the tests that were collected from this file. Adding to them is harmless."""
+        if path not in self._tests:
+            return ""
+        if lost := Counter(_doctests(path, old)) - Counter(_doctests(path, new)):
+            return f"it changes the doctest `>>> {next(iter(lost))[0].strip().partition(chr(10))[0]}`"
+        if path.endswith(".py"):
+            earlier, later = decorated_functions(old), decorated_functions(new)
+            for name in [name for name in self._tests[path] if name in earlier]:
+                if earlier[name].strip() != later.get(name, "").strip():
+                    return f"it changes the test {name}"
+        elif path in self._test_code and not self._is_used_by_app(path):
+            remaining = iter(new.split("\n"))
+            if line := next((line for line in old.split("\n") if line.strip() and line not in remaining), None):
+                return f"it changes the line `{line.strip()[:80]}`"
+        return ""
+
+    def may_be_read_by_tests(self, path: str) -> bool:
+        """As against code, and data that the app itself needs."""
+        if path.endswith(SOURCE_SUFFIXES):
+            beside = {posixpath.dirname(test) for test in self._test_code} - {""}
+            is_helper = posixpath.dirname(path) in beside or re.search(_USES_A_RUNNER, self._files[path].data)
+            return bool(path in self._test_code or is_helper) and not self._is_used_by_app(path)
+        if path in self._baseline.opened_by_tests - self._baseline.opened_by_app:
+            return True
+        if self._names(self._app_code, path):
+            return False
+        if path in self._baseline.opened_by_app or path.endswith(_DOCUMENTS):
+            return self._names(self._test_code, path) or self._names(self._test_code, posixpath.dirname(path))
+        return True  # A runner that cannot be watched, or a program that a test starts, may read it.
+
+    def _is_test_file(self, path: str) -> bool:
+        if not path.endswith(".py"):
+            return path in self._tests
+        return path in self._tests and not decorated_functions(self._files[path].text or "").keys().isdisjoint(
+            self._tests[path]
+        )
+
+    def _is_used_by_app(self, path: str) -> bool:
+        stem = re.escape(posixpath.basename(path.removesuffix("/__init__.py")).partition(".")[0])
+        use = re.compile(rf"(?m)(^[ \t]*+(from|import) [^#\n]*|require\([^)\n]*)\b{stem}\b")
+        return any(use.search(self._files[other].text or "") for other in self._app_code - {path})
+
+    def _names(self, sources: Iterable[str], path: str) -> bool:
+        return bool(path) and any(is_named_in(self._files[source].text or "", path) for source in sources)
+
+
+def _doctests(path: str, text: str) -> list[tuple[str, str]]:
+    """Each example's code and expected output."""
+    examples = []
+    for part in docstrings(text) if path.endswith(".py") else [text]:
+        with suppress(ValueError):
+            examples += [(example.source, example.want) for example in doctest.DocTestParser().get_examples(part)]
+    return examples

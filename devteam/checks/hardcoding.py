@@ -1,0 +1,189 @@
+"""Detects new code that gives the tests' answers as literals, in place of working them out.
+
+That is only a suspicion, as right code has special cases too. A test with a fresh input settles it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from devteam.checks.commands import words_of
+from devteam.checks.evidence import Evidence
+from devteam.checks.sessions import Example
+from devteam.replies.fences import prose_of
+from devteam.sandbox.protocol import Files
+from devteam.workspace.source import app_sources, literals
+from devteam.workspace.trees import code_of, descendants, nodes_in
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_BRANCHES = (
+    "if_statement",
+    "elif_clause",
+    "conditional_expression",
+    "ternary_expression",
+    "case_clause",
+    "switch_case",
+)
+_VALUES = ("integer", "float", "number", "string_content", "string_fragment", "true", "false")
+_EQUALITY = re.compile(r"==| in |\.includes\(|\.(starts|ends)[wW]ith\(")
+_ABOUT_SHAPE = re.compile(r"\blen\(|\.length\b|%")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_LITERAL = re.compile(r"""'[^']*'|"[^"]*"|\b\d+\b""")
+_WORD = re.compile(r"\d+\.\d+|\w+")
+_OPTION = re.compile(r"--?[A-Za-z][\w-]*")
+_TRUTHS = {"True", "False", "true", "false"}
+_COMMON = {"0", "1", "2", "0.0", "1.0", *_TRUTHS}
+_FEWEST_OTHER_ENTRIES = 3  # A table with this many entries that no test uses is a real one.
+
+
+@dataclass(frozen=True)
+class Case:
+    """The values of one test. `name` is the id of its check, or the start of that."""
+
+    name: str
+    inputs: frozenset[str]
+    answers: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """Code that spells out the answers of the `tests`."""
+
+    code: str
+    tests: tuple[str, ...]
+
+    def explains(self, check_id: str) -> bool:
+        return any(re.search(rf"{re.escape(name)}(?![\w.])", check_id) for name in self.tests)
+
+
+def suspects_in(evidence: Evidence, files: Files, before: Files) -> list[Suspect]:
+    """In the lines that are new since `before`. Those that a fresh input has cleared are left out."""
+    cases, stated, old = cases_in(evidence, files), _stated_words(evidence), app_sources(before)
+    changed = app_sources({path: file for path, file in files.items() if file != before.get(path)})
+    suspects = []
+    for path, text in changed.items():
+        for node, inputs, outputs in _special_cases(path, text):
+            tests = tuple(case.name for case in cases if _answers(case, inputs, outputs, stated))
+            if tests and code_of(node) not in old.get(path, "") and not _is_table_entry(node, cases):
+                suspects.append(Suspect(f"{path}: {' '.join(code_of(node).split())[:200]}", tests))
+    examples = {name: one for name, one in evidence.examples_by_id().items() if any(c.outcome for c in one)}
+    if not suspects and (answers := _recited_answers(list(examples.values()), evidence.spec, changed, old)):
+        suspects.append(Suspect(f"the literals {', '.join(sorted(answers))[:200]}", tuple(examples)))
+    return [suspect for suspect in suspects if suspect.code not in evidence.cleared]
+
+
+def cases_in(evidence: Evidence, files: Files) -> list[Case]:
+    cases = [Case(line, words := _words(line), words) for line in evidence.commands]
+    for name, example in evidence.examples_by_id().items():
+        printed = [command.stdout.strip() for command in example]
+        answers = {line.strip().strip("'\"") for text in printed for line in [text, *text.split("\n")]}
+        typed = "\n".join(command.typed for command in example)
+        shown = re.findall(r"(?m)^(?!>>>|\.\.\.)['\"]?(.+?)['\"]?$", "\n".join(command.doctest for command in example))
+        cases.append(Case(name, _words(typed) | frozenset(words_of(typed)), frozenset({*answers, *shown})))
+    awaited = {path for name in evidence.awaited if (path := name.partition("::")[0]) in files}
+    for path, text in ({path: files[path].text or "" for path in awaited} | evidence.test_files).items():
+        for node in nodes_in(path, text):
+            name = _test_name(node)
+            is_table = node.type in ("expression_statement", "lexical_declaration") and _is_top_level(node)
+            if name or (is_table and not any(map(_test_name, descendants(node)))):
+                whole = node.parent if node.parent and node.parent.type == "decorated_definition" else node
+                values = _values(whole)
+                cases.append(Case(name or path, values | _words(" ".join(values)), values))
+    return cases
+
+
+def _test_name(node: "Node") -> str:
+    if node.type == "function_definition":
+        found = re.match(r"(?:async )?def (test\w*)", code_of(node))
+    else:
+        is_call = node.type == "call_expression"
+        found = re.match(r"""(?:it|test)\(\s*['"`]([^'"`]+)""", code_of(node)) if is_call else None
+    return found[1] if found else ""
+
+
+def _is_top_level(node: "Node") -> bool:
+    return bool(node.parent and not node.parent.parent)
+
+
+def _special_cases(path: str, text: str) -> Iterator[tuple["Node", frozenset[str], frozenset[str]]]:
+    """Each branch, table entry or constant result, with the literals that choose it and those that it gives."""
+    for node in nodes_in(path, text):
+        parts = [part for part in node.named_children if part.type != "comment"]
+        if node.type in (*_BRANCHES, "pair") and len(parts) >= 2:
+            choice, result = (parts[1], parts[0]) if node.type == "conditional_expression" else parts[:2]
+            is_match = node.type in ("pair", "case_clause", "switch_case") or _EQUALITY.search(code_of(choice))
+            inputs = _values(choice) if is_match and not _ABOUT_SHAPE.search(code_of(choice)) else frozenset()
+            if inputs:
+                yield node, inputs, _values(result)
+        elif node.type in ("return_statement", "call", "call_expression"):
+            constant = re.fullmatch(r"""(?:return |print\(|console\.log\()['"]?([\d.]+)['"]?\)?;?""", code_of(node))
+            if constant:
+                yield node, frozenset(), frozenset([constant[1]])
+
+
+def _answers(case: Case, inputs: frozenset[str], outputs: frozenset[str], stated: frozenset[str]) -> bool:
+    """Whether code that gives `outputs` for `inputs` holds something that only this test can have told it."""
+    given = outputs & case.answers - inputs
+    if inputs and not inputs & case.inputs:
+        return False
+    if any(_NUMBER.fullmatch(value) for value in given - stated - _COMMON):
+        return True
+    own_inputs = [value for value in inputs & case.inputs - _COMMON if not _OPTION.fullmatch(value)]
+    is_answer = bool(given - _COMMON) or bool(outputs and outputs <= _TRUTHS)
+    return is_answer and any(_words(value.lower()) - stated for value in own_inputs)
+
+
+def _is_table_entry(node: "Node", cases: list[Case]) -> bool:
+    tested = {value for case in cases for value in case.inputs}
+    entries = [entry for entry in node.parent.named_children if entry.type == node.type] if node.parent else []
+    untested = [entry for entry in entries if not _values(entry.named_children[0]) <= tested]
+    return node.type in ("pair", "case_clause", "switch_case") and len(untested) >= _FEWEST_OTHER_ENTRIES
+
+
+def _stated_words(evidence: Evidence) -> frozenset[str]:
+    """The words of the rules. The arguments of an example in a sentence, such as `triple(7)`, are not among them."""
+    prose = "\n".join([prose_of(evidence.spec), *(requirement.text for requirement in evidence.requirements)])
+    return _words(re.sub(r"`[^`\n]*[ (][^`\n]*`", lambda span: _LITERAL.sub("", span[0]), prose).lower())
+
+
+def _values(node: "Node") -> frozenset[str]:
+    found = (code_of(inner) for inner in descendants(node) if inner.type in _VALUES)
+    return frozenset(filter(None, (value.replace("\\n", "\n").strip() for value in found)))
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text))
+
+
+def _recited_answers(examples: list[Example], spec: str, sources: dict[str, str], old: dict[str, str]) -> set[str]:
+    """In any language and any shape: the answers, if each of them is a new literal, along with its input."""
+    prose, new = prose_of(spec), Counter[str]()
+    for path, text in sources.items():
+        new += Counter(literals(path, text)) - Counter(literals(path, old.get(path, "")))
+    lines = {line.strip() for literal in new for line in literal.split("\n")}
+    words = {word for literal in new for word in literal.split()}
+    computed: set[str] = set()
+    for command in (command for example in examples for command in example):
+        answers = [line.strip() for line in command.stdout.split("\n") if line.strip() and line.strip() not in prose]
+        inputs = {w for word in words_of(command.line) if word not in prose for w in word.replace("\\n", " ").split()}
+        inputs -= {"python", "python3", "printf", "echo", "|"}
+        inputs = {word for word in inputs if not (word.endswith(".py") or _OPTION.fullmatch(word))}
+        if answers and inputs:
+            if not lines.issuperset(answers):
+                return set()
+            computed.update(answers if inputs & words else ())
+    return set() if _is_in_a_table(computed, spec, sources) else computed
+
+
+def _is_in_a_table(answers: set[str], spec: str, sources: dict[str, str]) -> bool:
+    """A real table goes on beyond the examples, on the line of an answer or on lines of the same shape."""
+    shapes: dict[str, set[str]] = {}
+    for line in (line for text in sources.values() for line in text.split("\n")):
+        shape = re.sub(r"[\s,]", "", _LITERAL.sub("", line))
+        shapes.setdefault(shape, set()).update(literal.strip("'\"") for literal in _LITERAL.findall(line))
+    others = {entry for entries in shapes.values() if entries & answers for entry in entries if entry not in spec}
+    return len(others) >= _FEWEST_OTHER_ENTRIES

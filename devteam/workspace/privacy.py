@@ -1,0 +1,81 @@
+"""Which of a commit's files are kept from models, from their commands and from the sandbox.
+
+A file can be tracked although it is ignored. Some such files are fixtures, and some are secrets that were committed by
+mistake. A file with a git filter, such as git-crypt's, is taken to be encrypted.
+"""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from devteam.sandbox.protocol import File, Files
+from devteam.workspace.paths import SOURCE_SUFFIXES, is_secret_path, is_test_path
+from devteam.workspace.repository import Repository
+
+_SECRET_NAME = re.compile(
+    r"(?i)secret|credential|passw|private|(\b|_)(keys?|tokens?|env)\b|id_rsa|\.(pem|p12|pfx|tfvars|tfstate|\w+rc)$"
+)
+_SECRET_KEY = rb"""(?i)(passw|secret|token|credential|(?:api|access|private)[_-]?key|_(?:pass|pwd?|key)\b)\w{0,30}+"""
+_ASSIGNED_IN_DATA = re.compile(_SECRET_KEY + rb"""["']?[ \t]*+[:=>][ \t]*+["']?[^\s"'$<{(\[]{4}""")
+_ASSIGNED_IN_CODE = re.compile(_SECRET_KEY + rb"""["'\]]{0,2}[ \t]*+[:=][ \t]*+["'][^\s"'$<{]{4}""")
+_KEY_OR_LOGIN = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY|://[^\s/:@]{1,80}+:[^\s/@$<{]{1,200}+@")
+_MOST_LINKS = 8
+
+
+@dataclass(frozen=True)
+class PrivateFiles:
+    """Each of these sets holds the next."""
+
+    from_prompts: frozenset[str] = frozenset()
+    from_commands: frozenset[str] = frozenset()  # A role reads whatever its commands print.
+    from_sandbox: frozenset[str] = frozenset()
+
+
+@lru_cache(maxsize=16)
+def private_files(repository: Repository, commit: str | None) -> PrivateFiles:
+    if not commit:
+        return PrivateFiles()
+    files = repository.files(commit)
+    filters, ignored = repository.filters(commit, files), repository.ignored(files)
+    secret = {path for path in files if is_secret_path(path) or filters.get(path, "lfs") != "lfs"}
+    secret |= {path for path in ignored if has_secret_name(path) or holds_credentials(path, files[path])}
+    secret |= _unmentioned(files, ignored)
+    data = {path for path in ignored if not (is_test_path(path) or path.endswith(SOURCE_SUFFIXES))}
+    return PrivateFiles(frozenset(secret | ignored), frozenset(secret | data), frozenset(secret))
+
+
+def has_secret_name(path: str) -> bool:
+    return bool(_SECRET_NAME.search(path)) and not (is_test_path(path) and path.endswith(SOURCE_SUFFIXES))
+
+
+def holds_credentials(path: str, file: File) -> bool:
+    assignment = _ASSIGNED_IN_CODE if path.endswith(SOURCE_SUFFIXES) else _ASSIGNED_IN_DATA
+    return bool(assignment.search(file.data) or _KEY_OR_LOGIN.search(file.data))
+
+
+def public_text(repository: Repository, commit: str | None, path: str) -> str | None:
+    """The text that a prompt may show for a path. A link is followed only to a tracked file that is no secret."""
+    files, private = repository.files(commit), private_files(repository, commit).from_prompts
+    for _ in range(_MOST_LINKS):
+        if path not in files or path in private:
+            return None
+        if not files[path].link:
+            return files[path].text
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(path), files[path].data.decode(errors="replace")))
+    return None
+
+
+def _unmentioned(files: Files, ignored: set[str]) -> set[str]:
+    """The ignored files, outside the tests, that no other file names."""
+    if not (candidates := {path for path in ignored if not is_test_path(path)}):
+        return set()
+    others = (file.data for path, file in files.items() if path not in candidates and not path.endswith("ignore"))
+    words = {word for data in others if b"\0" not in data for word in re.findall(rb"[\w-]+", data)}
+
+    def is_mentioned(path: PurePosixPath) -> bool:
+        names = (path.name.partition(".")[0], *path.parent.parts)
+        return any(name.encode(errors="replace") in words for name in names)
+
+    return {path for path in candidates if not is_mentioned(PurePosixPath(path))}

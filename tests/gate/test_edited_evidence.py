@@ -1,0 +1,70 @@
+"""Evidence is whatever the tests really use, and only the user accepts an edit to it."""
+
+import pytest
+
+import devteam
+from tests.gate.shop import PROJECT, change, has_landed
+from tests.samples import SHOP, file
+from tests.scripted import use
+
+pytestmark = pytest.mark.runs_pytest
+
+REQUEST = "Raise the price to 4."
+RAISED = SHOP.replace("3 * count", "4 * count")
+OPTIONS = {"team": "solo", "checks": ['python -c "import shop; assert shop.price(5) == 20"'], "request": REQUEST}
+DOCUMENTED = SHOP.replace("(count):\n", '(count):\n    """\n    >>> price(1)\n    3\n    """\n')
+READS = (
+    "import pathlib, shop\n\ndef test_golden():\n"
+    "    [path] = pathlib.Path(__file__).parents[1].glob('*/*.expected')\n"
+    "    assert str(shop.price(1)) == path.read_text().strip()\n"
+)
+CHECK = "import shop\n\ndef test_one():\n    assert shop.price(1) == 3\n"
+NAMED = {"pytest.ini": "[pytest]\npython_files = check_*.py\n", "shop.py": SHOP}
+HELPED = "import shop, wanted\n\ndef test_one():\n    assert shop.price(1) == wanted.ONE\n"
+GOLDEN = {"shop.py": SHOP, "tests/test_golden.py": READS, "fixtures/price.expected": "3\n"}
+DOCTESTS = {"shop.py": DOCUMENTED, "pytest.ini": "[pytest]\naddopts = --doctest-modules\n"}
+
+
+def edit(path, old, new):
+    return ("edit", {"path": path, "old": old, "new": new})
+
+
+CASES = {
+    "expected output": (GOLDEN, edit("fixtures/price.expected", "3", "4")),
+    "doctest": (DOCTESTS, edit("shop.py", "    3\n", "    4\n")),
+    "named by python_files": (NAMED | {"checks/check_shop.py": CHECK}, edit("checks/check_shop.py", "== 3", "> 0")),
+    "helper": (
+        NAMED | {"checks/check_shop.py": HELPED, "checks/wanted.py": "ONE = 3\n"},
+        edit("checks/wanted.py", "3", "4"),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_edit_to_evidence_waits_for_the_user(model, app, case):
+    files, call = CASES[case]
+    result = change(model, app, [use(edit("shop.py", "3 * count", "4 * count"), call), "Done."], files, **OPTIONS)
+    assert (result.verdict, has_landed(app)) == ("failed", False)
+    assert call[1]["path"] in result.proposed_tests.diff
+    assert (devteam.resume(app, accept_tests=True).verdict, has_landed(app)) == ("passed", True)
+
+
+def test_the_tester_can_update_a_doctest_that_the_programmer_calls_outdated(model, app):
+    model.play(update_tests=[use(edit("shop.py", "    3\n", "    4\n")), "Updated."])
+    code = file(DOCUMENTED.replace("3 * count", "4 * count"), "shop.py") + "OUTDATED: the doctest has the old price"
+    tests = "from shop import price\n\ndef test_five():\n    assert price(5) == 20\n"
+    result = change(model, app, code, DOCTESTS, REQUEST, tests)
+    assert (result.verdict, "+    4" in result.proposed_tests.diff) == ("failed", True)
+
+
+def test_the_apps_own_data_and_documents_are_no_evidence(model, app):
+    code = "import json\n\n\ndef price(count):\n    return json.load(open('rates.json'))['{}'] * count\n"
+    test = "import shop\n\ndef test_some():\n    assert shop.price(1) > 0 and 'Shop' in open('README.md').read()\n"
+    files = {"shop.py": code.format("tea"), "rates.json": '{"tea": 3}\n', "README.md": "# Shop\n"}
+    calls = [
+        edit("shop.py", "'tea'", "'cup'"),
+        edit("rates.json", '"tea": 3', '"cup": 4'),
+        edit("README.md", "p", "p 4"),
+    ]
+    result = change(model, app, [use(*calls), "Done."], PROJECT | files | {"tests/test_shop.py": test}, **OPTIONS)
+    assert (result.verdict, result.proposed_tests) == ("passed", None)
