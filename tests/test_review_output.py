@@ -175,6 +175,12 @@ def test_a_422_moves_the_comments_into_the_summary(review, github):
     assert (github.comments, "It rounds down." in github.reviews[0]["body"]) == ([], True)
 
 
+def test_a_review_that_github_refuses_keeps_its_findings(review, github):
+    github.head = "another commit"
+    ran = review("--post", "--json")
+    assert (ran.code, [found["problem"] for found in ran.json["findings"]]) == (3, ["It rounds down."])
+
+
 @pytest.mark.parametrize("limit", ["secondary", "primary"])
 def test_a_rate_limit_is_waited_out(review, github, limit):
     reset = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(time.time()))}

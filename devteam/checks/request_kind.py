@@ -67,5 +67,5 @@ def kind_of_request(request: str) -> RequestKind:
         return "new-behaviour"
     if _SAYS_UNCHANGED.search(text):
         return "same-behaviour"
-    is_kept = bool(clauses) and clauses[0] not in others and not any(map(_DEMANDS.search, clauses))
+    is_kept = bool(clauses) and clauses[0] not in others and not _DEMANDS.search(" ".join(text.split()))
     return "same-behaviour" if is_kept else "new-behaviour"

@@ -116,7 +116,8 @@ def detect(
 def _holds_tests(path: str, files: Files) -> bool:
     """For the languages whose tests are known by their content, and not by the file's name."""
     marker = _TEST_MARKERS.get(posixpath.splitext(path)[1])
-    return bool(marker and not is_aside(path.partition("/src/")[0]) and re.search(marker, files[path].data))
+    above_sources = re.split(r"(?:^|(?<=/))src/", path)[0]  # Below it, `example` is only a package's name.
+    return bool(marker and not is_aside(above_sources) and re.search(marker, files[path].data))
 
 
 def fitted_settings(settings: Settings, files: Files, folder: str) -> Settings:

@@ -184,8 +184,8 @@ def test_what_looks_hard_coded(path, code, is_suspect):
 
 
 def test_an_example_in_a_sentence_states_no_rule():
-    spec = "`python main.py --triple 7` prints `21`."
-    evidence = Evidence(app=App(), spec=spec, examples=read_examples(spec, App()).sessions)
+    spec, tests = "`python main.py --triple 7` prints `21`.", read_examples(TRIPLE, App()).sessions
+    evidence = Evidence(app=App(), spec=spec, sessions={"tests/test_checks.py": tests})
     assert suspects_in(evidence, plain_files({"main.py": RECITED}), {})
 
 
@@ -228,7 +228,7 @@ def test_what_a_command_leaves_behind_lands_only_if_the_role_means_it_to(model, 
     commands = [
         "cp shop.py shop.py.bak; echo '<testsuite/>' > junit.xml; echo 'print(1)' > debug.py; sh log.sh",
         "echo 'REBATE = 1' > offers.py; echo '# Offers' > OFFERS.md; mv old.txt new.txt",
-        "printf 'from offers import REBATE\\ndef price(n): return 3 * n - REBATE * (n > 9)\\ndef label(): 0\\n' > shop.py",
+        "printf 'from offers import REBATE\\ndef price(n): return 3 * n - REBATE * (n > 9)\\n' > shop.py",
     ]
     files = {"shop.py": SHOP, "old.txt": "Old.\n", "log.sh": "echo ran >> runs.txt\n", "runs.txt": ""}
     reply = "Done.\nKEEP: OFFERS.md\nCOMMIT: Add offers"
