@@ -115,6 +115,8 @@ def _function(path: str, number: int, session: Session, evidence: Evidence) -> s
 
 
 def _call(command: Command, disputed: str) -> str:
+    if command.doctest and disputed:
+        return f"    pass  # Disputed, as the spec says {disputed!r}: {command.doctest!r}\n"
     if command.doctest:
         is_plain = '"""' not in command.doctest and command.doctest.replace("\n", "").isprintable()
         return f'    doctests(r"""\n{command.doctest}\n""")\n' if is_plain else f"    doctests({command.doctest!r})\n"
