@@ -18,7 +18,7 @@ import devteam
 from devteam.checks.evidence import Evidence
 from devteam.checks.examples.replies import sessions_in
 from devteam.experiment.scoring import hidden_outcomes
-from devteam.experiment.statistics import average, paired_rates, pass_at, rate
+from devteam.experiment.statistics import average, critical_t, paired_rates, pass_at, rate, sign_test
 from devteam.experiment.suites import load_suite
 from devteam.memory.stream import store_path
 from devteam.run.settings import Settings
@@ -305,6 +305,8 @@ def test_a_shipped_apps_checks_hold_on_its_reference_solution(task, usual_sandbo
 
 
 def test_the_statistics_match_published_values():
+    assert [round(critical_t(degrees), 3) for degrees in (1, 2, 5, 30)] == [12.706, 4.303, 2.571, 2.042]
+    assert (sign_test(8, 1), sign_test(3, 3)) == (20 / 512, 1)
     wilson = rate([1] * 81 + [0] * 182)  # Newcombe (1998), the first example.
     assert (round(wilson.low, 4), round(wilson.high, 4)) == (0.2553, 0.3662)
     assert paired_rates([1] * 5 + [0] * 10).within_noise  # A sign test needs six wins in a row.

@@ -1,53 +1,99 @@
-"""Plots as data URLs. matplotlib is slow to import, so that waits until one is drawn."""
+"""Line and interval plots, as SVG in data URLs."""
 
 import base64
-import io
-import threading
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from xml.etree.ElementTree import Element, SubElement, tostring
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from devteam.run.text import printable
 
-_DRAWING = threading.Lock()  # matplotlib's settings are global.
+_LEFT, _TOP, _RIGHT, _BOTTOM = 64, 12, 540, 256
+_WIDTH, _HEIGHT = 720, 304
+_LEGEND_ROW, _LETTER_WIDTH = 18, 7
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#888888")
+_MOST_STEPS = 6
+
+Point = tuple[float, float]
 
 
 def by_day(series: Mapping[str, Mapping[int, float]], label: str) -> str:
-    def draw(axes: "Axes") -> None:
-        for name, values in series.items():
-            axes.plot(list(values), list(values.values()), marker="o", label=name)
-        axes.set(xlabel="day", ylabel=label)
-        axes.locator_params(axis="x", integer=True)
-
-    return _plot(draw)
+    days = _Axis.covering([day for values in series.values() for day in values], least_step=1)
+    plot = _Plot(days, _Axis.covering([value for values in series.values() for value in values.values()]), "day", label)
+    for name, values in series.items():
+        plot.add(name, line=list(values.items()), dots=values.items())
+    return plot.as_url()
 
 
 def with_intervals(points: Mapping[str, Sequence[float]], x_label: str, y_label: str) -> str:
     """Each point is x, y, and the low and high end of y."""
-
-    def draw(axes: "Axes") -> None:
-        for name, (x, y, low, high) in points.items():
-            axes.errorbar(x, y, [[max(y - low, 0)], [max(high - y, 0)]], marker="o", capsize=4, label=name)
-        axes.set(xlabel=x_label, ylabel=y_label)
-        axes.set_xlim(left=0)
-
-    return _plot(draw)
+    x_axis = _Axis.covering([0, *(point[0] for point in points.values())])
+    plot = _Plot(x_axis, _Axis.covering([y for point in points.values() for y in point[1:]]), x_label, y_label)
+    for name, (x, y, low, high) in points.items():
+        plot.add(name, line=[(x, min(low, y)), (x, max(high, y))], dots=[(x, y)])
+    return plot.as_url()
 
 
-def _plot(draw: Callable[["Axes"], None]) -> str:
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
+@dataclass(frozen=True)
+class _Axis:
+    ticks: list[float]
 
-    # Names come from users and models: "$" is not mathematics, and the browser has the fonts.
-    settings = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "devteam"}
-    with _DRAWING, rc_context(settings), warnings.catch_warnings(action="ignore", category=UserWarning):  # type: ignore[arg-type]
-        figure = Figure(figsize=(7.5, 3.2), layout="constrained")
-        axes = figure.subplots()
-        draw(axes)
-        axes.grid(alpha=0.25)
-        axes.spines[["top", "right"]].set_visible(False)
-        figure.legend(loc="outside right upper", frameon=False)
-        picture = io.BytesIO()
-        figure.savefig(picture, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+    @classmethod
+    def covering(cls, values: Iterable[float], least_step: float = 0) -> "_Axis":
+        """With round ticks, from just below the lowest value to just above the highest."""
+        finite = [value for value in values if math.isfinite(value)] or [0]
+        low, high = min(finite), max(finite)
+        span = high - low or abs(high) or 1
+        unit = 10 ** math.floor(math.log10(span / _MOST_STEPS))
+        step = max(
+            next(unit * factor for factor in (1, 2, 5, 10, 20) if span <= unit * factor * _MOST_STEPS), least_step
+        )
+        first = math.floor(low / step)
+        last = max(math.ceil(high / step), first + 1)
+        return cls([number * step for number in range(first, last + 1)])
+
+    def position(self, value: float, start: float, end: float) -> float:
+        share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+        return round(start + min(max(share, 0), 1) * (end - start), 1)
+
+
+class _Plot:
+    def __init__(self, x_axis: _Axis, y_axis: _Axis, x_label: str, y_label: str) -> None:
+        self._x_axis, self._y_axis, self._colours = x_axis, y_axis, cycle(_COLOURS)
+        self._names: list[str] = []
+        self._svg = Element("svg", xmlns="http://www.w3.org/2000/svg", style="font: 12px sans-serif; background: white")
+        for tick in x_axis.ticks:
+            x = x_axis.position(tick, _LEFT, _RIGHT)
+            self._shape("line", x1=x, x2=x, y1=_TOP, y2=_BOTTOM, stroke="#ddd")
+            self._text(f"{tick:,.10g}", "middle", x=x, y=_BOTTOM + 16)
+        for tick in y_axis.ticks:
+            y = y_axis.position(tick, _BOTTOM, _TOP)
+            self._shape("line", x1=_LEFT, x2=_RIGHT, y1=y, y2=y, stroke="#ddd")
+            self._text(f"{tick:,.10g}", "end", x=_LEFT - 6, y=y + 4)
+        self._text(x_label, "middle", x=(_LEFT + _RIGHT) / 2, y=_BOTTOM + 36)
+        self._text(y_label, "middle", transform=f"translate(12 {(_TOP + _BOTTOM) / 2}) rotate(-90)")
+
+    def add(self, name: str, line: Iterable[Point], dots: Iterable[Point]) -> None:
+        colour, row = next(self._colours), _TOP + 6 + _LEGEND_ROW * len(self._names)
+        self._names.append(name)
+        corners = " ".join(f"{x},{y}" for x, y in map(self._placed, line))
+        self._shape("polyline", points=corners, stroke=colour, fill="none", style="stroke-width: 2")
+        for x, y in [*map(self._placed, dots), (_RIGHT + 24, row)]:
+            self._shape("circle", cx=x, cy=y, r=4, fill=colour)
+        self._text(name, "start", x=_RIGHT + 34, y=row + 4)
+
+    def as_url(self) -> str:
+        width = max(_WIDTH, _RIGHT + 40 + _LETTER_WIDTH * max(map(len, self._names), default=0))
+        height = max(_HEIGHT, 2 * _TOP + _LEGEND_ROW * len(self._names))
+        self._svg.attrib |= {"viewBox": f"0 0 {width} {height}", "width": str(width), "height": str(height)}
+        return "data:image/svg+xml;base64," + base64.b64encode(tostring(self._svg)).decode()
+
+    def _placed(self, point: Point) -> Point:
+        return self._x_axis.position(point[0], _LEFT, _RIGHT), self._y_axis.position(point[1], _BOTTOM, _TOP)
+
+    def _shape(self, tag: str, **attributes: object) -> Element:
+        return SubElement(self._svg, tag, {name: str(value) for name, value in attributes.items()})
+
+    def _text(self, text: str, anchor: str, **place: object) -> None:
+        self._shape("text", style=f"text-anchor: {anchor}", **place).text = printable(text)
