@@ -75,7 +75,8 @@ class ChainContext:
     @property
     def _shipped_tests(self) -> dict[str, str]:
         evidence = self.state.evidence
-        return shipping.test_files(evidence, with_sessions=evidence.app.is_python or not self.changing)
+        has_pytest = evidence.app.is_python and not self.project.evaluator.environment(evidence).has_only_unittest
+        return shipping.test_files(evidence, with_sessions=has_pytest or not self.changing)
 
     @property
     def taken_paths(self) -> set[str]:

@@ -16,6 +16,7 @@ from devteam.checks.old_failures import causes_of, remark_on_old_failures
 from devteam.checks.request_kind import kind_of_request
 from devteam.checks.runners.results import whole_run
 from devteam.checks.spec import title_of
+from devteam.checks.whole_suite import users_import_paths
 from devteam.engine.context import RunContext
 from devteam.engine.project import Project
 from devteam.environment.conventions import app_in
@@ -151,6 +152,7 @@ def _take_baseline(run: RunContext, job: Job, project: Project, evidence: Eviden
     evidence.awaited += [test.id for test in failing if is_named_test(job.spec, test)]
     evidence.old_failures = causes_of([test for test in failing if test.id not in evidence.awaited])
     evidence.existing = [name for name in baseline.passing if name.partition("::")[0] not in job.update_tests]
+    evidence.import_paths = users_import_paths(baseline, project.base_files, evidence)
     evidence.ended_well = baseline.succeeded and not baseline.build_error
     skipped = f" {len(baseline.skipped)} more are skipped." if baseline.skipped else ""
     run.log.notice(

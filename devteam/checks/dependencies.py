@@ -16,13 +16,21 @@ from packaging.utils import canonicalize_name
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import CheckOutcome
-from devteam.environment.manifests import MALFORMED, is_aside, joined, project_folder
+from devteam.environment.manifests import (
+    MALFORMED,
+    NODE_MANIFEST,
+    PYTHON_MANIFESTS,
+    is_aside,
+    joined,
+    project_folder,
+    under,
+)
 from devteam.environment.node.packages import dependencies_of, manifest_at
 from devteam.environment.packages import runtime_packages
 from devteam.environment.python.declared import declared_in
 from devteam.environment.python.needs import is_for_development, modules_of, name_of, requirement_in
 from devteam.sandbox.protocol import Files
-from devteam.workspace.paths import SCRIPT_SUFFIXES
+from devteam.workspace.paths import SCRIPT_SUFFIXES, is_test_path
 from devteam.workspace.source import app_sources, required_modules
 
 _TOOLING = re.compile(r"(^|/)((scripts?|tools?|ci)/|(noxfile|setup|tasks|fabfile)\.py$)")
@@ -31,9 +39,16 @@ _Packages = Mapping[str, Mapping[str, list[str]]]
 
 def dependency_faults(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[CheckOutcome]:
     before = evaluator.repository.files(evidence.origin)
-    problems = [*_undeclared_imports(evaluator, evidence, files, before), *_removed_but_used(evidence, files, before)]
-    if evaluator.installs:
-        problems += _not_installed(evidence, files, before)
+    changed = [path for path in files.keys() | before.keys() if files.get(path) != before.get(path)]
+    problems = list(_undeclared_imports(evaluator, evidence, files, before))
+    for path in changed if evaluator.environment(evidence).has_only_unittest else ():
+        if path in files and path.endswith(".py") and "pytest" in required_modules(files[path].text or ""):
+            problems.append(("pytest", f"{path} imports pytest, which the project does not use."))
+    manifests = [path for path in changed if posixpath.basename(path) in (*PYTHON_MANIFESTS, NODE_MANIFEST)]
+    for folder in {evidence.folder, *(posixpath.dirname(p) for p in manifests if not (is_aside(p) or is_test_path(p)))}:
+        problems += _removed_but_used(folder, files, before)
+        if evaluator.installs:
+            problems += _not_installed(evidence, folder, files, before)
     return [
         CheckOutcome(f"(dependencies)::{name}", "smoke", f"{name} is declared and installed", "failed", problem)
         for name, problem in dict(problems).items()
@@ -107,37 +122,38 @@ def _with_requirements(lines: Iterable[str], packages: _Packages) -> set[str]:
     return {name for name, _ in seen}
 
 
-def _removed_but_used(evidence: Evidence, files: Files, before: Files) -> Iterator[tuple[str, str]]:
+def _removed_but_used(folder: str, files: Files, before: Files) -> Iterator[tuple[str, str]]:
     def names(version: Files) -> set[str]:
-        declared = declared_in(version, evidence.folder)
+        declared = declared_in(version, folder)
         return {name_of(line) for line in [*declared.runtime, *(x for group in declared.groups for x in group.lines)]}
 
     for name in sorted(names(before) - names(files)):
-        texts = [file.text or "" for path, file in files.items() if path.endswith(".py")]
+        texts = [files[joined(folder, path)].text or "" for path in under(folder, files) if path.endswith(".py")]
         if any(_imports(module, texts) for module in modules_of(name)):
             yield name, f"{name} is no longer declared, but the project still imports it."
-    for name in sorted(_node_packages(before, evidence).keys() - _node_packages(files, evidence).keys()):
+    for name in sorted(_node_packages(before, folder).keys() - _node_packages(files, folder).keys()):
         use = re.compile(rf"""(from|require\(|import\(?)\s*['"]{re.escape(name)}['"/]""")
-        if any(use.search(file.text or "") for path, file in files.items() if path.endswith(SCRIPT_SUFFIXES)):
+        scripts = [joined(folder, path) for path in under(folder, files) if path.endswith(SCRIPT_SUFFIXES)]
+        if any(use.search(files[path].text or "") for path in scripts):
             yield name, f"{name} is no longer declared, but the project still imports it."
 
 
-def _not_installed(evidence: Evidence, files: Files, before: Files) -> Iterator[tuple[str, str]]:
+def _not_installed(evidence: Evidence, folder: str, files: Files, before: Files) -> Iterator[tuple[str, str]]:
     """Nobody knows whether such a package exists, or works."""
     advice = "so no test shows that the project installs with it. Take it out, or have the user pass --allow-package."
-    old, installed = runtime_packages(before, evidence.folder), {name_of(line): line for line in evidence.packages}
-    for name, line in runtime_packages(files, evidence.folder).items():
+    old, installed = runtime_packages(before, folder), {name_of(line): line for line in evidence.packages}
+    for name, line in runtime_packages(files, folder).items():
         if line != old.get(name) and installed.get(name) in (None, old.get(name)):
             yield name, f"{line} is declared but was not installed, {advice}"
-    old = _node_packages(before, evidence)
-    for name, wanted in _node_packages(files, evidence).items() if evidence.base else ():
+    old = _node_packages(before, folder)
+    for name, wanted in _node_packages(files, folder).items() if evidence.base else ():
         if wanted not in (old.get(name), evidence.node_packages.get(name)):
             yield name, f"{name}@{wanted} is declared but was not installed, {advice}"
 
 
-def _node_packages(files: Files, evidence: Evidence) -> dict[str, str]:
+def _node_packages(files: Files, folder: str) -> dict[str, str]:
     with suppress(*MALFORMED):
-        return dependencies_of(manifest_at(files, evidence.folder))
+        return dependencies_of(manifest_at(files, folder))
     return {}
 
 

@@ -71,10 +71,11 @@ class _Usage:
 
     def edit_to_tests(self, path: str, old: str, new: str) -> str:
         """What the edit does to the tests that were collected from this file. Adding to them is harmless."""
+        runs_doctests = path in self._tests or any(b"doctest" in self._files[test].data for test in self._test_code)
+        if runs_doctests and (lost := Counter(_doctests(path, old)) - Counter(_doctests(path, new))):
+            return f"it changes the doctest `>>> {next(iter(lost))[0].strip().partition(chr(10))[0]}`"
         if path not in self._tests:
             return ""
-        if lost := Counter(_doctests(path, old)) - Counter(_doctests(path, new)):
-            return f"it changes the doctest `>>> {next(iter(lost))[0].strip().partition(chr(10))[0]}`"
         if path.endswith(".py"):
             earlier, later = decorated_functions(old), decorated_functions(new)
             for name in [name for name in self._tests[path] if name in earlier]:
@@ -88,17 +89,29 @@ class _Usage:
 
     def may_be_read_by_tests(self, path: str) -> bool:
         """As against code, and data that the app itself needs."""
+        folder, run = posixpath.dirname(path), self._baseline
         if path.endswith(SOURCE_SUFFIXES):
-            beside = {posixpath.dirname(test) for test in self._test_code} - {""}
-            is_helper = posixpath.dirname(path) in beside or re.search(_USES_A_RUNNER, self._files[path].data)
-            return bool(path in self._test_code or is_helper) and not self._is_used_by_app(path)
-        if path in self._baseline.opened_by_tests - self._baseline.opened_by_app:
+            return self._is_helper(path) and not self._is_used_by_app(path)
+        if path in run.opened_by_tests - run.opened_by_app:
+            return True
+        if self._names(self._test_code, folder) and not self._names(self._app_code, folder):
             return True
         if self._names(self._app_code, path):
             return False
-        if path in self._baseline.opened_by_app or path.endswith(_DOCUMENTS):
-            return self._names(self._test_code, path) or self._names(self._test_code, posixpath.dirname(path))
+        if path in run.opened_by_app or path.endswith(_DOCUMENTS):
+            return self._names(self._test_code, path) or self._names(self._test_code, folder)
         return True  # A runner that cannot be watched, or a program that a test starts, may read it.
+
+    def _is_helper(self, path: str) -> bool:
+        """Whether a source file may hold what the tests expect, or how they check it."""
+        data = self._files[path].data
+        return bool(
+            path in self._test_code | self._baseline.opened_by_tests
+            or posixpath.dirname(path) in {posixpath.dirname(test) for test in self._test_code} - {""}
+            or re.search(_USES_A_RUNNER, data)
+            or re.search(r"(?i)expected|golden|fixture|snapshot", path)
+            or not re.search(rb"\b(def|class|function|func|fn|lambda|import|print)\b|=>", data)  # It is only a table.
+        )
 
     def _is_test_file(self, path: str) -> bool:
         if not path.endswith(".py"):

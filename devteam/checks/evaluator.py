@@ -24,7 +24,7 @@ from devteam.run.events import EventLog
 from devteam.sandbox.protocol import File, Files, digest_of, plain_files
 from devteam.workspace.checkout import Checkout
 from devteam.workspace.paths import is_runnable_test, is_test_path
-from devteam.workspace.privacy import private_files
+from devteam.workspace.privacy import kept_from_commands, private_files
 from devteam.workspace.repository import Repository
 from devteam.workspace.runner_settings import changes_test_settings, steers_tests
 from devteam.workspace.source import app_sources
@@ -56,7 +56,7 @@ class Evaluator:
         self._said: set[str] = set()
         self._environments: dict[str, Environment] = {}
         self._checkout = cache(partial(Checkout, repository))
-        self._submodules = cache(repository.submodule_files)
+        self._submodules = cache(partial(repository.submodule_files, left_out=kept_from_commands))
 
     @cached_property
     def suite(self) -> CheckSuite:
@@ -98,6 +98,7 @@ class Evaluator:
         inner = self._submodules(commit)[0] if commit else {}
         trusted = {**inner, **self._users_files(evidence.trusted or evidence.origin)}
         self.suite.checkout = self._checkout(commit) if commit else None
+        self.suite.private = private_files(self.repository, evidence.base)
         self.suite.prepare(evidence, self.environment(evidence, commit), trusted, {**inner, **files})
         return {**inner, **files}
 
@@ -163,6 +164,9 @@ class Evaluator:
             self._said.add(commit)
             self._log.notice("A test command reports no single tests, so all of them count as one.", warning=True)
         gaps = [*environment.gaps, *environment.python.notes, *self.suite.provider.lacking]
+        gaps += [
+            f"The sandbox lacks {path}, as it is secret." for path in private_files(self.repository, commit).needed
+        ]
         run = without_obstructed(run, gaps, self.suite.safe(files), self.repository.root, evidence.folder)
         return replace(run, build_error=self.suite.provider.built.error)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from devteam.checks.sessions import Example, Session
+from devteam.environment.detect import USUAL_IMPORT_PATHS
 from devteam.run.result import Dispute, NotRun, NotTaken, Requirement
 from devteam.team.schema import App
 
@@ -26,6 +27,7 @@ class Evidence(BaseModel):
     awaited: list[str] = []  # Tests, or files of them, that need code which the request is to create.
     not_run: list[NotRun] = []
     old_failures: dict[str, str] = {}  # The tests that fail at the base, each with its cause.
+    import_paths: tuple[str, ...] = USUAL_IMPORT_PATHS  # What the user's own test command gives Python.
     ended_well: bool = False  # Whether the project's tests, and its build, did so at the base.
     test_naming: int = 1  # Runners named their tests differently in the first stored format.
     suite_command: str | None = None

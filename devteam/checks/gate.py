@@ -14,7 +14,7 @@ from devteam.checks.old_failures import remark_on_old_failures
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.package_contents import package_faults
 from devteam.checks.report import Report
-from devteam.checks.request_kind import kind_of_request
+from devteam.checks.request_kind import kind_of_request, may_be_about_comments
 from devteam.checks.runners.startup import NO_SERVER
 from devteam.checks.strength.meter import StrengthMeter
 from devteam.checks.whole_suite import faults_of, relapses, run_together
@@ -23,6 +23,7 @@ from devteam.run.result import Result, Tally
 from devteam.sandbox.protocol import File, Files, digest_of
 from devteam.workspace.paths import is_runnable_test, is_test_path
 from devteam.workspace.source import app_sources
+from devteam.workspace.trees import without_comments
 
 _NOT_SHOWN = (
     "Nothing shows that the change does what was asked: no test fails before it and passes after it. Add an example "
@@ -113,8 +114,7 @@ class Gate:
             found = {name.partition("::")[0] for name in [*run.tests, *run.skipped]}
             self._uncollected[key] = sorted(filter(is_runnable_test, evidence.own_paths & files.keys() - found))
         failed = {check.id for event in self._log.of(Checked) for check in event.checks if not check.passed}
-        repaired = (failed | evaluator.unsteady).intersection(run.passing) if evidence.base else set()
-        return faults_of(evaluator, evidence, files, run) or relapses(evaluator, evidence, files, repaired)
+        return faults_of(evaluator, evidence, files, run) or relapses(evaluator, evidence, files, run, failed)
 
     def _showing(self, report: Report, files: Files) -> list[CheckOutcome]:
         """The checks that pass now, and fail without the work: on the base, or on an app whose files are empty."""
@@ -164,11 +164,24 @@ class Gate:
                 "The checks also pass on an empty app, so they show nothing about this one. Add examples to the spec."
             )
         if not showing:
-            return "" if delivery.is_proven or kind_of_request(evidence.spec) == "same-behaviour" else _NOT_SHOWN
+            if delivery.is_proven:
+                return ""
+            return self._only_comments(delivery) if kind_of_request(evidence.spec) == "same-behaviour" else _NOT_SHOWN
         suspects = self._suspects(evidence, delivery.files)
         if all(any(suspect.explains(check.id) for suspect in suspects) for check in showing):
             return f"The code holds the tests' answers as literals, and no other input was checked: {suspects[0].code}"
         return ""
+
+    def _only_comments(self, delivery: Delivery) -> str:
+        """No test tells a refactor from a `# TODO`."""
+        versions = self._evaluator.repository.files(delivery.evidence.base), delivery.files
+        if not delivery.written or may_be_about_comments(delivery.evidence.spec):
+            return ""
+        for path in delivery.written:
+            old, new = (path in files and without_comments(path, files[path].text or "") for files in versions)
+            if old != new:
+                return ""
+        return "The change touches only comments, and the request is about the code."
 
     def _unguarded(self, delivery: Delivery) -> str:
         """Tests in a language that no runner is known for matter once the change is in that language."""

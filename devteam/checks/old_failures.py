@@ -41,9 +41,12 @@ def without_obstructed(run: TestRun, gaps: Sequence[str], files: Files, root: Pa
     """
     tests = dict(run.tests)
     for test in run.failing:
-        obstacle = _obstacle(test, files, root, folder) or ("The environment is incomplete" if gaps else "")
+        obstacle = _obstacle(test, files, root, folder) or (gaps[0].partition("\n")[0].rstrip(".") if gaps else "")
         if obstacle:
             tests[test.id] = replace(test, status="not_run", obstacle=obstacle)
+    for name in sorted(run.skipped):
+        if obstacle := _named_but_lacking(name.partition("::")[0], files, root, folder):
+            tests[name] = CheckOutcome(name, "existing", name, "not_run", "It is skipped.", obstacle=obstacle)
     return replace(run, tests=tests)
 
 
@@ -73,7 +76,11 @@ def _obstacle(test: CheckOutcome, files: Files, root: Path, folder: str) -> str:
             return f"The sandbox lacks {name}, which is secret, ignored or not committed"
         if shutil.which(name):
             return f"The sandbox lacks the program {name}"
-    text = (test.path in files and files[test.path].text) or ""
+    return _named_but_lacking(test.path, files, root, folder)
+
+
+def _named_but_lacking(test_path: str, files: Files, root: Path, folder: str) -> str:
+    text = (test_path in files and files[test_path].text) or ""
     for name in re.findall(r"""['"]([\w./-]*\.\w+)['"]""", text):
         if os.path.isfile(root / folder / name) and not any(path.endswith(os.path.basename(name)) for path in files):
             return f"The sandbox lacks {name}, which is secret, ignored or not committed"

@@ -14,28 +14,47 @@ _NAMES = {
     "DOCFILE": re.compile(r"(?<![\w./-])[\w./-]+\.(md|rst|adoc)\b"),
     "CODENAME": re.compile(r"(?<![\w./-])([\w./-]+\.(py|[cm]?[jt]sx?|go|rs|java|rb|c|cpp|php|sh)\b|[\w.]+\(\))"),
 }
-_CODE = r"(function|helper|method|class|module|variable|constant|import|code|logic|loop|implementation|CODENAME)(e?s)?"
+_CODE = (
+    r"((function|helper|method|class|module|variable|constant|import|code|logic|loop|implementation)(e?s)?|CODENAME)"
+)
 _DOCUMENT = r"(readme|docs|documentation|docstrings?|changelog|tutorial|DOCFILE)"
-_DOCS = (
-    rf"({_DOCUMENT}|type (hints?|annotations?)|(code|inline) comments?|test coverage"
-    r"|comments?(?= (explaining|(to|in|above) CODENAME))|(unit )?tests?(?= (for|of|that|covering)\b))"
+_DOCS = rf"({_DOCUMENT}|type (hints?|annotations?)|(code|inline) comments?|test coverage)"
+_THE = r"(the|a|an|some|all|any|every|our|its|this|these|both)"
+_FILLER = rf"(({_THE}|more|missing|outdated|stale|broken|short|new|usage|project's) )*+"
+_PASSAGE = r"(typos?|spelling|grammar|wording|links?|examples?|sections?|notes?|paragraphs?|sentences?|entry|file)"
+# A noun ends here, and is not the start of a longer one, as in "a changelog generator".
+_ENDS = r"(?=\W*$| (to|for|in|of|on|about|with|into|from|that|so|explaining|describing)\b)"
+_KEEPING_CLAUSES = {
+    "docs": (
+        r"docs?(\(.{0,40}\))?:",
+        rf"document ({_THE} |how |what |why |CODENAME|--)",
+        r"(add|write|update|fix|correct|improve|expand|rewrite|reword|translate|clarify|create) "
+        rf"({_FILLER}{_PASSAGE}\b.{{0,80}}?\b(in|to|of) )?{_FILLER}{_DOCS}( {_PASSAGE})?{_ENDS}",
+        rf"(add|write) {_FILLER}(comments? (explaining|(to|in|above) CODENAME)|(unit )?tests? (for|of|covering) )",
+        rf"(explain|describe|mention|note|say|clarify)\b.{{0,120}}\bin {_FILLER}({_DOCUMENT}|comment){_ENDS}",
+    ),
+    "code": (
+        r"(refactor|restructure|speed up)\b|(style|perf)(\(.{0,40}\))?:",
+        r"(extract|inline|move|split|merge|simplify|clean up|tidy( up)?|deduplicate|rewrite|factor out|reformat|"
+        rf"optimi[sz]e|reorgani[sz]e|moderni[sz]e) (CODENAME|{_THE} ((?!(from|in|to) )\S+ ){{0,5}}{_CODE}{_ENDS})",
+        rf"rename ({_FILLER}(\w+ )?{_CODE} (\w+ )?|CODENAME )to (\w+)\W*$",
+        rf"(remove|delete|drop) {_FILLER}(dead|unused|duplicated?|commented.out) ({_CODE}|dependenc\w+){_ENDS}",
+        r"(upgrade|bump) [\w@/.-]+ (from v?[\d.]+ )?to (version |v)?(\d+(\.\d+)+|(the )?(latest|newest)( version)?)\W*$",
+        rf"(upgrade|bump|update|pin) {_FILLER}(\S+ )?(dependenc\w+|requirements|lock ?file){_ENDS}",
+        r"make (CODENAME|the \S+( \S+)?) (more readable|easier to read|faster)\W*$",
+    ),
+}
+_KEEPS = {
+    subject: re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE)
+    for subject, patterns in _KEEPING_CLAUSES.items()
+}
+# What may follow "to" in a refactor. Any other purpose, as in "to round half up", may be new behaviour.
+_OTHER_PURPOSE = re.compile(
+    r"(?i) (so |to (?!\w+\W*$|use |share |be (more|easier|simpler|clearer|faster)|(its|their) own |CODENAME|"
+    r"(a|an) |v?\d|version |the (latest|newest)|(reduce|remove|avoid) (the )?(dupl|repet|nest|complex)))"
+    r"|--\w|(?<!refactor)(?<!style)(?<!perf)(?<!\)): "
 )
-_FILLER = r"((the|a|an|some|all|more|our|its|this|missing|outdated|stale|broken|short|new|usage|project's) )*+"
-_PASSAGE = r"(typos?|spelling|grammar|wording|links?|examples?|sections?|notes?|paragraphs?|sentences?|entry)"
-_KEEPING_CLAUSES = (
-    r"(refactor|tidy|restructure|reorgani[sz]e|moderni[sz]e|speed up|document)\b",
-    r"(docs?|refactor|style|perf)(\(.{0,40}\))?:",
-    r"(extract|inline|move|split|merge|simplify|clean up|rename|deduplicate|rewrite|factor out|reformat|optimi[sz]e) "
-    rf"((?!from )\S+ ){{0,6}}{_CODE}\b",
-    rf"(remove|delete|drop) {_FILLER}(dead|unused|duplicated?|commented.out) ({_CODE}|dependenc)",
-    r"(upgrade|bump) (\S+ ){0,4}(dependenc|requirements|to (the )?(version |latest|newest|v?\d))",
-    rf"(update|pin) {_FILLER}(dependenc|requirements|lock ?file)",
-    r"make .{1,60} (faster|quicker|more readable|easier to read)\W*$",
-    r"(add|write|update|fix|correct|improve|expand|rewrite|reword|translate|clarify|create) "
-    rf"({_FILLER}{_PASSAGE}\b.{{0,80}}?\b(in|to|of) )?{_FILLER}{_DOCS}\b(?! (command|flag|option|field|endpoint))",
-    rf"(explain|describe|mention|note|say|clarify)\b.{{0,120}}\bin {_FILLER}({_DOCUMENT}|comment)\b",
-)
-_KEEPS = re.compile("|".join(f"(?:{pattern})" for pattern in _KEEPING_CLAUSES), re.IGNORECASE)
+_SYMPTOM = re.compile(r"(?i)\b(crash\w*|bugs?|wrong(ly)?|incorrect\w*|fails?|failing|currently)\b")
 _SAYS_UNCHANGED = re.compile(
     r"(?i)\b(without (changing|altering|any change (in|to))|no changes? (in|to)|(do not|don't|must not) change) "
     r"(its |their |the |any )?behaviou?r|\bno behaviou?r(al)? change"
@@ -62,10 +81,23 @@ def kind_of_request(request: str) -> RequestKind:
         text = pattern.sub(word, text)
     clauses = [_OPENING.sub("", " ".join(part.split()))[:_LONGEST_CLAUSE] for part in _CLAUSE_END.split(text)]
     clauses = list(filter(None, clauses))
-    others = [clause for clause in clauses if not _KEEPS.match(clause)]
+    others = [clause for clause in clauses if not _keeps_behaviour(clause)]
     if any(_ADDS.match(clause) and not _SAYS_UNCHANGED.match(clause) for clause in others):
         return "new-behaviour"
     if _SAYS_UNCHANGED.search(text):
         return "same-behaviour"
     is_kept = bool(clauses) and clauses[0] not in others and not _DEMANDS.search(" ".join(text.split()))
-    return "same-behaviour" if is_kept else "new-behaviour"
+    is_doubtful = any(_SYMPTOM.search(clause) or _OTHER_PURPOSE.search(f" {clause}") for clause in others)
+    return "same-behaviour" if is_kept and not is_doubtful else "new-behaviour"
+
+
+def may_be_about_comments(request: str) -> bool:
+    return bool(
+        re.search(r"(?i)comment|doc|explain|describe|readme|typo|spelling|licen[sc]e|header|todo|test", request)
+    )
+
+
+def _keeps_behaviour(clause: str) -> bool:
+    if _KEEPS["docs"].match(clause):
+        return True
+    return bool(_KEEPS["code"].match(clause)) and not (_OTHER_PURPOSE.search(clause) or _SYMPTOM.search(clause))

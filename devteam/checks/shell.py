@@ -24,7 +24,7 @@ _PRUNED = "\\( " + " -o ".join(f"-name {name}" for name in _CACHES) + " \\) -pru
 _MARK = ': >"$TMPDIR/.devteam-mark"'
 _OUTPUT_BYTES, _LISTING_BYTES, _CHANGED_BYTES = 400_000, 50_000_000, 20_000_000
 _TIMED_OUT = 124
-_RUN = """export PATH="$PWD/node_modules/.bin:$PATH" PYTHONPATH="$PYTHONPATH:$PWD:$PWD/src"
+_RUN = """export PATH="$PWD/node_modules/.bin:$PATH" PYTHONPATH="$PYTHONPATH{import_paths}"
 limit=; command -v timeout >/dev/null && limit="timeout -k 1 {seconds:g}"
 $limit sh -c {command} >"$TMPDIR/{name}" 2>&1; status=$?
 head -c {half} "$TMPDIR/{name}"; tail -c +{after} "$TMPDIR/{name}" | tail -c {half}
@@ -58,6 +58,7 @@ class Shell:
         suite, mark = self._evaluator.suite, secrets.token_hex(8)
         seconds, half = suite.settings.suite_seconds, _OUTPUT_BYTES // 2
         values = {"command": shlex.quote(command), "root": shlex.quote(suite.sandbox.app_folder), "after": half + 1}
+        values["import_paths"] = "".join(f":$PWD/{path}".removesuffix("/.") for path in self._evidence.import_paths)
         script = _RUN.format(seconds=seconds, name=output_name, half=half, mark=mark, pruned=_PRUNED, **values) + _MARK
         if problem := unrunnable(script):
             return Ran("", f"not run: the command {problem}")

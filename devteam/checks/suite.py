@@ -28,10 +28,11 @@ from devteam.run.events import EventLog
 from devteam.run.result import CheckKind
 from devteam.run.settings import Settings
 from devteam.sandbox.choose import open_sandbox
-from devteam.sandbox.protocol import File, Files, Sandbox, digest_of, text_file
+from devteam.sandbox.protocol import File, Files, Outcome, Sandbox, digest_of, text_file
 from devteam.team.schema import App, AppKind
 from devteam.workspace.checkout import Checkout
 from devteam.workspace.paths import is_secret_path
+from devteam.workspace.privacy import PrivateFiles
 
 _INSIDE = Path(__file__).with_name("inside")
 _TOOLS = (
@@ -52,6 +53,8 @@ class CheckSuite:
         self._environment = Environment()
         self.kind: AppKind = "terminal"
         self.checkout: Checkout | None = None  # A new app has no attributes.
+        self.private = PrivateFiles()
+        self._hash_seed, self._repeats = 0, 0
         self._launched: App | None = None
         self._runs: dict[str, TestRun] = {}
         sandbox.install("checks", {path: text_file((_INSIDE / path).read_text("utf-8")) for path in _TOOLS.split()})
@@ -86,12 +89,13 @@ class CheckSuite:
 
     @contextmanager
     def afresh(self) -> Iterator[None]:
-        """The same tests on the same files otherwise run only once."""
+        """The same tests on the same files otherwise run only once. Each repeat gets its own order of sets."""
         known, self._runs = self._runs, {}
+        self._hash_seed = self._repeats = self._repeats + 1
         try:
             yield
         finally:
-            self._runs = known
+            self._runs, self._hash_seed = known, 0
 
     def sessions(self, evidence: Evidence, files: Files) -> Iterator[CheckOutcome]:
         for numbered in evidence.numbered_sessions():
@@ -150,6 +154,9 @@ class CheckSuite:
         stopped = bool(absence)
         for check in run_session(self.sandbox, evidence, path, number, session, self.settings.check_seconds):
             stopped = stopped or check.crashed
+            if not check.passed and self.private.values:
+                commands = [replace(c, outcome=c.outcome and self._without_private(c.outcome)) for c in check.commands]
+                check = replace(check, commands=commands)
             crash = startup.server_crash(self.sandbox) if serves and not stopped else ""
             if absence:
                 yield replace(check, status=status_of(False, bool(TRACEBACK.search(absence))), details=absence)
@@ -164,9 +171,11 @@ class CheckSuite:
             for _ in range(2):  # A time-out gets a second try.
                 self.load(files, "")
                 began = time.monotonic()
-                run = self._runs[key] = run_tests(
-                    self.sandbox, suite, kind, self.settings.suite_seconds, only, test_seconds
-                )
+                seeded = replace(suite, hash_seed=suite.hash_seed + self._hash_seed)
+                run = run_tests(self.sandbox, seeded, kind, self.settings.suite_seconds, only, test_seconds)
+                run.outcome, self._runs[key] = self._without_private(run.outcome), run
+                for test in [test for test in run.tests.values() if not test.passed]:
+                    run.tests[test.id] = replace(test, details=self.private.blanked(test.details))
                 if not (has_timed_out(run.outcome.exceeded) or any(test.timed_out for test in run.tests.values())):
                     break
             if kind == "existing":
@@ -184,6 +193,11 @@ class CheckSuite:
         """The files as the sandbox gets them: checked out, and without secrets."""
         files = self.checkout.of(files) if self.checkout else files
         return {path: self._blanked(file) for path, file in files.items() if not is_secret_path(path)}
+
+    def _without_private(self, outcome: Outcome) -> Outcome:
+        return replace(
+            outcome, stdout=self.private.blanked(outcome.stdout), stderr=self.private.blanked(outcome.stderr)
+        )
 
     def _blanked(self, file: File) -> File:
         data = self._log.secrets.redact_bytes(file.data)

@@ -1,5 +1,6 @@
 """Runs the delivered files as their user will: all tests together, by the project's own test command."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,14 +11,15 @@ from devteam.checks.flakes import MOST_REPEATS, failures_on_repeat
 from devteam.checks.outcomes import CheckOutcome, status_of
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.checks.runners.tests import PLAIN_COMMAND
-from devteam.environment.detect import PYTEST, Suite
+from devteam.environment.detect import PYTEST, USUAL_IMPORT_PATHS, Suite, detect
 from devteam.environment.python.interpreter import NoPython
 from devteam.run.result import CheckKind
-from devteam.sandbox.protocol import Files
+from devteam.sandbox.protocol import File, Files
 from devteam.workspace.paths import is_runnable_test
 
 _TOGETHER = "(all tests together)"
-_REPEATS_AFTER_A_REPAIR = 2
+_REPEATS = 3
+_CHANCE = re.compile(rb"\b(set\(|frozenset|random|shuffle|uuid|[tT]hread)")
 
 
 def run_together(evaluator: Evaluator, evidence: Evidence, files: Files) -> TestRun | None:
@@ -27,6 +29,24 @@ def run_together(evaluator: Evaluator, evidence: Evidence, files: Files) -> Test
     tests = replace(tests, environment=replace(tests.environment, suites=_suites(evaluator, evidence, files)))
     # A new app's tests must not count as a slow suite of the user's.
     return tests.all(loaded, "existing" if evidence.origin else "command") if tests.environment.suites else None
+
+
+def users_import_paths(baseline: TestRun, files: Files, evidence: Evidence) -> tuple[str, ...]:
+    """The folders that a new test may import from: those that the project's own tests show to be on the path."""
+    if (
+        evidence.suite_command
+        or baseline.not_run
+        or not any(test.path.endswith(".py") for test in baseline.tests.values())
+    ):
+        return USUAL_IMPORT_PATHS
+    # `python -m` puts the current folder on the path.
+    is_run_as_module = any(
+        re.search(rb"-m +(pytest|unittest)|import unittest|from unittest import TestCase", file.data)
+        for file in files.values()
+    )
+    return tuple(
+        path for path in USUAL_IMPORT_PATHS if path in baseline.import_paths or (path == "." and is_run_as_module)
+    )
 
 
 def faults_of(evaluator: Evaluator, evidence: Evidence, files: Files, run: TestRun) -> list[CheckOutcome]:
@@ -45,12 +65,22 @@ def faults_of(evaluator: Evaluator, evidence: Evidence, files: Files, run: TestR
     return [_as_fault(test, "existing" if test.id in renamed.values() else "test") for test in faults]
 
 
-def relapses(evaluator: Evaluator, evidence: Evidence, files: Files, repaired: set[str]) -> list[CheckOutcome]:
-    """Repeats the tests that failed on earlier versions, since one that passes now may only have been lucky."""
-    if not (names := repaired - evaluator.flaky):
+def relapses(
+    evaluator: Evaluator, evidence: Evidence, files: Files, run: TestRun, failed_earlier: set[str]
+) -> list[CheckOutcome]:
+    """Repeats the tests that may only have been lucky.
+
+    Those are the ones that failed on earlier versions, and the new ones if the change brings in chance.
+    """
+    before, names = evaluator.repository.files(evidence.base), failed_earlier | evaluator.unsteady
+    for path in files.keys() - evidence.own_paths:
+        old = before.get(path, File(b""))
+        if files[path] != old and len(_CHANCE.findall(files[path].data)) > len(_CHANCE.findall(old.data)):
+            names |= {name for name, test in run.tests.items() if test.path in evidence.own_paths}
+    if not (evidence.base and (names := names.intersection(run.passing) - evaluator.flaky)):
         return []
     loaded = evaluator.prepare(evidence, evaluator.shareable(evidence, files))
-    times = MOST_REPEATS if names & evaluator.unsteady else _REPEATS_AFTER_A_REPAIR
+    times = MOST_REPEATS if names & evaluator.unsteady else _REPEATS
     failed = list(failures_on_repeat(evaluator.suite, loaded, names, times))
     evaluator.unsteady |= {test.id for test in failed}
     remark = "It fails now and then, so the code is unreliable."
@@ -58,8 +88,13 @@ def relapses(evaluator: Evaluator, evidence: Evidence, files: Files, repaired: s
 
 
 def _suites(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[Suite]:
-    """The project's, and any more that its new tests need."""
+    """The project's, as the delivered files define them, and any more that its new tests need."""
     environment, before = evaluator.environment(evidence), evaluator.repository.files(evidence.origin)
+    if evidence.origin:
+        submodules = evaluator.repository.submodules(evidence.origin)
+        environment = detect(
+            files, evidence.folder, test_command=evidence.suite_command, installs=False, submodules=submodules
+        )
     suites = list(environment.suites_with_tests)
     for path in [path for path in files if is_runnable_test(path) and path not in before]:
         suite = environment.suite_for(path)
@@ -69,7 +104,8 @@ def _suites(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[Suit
             suite = Suite(environment.folder, PLAIN_COMMAND, command, command)
         if suite and all((suite.folder, suite.command) != (other.folder, other.command) for other in suites):
             suites.append(replace(suite, tests=(path,)))
-    return suites
+    # Every other run has one order of sets, and the user's will have another.
+    return [replace(suite, import_paths=evidence.import_paths, hash_seed=1) for suite in suites]
 
 
 def _has_python(evaluator: Evaluator) -> bool:

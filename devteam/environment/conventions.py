@@ -56,7 +56,8 @@ def conventions_of(environment: Environment, files: Files, language: str | None 
         folder, sample = joined(environment.folder, "tests"), ""
     name_form = _name_form(language, posixpath.basename(sample))
     suite = environment.suite_for(joined(folder, name_form))
-    framework = PYTEST if language == "Python" else "" if not suite else suite.framework
+    python = "unittest, as the project has no pytest" if environment.has_only_unittest else PYTEST
+    framework = python if language == "Python" else "" if not suite else suite.framework
     return Conventions(
         language, f"`{suite.command}`" if suite and framework == OWN_COMMAND else framework, folder, sample, name_form
     )

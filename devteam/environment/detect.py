@@ -16,6 +16,7 @@ from devteam.environment.manifests import (
     has_any,
     is_aside,
     joined,
+    text_at,
     under,
     upwards,
 )
@@ -23,12 +24,13 @@ from devteam.environment.node.packages import NodeNeeds, manifest_at, node_needs
 from devteam.environment.node.script import has_test_script, script_tests, test_script
 from devteam.environment.python.declared import declared_in
 from devteam.environment.python.needs import PythonNeeds, python_needs
-from devteam.environment.python.tests import pytest_arguments, python_tests
+from devteam.environment.python.tests import only_unittest, pytest_arguments, python_tests
 from devteam.run.settings import Settings
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import SCRIPT_SUFFIXES, is_runnable_test
 
 PYTEST, OWN_COMMAND = "pytest", "your test command"
+USUAL_IMPORT_PATHS = (".", "src")  # Nothing says how the user starts pytest, so both are tried.
 _PYTHONS = ("3.12", "3.13", "3.14", "3.11", "3.15", "3.10")  # In order of preference.
 _TEST_MARKERS = {
     suffix: marker
@@ -55,6 +57,8 @@ class Suite:
     shown: str
     tests: tuple[str, ...] = ()  # The files that it was found to have.
     variables: str = ""  # Assignments that go before pytest.
+    import_paths: tuple[str, ...] = USUAL_IMPORT_PATHS
+    hash_seed: int = 0
 
     def takes(self, path: str) -> bool:
         suffixes = (".py",) if self.framework == PYTEST else SCRIPT_SUFFIXES
@@ -72,6 +76,7 @@ class Environment:
     node: list[NodeNeeds] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)  # Notes on what it lacks.
+    has_only_unittest: bool = False  # The project's own test command cannot import pytest.
     version: str = "0.1"  # What the project's last tag says.
 
     @property
@@ -97,6 +102,9 @@ def detect(
     own = {path: file for path, file in files.items() if not set(upwards(path)).intersection(submodules)}
     python_folders = _add_python(environment, own, submodules)
     node_folders = _add_node(environment, own, bool(python_folders))
+    environment.has_only_unittest = any(s.tests for s in environment.suites if s.framework == PYTEST) and only_unittest(
+        own, test_command or ""
+    )
     if installs:
         environment.python = python_needs(files, python_folders)
         for place in node_folders:
@@ -158,8 +166,12 @@ def _add_python(environment: Environment, files: Files, submodules: Collection[s
 def _add_node(environment: Environment, files: Files, has_python: bool) -> list[str]:
     folder, folders = environment.folder, []
     places = [folder]
-    if '"test"' not in (((file := files.get(joined(folder, NODE_MANIFEST))) and file.text) or ""):
-        places += [place for place in _outermost(files, [NODE_MANIFEST], folder) if script_tests(files, place)]
+    inner = [place for place in _outermost(files, [NODE_MANIFEST], folder) if script_tests(files, place)]
+    manifest_text = text_at(files, folder, NODE_MANIFEST)
+    if '"test"' not in manifest_text:
+        places += inner
+    elif '"workspaces"' not in manifest_text and joined(folder, "pnpm-workspace.yaml") not in files:
+        places += [place for place in inner if '"test"' in text_at(files, place, NODE_MANIFEST)]
     for place in places:
         tests = [joined(place, path) for path in script_tests(files, place)]
         tests = [path for path in tests if place != folder or not set(upwards(path)).intersection(places[1:])]

@@ -15,6 +15,7 @@ SIDE_FOLDERS = {
     "bench", "benchmark", "benchmarks", "demo", "demos", "doc", "docs", "example", "examples", "fixtures",
     "node_modules", "samples", "site-packages", "templates", "third_party", "vendor", "vendored", "_vendor",
 }  # fmt: skip
+_MEMBER_FOLDERS = ("packages", "apps", "libs", "services")
 # A file that is not what its name promises raises one of these, somewhere on the way.
 MALFORMED = (ValueError, TypeError, AttributeError, LookupError, SyntaxError, RecursionError)
 
@@ -47,7 +48,12 @@ def has_any(files: Files, folder: str, names: Iterable[str]) -> bool:
 
 
 def is_aside(path: str) -> bool:
-    return any(part in SIDE_FOLDERS or part.startswith(".") for part in path.split("/")[:-1])
+    """A member of a monorepo, such as `packages/templates`, is no side folder, whatever its name."""
+    folders = path.split("/")[:-1]
+    pairs = zip(["", *folders], folders, strict=False)
+    return any(
+        (part in SIDE_FOLDERS and parent not in _MEMBER_FOLDERS) or part.startswith(".") for parent, part in pairs
+    )
 
 
 def folders_with(files: Files, names: Iterable[str], folder: str = "") -> list[str]:

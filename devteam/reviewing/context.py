@@ -80,7 +80,7 @@ class ReviewContext:
     def text(self, commit: str, path: str) -> str:
         """Empty for a secret, so that no finding can quote one."""
         file = self.repository.files(commit).get(path)
-        is_private = path in private_files(self.repository, commit).from_commands
+        is_private = path in private_files(self.repository, commit).from_review
         return (file and not is_private and file.text) or ""
 
     def builder_for(self, phase: Phase, key: str, change: str, **sections: Section) -> PromptBuilder:

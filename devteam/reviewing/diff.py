@@ -81,8 +81,7 @@ class Diff:
 
 def read_diff(repository: Repository, base: str, excluded: Sequence[str], head: str) -> Diff:
     before, after, diff = repository.files(base), repository.files(head), Diff()
-    # Ignored code is read, or a change could hide its own by ignoring it.
-    private = private_files(repository, base).from_commands | private_files(repository, head).from_commands
+    private = private_files(repository, base).from_review | private_files(repository, head).from_review
     fields = iter(repository.git("diff-tree", "-r", "-z", "-M", "--no-abbrev", base, head).split("\0"))
     for entry in filter(None, fields):
         _, _, old_blob, new_blob, letter = entry.split()

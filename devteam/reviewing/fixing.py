@@ -10,6 +10,7 @@ from devteam.checks.evidence import Evidence
 from devteam.checks.gate import Delivery
 from devteam.checks.report import Report
 from devteam.checks.runners.results import WHOLE_RUN
+from devteam.checks.whole_suite import users_import_paths
 from devteam.reviewing.context import ReviewContext
 from devteam.reviewing.diff import single_edit
 from devteam.reviewing.proof_writing import proof_path
@@ -56,8 +57,11 @@ def _evidence_for(context: ReviewContext, state: ReviewState, findings: list[Fin
     must_pass = [name for name, passed in state.tests.items() if passed]
     to_mend = [name for found in findings for name in _failing_tests(found) if name not in must_pass]
     awaited = [name for name in to_mend if name in context.project.base_files]  # Files that do not load.
+    baseline = context.project.evaluator.project_tests(context.evidence, context.job.head)
+    paths = users_import_paths(baseline, context.project.base_files, context.evidence) if baseline else None
     return context.evidence.model_copy(
         update={
+            "import_paths": context.evidence.import_paths if paths is None else paths,
             "existing": must_pass + [name for name in to_mend if name not in awaited and not _is_whole(name)],
             "awaited": awaited + ([] if must_pass else [name for name in to_mend if WHOLE_RUN in name]),
             "ended_well": any(map(_is_whole, to_mend)),

@@ -1,8 +1,13 @@
 """A tester may add tests to a file of the user's, but not touch those that it has."""
 
+import re
+from collections import Counter
+
 from devteam.run.errors import UnusableReply
 from devteam.run.text import unix_lines
 from devteam.workspace.source import functions_in
+
+_BINDING = re.compile(r"(?m)^(?:(?:let|var) )?(\w+(?=(?:: [^=\n]+)? = )|class \w+)")
 
 
 def refuse_weakening(path: str, before: str, after: str) -> None:
@@ -14,6 +19,9 @@ def refuse_weakening(path: str, before: str, after: str) -> None:
         problem = next(
             (f"changes {name}" for name, code in functions_in(before).items() if now.get(name) != code), None
         )
+    if not problem:
+        bound, now_bound = (Counter(_BINDING.findall(text)) for text in (before, after))
+        problem = next((f"gives {name} another value" for name in bound if now_bound[name] > bound[name]), None)
     if problem:
         raise UnusableReply(
             "forbidden", f"{path} is evidence, and this {problem}. Only add lines: new tests, cases or imports."

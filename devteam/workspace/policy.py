@@ -21,9 +21,12 @@ from devteam.workspace.paths import (
     refuse_clashes,
     safe_path,
 )
+from devteam.workspace.privacy import private_files
 from devteam.workspace.repository import Changes, Repository, applied
 from devteam.workspace.runner_settings import changes_test_settings, steers_tests
 from devteam.workspace.syntax import PythonErrors, refuse_bad_syntax
+
+_SANDBOX_PATH = re.compile(rb"(?<![\w.])/sandbox/(app|tmp)\b|/devteam-[\w-]+/work/")
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,8 @@ class WritePolicy:
         for path in changes:
             self._refuse_place(path, writes)
             self._refuse_evidence(path, after, is_tester)
-        ignored = self.repository.ignored(changes) if self.base else set()
+        ignored = self.repository.ignored(changes, self.base) if self.base else set()
+        ignored |= private_files(self.repository, self.base).from_prompts.intersection(changes)
         filters = self.repository.filters(self.base, changes) if self.base else {}
         for path, file in changes.items():
             if file and path in filters:  # A commit holds the bytes as they are, which for git-crypt is in the clear.
@@ -72,6 +76,7 @@ class WritePolicy:
                 raise UnusableReply("forbidden", f"{path} is ignored, secret, binary or a link, and cannot be written.")
             if file:
                 self._refuse_blanks(path, file)
+                self._refuse_sandbox_paths(path, file)
 
     def remarks(self) -> list[str]:
         """What the reader of a verdict should know about the whole change, from `base` to `head`."""
@@ -129,6 +134,13 @@ class WritePolicy:
         given = {**{name: file for name, file in self._files.items() if steers_tests(name)}, **self._users_files}
         if changes_test_settings(path, given, after, re.findall(r"[\w:-]+", " ".join(self.commands))):
             raise UnusableReply("forbidden", f"The test settings in {path} are evidence. Leave them as they are.")
+
+    def _refuse_sandbox_paths(self, path: str, file: File) -> None:
+        found = _SANDBOX_PATH.search(file.data)
+        if found and found[0] not in self._files.get(path, File(b"")).data and found[0].decode() not in self.request:
+            raise UnusableReply(
+                "forbidden", f"{path} names {found[0].decode()}, which only this sandbox has. Use a relative path."
+            )
 
     def _refuse_blanks(self, path: str, file: File) -> None:
         """A model is shown a blank in place of a key. That blank must not take the key's place in a file."""

@@ -10,27 +10,38 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePosixPath
 
+from devteam.run.secrets import BLANK
 from devteam.sandbox.protocol import File, Files
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_secret_path, is_test_path
 from devteam.workspace.repository import Repository
 
 _SECRET_NAME = re.compile(
-    r"(?i)secret|credential|passw|private|(\b|_)(keys?|tokens?|env)\b|id_rsa|\.(pem|p12|pfx|tfvars|tfstate|\w+rc)$"
+    r"(?i)secret|credential|passw|private|(\b|_)(keys?|tokens?|envs?)\b|id_rsa|\.(pem|p12|pfx|(tf)?vars|tfstate|\w+(rc|env))$"
 )
+_NO_SECRET = re.compile(r"(?i)(?<![a-z])(examples?|samples?|templates?)(?![a-z])|\.(md|rst|html|lock)$")
 _SECRET_KEY = rb"""(?i)(passw|secret|token|credential|(?:api|access|private)[_-]?key|_(?:pass|pwd?|key)\b)\w{0,30}+"""
 _ASSIGNED_IN_DATA = re.compile(_SECRET_KEY + rb"""["']?[ \t]*+[:=>][ \t]*+["']?[^\s"'$<{(\[]{4}""")
-_ASSIGNED_IN_CODE = re.compile(_SECRET_KEY + rb"""["'\]]{0,2}[ \t]*+[:=][ \t]*+["'][^\s"'$<{]{4}""")
-_KEY_OR_LOGIN = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY|://[^\s/:@]{1,80}+:[^\s/@$<{]{1,200}+@")
+_ASSIGNED_IN_CODE = re.compile(_SECRET_KEY + rb"""["'\]]{0,2}(?:: ?\w++)?[ \t]*+[:=,][ \t]*+b?["'][^\s"'$<{]{4}""")
+_KEY_OR_LOGIN = re.compile(
+    rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY|://[^\s/:@]{1,80}+:[^\s/@$<{]{1,200}+@|\b(?:sk[_-](?:live|proj|ant)|ghp_|AKIA)"
+)
+_VALUE = re.compile(r"[\w@.+-]{3,}\w")
 _MOST_LINKS = 8
 
 
 @dataclass(frozen=True)
 class PrivateFiles:
-    """Each of these sets holds the next."""
+    """The paths that are kept from each place. What the sandbox lacks, all the others lack too."""
 
     from_prompts: frozenset[str] = frozenset()
     from_commands: frozenset[str] = frozenset()  # A role reads whatever its commands print.
+    from_review: frozenset[str] = frozenset()  # It reads ignored code, or a change could hide its own by ignoring it.
     from_sandbox: frozenset[str] = frozenset()
+    needed: tuple[str, ...] = ()  # Those that the sandbox lacks, and that the code is likely to read.
+    values: frozenset[str] = frozenset()  # Words that only ignored data holds, which a failing test may print.
+
+    def blanked(self, output: str) -> str:
+        return _VALUE.sub(lambda word: BLANK if word[0] in self.values else word[0], output) if self.values else output
 
 
 @lru_cache(maxsize=16)
@@ -38,19 +49,37 @@ def private_files(repository: Repository, commit: str | None) -> PrivateFiles:
     if not commit:
         return PrivateFiles()
     files = repository.files(commit)
-    filters, ignored = repository.filters(commit, files), repository.ignored(files)
-    secret = {path for path in files if is_secret_path(path) or filters.get(path, "lfs") != "lfs"}
-    secret |= {path for path in ignored if has_secret_name(path) or holds_credentials(path, files[path])}
+    filters, ignored = repository.filters(commit, files), repository.ignored(files, commit)
+    secret = {path for path in files if is_secret(path, files[path]) or filters.get(path, "lfs") != "lfs"}
+    secret |= {path for path in ignored if _has_secret_name(path) or _holds_credentials(path, files[path])}
     secret |= _unmentioned(files, ignored)
-    data = {path for path in ignored if not (is_test_path(path) or path.endswith(SOURCE_SUFFIXES))}
-    return PrivateFiles(frozenset(secret | ignored), frozenset(secret | data), frozenset(secret))
+    outside_tests = {path for path in ignored if not is_test_path(path)}
+    data = {path for path in outside_tests if not path.endswith(SOURCE_SUFFIXES)}
+    return PrivateFiles(
+        from_prompts=frozenset(secret | ignored),
+        from_commands=frozenset(secret | outside_tests),
+        from_review=frozenset(secret | data),
+        from_sandbox=frozenset(secret),
+        needed=tuple(sorted(path for path in secret if _is_read_by_code(path, files))),
+        values=_own_values(files, data - secret),
+    )
 
 
-def has_secret_name(path: str) -> bool:
+def kept_from_commands(repository: Repository, commit: str) -> frozenset[str]:
+    return private_files(repository, commit).from_commands
+
+
+def is_secret(path: str, file: File) -> bool:
+    """Whether it is a secret, even if nothing ignores it: by its name alone, or by its name and its content."""
+    is_suspect = _has_secret_name(path) and not (is_test_path(path) or path.endswith(SOURCE_SUFFIXES))
+    return is_secret_path(path) or (is_suspect and not _NO_SECRET.search(path) and _holds_credentials(path, file))
+
+
+def _has_secret_name(path: str) -> bool:
     return bool(_SECRET_NAME.search(path)) and not (is_test_path(path) and path.endswith(SOURCE_SUFFIXES))
 
 
-def holds_credentials(path: str, file: File) -> bool:
+def _holds_credentials(path: str, file: File) -> bool:
     assignment = _ASSIGNED_IN_CODE if path.endswith(SOURCE_SUFFIXES) else _ASSIGNED_IN_DATA
     return bool(assignment.search(file.data) or _KEY_OR_LOGIN.search(file.data))
 
@@ -79,3 +108,17 @@ def _unmentioned(files: Files, ignored: set[str]) -> set[str]:
         return any(name.encode(errors="replace") in words for name in names)
 
     return {path for path in candidates if not is_mentioned(PurePosixPath(path))}
+
+
+def _is_read_by_code(path: str, files: Files) -> bool:
+    name = posixpath.basename(path)
+    words = [name.removesuffix(".py").encode(errors="replace"), *([b"dotenv", b"environ.Env"] if "env" in name else [])]
+    readers = (file for other, file in files.items() if other != path and other.endswith((*SOURCE_SUFFIXES, ".json")))
+    return any(word in file.data for file in readers for word in words)
+
+
+def _own_values(files: Files, paths: set[str]) -> frozenset[str]:
+    values = {value for path in paths for value in _VALUE.findall(files[path].text or "")}
+    for path in files.keys() - paths if values else ():
+        values -= set(_VALUE.findall(files[path].text or ""))
+    return frozenset(value for value in values if not re.search(r"(?i)error|exception|traceback|module", value))

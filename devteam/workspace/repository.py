@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from devteam.run.errors import Unavailable, UsageError
 from devteam.run.folder import FOLDER_NAME
 from devteam.run.text import output_text, printable
 from devteam.sandbox.protocol import File, Files, inside
+from devteam.workspace.paths import folders_of
 
 Changes = Mapping[str, File | None]  # None deletes the path.
 COMMITTER = "devteam@devteam.invalid"
@@ -50,7 +51,7 @@ class Repository:
     @classmethod
     def create(cls, folder: Path) -> "Repository":
         """Safe to repeat."""
-        _execute(folder, ("init", "--initial-branch=main", "--template="), GIT_DIR=str(folder / ".git"))
+        _execute(folder, ("init", "--initial-branch=main", "--template="), variables={"GIT_DIR": str(folder / ".git")})
         return cls(folder)
 
     @classmethod
@@ -68,7 +69,7 @@ class Repository:
 
     def git(self, *arguments: str, stdin: bytes = b"", **variables: str) -> str:
         """For output that is ids and paths."""
-        return os.fsdecode(_execute(self.root, arguments, stdin, **variables)).removesuffix("\n")
+        return os.fsdecode(_execute(self.root, arguments, stdin, variables)).removesuffix("\n")
 
     def text(self, *arguments: str, encoding: str = "utf-8") -> str:
         """For output that is to be read, such as a diff."""
@@ -105,13 +106,17 @@ class Repository:
         """Each one's commit, by path."""
         return self._tree(commit)[1]
 
-    def submodule_files(self, commit: str) -> tuple[dict[str, File], list[str]]:
+    def submodule_files(
+        self, commit: str, left_out: Callable[["Repository", str], Collection[str]] = lambda *_: ()
+    ) -> tuple[dict[str, File], list[str]]:
         """The files of its submodules, at the commits that it names; and the submodules that are not checked out."""
         files, missing = dict[str, File](), []
         for path, wanted in self.submodules(commit).items():
             if (self.root / path / ".git").exists() and (inner := Repository(self.root / path)).resolve(wanted):
-                deeper, absent = inner.submodule_files(wanted)
-                files |= inside(path, {**inner.files(wanted), **deeper})
+                deeper, absent = inner.submodule_files(wanted, left_out)
+                private = left_out(inner, wanted)
+                own = {name: file for name, file in inner.files(wanted).items() if name not in private}
+                files |= inside(path, own | deeper)
                 missing += [f"{path}/{name}" for name in absent]
             else:
                 missing.append(path)
@@ -130,9 +135,21 @@ class Repository:
         names = entries(self.git("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
         return {name: file for name in names if (file := file_at(self.root / name))}
 
-    def ignored(self, paths: Iterable[str]) -> set[str]:
-        answer = self.ask("check-ignore", "--no-index", "-z", "--stdin", stdin=_listing(paths)) or ""
-        return {path.removeprefix("./") for path in entries(answer)}
+    def ignored(self, paths: Iterable[str], commit: str | None = None) -> set[str]:
+        """By the working tree's rules, or by the commit's where a `.gitignore` is missing from that.
+
+        git is shown only those files, since it gives up on a path in a folder that has become a link.
+        """
+        paths, committed = list(paths), self.files(commit)
+        with tempfile.TemporaryDirectory() as scratch:
+            for name in {f"{folder}/.gitignore".lstrip("/") for path in paths for folder in ("", *folders_of(path))}:
+                if (rules := file_at(self.root / name) or committed.get(name)) and not rules.link:
+                    Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+                    Path(scratch, name).write_bytes(rules.data)
+            command = ("check-ignore", "--no-index", "-z", "--stdin")
+            place = {"GIT_DIR": str(self.git_folder), "GIT_WORK_TREE": scratch}
+            answer = _execute(Path(scratch), command, _listing(paths), may_exit_1=True, variables=place)
+        return {path.removeprefix("./") for path in entries(os.fsdecode(answer))}
 
     def attributes(self, commit: str | None, paths: Collection[str]) -> dict[str, dict[str, str]]:
         """What `.gitattributes` says of each path, in a commit or else in the working tree."""
@@ -269,7 +286,15 @@ def git_program() -> str:
     return path
 
 
-def _execute(folder: Path, arguments: tuple[str, ...], stdin: bytes = b"", **variables: str) -> bytes:
+def _execute(
+    folder: Path,
+    arguments: tuple[str, ...],
+    stdin: bytes = b"",
+    variables: dict[str, str] | None = None,
+    *,
+    may_exit_1: bool = False,
+) -> bytes:
+    variables = variables or {}
     program = git_program()  # GitPython's import fails without git, with a message meant for programmers.
     from git import Git
 
@@ -291,7 +316,7 @@ def _execute(folder: Path, arguments: tuple[str, ...], stdin: bytes = b"", **var
             strip_newline_in_stdout=False,
         )
     status, output, complaint = answer
-    if status:
+    if status and not (status == 1 and may_exit_1):
         raise GitRefused(f"git failed in {folder}: {complaint.strip() or f'exit code {status}'}")
     return bytes(output)
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from devteam.run.errors import UnusableReply, UsageError
 from devteam.sandbox.protocol import File
-from devteam.workspace.paths import SOURCE_SUFFIXES, folders_of, is_secret_path, is_test_path, safe_path
-from devteam.workspace.privacy import has_secret_name, holds_credentials
+from devteam.workspace.paths import folders_of, safe_path
+from devteam.workspace.privacy import is_secret
 from devteam.workspace.repository import Repository, file_at
 
 _LEFT_OUT = {".git", ".devteam", ".venv", "venv", "node_modules", "__pycache__", ".pytest_cache", ".DS_Store"}
@@ -65,10 +65,7 @@ def _ignored_or_filtered(folder: Path, paths: list[str]) -> set[str]:
 
 
 def _is_secret(folder: Path, path: str) -> bool:
-    if is_secret_path(path):
-        return True
-    is_suspect = has_secret_name(path) and not is_test_path(path) and not path.endswith((*SOURCE_SUFFIXES, ".md"))
-    return is_suspect and holds_credentials(path, file_at(folder / path) or File(b""))
+    return is_secret(path, file_at(folder / path) or File(b""))
 
 
 def _is_safe(path: str) -> bool:

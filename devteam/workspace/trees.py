@@ -42,6 +42,14 @@ def function_lines(path: str, text: str) -> list[range]:
     return [range(node.start_point[0] + 1, node.end_point[0] + 2) for node in functions]
 
 
+def without_comments(path: str, text: str) -> list[bytes]:
+    """The lines that hold code. A file in another language keeps its comments."""
+    data = text.encode(errors="replace")
+    for node in reversed([node for node in nodes_in(path, text) if node.type == "comment"]):
+        data = data[: node.start_byte] + data[node.end_byte :]
+    return [line.rstrip() for line in data.split(b"\n") if line.strip()]
+
+
 def code_of(node: "Node") -> str:
     return output_text(node.text or b"")
 

@@ -48,7 +48,22 @@ Add a docs command.
 Print the README when --help is given.
 The total is wrong for ten items.
 Members pay 1 less. Other behaviour must stay the same.
-Ajoute une remise."""
+Ajoute une remise.
+Bump the default timeout to 30 seconds.
+Upgrade gold customers to 15% discount.
+Document upload crashes on empty files.
+Document titles are cut off after 20 characters.
+Merge function drops the last row.
+Simplify the shipping logic: orders over 50 ship free.
+Rewrite parse() to ignore blank lines.
+Update the README and the CLI to use --name instead of --user.
+Refactor price() to round half up.
+Add tests for negative counts; they currently crash.
+Add a changelog generator.
+Fix the docstring parser.
+Tidy up the output: no trailing commas.
+Rename the --user flag to --name in cli.py.
+Move overdue tasks to the top in list_tasks()."""
 
 
 @pytest.mark.parametrize("text", KEEPING.split("\n"))

@@ -8,6 +8,8 @@ from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_in, is_runnable_test, is_test_path
 
 _KEEP = re.compile(r"(?m)^\W{0,3}KEEP\W{0,3}:(.*)\n?")
+_WRITTEN_BY_HAND = (*SOURCE_SUFFIXES, ".md", ".rst", ".html", ".css")
+_EDITOR = re.compile(r"\b(sed|perl|tee|mv|cp|touch|chmod|patch|sort|jq|(python3?|node) -[ce ])\b|<<")
 
 
 def kept_in(reply: str) -> tuple[str, str]:
@@ -25,13 +27,21 @@ def by_products(
         if path not in after or after[path] == before.get(path) or path in programs or is_named_in(wanted, path):
             continue
         if path in before:  # A formatter, or `sed` with a glob, does not name the files that it edits.
-            is_meant = is_named_in(command, path) or path.endswith((*SOURCE_SUFFIXES, ".md", ".rst", ".html", ".css"))
+            is_meant = path.endswith(_WRITTEN_BY_HAND) or _is_written_by(command, path)
         else:
             is_meant = after[path].data in moved or (is_runnable_test(path) and path.endswith(SOURCE_SUFFIXES))
         left |= set() if is_meant else {path}
-    while used := {path for path in left - before.keys() if _is_used(path, before, after, left)}:
+    # What the app itself wrote on a trial, such as its log, stays out even though its code names the file.
+    authored = {path for path in left if path.endswith(_WRITTEN_BY_HAND) or _is_written_by(commands[path], path)}
+    while used := {path for path in left & authored - before.keys() if _is_used(path, before, after, left)}:
         left -= used
     return sorted(left)
+
+
+def _is_written_by(command: str, path: str) -> bool:
+    """As against a file that it only hands to the project's own program."""
+    name = re.escape(posixpath.basename(path))
+    return bool(re.search(rf">\s*+\S*{name}", command) or (is_named_in(command, path) and _EDITOR.search(command)))
 
 
 def _is_used(path: str, before: Files, after: Files, left: set[str]) -> bool:

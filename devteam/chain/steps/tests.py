@@ -27,7 +27,7 @@ from devteam.run.errors import UnusableReply
 from devteam.run.text import shorten, unix_lines
 from devteam.team.schema import Phase
 from devteam.workspace.paths import SCRIPT_SUFFIXES, is_runnable_test, is_test_path, unused_path
-from devteam.workspace.source import asserts_something, defined_names
+from devteam.workspace.source import asserts_something, defined_names, required_modules
 
 _Labelled = tuple[str, Session]
 _MOST_SESSIONS, _SHOWN_SURVIVORS = 200, 8
@@ -270,6 +270,9 @@ def _refuse_stray_tests(context: ChainContext, files: dict[str, str]) -> None:
     """One that the project's own command would not find guards nothing once it has landed."""
     evidence, evaluator, tests = context.state.evidence, context.project.evaluator, context.conventions
     known = [path for suite in evaluator.environment(evidence).suites for path in suite.tests]
+    for path in files if evaluator.environment(evidence).has_only_unittest else ():
+        if path.endswith(".py") and "pytest" in required_modules(files[path]):
+            raise UnusableReply("no-files", f"The project has no pytest, which {path} imports. Write it for unittest.")
     for path in [p for p in files if is_runnable_test(p) and not p.endswith(".py") and p not in context.files]:
         if path.endswith(SCRIPT_SUFFIXES):
             tops = {p.partition("/")[0] if "/" in p else "" for p in under(context.job.folder, known)}

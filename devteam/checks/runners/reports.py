@@ -40,6 +40,8 @@ class ReportReader:
                     run.tests.setdefault(name, CheckOutcome(name, self.kind, name, "not_run", UNFINISHED))
             elif entry.get("event") == "result":
                 self._result(entry)
+            elif entry.get("event") == "imported":
+                run.import_paths.update(map(str, entry.get("needed", [])))
             elif entry.get("event") == "opened":
                 run.opened_by_tests.update(map(str, entry.get("by_tests", [])))
                 run.opened_by_app.update(map(str, entry.get("by_app", [])))

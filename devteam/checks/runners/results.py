@@ -31,6 +31,7 @@ class TestRun:
     # The data files that were opened, where the runner could be watched.
     opened_by_tests: set[str] = field(default_factory=set)
     opened_by_app: set[str] = field(default_factory=set)
+    import_paths: set[str] = field(default_factory=set)  # Those of the suite's that the tests needed.
     build_error: str = ""
 
     @property
@@ -92,6 +93,7 @@ def joined_runs(runs: list[TestRun]) -> TestRun:
         any(run.quit_early for run in runs),
         {path for run in runs for path in run.opened_by_tests},
         {path for run in runs for path in run.opened_by_app},
+        {path for run in runs for path in run.import_paths},
     )
 
 

@@ -47,10 +47,12 @@ def test_script(
 ) -> str:
     """`only` is as the runner would take it in the suite's folder."""
     script, is_pytest = _BEGIN.format(seconds=test_seconds, plugins=plugins), suite.framework == PYTEST
+    if suite.hash_seed:
+        script += f"export PYTHONHASHSEED={suite.hash_seed}\n"
     if only:
         script += "export DEVTEAM_ONLY=" + shlex.quote("\n".join(only)) + "\n"
     if is_pytest:
-        script += "export DEVTEAM_IMPORT_PATHS='. src'\n"
+        script += f"export DEVTEAM_IMPORT_PATHS={shlex.quote(' '.join(suite.import_paths))} DEVTEAM_NO_COVERAGE=1\n"
     else:
         script += "sleep 0.02 2>/dev/null\n"  # File times are coarse, and a quick report must count as new.
         script += "" if suite.framework == PLAIN_COMMAND else _WATCH_NODE

@@ -42,7 +42,9 @@ class TestScript:
         """Each step runs even if an earlier one fails."""
         tools = ":".join(f"$PWD/{'../' * depth}node_modules/.bin" for depth in range(len(upwards(folder))))
         steps = "".join(f"{{ {step}\n}} || status=$?\n" for step in self.steps)
-        return f'export CI=true PATH="{tools}:$PATH"; status=0\n{steps}exit $status'
+        # Tests may skip themselves under CI, so only a runner that would otherwise wait for edits is told so.
+        waits = "CI=true " if re.search(r"react-scripts|craco|watch|vitest(?! run)", steps) else ""
+        return f'export {waits}PATH="{tools}:$PATH"; status=0\n{steps}exit $status'
 
 
 def script_tests(files: Files, folder: str) -> list[str]:
@@ -96,6 +98,8 @@ def _steps(scripts: Mapping[str, str], name: str, callers: tuple[str, ...], argu
                     yield from _steps(scripts, found, (*callers, name))
         else:
             yield step
+    if f"post{name}" in scripts:
+        yield from _steps(scripts, f"post{name}", (*callers, name))
 
 
 def _split(script: str) -> list[str]:

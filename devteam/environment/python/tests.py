@@ -10,9 +10,12 @@ from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import folders_of, is_test_path
 
 _SETTINGS_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+_TASK_FILES = ("Makefile", "justfile", "noxfile.py")
 _USUAL_NAME = re.compile(r"test_.*|.*_test\.py")
 _UNITTEST_NAME = re.compile(r"test.*|.*_tests\.py")
-_HOLDS_TESTS = re.compile(r"^[ \t]*+(async )?def test|^class Test|TestCase\b|^import (unittest|pytest)", re.MULTILINE)
+_HOLDS_TESTS = re.compile(
+    r"^[ \t]*+(async )?def test|^class Test|TestCase\b|^import (unittest|pytest|doctest)", re.MULTILINE
+)
 _DEFINES_TESTS = re.compile(r"^[ \t]++(async )?def test\w*\(\s*self|^(async )?def test_", re.MULTILINE)
 _DOCTEST = re.compile(r"^[ \t]*+>>> ", re.MULTILINE)
 _PYTHON_FILES = re.compile(r"^[\w.]*\bpython_files\s*[=:] *(\[[^]]*\]|.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
@@ -41,7 +44,7 @@ def python_tests(files: Files, folder: str, foreign: Collection[str]) -> list[st
     found = matching(_HOLDS_TESTS, usual) + matching(_DEFINES_TESTS, named)
     globs = _python_files(files, folder)
     found += [path for path in paths if path not in found and path not in usual and _fits(path, globs)]
-    has_doctests = any("--doctest-" in text_at(files, folder, name) for name in _SETTINGS_FILES)
+    has_doctests = any("--doctest-" in text_at(files, folder, name) for name in (*_SETTINGS_FILES, *_TASK_FILES))
     return (
         found
         or matching(_DEFINES_TESTS, others)
@@ -58,7 +61,26 @@ def pytest_arguments(files: Files, folder: str, tests: list[str], foreign: Colle
     unusual = [path for path in tests if not _USUAL_NAME.fullmatch(posixpath.basename(path)) and " " not in path]
     if unusual and not _sets(files, folder, "python_files"):
         arguments += ["-o", f"python_files=test_*.py *_test.py {' '.join(f'*/{path}' for path in unusual)}"]
-    return arguments
+    return arguments + _doctest_arguments(files, folder, tests)
+
+
+def only_unittest(files: Files, test_command: str) -> bool:
+    """Whether the project's tests are unittest's, and nothing in it names pytest."""
+    texts = [file.data for path, file in files.items() if not path.endswith("ignore")]
+    has_pytest = "pytest" in test_command or any(b"pytest" in text for text in texts)
+    return not has_pytest and any(b"TestCase" in text for text in texts)
+
+
+def _doctest_arguments(files: Files, folder: str, tests: list[str]) -> list[str]:
+    """Those of a pytest command that the project keeps in tox, a Makefile or a CI workflow."""
+    workflows = [path for path in files if path.startswith(".github/workflows/")] if not folder else []
+    for name in (*_TASK_FILES, "tox.ini", "tox.toml", *workflows):
+        if command := re.search(r"(?m)^[^#\n]*?\bpy\.?test\b(.*--doctest-.*)", text_at(files, folder, name)):
+            words = re.findall(r"[\w*./=-]+", re.sub("['\"]", "", command[1].replace("glob ", "glob=")))
+            places = [word for word in words if under(joined(folder, word), files) or joined(folder, word) in files]
+            places += [path for path in tests if places and not any(under(joined("", p), [path]) for p in places)]
+            return [*(word for word in words if word.startswith("--doctest-")), *dict.fromkeys(places)]
+    return []
 
 
 def _python_files(files: Files, folder: str) -> list[str]:

@@ -9,9 +9,11 @@ import re
 import signal
 import sys
 import traceback
+import unittest
 from os import getcwd as _getcwd
 from os.path import normpath as _normpath
 from pathlib import PurePath
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -20,12 +22,14 @@ import pytest
 _REPORT = os.environ.pop("DEVTEAM_REPORT", "")
 _SECONDS = float(os.environ.pop("DEVTEAM_TEST_SECONDS", 0))
 _IMPORT_PATHS = os.environ.pop("DEVTEAM_IMPORT_PATHS", "").split()
+_NO_COVERAGE = os.environ.pop("DEVTEAM_NO_COVERAGE", "")
 _ONLY = list(filter(None, os.environ.pop("DEVTEAM_ONLY", "").split("\n")))
 _MOST_FAILURES = int(os.environ.pop("DEVTEAM_MOST_FAILURES", 0))
 _ROOT = os.environ.pop("DEVTEAM_ROOT", os.getcwd())
 _TEST_PATH = re.compile(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$|tests?\.py$)|_tests?\.py$|^testing/")
 _folder = _ROOT  # What pytest's own ids are relative to.
 _collected: set[str] = set()
+_added: dict[str, str] = {}  # The folders that were put on the import path.
 _opened: dict[str, set[str]] = {"by_app": set(), "by_tests": set()}
 os.environ.pop("PYTEST_PLUGINS", None)
 
@@ -41,10 +45,12 @@ _record(event="start")
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests(early_config: Any) -> Any:
-    if _REPORT and (_ONLY or _IMPORT_PATHS):  # Coverage is slow, and too little of it is no failed test.
+    if _REPORT and (_ONLY or _NO_COVERAGE):  # Coverage is slow, and too little of it is no failed test.
         early_config.known_args_namespace.no_cov = True
     # Only now, so that the app's files cannot stand in for pytest or its plugins.
-    sys.path[:0] = [os.path.abspath(path) for path in _IMPORT_PATHS if os.path.isdir(path)]
+    _added.update({path: os.path.abspath(path) for path in _IMPORT_PATHS if os.path.isdir(path)})
+    # The first entry makes pytest add its own, as it would without these.
+    sys.path[:0] = [os.devnull, *_added.values()] if _added else []
     yield
 
 
@@ -57,6 +63,19 @@ def pytest_cmdline_main(config: Any) -> Any:
     if _ONLY:
         config.args[:], config.option.keyword, config.option.maxfail = _ONLY, "", _MOST_FAILURES
     yield
+
+
+def pytest_pycollect_makeitem(collector: Any, name: str, obj: Any) -> Any:
+    """pytest ignores unittest's `load_tests`, by which many projects add their doctests."""
+    if name != "load_tests" or not inspect.isfunction(obj) or not _REPORT or "Doc" not in inspect.getsource(obj):
+        return None
+
+    def load_tests() -> None:
+        tests, result = unittest.TestSuite(), unittest.TestResult()
+        (obj(unittest.TestLoader(), tests, None) or tests).run(result)
+        assert result.wasSuccessful(), "\n".join(text for _, text in result.failures + result.errors)
+
+    return pytest.Function.from_parent(collector, name=name, callobj=load_tests)
 
 
 def pytest_collectreport(report: Any) -> None:
@@ -110,16 +129,30 @@ def pytest_runtest_logreport(report: Any) -> None:
 
 def pytest_sessionfinish() -> None:
     _record(event="opened", **{reader: sorted(paths) for reader, paths in _opened.items()})
+    _record(event="imported", needed=[name for name, folder in _added.items() if _was_needed(folder)])
     _record(event="end")
+
+
+def _was_needed(folder: str) -> bool:
+    """Whether a module came from a folder that is on the import path only because it was added here."""
+    if [_whole(str(entry)) for entry in sys.path].count(folder) > 1:
+        return False
+    for name, module in list(sys.modules.items()):
+        place = f"{folder}/{name.replace('.', '/')}"
+        if isinstance(module, ModuleType) and vars(module).get("__file__") in (f"{place}.py", f"{place}/__init__.py"):
+            return True
+    return False
 
 
 def _watch(event: str, arguments: tuple[Any, ...]) -> None:
     """Notes each data file that is opened, and whose code did that: the nearest of the project's on the stack."""
     path = str(arguments[0]) if event == "open" and isinstance(arguments[0], (str, PurePath)) else ""
-    if not path or path.endswith((".py", ".pyc")) or not _is_ours(path):
+    if not path or path.endswith(".pyc") or not _is_ours(path):
         return
     frame: Any = sys._getframe(1)
     while frame and not _is_ours(frame.f_code.co_filename):
+        if path.endswith(".py") and "pathlib" not in frame.f_code.co_filename:
+            return  # It is being imported or shown, and is no data.
         frame = frame.f_back
     reader = "by_app" if frame and _is_app(frame.f_code.co_filename) else "by_tests"
     _opened[reader].add(_relative(path))
