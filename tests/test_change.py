@@ -75,9 +75,10 @@ def test_an_empty_change_fails(model, project):
     assert (result.verdict, "empty" in result.reason) == ("failed", True)
 
 
-def test_a_change_that_no_check_notices_is_regression_only(model, project):
+def test_a_refactor_that_no_check_notices_is_regression_only(model, project):
     model.play(write_tests=file(NEW_TEST.replace("(10) == 29", "(2) == 6"), "tests/test_more.py"))
-    result = devteam.change(project, REQUEST)
+    play(model, file(SHOP.replace("3 * count", "count * 3"), "shop.py"))
+    result = devteam.change(project, "Refactor price().")
     assert (result.verdict, result.evidence) == ("passed", "regression-only")
 
 

@@ -138,8 +138,8 @@ def test_odd_inputs_are_tried_on_every_terminal_app(model, build, app, spec, cod
 
 def test_a_change_that_nothing_shows_says_so_first(model, shop, change_shop):
     result = change_shop(checks=["true"])
-    assert (result.verdict, result.evidence) == ("passed", "regression-only")
-    assert result.reason.startswith("Nothing shows that the change does what was asked.")
+    assert result.verdict == "failed"
+    assert result.reason.startswith("Nothing shows that the change does what was asked")
 
 
 def test_an_input_that_the_project_took_before_cannot_be_ruled_out(model, shop):

@@ -132,7 +132,7 @@ def test_a_second_change_is_told_what_the_first_found_out(model, change_shop, sh
 
     configure(memory_frozen=True)
     model.play(code=file(DISCOUNTED.replace("tea", "chai"), "shop.py") + "REMEMBER: Labels are lower case.")
-    assert change_shop("Call it chai.", team=team).verdict == "passed"
+    assert change_shop("Call it chai.", team=team, checks=["grep chai shop.py"]).verdict == "passed"
     assert "- Prices are whole pence." in model.prompts("code")[1] and "was made in shop.py" in model.prompts("code")[1]
     assert store.records() == known
 

@@ -125,7 +125,7 @@ def test_a_package_that_a_model_adds_needs_permission(model, app, allowed, verdi
     manifest = json.dumps(json.loads(PROJECT["package.json"]) | {"dependencies": {"ms": "^2.1.0"}})
     reply = file(f'require("ms");\n{HALF}', "index.js", "js") + file(manifest + "\n", "package.json", "json")
     model.play(code=reply, fix=reply)
-    result = devteam.change(app, "Add half.", team="solo", allow_packages=allowed)
+    result = devteam.change(app, "Add half.", team="solo", allow_packages=allowed, checks=["grep half index.js"])
     assert (result.verdict, "--allow-package" in result.reason) == (verdict, not allowed)
 
 

@@ -77,7 +77,7 @@ def test_going_on_is_said_in_every_format(model, app, cli):
     for name, show in FORMATS.items():
         assert "tests/test_more.py" in show(result).replace("\\_", "_") and "absent" in show(result), name
     model.play(code=file(HALF, "calc.py"))
-    ran = cli("change", app, "Add half.", "--team", "solo", "--allow-untested")
+    ran = cli("change", app, "Add half.", "--team", "solo", "--allow-untested", "--check", "grep half calc.py")
     assert (ran.code, "did not run: tests/test_more.py" in ran.out, "absent" in ran.out) == (0, True, True)
 
 
@@ -123,21 +123,6 @@ def test_a_failure_that_needs_the_tests_before_it_is_not_flaky(model, app):
     assert devteam.review(app, base="main").exit_code == 1
 
 
-def test_a_flaky_test_does_not_sink_a_change_and_is_named(model, app, monkeypatch):
-    def second_run_fails(sandbox, *arguments, **options):
-        started.append(sandbox.run("touch $TMPDIR/unlucky", 10) if len(started) == 1 else None)
-        return run_tests(sandbox, *arguments, **options)
-
-    started, run_tests = [], suite.run_tests
-    monkeypatch.setattr(suite, "run_tests", second_run_fails)
-    flaky = "import os\ndef test_luck(): assert not os.path.exists(os.environ['TMPDIR'] + '/unlucky')\n"
-    commit(app, GOOD | {"tests/test_luck.py": flaky})
-    model.play(code=file(HALF, "calc.py"))
-    result = devteam.change(app, "Add half.", team="solo")
-    assert result.verdict == "passed"
-    assert "failed once and then passed: tests/test_luck.py::test_luck." in result.reason
-
-
 def test_random_parameters_and_failing_subtests_are_told_apart(model, app):
     test = "import os, pytest\n\n@pytest.mark.parametrize('x', [os.urandom(4).hex()])\ndef test_x(x): pass\n"
     subtest = "import unittest, calc\nclass T(unittest.TestCase):\n  def test_s(self):\n"
@@ -154,4 +139,4 @@ def test_a_fix_round_of_a_slow_suite_runs_its_failures_first(model, app, runs, m
     model.play(write_tests=file("import calc\n\ndef test_half():\n    assert calc.half(4) == 2\n", "tests/test_new.py"))
     result = devteam.change(app, "Add half.")
     failed = ["tests/test_calc.py"]
-    assert (result.verdict, result.tests.total, runs) == ("passed", 3, [[], [], failed, failed, failed, [], []])
+    assert (result.verdict, result.tests.total, runs) == ("passed", 3, [[], [], *[failed] * 3, [], [], *[failed] * 3])

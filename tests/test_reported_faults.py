@@ -1,7 +1,9 @@
 """Kinds of fault that users of other tools have reported, each with a small case in data/faults."""
 
 import json
+from hashlib import sha256
 from pathlib import Path
+from shlex import quote
 
 import pytest
 
@@ -46,10 +48,11 @@ def test_a_reported_fault_has_one_of_its_right_outcomes(model, app, cli, case):
         ran = cli("review", app, "--base", "main", *case["args"], "--json")
     elif case["command"] == "change":
         commit(app, {path: as_bytes(content) for path, content in case["files"].items()})
-        # A plain command stands in for the case's pytest file, which takes longer to run.
-        ran = cli(
-            "change", app, case["request"], "--team", "solo", "--test-command", "python main.py 5 | grep 10", "--json"
-        )
+        # A plain command stands in for the case's pytest file, which takes longer to run. The cases have no tester,
+        # so a check that some file has changed stands in for its test.
+        sums = "".join(f"{sha256(as_bytes(content)).hexdigest()}  {path}\n" for path, content in case["files"].items())
+        tests = ["--test-command", "python main.py 5 | grep 10", "--check", f"! printf %s {quote(sums)} | sha256sum -c"]
+        ran = cli("change", app, case["request"], "--team", "solo", *tests, "--json")
     else:
         ran = cli("build", case.get("spec", SPEC), "--out", app, *case["args"], "--json")
     assert any(holds(outcome, ran, app) for outcome in case["right"]), ran.json["reason"]

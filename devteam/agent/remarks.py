@@ -1,5 +1,6 @@
 """The form of a reviewer's reply."""
 
+import re
 from collections.abc import Callable
 
 from pydantic import BaseModel
@@ -21,7 +22,7 @@ class Remark(BaseModel):
     @property
     def level(self) -> Severity:
         """The severity, whatever word the model used for it."""
-        word = self.severity.strip().lower()
+        word = "".join(re.findall(r"[a-z-]+", self.severity.lower())[:1])
         return "critical" if word in _CRITICAL else "minor" if word in _MINOR else "major"
 
 

@@ -10,7 +10,7 @@ from devteam.checks.kinds import affirms
 from devteam.engine.graph import ask_person
 from devteam.environment.manifests import MALFORMED
 from devteam.environment.node.packages import dependencies_of, manifest_at
-from devteam.environment.packages import installable, runtime_packages, users_packages
+from devteam.environment.packages import declared_lines, installable, needed_packages, runtime_packages, users_packages
 from devteam.environment.python.wheels import NoSuchWheel
 from devteam.run.result import Question, is_yes
 from devteam.workspace.source import app_sources, imported_modules
@@ -59,6 +59,15 @@ def settle_packages(context: ChainContext) -> None:
     proposed = {name: allowed[name] for name in modules if name in allowed} | runtime_packages(files, evidence.folder)
     declared_before = runtime_packages(base, evidence.folder)
     chosen, refused = dict(given), []
+    if context.changing and context.project.evaluator.installs:
+        before, now = needed_packages(base, evidence.folder), needed_packages(files, evidence.folder)
+        evidence.dropped_packages = sorted(before.keys() - now.keys() - installable(evidence.app.packages, {}).keys())
+        chosen = {name: line for name, line in chosen.items() if name not in evidence.dropped_packages}
+        # The tests' own packages, too, are installed as the change leaves them.
+        known = declared_lines(base, evidence.folder)
+        for name, line in now.items():
+            if name not in proposed and line != before.get(name):
+                (chosen if name in before or line in known else proposed)[name] = line
     for name in sorted(proposed):
         if name in declared_before:
             # The user chose the package. Its version is checked as the change leaves it.

@@ -1,16 +1,18 @@
 """Compares two runs of a project's tests, and decides what follows from tests that did not run."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from devteam.checks.outcomes import CheckOutcome
-from devteam.checks.runners.results import UNFINISHED, WHOLE_RUN, TestRun, by_file
+from devteam.checks.runners.results import UNFINISHED, WHOLE_RUN, TestRun, by_file, without_runner
+from devteam.environment.detect import Environment
 from devteam.run.errors import Untested
 from devteam.run.events import EventLog
 from devteam.run.result import NotRun
 from devteam.run.settings import Settings
-from devteam.workspace.paths import is_named_in
+from devteam.workspace.paths import is_named_in, is_test_path
 
 _MISSING_CODE = re.compile(
     r"""(?:No module named|cannot import name|has no attribute|Cannot find (?:module|package)|export named|"""
@@ -90,6 +92,12 @@ def require_tested(
     if not_run:
         log.notice(f"Going on without these tests, which did not run:\n{listing(not_run)}", warning=True)
     return not_run
+
+
+def shell_tests_not_run(environment: Environment, ran: Collection[str]) -> list[NotRun]:
+    """These are named but stop nothing, since such a script often only starts the tests that did run."""
+    scripts = [path for path in environment.unclaimed if path.endswith(".sh") and "/" in path and path not in ran]
+    return by_file(without_runner(path) for path in scripts if is_test_path(f"{posixpath.dirname(path)}/"))
 
 
 def listing(not_run: Sequence[NotRun]) -> str:

@@ -26,7 +26,7 @@ from devteam.environment.manifests import (
     under,
 )
 from devteam.environment.node.packages import dependencies_of, manifest_at
-from devteam.environment.packages import runtime_packages
+from devteam.environment.packages import needed_packages, runtime_packages
 from devteam.environment.python.declared import declared_in
 from devteam.environment.python.needs import is_for_development, modules_of, name_of, requirement_in
 from devteam.sandbox.protocol import Files
@@ -40,7 +40,7 @@ _Packages = Mapping[str, Mapping[str, list[str]]]
 def dependency_faults(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[CheckOutcome]:
     before = evaluator.repository.files(evidence.origin)
     changed = [path for path in files.keys() | before.keys() if files.get(path) != before.get(path)]
-    problems = list(_undeclared_imports(evaluator, evidence, files, before))
+    problems = [(module, problem) for _, module, problem in undeclared_imports(evaluator, evidence, files, before)]
     for path in changed if evaluator.environment(evidence).has_only_unittest else ():
         if path in files and path.endswith(".py") and "pytest" in required_modules(files[path].text or ""):
             problems.append(("pytest", f"{path} imports pytest, which the project does not use."))
@@ -55,9 +55,10 @@ def dependency_faults(evaluator: Evaluator, evidence: Evidence, files: Files) ->
     ]
 
 
-def _undeclared_imports(
+def undeclared_imports(
     evaluator: Evaluator, evidence: Evidence, files: Files, before: Files
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[tuple[str, str, str]]:
+    """The path, the module and a sentence for each import that is new since `before`, and that nothing declares."""
     if not (imports := list(_new_imports(files, before))):
         return
     evaluator.suite.load(evaluator.prepare(evidence, evaluator.shareable(evidence, files)))
@@ -79,7 +80,7 @@ def _undeclared_imports(
             )
         if not is_available:
             advice = "Do without it, or add it to the project's dependencies."
-            yield module, f"{path} imports {module}, which the project does not declare. {advice}"
+            yield path, module, f"{path} imports {module}, which the project does not declare. {advice}"
 
 
 def _new_imports(files: Files, before: Files) -> Iterator[tuple[str, str]]:
@@ -141,8 +142,8 @@ def _removed_but_used(folder: str, files: Files, before: Files) -> Iterator[tupl
 def _not_installed(evidence: Evidence, folder: str, files: Files, before: Files) -> Iterator[tuple[str, str]]:
     """Nobody knows whether such a package exists, or works."""
     advice = "so no test shows that the project installs with it. Take it out, or have the user pass --allow-package."
-    old, installed = runtime_packages(before, folder), {name_of(line): line for line in evidence.packages}
-    for name, line in runtime_packages(files, folder).items():
+    old, installed = needed_packages(before, folder), {name_of(line): line for line in evidence.packages}
+    for name, line in (needed_packages if evidence.base else runtime_packages)(files, folder).items():
         if line != old.get(name) and installed.get(name) in (None, old.get(name)):
             yield name, f"{line} is declared but was not installed, {advice}"
     old = _node_packages(before, folder)

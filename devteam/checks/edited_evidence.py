@@ -41,7 +41,7 @@ def edited_evidence(evaluator: Evaluator, evidence: Evidence, files: Files, writ
     if read := [path for path in changed if path not in edits and usage.may_be_read_by_tests(path)]:
         # An edit does no harm if the tests also pass with the file as the user left it.
         restored = evaluator.evaluate(evidence, {**files, **{path: before[path] for path in read}})
-        passing = evaluator.evaluate(evidence, files).passing
+        passing = evaluator.evaluate(evidence, files).passing.intersection(baseline.passing)
         if failed := [check for check in restored.failing if check.kind == "existing" and check.id in passing]:
             edits |= dict.fromkeys(read, f"{failed[0].title} fails without the edit")
     return edits
@@ -98,7 +98,7 @@ class _Usage:
             return True
         if self._names(self._app_code, path):
             return False
-        if path in run.opened_by_app or path.endswith(_DOCUMENTS):
+        if path in run.opened_by_app or path.endswith(_DOCUMENTS) or self._names(self._app_code, folder):
             return self._names(self._test_code, path) or self._names(self._test_code, folder)
         return True  # A runner that cannot be watched, or a program that a test starts, may read it.
 
@@ -107,11 +107,20 @@ class _Usage:
         data = self._files[path].data
         return bool(
             path in self._test_code | self._baseline.opened_by_tests
-            or posixpath.dirname(path) in {posixpath.dirname(test) for test in self._test_code} - {""}
+            or self._is_folder_of_tests(posixpath.dirname(path))
             or re.search(_USES_A_RUNNER, data)
             or re.search(r"(?i)expected|golden|fixture|snapshot", path)
             or not re.search(rb"\b(def|class|function|func|fn|lambda|import|print)\b|=>", data)  # It is only a table.
         )
+
+    def _is_folder_of_tests(self, folder: str) -> bool:
+        """As against one in which tests lie beside the code that they are named after."""
+        tests, others = (
+            [p for p in paths if posixpath.dirname(p) == folder] for paths in (self._test_code, self._app_code)
+        )
+        words = {word for path in tests for word in re.split(r"[_.-]", posixpath.basename(path))[:-1]}
+        stems = {posixpath.basename(path).partition(".")[0] for path in others}
+        return bool(tests) and posixpath.basename(folder) not in ("", "src", "lib") and words.isdisjoint(stems)
 
     def _is_test_file(self, path: str) -> bool:
         if not path.endswith(".py"):

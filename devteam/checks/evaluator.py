@@ -34,6 +34,7 @@ _MOST_FLAKES = 10
 _SLOW_SUITE_SECONDS = 10.0
 _DOCUMENT = re.compile(r"README\.md|\.gitignore|docs/[^/]+\.(md|png)")
 _REMARKS = {"disputed", "excused", "requirements", "traces", "labels", "not_taken", "accepted", "cleared"}
+_DEFINES_ENVIRONMENT = {"folder", "suite_command", "packages", "dropped_packages", "node_packages"}
 _RUN = {"examples", "commands", "sessions", "test_files"}
 
 
@@ -65,7 +66,7 @@ class Evaluator:
     def environment(self, evidence: Evidence, commit: str | None = None, files: Files | None = None) -> Environment:
         """That of a commit of the user's, by default the base; or of `files` that stand in for it."""
         commit = commit or evidence.origin
-        key = repr((commit, evidence.model_dump(include={"folder", "suite_command", "packages", "node_packages"})))
+        key = repr((commit, evidence.model_dump(include=_DEFINES_ENVIRONMENT)))
         if key not in self._environments:
             environment = Environment()
             if commit:
@@ -88,6 +89,7 @@ class Evaluator:
                         f"{len(pointers)} files in Git LFS, such as {pointers[0]}, are not fetched or are too large. "
                         "Run 'git lfs pull'."
                     )
+            environment.python.do_without(evidence.dropped_packages)
             environment.python.ask_for(evidence.packages)
             self._environments[key] = environment
         return self._environments[key]

@@ -55,6 +55,7 @@ class Evidence(BaseModel):
     labels: dict[str, str] = {}  # What each session checks, by its id.
     cleared: list[str] = []  # Code that looked hard-coded, but passed a fresh input.
     packages: list[str] = []
+    dropped_packages: list[str] = []  # The names of those that the base declares, and the change no longer does.
     node_packages: dict[str, str] = {}
 
     @property

@@ -26,7 +26,7 @@ _PASSAGE = r"(typos?|spelling|grammar|wording|links?|examples?|sections?|notes?|
 _ENDS = r"(?=\W*$| (to|for|in|of|on|about|with|into|from|that|so|explaining|describing)\b)"
 _KEEPING_CLAUSES = {
     "docs": (
-        r"docs?(\(.{0,40}\))?:",
+        rf"docs?(\(.{{0,40}}\))?:|in (the )?{_DOCUMENT}: ",
         rf"document ({_THE} |how |what |why |CODENAME|--)",
         r"(add|write|update|fix|correct|improve|expand|rewrite|reword|translate|clarify|create) "
         rf"({_FILLER}{_PASSAGE}\b.{{0,80}}?\b(in|to|of) )?{_FILLER}{_DOCS}( {_PASSAGE})?{_ENDS}",
@@ -39,7 +39,8 @@ _KEEPING_CLAUSES = {
         rf"optimi[sz]e|reorgani[sz]e|moderni[sz]e) (CODENAME|{_THE} ((?!(from|in|to) )\S+ ){{0,5}}{_CODE}{_ENDS})",
         rf"rename ({_FILLER}(\w+ )?{_CODE} (\w+ )?|CODENAME )to (\w+)\W*$",
         rf"(remove|delete|drop) {_FILLER}(dead|unused|duplicated?|commented.out) ({_CODE}|dependenc\w+){_ENDS}",
-        r"(upgrade|bump) [\w@/.-]+ (from v?[\d.]+ )?to (version |v)?(\d+(\.\d+)+|(the )?(latest|newest)( version)?)\W*$",
+        r"(upgrade|bump) [\w@/.-]+ (from v?[\d.]+ )?to (version |v)?"
+        r"(\d+(\.\d+)+|(the )?(latest|newest)( version)?)\W*$",
         rf"(upgrade|bump|update|pin) {_FILLER}(\S+ )?(dependenc\w+|requirements|lock ?file){_ENDS}",
         r"make (CODENAME|the \S+( \S+)?) (more readable|easier to read|faster)\W*$",
     ),
@@ -70,7 +71,7 @@ _DEMANDS = re.compile(
     r"|to (also |now )?(support|accept|allow|handle|return|print|raise|take|reject)"
     r"|(should|must) (also |now )?(return|print|raise|accept|reject|support|give|show))\b(?! the same)"
 )
-_CLAUSE_END = re.compile(r"(?i)[.!?;]\s|\n|,?\s(?:and|but|then|also|plus)\s|,\s")
+_CLAUSE_END = re.compile(r"(?i)[.!?;]\s|\n|,?\s(?:and|but|then|plus)\s|,\s")
 _OPENING = re.compile(r"(?i)^[\W\d]*+((please|also|then|now|just|and|can you|could you) )*+")
 _LONGEST_CLAUSE = 400
 
@@ -79,6 +80,7 @@ def kind_of_request(request: str) -> RequestKind:
     text = prose_of(request).replace("`", "")
     for word, pattern in _NAMES.items():
         text = pattern.sub(word, text)
+    text = re.sub(rf"(?i)\b(in (the )?{_DOCUMENT}), ", r"\1: ", text)  # That comma ends no clause.
     clauses = [_OPENING.sub("", " ".join(part.split()))[:_LONGEST_CLAUSE] for part in _CLAUSE_END.split(text)]
     clauses = list(filter(None, clauses))
     others = [clause for clause in clauses if not _keeps_behaviour(clause)]

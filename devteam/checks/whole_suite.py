@@ -1,6 +1,7 @@
 """Runs the delivered files as their user will: all tests together, by the project's own test command."""
 
 import re
+import sys
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,8 +15,9 @@ from devteam.checks.runners.tests import PLAIN_COMMAND
 from devteam.environment.detect import PYTEST, USUAL_IMPORT_PATHS, Suite, detect
 from devteam.environment.python.interpreter import NoPython
 from devteam.run.result import CheckKind
+from devteam.sandbox.own_pytest import PYTESTS_PACKAGES
 from devteam.sandbox.protocol import File, Files
-from devteam.workspace.paths import is_runnable_test
+from devteam.workspace.paths import is_runnable_test, is_test_path
 
 _TOGETHER = "(all tests together)"
 _REPEATS = 3
@@ -23,7 +25,9 @@ _CHANCE = re.compile(rb"\b(set\(|frozenset|random|shuffle|uuid|[tT]hread)")
 
 
 def run_together(evaluator: Evaluator, evidence: Evidence, files: Files) -> TestRun | None:
-    """None if there is no test to run."""
+    """None if there is no test to run, or if the run could show nothing new."""
+    if _has_only_sessions(evidence, files):
+        return None
     loaded = evaluator.prepare(evidence, evaluator.shareable(evidence, files))
     tests = evaluator.suite.project_tests
     tests = replace(tests, environment=replace(tests.environment, suites=_suites(evaluator, evidence, files)))
@@ -53,7 +57,8 @@ def faults_of(evaluator: Evaluator, evidence: Evidence, files: Files, run: TestR
     """Each test of the run that is new or passed at the base, and does not pass."""
     required = [name for name in evidence.existing if name not in evidence.retired]
     renamed = successors(required, run)
-    faults = [test for test in run.tests.values() if not test.passed]
+    is_only_empty = run.outcome.exit_code == 0 and not (required or run.quit_early)  # As when every test is skipped.
+    faults = [test for test in run.tests.values() if not (test.passed or (is_only_empty and WHOLE_RUN in test.id))]
     faults += [run.as_one_check(WHOLE_RUN, "existing")] if run.ended_badly else []
     if faults and evidence.base and (baseline := evaluator.project_tests(evidence, evidence.base)):
         faults = [test for test in faults if test.id in required or not _failed_before(test, baseline, run)]
@@ -85,6 +90,15 @@ def relapses(
     evaluator.unsteady |= {test.id for test in failed}
     remark = "It fails now and then, so the code is unreliable."
     return [replace(_as_fault(test, "test"), details=f"{remark}\n{test.details}") for test in failed]
+
+
+def _has_only_sessions(evidence: Evidence, files: Files) -> bool:
+    """Each session of a new terminal app has run already, in a copy of its own, which is how it ships too."""
+    if evidence.origin or evidence.test_files or evidence.disputed or evidence.app.kind not in (None, "terminal"):
+        return False
+    others = files.keys() - evidence.own_paths
+    modules = {path.partition("/")[0].removesuffix(".py") for path in others}
+    return not any(map(is_test_path, others)) and modules.isdisjoint({*sys.stdlib_module_names, *PYTESTS_PACKAGES})
 
 
 def _suites(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[Suite]:

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from packaging.utils import canonicalize_name
 
+from devteam.environment.detect import detect
 from devteam.environment.python.declared import declared_in
 from devteam.environment.python.needs import requirement_in
 from devteam.run.settings import Settings
@@ -15,6 +16,18 @@ from devteam.team.schema import App
 
 def runtime_packages(files: Files, folder: str = "") -> dict[str, str]:
     return installable(declared_in(files, folder).runtime, files)
+
+
+def needed_packages(files: Files, folder: str) -> dict[str, str]:
+    """Those that the project and its tests get, by name."""
+    return installable(detect(files, folder).python.requirements, files) | runtime_packages(files, folder)
+
+
+def declared_lines(files: Files, folder: str) -> set[str]:
+    """Every requirement of the project, in any group."""
+    declared = declared_in(files, folder)
+    lines = [*needed_packages(files, folder).values(), *(line for group in declared.groups for line in group.lines)]
+    return {str(requirement) for requirement in map(requirement_in, lines) if requirement}
 
 
 def users_packages(app: App, settings: Settings, files: Files, folder: str = "") -> dict[str, str]:

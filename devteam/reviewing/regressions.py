@@ -4,13 +4,15 @@ import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from devteam.checks.comparison import covers, lacks_a_package, require_tested, successors
+from devteam.checks.comparison import covers, lacks_a_package, require_tested, shell_tests_not_run, successors
+from devteam.checks.dependencies import undeclared_imports
 from devteam.checks.evaluator import INSTALLATION, missing_test
 from devteam.checks.flakes import BECAME_FLAKY
 from devteam.checks.old_failures import causes_of
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.report import Report
 from devteam.checks.runners.results import UNFINISHED, WHOLE_RUN, TestRun, by_file, without_runner
+from devteam.checks.whole_suite import users_import_paths
 from devteam.reviewing.causes import findings_by_cause
 from devteam.reviewing.context import ReviewContext
 from devteam.reviewing.findings import fingerprint
@@ -24,7 +26,10 @@ from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 def find_regressions(context: ReviewContext, state: ReviewState) -> None:
     evaluator, evidence, nothing = context.project.evaluator, context.evidence, TestRun(Outcome(0, "", ""))
     before = evaluator.project_tests(evidence, context.job.base) or nothing
+    lacked = list(evaluator.suite.provider.lacking) if before.tests else []
     after = evaluator.project_tests(evidence, state.head) or nothing
+    lacks = [note for note in evaluator.suite.provider.lacking if note not in lacked] if after.tests else []
+    after = _on_the_users_import_path(context, state.head, before, after)
     renamed = successors(before.tests, after)
     old = {renamed.get(name, name): test for name, test in before.tests.items()}
     now = after.tests | _failures_of_the_whole(before, after)
@@ -46,8 +51,11 @@ def find_regressions(context: ReviewContext, state: ReviewState) -> None:
             for test in now.values()
         ]
     unguarded += _unclaimed(context, now)
+    if lacks and not unguarded:  # The tests did not run with what the change declares.
+        unguarded = [CheckOutcome(WHOLE_RUN, "existing", WHOLE_RUN, "not_run", lacks[0])]
     gaps = evaluator.gaps(evidence, state.head) if unguarded else []
     state.not_run = require_tested(unguarded, gaps, context.run.settings, context.log) + by_file(broken)
+    state.not_run += shell_tests_not_run(evaluator.environment(evidence), now)
 
     flaky = set[str]()
     if failing:
@@ -70,10 +78,47 @@ def find_regressions(context: ReviewContext, state: ReviewState) -> None:
     if failing or vanished:
         state.findings += findings_by_cause(context, state.head, failing + vanished)
     state.findings += _lost([name for name in gone if name not in state.tests], after)
+    state.findings += _undeclared(context, state.head) if after.passing else []
     if after.skipped:
         context.log.notice(f"{len(after.skipped)} of the project's tests are skipped.")
     if context.job.asks_opinions:
         state.strength = measure_strength(context, state)
+
+
+def _on_the_users_import_path(context: ReviewContext, head: str, before: TestRun, after: TestRun) -> TestRun:
+    """Runs the tests again without `src` on the path, if only the change makes them need that favour."""
+    evaluator, files = context.project.evaluator, context.repository.files(head)
+    allowed = users_import_paths(before, files, context.evidence)
+    if "src" not in after.import_paths - {*allowed} or any(b"PYTHONPATH" in file.data for file in files.values()):
+        return after
+    for commit in (context.job.base, head):
+        environment = evaluator.environment(context.evidence, commit)
+        environment.suites = [replace(suite, import_paths=(".",)) for suite in environment.suites]
+    return evaluator.project_tests(context.evidence, head) or after
+
+
+def _undeclared(context: ReviewContext, head: str) -> list[Finding]:
+    """The tests cannot show these, as the sandbox has more packages than a user's install."""
+    files, before = context.repository.files(head), context.repository.files(context.job.base)
+    findings = []
+    for path, module, problem in undeclared_imports(context.project.evaluator, context.evidence, files, before):
+        lines = context.text(head, path).split("\n")
+        line = next(
+            (
+                at
+                for at, text in enumerate(lines, 1)
+                if re.search(rf"\b(from|import) .*\b{module}\b|from {module}", text)
+            ),
+            1,
+        )
+        finding = Finding(
+            fingerprint=fingerprint(path, module), path=path, line=line, severity="major", problem=problem
+        )
+        finding.in_diff = context.diff(head).covers(path, line)
+        findings += (
+            [finding] if path in context.diff(head).files and finding.fingerprint not in context.dismissed else []
+        )
+    return findings
 
 
 def changes_code(context: ReviewContext, head: str) -> bool:

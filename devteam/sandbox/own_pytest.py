@@ -5,13 +5,13 @@ from pathlib import Path
 
 from devteam.sandbox.protocol import File, Files
 
-_DISTRIBUTIONS = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
+PYTESTS_PACKAGES = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
 
 
 def pytest_paths() -> list[Path]:
     """Their modules and their metadata, which pytest reads too."""
     paths = set()
-    for installed in map(distribution, _DISTRIBUTIONS):
+    for installed in map(distribution, PYTESTS_PACKAGES):
         tops = {file.parts[0] for file in installed.files or []} - {"..", "__pycache__"}
         paths |= {Path(str(installed.locate_file(top))) for top in tops}
     return sorted(paths)

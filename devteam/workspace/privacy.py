@@ -25,6 +25,8 @@ _ASSIGNED_IN_CODE = re.compile(_SECRET_KEY + rb"""["'\]]{0,2}(?:: ?\w++)?[ \t]*+
 _KEY_OR_LOGIN = re.compile(
     rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY|://[^\s/:@]{1,80}+:[^\s/@$<{]{1,200}+@|\b(?:sk[_-](?:live|proj|ant)|ghp_|AKIA)"
 )
+_KEY_STORES = (".p12", ".pfx", ".jks")
+_KEY_OR_CIPHERTEXT = re.compile(rb"PRIVATE KEY-----(\s|\\n)*+[\w+/]|\A\$ANSIBLE_VAULT;|ENC\[AES256_GCM,")
 _VALUE = re.compile(r"[\w@.+-]{3,}\w")
 _MOST_LINKS = 8
 
@@ -70,9 +72,14 @@ def kept_from_commands(repository: Repository, commit: str) -> frozenset[str]:
 
 
 def is_secret(path: str, file: File) -> bool:
-    """Whether it is a secret, even if nothing ignores it: by its name alone, or by its name and its content."""
-    is_suspect = _has_secret_name(path) and not (is_test_path(path) or path.endswith(SOURCE_SUFFIXES))
-    return is_secret_path(path) or (is_suspect and not _NO_SECRET.search(path) and _holds_credentials(path, file))
+    """Whether it is a secret or encrypted, even if nothing ignores it. Tests may have keys of their own."""
+    if is_secret_path(path):
+        return True
+    if is_test_path(path) or path.endswith(SOURCE_SUFFIXES) or _NO_SECRET.search(path):
+        return False
+    if path.endswith(_KEY_STORES) or _KEY_OR_CIPHERTEXT.search(file.data):
+        return True
+    return _has_secret_name(path) and _holds_credentials(path, file)
 
 
 def _has_secret_name(path: str) -> bool:

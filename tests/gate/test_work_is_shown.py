@@ -32,6 +32,7 @@ Replace the loop with a comprehension. Behaviour must stay the same.
 Please speed up `parse()`.
 Add tests for the parser.
 Explain the discount in README.md.
+In guide.rst, say under Usage that tides also takes a day.
 docs: say how to install it"""
 ADDING = """Add a discount argument.
 Add a discount argument, and document it in the README.

@@ -31,11 +31,11 @@ Answer = TypeVar("Answer")
 _NOTICED_REPEATS, _MOST_REPEATS, _CALLS_AFTER_THE_END = 3, 5, 2
 _CUT_DOWN_TO = 0.6  # Of the window, so that the next cut, which costs the cache, is far off.
 _CALL_AS_TEXT = (
-    r"""<(?:function|tool|(?:\w+:)?invoke)(?:_call)?(?:=| name=)['"]?(?:TOOL)\b"""
+    r"""<(?:function|tool|(?:\w+:)?invoke)(?:_call)?(?:=| name=)['"]?(?:NAMES)\b"""
     r"""|<(?:tool_call|function_call|tool_use)>|\[TOOL_CALLS\]"""
-    r"""|<\|(?:tool_call|python_tag)|tool\u2581call|to=functions\.(?:TOOL)\b"""
-    r"""|"(?:name|tool)":\s*+"(?:TOOL)",\s*+"(?:arguments|parameters|input|args)":"""
-    r"""|(?m:^(?:TOOL)\(\s*+(?:path|command|pattern)=)"""
+    r"""|<\|(?:tool_call|python_tag)|tool\u2581call|to=functions\.(?:NAMES)\b"""
+    r"""|"(?:name|tool)":\s*+"(?:NAMES)",\s*+"(?:arguments|parameters|input|args)":"""
+    r"""|(?m:^(?:NAMES)\(\s*+(?:path|command|pattern)=)"""
 )
 
 
@@ -105,7 +105,7 @@ class Turn(Generic[Answer]):
 
     def _has_call_as_text(self, reply: str) -> bool:
         """Some servers pass on a tool call that they could not parse as part of the reply."""
-        return bool(re.search(_CALL_AS_TEXT.replace("TOOL", "|".join(self._agent.role.tools)), reply))
+        return bool(re.search(_CALL_AS_TEXT.replace("NAMES", "|".join(self._agent.role.tools)), reply))
 
     def _call(self, key: str, unlogged: int) -> Called:
         agent, prompt = self._agent, self._prompt

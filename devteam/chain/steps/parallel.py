@@ -41,7 +41,7 @@ def _branch(context: ChainContext, step: Parallel, run_branch: RunBranch, number
         if step.rule == "checks" and last.step and last.written and not last.abandoned:
             settle_packages(ended := ChainContext(run, job, project, last))
             # On the evidence from before, so that no branch gains by tests that it wrote or disputed itself.
-            packages = last.evidence.model_dump(include={"packages", "node_packages"})
+            packages = last.evidence.model_dump(include={"packages", "dropped_packages", "node_packages"})
             project.evaluator.stop_deferring()
             report = project.evaluator.evaluate(before.evidence.model_copy(update=packages), ended.files)
     return Candidate(number, f"Branch {number}" + (f" ({', '.join(roles)})" if roles else ""), last, report)

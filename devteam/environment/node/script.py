@@ -37,6 +37,7 @@ class TestScript:
     framework: str
     steps: list[str]
     left_out: list[str]
+    variables: dict[str, str]  # Those that npm would set.
 
     def command(self, folder: str) -> str:
         """Each step runs even if an earlier one fails."""
@@ -44,7 +45,8 @@ class TestScript:
         steps = "".join(f"{{ {step}\n}} || status=$?\n" for step in self.steps)
         # Tests may skip themselves under CI, so only a runner that would otherwise wait for edits is told so.
         waits = "CI=true " if re.search(r"react-scripts|craco|watch|vitest(?! run)", steps) else ""
-        return f'export {waits}PATH="{tools}:$PATH"; status=0\n{steps}exit $status'
+        given = "".join(f"{name}={shlex.quote(value)} " for name, value in self.variables.items())
+        return f'export {waits}{given}PATH="{tools}:$PATH"; status=0\n{steps}exit $status'
 
 
 def script_tests(files: Files, folder: str) -> list[str]:
@@ -73,7 +75,13 @@ def test_script(files: Files, folder: str, manifest: Mapping[str, Any]) -> TestS
         steps = ["vitest run" if "vitest" in installed else "jest" if "jest" in installed else "node --test"]
     if _needs_build(files, folder, manifest) and not set(building := list(_steps(scripts, "build", ()))) <= set(steps):
         steps = building + steps
-    return TestScript(next(filter(None, map(_framework, steps)), "the project's test script"), steps, checks)
+    given = {key: manifest[key] for key in ("name", "version") if key in manifest}
+    given |= {f"config_{key}": value for key, value in dict(manifest.get("config") or {}).items()}
+    variables = {
+        f"npm_package_{key}": str(value) for key, value in given.items() if re.fullmatch(r"\w+", key, re.ASCII)
+    }
+    framework = next(filter(None, map(_framework, steps)), "the project's test script")
+    return TestScript(framework, steps, checks, variables | {"npm_lifecycle_event": "test"})
 
 
 def _framework(step: str) -> str | None:

@@ -1,7 +1,7 @@
 """Chooses, from all that a Python project declares, what its tests need."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import cache, cached_property, partial
@@ -61,6 +61,9 @@ class PythonNeeds:
         replaced = set(map(name_of, self.asked_for))
         self.requirements = [line for line in self.requirements if name_of(line) not in replaced]
         self.pins = [line for line in self.pins if name_of(line) not in replaced]
+
+    def do_without(self, names: Collection[str]) -> None:
+        self.requirements = [line for line in self.requirements if name_of(line) not in names]
 
     def _is_local(self, line: str) -> bool:
         return name_of(line) in self.local_names

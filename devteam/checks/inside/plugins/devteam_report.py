@@ -49,6 +49,10 @@ def pytest_load_initial_conftests(early_config: Any) -> Any:
         early_config.known_args_namespace.no_cov = True
     # Only now, so that the app's files cannot stand in for pytest or its plugins.
     _added.update({path: os.path.abspath(path) for path in _IMPORT_PATHS if os.path.isdir(path)})
+    if "src" in _added and any(
+        name[:-3] in getattr(sys, "stdlib_module_names", ()) for name in os.listdir("src") if name.endswith(".py")
+    ):
+        del _added["src"]  # It is a package then, whose modules would hide the standard library's.
     # The first entry makes pytest add its own, as it would without these.
     sys.path[:0] = [os.devnull, *_added.values()] if _added else []
     yield
