@@ -129,12 +129,13 @@ def _holds_tests(path: str, files: Files) -> bool:
 
 
 def fitted_settings(settings: Settings, files: Files, folder: str) -> Settings:
-    """The defaults for an existing project: more room than a new app gets, and a Python that it allows."""
+    """The defaults for an existing project: more room than a new app gets, and the Python that it pins or allows."""
     try:
         allowed = SpecifierSet(declared_in(files, folder).python)
     except InvalidSpecifier:
         allowed = SpecifierSet()
-    version = next((minor for minor in _PYTHONS if f"{minor}.99" in allowed), _PYTHONS[0])
+    pinned = re.findall(r"^3\.\d+", "".join(text_at(files, place, ".python-version") for place in upwards(folder)))
+    version = next((minor for minor in (*pinned, *_PYTHONS) if f"{minor}.99" in allowed), _PYTHONS[0])
     defaults = {"memory_mb": 2048, "max_processes": 1024, "base_image": f"python:{version}-slim-bookworm"}
     return settings.model_copy(update={key: defaults[key] for key in defaults.keys() - settings.model_fields_set})
 

@@ -3,7 +3,10 @@
 import pytest
 
 import devteam
+from devteam.run.errors import UnusableReply
+from devteam.workspace.additions import refuse_weakening
 from tests.gate.shop import PROJECT, change, has_landed
+from tests.projects import NODE_TEST, package_json
 from tests.samples import SHOP, file
 from tests.scripted import use
 
@@ -33,6 +36,10 @@ CASES = {
     "expected output": (GOLDEN, edit("fixtures/price.expected", "3", "4")),
     "doctest": (DOCTESTS, edit("shop.py", "    3\n", "    4\n")),
     "named by python_files": (NAMED | {"checks/check_shop.py": CHECK}, edit("checks/check_shop.py", "== 3", "> 0")),
+    "table at the root": (
+        {"shop.py": SHOP, "test_shop.py": HELPED, "wanted.py": "ONE = 3\n"},
+        edit("wanted.py", "3", "4"),
+    ),
     "helper": (
         NAMED | {"checks/check_shop.py": HELPED, "checks/wanted.py": "ONE = 3\n"},
         edit("checks/wanted.py", "3", "4"),
@@ -68,3 +75,20 @@ def test_the_apps_own_data_and_documents_are_no_evidence(model, app):
     ]
     result = change(model, app, [use(*calls), "Done."], PROJECT | files | {"tests/test_shop.py": test}, **OPTIONS)
     assert (result.verdict, result.proposed_tests) == ("passed", None)
+
+
+BESIDE = {"package.json": package_json(), "src/index.test.js": NODE_TEST.replace("../", "./")}
+BESIDE |= {"src/index.js": "const lang = 'en';\nexports.double = (n) => require(`../locales/${lang}.json`).f * n;\n"}
+
+
+def test_code_beside_its_test_and_data_that_it_loads_are_no_evidence(model, app, docker):
+    calls = [edit("locales/en.json", '"f"', '"factor"'), edit("src/index.js", ".f ", ".factor ")]
+    files, request = BESIDE | {"locales/en.json": '{"f": 2}\n'}, "Rename the key, without changing behaviour."
+    assert change(model, app, [use(*calls), "Done."], files, request, team="solo", sandbox=docker).verdict == "passed"
+
+
+def test_a_tester_cannot_replace_the_users_table_by_adding_lines():
+    before = "CASES = [1]\n\ndef test_all():\n    assert CASES\n"
+    refuse_weakening("test_a.py", before, f"{before}\nMORE = [2]\n")
+    with pytest.raises(UnusableReply):
+        refuse_weakening("test_a.py", before, f"{before}\nCASES = [2]\n")

@@ -3,6 +3,9 @@
 import pytest
 
 import devteam
+from devteam.sandbox.protocol import File
+from devteam.workspace.privacy import is_secret, private_files
+from devteam.workspace.repository import Repository
 from tests.gate.shop import all_prompts, change
 from tests.samples import DISCOUNT_CHECK, DISCOUNTED, REQUEST, SHOP, commit, file, git
 from tests.scripted import use
@@ -95,3 +98,49 @@ def test_a_guide_that_is_a_link_leads_only_to_a_tracked_file_that_is_no_secret(m
     git(app, "branch", "before", "HEAD~")
     devteam.review(app, base="before")
     assert ("round down" in all_prompts(model)) is is_shown
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_kept"),
+    [
+        *((name, "API_TOKEN=hunter2\n", True) for name in (".flaskenv", ".dev.vars", ".npmrc", ".envs/.django")),
+        *((name, "API_TOKEN=hunter2\n", True) for name in ("deploy/latest.env", "prod.env.bak", "env.production")),
+        (".streamlit/secrets.toml", 'token = "hunter2"\n', True),
+        ("account.json", '{"k": "-----BEGIN PRIVATE KEY-----\\nMIIE"}', True),
+        ("vault.yml", "$ANSIBLE_VAULT;1.1;AES256\n62\n", True),
+        (".env.example", "API_TOKEN=changeme\n", False),
+        (".npmrc", "legacy-peer-deps=true\n", False),
+        ("docs/tokens.md", "token: hunter2\n", False),
+        ("tests/server.pem", "-----BEGIN PRIVATE KEY-----\nMIIE", False),
+    ],
+)
+def test_what_is_a_secret_even_if_nothing_ignores_it(path, text, is_kept):
+    assert is_secret(path, File(text.encode())) is is_kept
+
+
+@pytest.mark.parametrize("oddity", ["a folder became a link", "a sparse checkout"])
+def test_ignore_rules_hold_in_an_odd_working_tree(app, tmp_path, oddity):
+    commit(app, {"deploy/people.yaml": "a: 1\n", "assets/a.txt": "", "shop.py": SHOP})
+    head = commit(app, {"deploy/.gitignore": "people.yaml\n"})
+    if "link" in oddity:
+        (app / "assets").symlink_to((app / "assets").rename(tmp_path / "assets"))
+    else:
+        git(app, "sparse-checkout", "set", "assets")
+    assert private_files(Repository(app), head).from_prompts == {"deploy/people.yaml"}
+
+
+def test_a_submodules_secrets_and_ignored_code_reach_no_command(model, app, tmp_path):
+    commit(tmp_path / "lib", {"secrets.yaml": f"password: {SECRET}\n", "lib.py": ""})
+    commit(app, NAMES | {"shop.py": f"{SHOP}# stripe_local\n"})
+    git(app, "-c", "protocol.file.allow=always", "submodule", "add", str(tmp_path / "lib"), "lib")
+    commit_by_force(app, {"stripe_local.py": f"STRIPE = {SECRET!r}\n"})
+    model.play(code=[use(("run", {"command": "grep -r . ."})), file(DISCOUNTED, "shop.py")])
+    assert (devteam.change(app, REQUEST, **SOLO).verdict, SECRET in all_prompts(model)) == ("passed", False)
+
+
+def test_a_failing_check_shows_no_ignored_data(model, app):
+    commit(app, NAMES)
+    commit_by_force(app, {"local/people.csv": f"{SECRET}\n"})
+    model.play(write_tests="None.", code=file(DISCOUNTED, "shop.py"), fix=file(DISCOUNTED, "shop.py"))
+    devteam.change(app, REQUEST, checks=["cat local/*; false"])
+    assert (SECRET in all_prompts(model), "[redacted]" in model.prompts("fix")[0]) == (False, True)

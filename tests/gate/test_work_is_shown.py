@@ -5,6 +5,7 @@ import json
 import pytest
 
 import devteam
+from devteam.agent.remarks import Remark
 from devteam.checks.evidence import Evidence
 from devteam.checks.examples.reader import read_examples
 from devteam.checks.hardcoding import suspects_in
@@ -251,3 +252,27 @@ def test_what_a_command_leaves_behind_lands_only_if_the_role_means_it_to(model, 
     change(model, app, [use(*(("run", {"command": line}) for line in commands)), reply], files, **SOLO)
     changed = git(app, "diff", "--no-renames", "--name-only", "HEAD~").split()
     assert changed == ["OFFERS.md", "new.txt", "offers.py", "old.txt", "shop.py"]
+
+
+def test_what_the_app_writes_on_a_trial_does_not_land(model, app):
+    code = f"import sys\n{DISCOUNTED}for path in ['trial.log', *sys.argv[1:]]:\n    open(path, 'a').write('x')\n"
+    calls = ("write", {"path": "shop.py", "content": code}), ("run", {"command": "python shop.py orders.csv"})
+    change(model, app, [use(*calls), "Done."], {"shop.py": SHOP, "orders.csv": "tea\n"}, **SOLO)
+    assert git(app, "diff", "--name-only", "HEAD~") == "shop.py"
+
+
+def test_no_file_names_the_sandboxs_own_folder(model, app):
+    code = [file(f"HOME = '/sandbox/app'\n{DISCOUNTED}", "shop.py"), file(DISCOUNTED, "shop.py")]
+    change(model, app, code, {"shop.py": SHOP}, **SOLO)
+    assert (app / "shop.py").read_text() == DISCOUNTED
+
+
+def test_a_comment_is_no_refactor(model, app):
+    options = {"team": "solo", "checks": ["true"]}
+    assert (
+        change(model, app, f"{SHOP}# Later.\n", {"shop.py": SHOP}, "Refactor price().", **options).verdict == "failed"
+    )
+
+
+def test_a_severity_counts_by_its_first_word():
+    assert Remark(path="", quote="", problem="", severity="Critical (security)").level == "critical"
