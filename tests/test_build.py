@@ -255,7 +255,8 @@ def test_a_finding_is_fixed_and_reviewed_again(model, build, app):
 
 def test_a_finding_about_code_that_is_not_there_is_dropped(model, build):
     model.play(review=findings("os.system(command)", "Injection."))
-    assert build().calls == 4
+    assert "Injection." in build().reason
+    assert (model.phases.count("review"), "fix" in model.phases) == (2, False)
 
 
 @pytest.mark.parametrize("fix", [GOOD, WRONG], ids=["changes nothing", "breaks a check"])

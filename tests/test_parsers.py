@@ -51,7 +51,7 @@ def test_a_cut_off_reply_writes_nothing(model, build, app, form):
 def test_reply_forms_in_a_change(model, app, cli, form):
     commit(app, form["existing"])
     model.play(code=form["reply"])
-    cli("change", app, "Change the tea.", "--team", "solo", "--check", "python -c pass")
+    cli("change", app, "Refactor the tea.", "--team", "solo", "--check", "python -c pass")
     assert {path.name: path.read_text() for path in app.glob("*.py")} == form["existing"] | form.get("files", {})
 
 

@@ -13,38 +13,66 @@ from contextlib import suppress
 
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
+from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.results import TestRun
 from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS
+from devteam.replies.fences import prose_of
 from devteam.run.text import unix_lines
-from devteam.sandbox.protocol import Files
+from devteam.sandbox.protocol import Files, Outcome
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_in, is_test_path
 from devteam.workspace.runner_settings import steers_tests
 from devteam.workspace.source import decorated_functions, docstrings
 
 _MANIFESTS = (*PYTHON_MANIFESTS, NODE_MANIFEST, *OTHER_MANIFESTS)
 _DOCUMENTS = (".md", ".rst")
-_USES_A_RUNNER = rb"(?m)^(import|from) (pytest|unittest)\b|^def (assert|check|expect|verify)|node:assert"
+_EXPECTED = re.compile(r"(?i)expected|golden|fixture|snapshot")
+_USES_A_RUNNER = rb"(?m)^(import|from) (pytest|unittest)\b|^def (assert|check|expect|verify)|['\"](node:)?assert['\"/]"
 
 
 def edited_evidence(evaluator: Evaluator, evidence: Evidence, files: Files, written: Collection[str]) -> dict[str, str]:
     """Why each of the `written` files is a change to the user's tests, by path."""
     before = evaluator.repository.files(evidence.origin)
     changed = sorted(path for path in written if path in before and files.get(path) != before[path])
-    changed = [path for path in changed if path not in evidence.accepted and posixpath.basename(path) not in _MANIFESTS]
-    if not (changed and evidence.origin and (baseline := evaluator.project_tests(evidence, evidence.origin))):
+    if not (changed := [path for path in changed if path not in evidence.accepted and not _is_manifest(path)]):
         return {}
-    usage, edits = _Usage(baseline, before), {}
+    baseline = evaluator.project_tests(evidence, evidence.origin or "") or TestRun(Outcome(0, "", ""))
+    usage, edits, prose = _Usage(baseline, before), {}, prose_of(evidence.spec)
     for path in changed:
         old, new = (unix_lines((path in version and version[path].text) or "") for version in (before, files))
-        if edit := usage.edit_to_tests(path, old, new):
+        is_asked_for = is_named_in(prose, path)
+        if edit := usage.edit_to_tests(path, old, new) or ("" if is_asked_for else usage.edit_to_data(path, old, new)):
             edits[path] = edit
     if read := [path for path in changed if path not in edits and usage.may_be_read_by_tests(path)]:
-        # An edit does no harm if the tests also pass with the file as the user left it.
+        # Any other edit does no harm if the evidence also holds with the file as the user left it.
         restored = evaluator.evaluate(evidence, {**files, **{path: before[path] for path in read}})
-        passing = evaluator.evaluate(evidence, files).passing.intersection(baseline.passing)
-        if failed := [check for check in restored.failing if check.kind == "existing" and check.id in passing]:
-            edits |= dict.fromkeys(read, f"{failed[0].title} fails without the edit")
+        passing = evaluator.evaluate(evidence, files).passing
+        for check in [check for check in restored.failing if check.id in passing]:
+            culprits = [path for path in read if _is_input_of(check, path, baseline, before, prose)]
+            edits = dict.fromkeys(culprits, f"`{check.title}` fails without the edit") | edits
     return edits
+
+
+def _is_input_of(check: CheckOutcome, path: str, baseline: TestRun, files: Files, prose: str) -> bool:
+    """A check of the request is meant to fail on the old files, so only its own input and script are evidence."""
+    if check.kind == "existing":
+        return check.id in baseline.passing
+    if is_named_in(prose, path):
+        return False
+    if check.kind == "example":
+        return not path.endswith(SOURCE_SUFFIXES) and any(is_named_in(c.expected.line, path) for c in check.commands)
+    return check.kind == "command" and bool(re.search(_USES_A_RUNNER, files[path].data))
+
+
+def _is_manifest(path: str) -> bool:
+    return posixpath.basename(path) in _MANIFESTS and not _EXPECTED.search(path)
+
+
+def _first_lost_line(old: str, new: str) -> str:
+    """A comma may be added to a line, as when an entry is put after the last."""
+    remaining = (line.rstrip(", ") for line in new.split("\n"))
+    return next(
+        (line.strip()[:80] for line in old.split("\n") if line.strip() and line.rstrip(", ") not in remaining), ""
+    )
 
 
 def evidence_files(evaluator: Evaluator, evidence: Evidence) -> list[str]:
@@ -54,7 +82,7 @@ def evidence_files(evaluator: Evaluator, evidence: Evidence) -> list[str]:
         return []
     read = baseline.opened_by_tests - baseline.opened_by_app
     found = ({test.path for test in baseline.tests.values()} | read) & files.keys()
-    return sorted(p for p in found if not (is_test_path(p) or steers_tests(p) or posixpath.basename(p) in _MANIFESTS))
+    return sorted(p for p in found if not (is_test_path(p) or steers_tests(p) or _is_manifest(p)))
 
 
 class _Usage:
@@ -82,9 +110,14 @@ class _Usage:
                 if earlier[name].strip() != later.get(name, "").strip():
                     return f"it changes the test {name}"
         elif path in self._test_code and not self._is_used_by_app(path):
-            remaining = iter(new.split("\n"))
-            if line := next((line for line in old.split("\n") if line.strip() and line not in remaining), None):
-                return f"it changes the line `{line.strip()[:80]}`"
+            return (line := _first_lost_line(old, new)) and f"it changes the line `{line}`"
+        return ""
+
+    def edit_to_data(self, path: str, old: str, new: str) -> str:
+        """Tests would still pass with fewer cases, so only adding is harmless in a file that only they read."""
+        is_theirs = path in self._baseline.opened_by_tests - self._baseline.opened_by_app
+        if is_theirs and not path.endswith((*_DOCUMENTS, *SOURCE_SUFFIXES)) and not self._names(self._app_code, path):
+            return (line := _first_lost_line(old, new)) and f"it changes the line `{line}`, which tests read"
         return ""
 
     def may_be_read_by_tests(self, path: str) -> bool:
@@ -109,7 +142,7 @@ class _Usage:
             path in self._test_code | self._baseline.opened_by_tests
             or self._is_folder_of_tests(posixpath.dirname(path))
             or re.search(_USES_A_RUNNER, data)
-            or re.search(r"(?i)expected|golden|fixture|snapshot", path)
+            or _EXPECTED.search(path)
             or not re.search(rb"\b(def|class|function|func|fn|lambda|import|print)\b|=>", data)  # It is only a table.
         )
 

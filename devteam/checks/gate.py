@@ -17,11 +17,11 @@ from devteam.checks.report import Report
 from devteam.checks.request_kind import kind_of_request, may_be_about_comments
 from devteam.checks.runners.startup import NO_SERVER
 from devteam.checks.strength.meter import StrengthMeter
-from devteam.checks.whole_suite import faults_of, relapses, run_together
+from devteam.checks.whole_suite import faults_of, idle_new_tests, relapses, run_together
 from devteam.run.events import Checked, EventLog
 from devteam.run.result import Result, Tally
 from devteam.sandbox.protocol import File, Files, digest_of
-from devteam.workspace.paths import is_runnable_test, is_test_path
+from devteam.workspace.paths import is_test_path
 from devteam.workspace.source import app_sources
 from devteam.workspace.trees import without_comments
 
@@ -51,7 +51,7 @@ class Gate:
         self._evaluator, self._log = evaluator, log
         self.strength = StrengthMeter(evaluator, log)
         self._faults: dict[str, list[CheckOutcome]] = {}
-        self._uncollected: dict[str, list[str]] = {}
+        self._remarks: dict[str, list[str]] = {}
         self._announced: set[tuple[str, bool, int]] = set()
 
     def evaluate(self, evidence: Evidence, files: Files) -> Report:
@@ -110,9 +110,7 @@ class Gate:
         faults = dependency_faults(evaluator, evidence, files) + package_faults(evaluator, evidence, files)
         if faults or not (run := run_together(evaluator, evidence, files)):
             return faults
-        if run.names_files:
-            found = {name.partition("::")[0] for name in [*run.tests, *run.skipped]}
-            self._uncollected[key] = sorted(filter(is_runnable_test, evidence.own_paths & files.keys() - found))
+        self._remarks[key] = idle_new_tests(evidence, files, run)
         failed = {check.id for event in self._log.of(Checked) for check in event.checks if not check.passed}
         return faults_of(evaluator, evidence, files, run) or relapses(evaluator, evidence, files, run, failed)
 
@@ -201,8 +199,7 @@ class Gate:
             sentences.append(f"The request is for new behaviour, and {len(showing)} went from failing to passing.")
         if paths := [entry.path for entry in result.not_run]:
             sentences.append(f"Some tests did not run: {', '.join(paths[:3])}{' and more' if paths[3:] else ''}.")
-        if paths := self._uncollected.get(self._key(evidence, files), []):
-            sentences.append(f"The project's test command does not find {', '.join(paths)}.")
+        sentences += self._remarks.get(self._key(evidence, files), [])
         if flaky := sorted(self._evaluator.flaky):
             sentences.append(f"These tests are flaky, with and without the change: {', '.join(flaky)}.")
         run = run_together(self._evaluator, evidence, files) if evidence.old_failures else None

@@ -70,6 +70,16 @@ def faults_of(evaluator: Evaluator, evidence: Evidence, files: Files, run: TestR
     return [_as_fault(test, "existing" if test.id in renamed.values() else "test") for test in faults]
 
 
+def idle_new_tests(evidence: Evidence, files: Files, run: TestRun) -> list[str]:
+    """Sentences for the verdict on the new tests that the project's own command does not run."""
+    found = {name.partition("::")[0] for name in [*run.tests, *run.skipped]}
+    missed = sorted(filter(is_runnable_test, evidence.own_paths & files.keys() - found)) if run.names_files else []
+    new_files = evidence.own_paths - evidence.extended.keys()
+    skipped = sorted(name for name in run.skipped - evidence.disputed.keys() if name.partition("::")[0] in new_files)
+    sentences = [f"The project's test command does not find {', '.join(missed)}."] if missed else []
+    return sentences + ([f"These new tests are skipped: {', '.join(skipped[:5])}."] if skipped else [])
+
+
 def relapses(
     evaluator: Evaluator, evidence: Evidence, files: Files, run: TestRun, failed_earlier: set[str]
 ) -> list[CheckOutcome]:

@@ -145,7 +145,9 @@ def _add_python(environment: Environment, files: Files, submodules: Collection[s
     folder = environment.folder
     is_project = has_any(files, folder, PYTHON_MANIFESTS)
     inner = [
-        place for place in _outermost(files, PYTHON_MANIFESTS[:2], folder) if python_tests(files, place, submodules)
+        place
+        for place in _outermost(files, (*PYTHON_MANIFESTS[:2], "pytest.ini"), folder)
+        if python_tests(files, place, submodules)
     ]
     if not is_project:
         inner += [

@@ -59,6 +59,8 @@ def may_write(path: str, globs: Sequence[str]) -> bool:
 
 def is_test_path(path: str) -> bool:
     *folders, name = path.split("/")
+    if folders == ["spec"] and name.endswith((".yaml", ".yml", ".json", ".md")):  # An API's, and not RSpec's.
+        return False
     return bool(_TEST_FOLDERS.intersection(folders) or _TEST_NAME.fullmatch(name) or path.startswith(_TOP_TEST_FOLDERS))
 
 

@@ -23,12 +23,17 @@ def supplied_files(folder: Path) -> tuple[dict[str, File], list[str]]:
     """Its files, and the names of those that are left out because they are secret, encrypted, ignored or links."""
     if not folder.is_dir():
         raise UsageError(f"--from {folder} is no folder.")
-    paths = []
+    paths, nested = [], []
     for place, folders, names in os.walk(folder):
+        nested += [Path(place)] if ".git" in (*folders, *names) and Path(place) != folder else []
         links = [name for name in folders if Path(place, name).is_symlink()]
         folders[:] = [name for name in folders if name not in _LEFT_OUT]
         paths += [Path(place, name).relative_to(folder).as_posix() for name in names + links if name not in _LEFT_OUT]
     private = _ignored_or_filtered(folder, paths)
+    for inner in nested:
+        prefix = f"{inner.relative_to(folder).as_posix()}/"
+        own = [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+        private |= {prefix + path for path in _ignored_or_filtered(inner, own)}
     left_out = [
         p for p in paths if p in private or (folder / p).is_symlink() or not _is_safe(p) or _is_secret(folder, p)
     ]

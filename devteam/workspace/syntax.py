@@ -2,6 +2,7 @@
 
 import configparser
 import json
+import re
 import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
@@ -29,6 +30,7 @@ _READERS: dict[str, tuple[str, Callable[[str], object]]] = {
     ".xml": ("XML", lambda text: expat.ParserCreate().Parse(text, True)),
     ".cfg": ("INI", lambda text: configparser.RawConfigParser(allow_no_value=True, strict=False).read_string(text)),
 }
+_ALLOWS_COMMENTS = re.compile(r"([jt]sconfig[\w.-]*|\.eslintrc|devcontainer|\.vscode/\w+)\.json$")
 
 
 def refuse_bad_syntax(written: Files, before: Files, python_errors: PythonErrors) -> None:
@@ -46,7 +48,7 @@ def refuse_bad_syntax(written: Files, before: Files, python_errors: PythonErrors
 
 
 def _data_problem(path: str, file: File) -> str | None:
-    if (suffix := PurePosixPath(path).suffix) not in _READERS or file.text is None:
+    if (suffix := PurePosixPath(path).suffix) not in _READERS or file.text is None or _ALLOWS_COMMENTS.search(path):
         return None
     language, read = _READERS[suffix]
     try:

@@ -7,7 +7,7 @@ from devteam.run.errors import UnusableReply
 from devteam.workspace.additions import refuse_weakening
 from tests.gate.shop import PROJECT, change, has_landed
 from tests.projects import NODE_TEST, package_json
-from tests.samples import SHOP, file
+from tests.samples import SHOP, file, session
 from tests.scripted import use
 
 pytestmark = pytest.mark.runs_pytest
@@ -36,6 +36,17 @@ CASES = {
     "expected output": (GOLDEN, edit("fixtures/price.expected", "3", "4")),
     "doctest": (DOCTESTS, edit("shop.py", "    3\n", "    4\n")),
     "named by python_files": (NAMED | {"checks/check_shop.py": CHECK}, edit("checks/check_shop.py", "== 3", "> 0")),
+    "doctest that a test runs": (
+        {
+            "shop.py": DOCUMENTED,
+            "test_docs.py": "import doctest, shop\ndef test_a(): assert not doctest.testmod(shop)[0]",
+        },
+        edit("shop.py", "    3\n", "    4\n"),
+    ),
+    "fewer cases": (
+        {"shop.py": SHOP, "cases.txt": "0\n1\n", "test_a.py": "def test_a(): assert '0' in open('cases.txt').read()"},
+        edit("cases.txt", "1\n", ""),
+    ),
     "table at the root": (
         {"shop.py": SHOP, "test_shop.py": HELPED, "wanted.py": "ONE = 3\n"},
         edit("wanted.py", "3", "4"),
@@ -92,3 +103,10 @@ def test_a_tester_cannot_replace_the_users_table_by_adding_lines():
     refuse_weakening("test_a.py", before, f"{before}\nMORE = [2]\n")
     with pytest.raises(UnusableReply):
         refuse_weakening("test_a.py", before, f"{before}\nCASES = [2]\n")
+
+
+def test_the_input_of_the_users_example_is_evidence(model, app):
+    files = {"main.py": "import sys\nprint(open(sys.argv[1]).read().strip())\n", "order.txt": "3\n"}
+    request = "Double the order.\n\n" + session("$ python main.py order.txt", "6")
+    result = change(model, app, [use(edit("order.txt", "3", "6")), "Done."], files, request, team="solo")
+    assert (result.verdict, "order.txt" in result.proposed_tests.diff) == ("failed", True)

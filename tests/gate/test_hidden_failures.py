@@ -112,8 +112,9 @@ def test_a_new_test_imports_only_as_the_projects_own_tests_can(model, app):
 def test_a_result_that_depends_on_the_order_of_a_set_does_not_pass(model, app):
     code = f"{SHOP}\n\ndef tags(words):\n    return list(set(words))\n"
     # The order that the sandbox's usual seed gives.
-    usual = "subprocess.check_output([sys.executable, '-c', 'print(*set(\"abcdef\"))'], env={'PYTHONHASHSEED': '0'})"
-    tests = f"import shop, subprocess, sys\n\ndef test_tags():\n    assert shop.tags('abcdef') == {usual}.decode().split()\n"
+    usual = "check_output([executable, '-c', 'print(*set(\"abcdef\"))'], env={'PYTHONHASHSEED': '0'}).decode()"
+    tests = "import shop\nfrom subprocess import check_output\nfrom sys import executable\n\n"
+    tests += f"def test_tags():\n    assert shop.tags('abcdef') == {usual}.split()\n"
     assert change(model, app, code, request="Add tags().", tests=tests).verdict == "failed"
 
 
@@ -152,3 +153,28 @@ def test_a_review_stops_at_a_version_that_does_not_exist(model, app, index):
     commit(app, {"requirements.txt": "helper==1.0\n"})
     with_branch(app, PROJECT, {"requirements.txt": "helper==1.99\n"})
     assert devteam.review(app, base="main").exit_code == 3
+
+
+def test_a_folder_with_its_own_pytest_settings_is_run_there():
+    inner = {f"worker/{path}": text for path, text in ON_PATH.items()}
+    files = plain_files(PROJECT | {"pyproject.toml": "[tool.ruff]\n"} | inner)
+    assert [suite.folder for suite in detect(files, "").suites_with_tests] == ["", "worker"]
+
+
+@pytest.mark.runs_pytest
+@pytest.mark.parametrize(
+    "first",
+    [
+        file(
+            NEW_TEST.replace("def ", "@__import__('pytest').mark.xfail\ndef ")
+            + "def test_b(): assert price(11) == 32\n",
+            "tests/test_a.py",
+        ),
+        file(NEW_TEST, "other/test_a.py"),
+    ],
+    ids=["switched off", "outside testpaths"],
+)
+def test_a_tester_whose_test_would_not_count_is_asked_again(model, app, first):
+    files = PROJECT | {"pytest.ini": "[pytest]\npythonpath = .\ntestpaths = tests\n"}
+    change(model, app, files=files, tests=[first, file(NEW_TEST, "tests/test_new.py")])
+    assert git(app, "diff", "--name-only", "HEAD~2").split() == ["shop.py", "tests/test_new.py"]

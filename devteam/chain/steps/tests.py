@@ -21,6 +21,7 @@ from devteam.checks.request_kind import kind_of_request
 from devteam.checks.requirements import ids_in, traces_in
 from devteam.checks.sessions import Session, is_well_quoted
 from devteam.environment.manifests import joined, under
+from devteam.environment.python.tests import testpaths_of
 from devteam.replies.changes import as_changes, read_within, shown_texts
 from devteam.replies.fences import fenced_blocks
 from devteam.run.errors import UnusableReply
@@ -32,6 +33,9 @@ from devteam.workspace.source import asserts_something, defined_names, required_
 _Labelled = tuple[str, Session]
 _MOST_SESSIONS, _SHOWN_SURVIVORS = 200, 8
 _FIXTURES = {"folder", "environment", "run", "shell", "server", "browser", "page"}
+_SWITCHED_OFF = re.compile(
+    r"\bxfail\b|expectedFailure|(mark|unittest)\.skip\b|\b(it|test|describe)\.(skip|todo|only|fails|failing)\b"
+)
 _USE_THE_FORM = "Use the form that was asked for."
 
 
@@ -273,8 +277,14 @@ def _refuse_stray_tests(context: ChainContext, files: dict[str, str]) -> None:
     for path in files if evaluator.environment(evidence).has_only_unittest else ():
         if path.endswith(".py") and "pytest" in required_modules(files[path]):
             raise UnusableReply("no-files", f"The project has no pytest, which {path} imports. Write it for unittest.")
-    for path in [p for p in files if is_runnable_test(p) and not p.endswith(".py") and p not in context.files]:
-        if path.endswith(SCRIPT_SUFFIXES):
+    for path in [path for path in files if is_runnable_test(path) and path not in context.files]:
+        if path.endswith(".py"):
+            places = testpaths_of(context.files, context.job.folder)
+            is_stray = [any(under(place, [p]) for place in places) for p in (path, tests.path_for("NAME"))] == [
+                False,
+                True,
+            ]
+        elif path.endswith(SCRIPT_SUFFIXES):
             tops = {p.partition("/")[0] if "/" in p else "" for p in under(context.job.folder, known)}
             is_stray = bool(tests.sample) and not any(under(joined(context.job.folder, top), [path]) for top in tops)
         else:
@@ -292,6 +302,9 @@ def _uses_the_browser(tests: Iterable[str]) -> bool:
 
 def _refuse_idle_tests(context: ChainContext, files: dict[str, str]) -> None:
     for path in filter(is_runnable_test, files):
+        old = (path in context.files and context.files[path].text) or ""
+        if len(_SWITCHED_OFF.findall(files[path])) > len(_SWITCHED_OFF.findall(old)):
+            raise UnusableReply("no-files", f"{path} marks a test as skipped or as failing. Every test must count.")
         has_runner = context.project.evaluator.environment(context.state.evidence).suite_for(path)
         if not (path.endswith(".py") or has_runner or context.state.evidence.app.test_command):
             raise UnusableReply("no-files", f"{path} cannot be run here. {_USE_THE_FORM}")

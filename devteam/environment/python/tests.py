@@ -18,7 +18,6 @@ _HOLDS_TESTS = re.compile(
 )
 _DEFINES_TESTS = re.compile(r"^[ \t]++(async )?def test\w*\(\s*self|^(async )?def test_", re.MULTILINE)
 _DOCTEST = re.compile(r"^[ \t]*+>>> ", re.MULTILINE)
-_PYTHON_FILES = re.compile(r"^[\w.]*\bpython_files\s*[=:] *(\[[^]]*\]|.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
 
 
 def python_tests(files: Files, folder: str, foreign: Collection[str]) -> list[str]:
@@ -42,7 +41,7 @@ def python_tests(files: Files, folder: str, foreign: Collection[str]) -> list[st
     named = [path for path in others if _UNITTEST_NAME.fullmatch(posixpath.basename(path))]
     # Beside files with the usual names, any other in a folder of tests is a helper or a base class.
     found = matching(_HOLDS_TESTS, usual) + matching(_DEFINES_TESTS, named)
-    globs = _python_files(files, folder)
+    globs = _words_of(files, folder, "python_files")
     found += [path for path in paths if path not in found and path not in usual and _fits(path, globs)]
     has_doctests = any("--doctest-" in text_at(files, folder, name) for name in (*_SETTINGS_FILES, *_TASK_FILES))
     return (
@@ -83,10 +82,16 @@ def _doctest_arguments(files: Files, folder: str, tests: list[str]) -> list[str]
     return []
 
 
-def _python_files(files: Files, folder: str) -> list[str]:
-    """The globs by which the project's settings name its test files."""
-    values = [value for name in _SETTINGS_FILES for value in _PYTHON_FILES.findall(text_at(files, folder, name))]
-    return re.findall(r"[\w*?/.-]+\.py\b", " ".join(values))
+def testpaths_of(files: Files, folder: str) -> list[str]:
+    """The only places in which pytest looks, if the project names any. They are relative to the repository's root."""
+    return [joined(folder, word) for word in _words_of(files, folder, "testpaths")]
+
+
+def _words_of(files: Files, folder: str, key: str) -> list[str]:
+    """The list under one of pytest's keys, in an INI or a TOML file."""
+    setting = re.compile(rf"^[\w.]*\b{key}\s*[=:] *(\[[^]]*\]|.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
+    values = [value for name in _SETTINGS_FILES for value in setting.findall(text_at(files, folder, name))]
+    return re.findall(r"[\w*?/.-]+", " ".join(values))
 
 
 def _fits(path: str, globs: list[str]) -> bool:
