@@ -16,7 +16,7 @@ from devteam.team.load import load_team
 from devteam.worlds.load import load_world
 from tests.conftest import ROOT
 from tests.reference import generated
-from tests.samples import APPROVAL, GOOD, SPEC, TESTS, commit, file, session
+from tests.samples import APPROVAL, GOOD, SPEC, TESTS, WRONG, commit, file, session
 from tests.worldly import WORLD_SCRIPT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -64,7 +64,7 @@ def test_the_manuals_commands_run(page, model, cli, monkeypatch):
     def code(seen):
         if "Explain the usage" in seen.text:
             return file(LEAP.replace("if len", HELP + "if len"))
-        return file(LEAP if "Leap years" in seen.text else GOOD + "# Changed.\n" * ("existing project" in seen.text))
+        return file(LEAP if "Leap years" in seen.text else GOOD)
 
     def tests(seen):
         return session("$ python main.py 2000", "leap") if re.search("Leap years|the usage", seen.text) else TESTS
@@ -77,7 +77,7 @@ def test_the_manuals_commands_run(page, model, cli, monkeypatch):
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)  # It would serve until Ctrl-C.
     shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("runs"))
     commit(Path(), {"spec.md": SPEC, "CompanyConfig/Default/RoleConfig.json": "{}"})
-    commit(Path("my-project"), {"main.py": GOOD})
+    commit(Path("my-project"), {"main.py": WRONG})
     for words in commands(page):
         ran = cli(*(words[:-2] if ">" in words else words))
         assert ran.code == 0, (words, ran.out, ran.err)

@@ -166,13 +166,16 @@ def test_an_outer_repositorys_variables_are_not_followed(model, build, change_sh
 def test_a_landing_that_fails_halfway_changes_nothing_and_resumes(model, shop, change_shop, tmp_path):
     """A filter that fails stands in for the disk: git has then replaced some files and not the last."""
     commit(shop, {"a.txt": "A\n", "z.txt": "Z\n", "gone.txt": "G\n"})
-    (shop / ".git/info/attributes").write_text("z.txt filter=full\n")
     for key, value in {"smudge": f"test -e {tmp_path}/room && cat", "clean": "cat", "required": "true"}.items():
         git(shop, "config", f"filter.full.{key}", value)
     others = "".join(file(f"{name}\nmore\n", f"{name.lower()}.txt", "") for name in ("A", "Z", "new/N"))
     model.play(code=file(DISCOUNTED, "shop.py") + others + "DELETE gone.txt")
 
-    result = change_shop()
+    def fill_the_disk(event):
+        if event.kind == "checks":  # Only now, since no role may write a file that has a filter.
+            (shop / ".git/info/attributes").write_text("z.txt filter=full\n")
+
+    result = change_shop(on_event=fill_the_disk)
 
     assert (result.verdict, result.exit_code, git(shop, "status", "--porcelain")) == ("stopped", 3, "")
     assert ((shop / "shop.py").read_text(), (shop / "new").exists()) == (SHOP, False)

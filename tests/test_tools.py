@@ -36,7 +36,7 @@ def test_a_programmer_explores_fixes_and_runs_in_one_turn(model, shop, change_sh
             use(FIX, run("python -c 'import shop; print(shop.price(10))'; echo made >made.txt; exit 3")),
             use(("write", {"path": "docs/prices.md", "content": "Cheap.\n"}), ("delete", {"path": "old.txt"})),
             use(run("cat docs/prices.md; ls *.txt")),
-            DONE,
+            f"KEEP: made.txt\n{DONE}",
         ]
     )
     result = change_shop(sandbox=each_sandbox)
@@ -47,7 +47,7 @@ def test_a_programmer_explores_fixes_and_runs_in_one_turn(model, shop, change_sh
         "2\t    return 3 * count",
         "AGENTS.md\nold.txt\nshop.py",
         "Edited shop.py at line 2.",
-        "29\n[It changed these files, which counts as your edit: made.txt]\n[exit 3]",
+        "29\n[It changed these files: made.txt]\n[exit 3]",
         "Wrote docs/prices.md.",
         "Deleted old.txt.",
         "Cheap.\nmade.txt",
@@ -211,7 +211,9 @@ def test_old_output_makes_room_near_the_windows_end(model, shop, change_shop, co
 
 
 def test_a_stopped_turn_resumes_with_its_edits_and_repeats_nothing(model, shop, change_shop, each_sandbox):
-    model.play(code=[use(FIX), use(run("date +%N >stamp.txt; cat stamp.txt")), use(run("cat stamp.txt")), DONE])
+    model.play(
+        code=[use(FIX), use(run("date +%N >stamp.txt; cat stamp.txt")), use(run("cat stamp.txt")), "KEEP: stamp.txt"]
+    )
     model.prompt_tokens = 5_000
     assert change_shop(sandbox=each_sandbox, budget_tokens=10_000).exit_code == 4
     assert len(model.requests) == 2

@@ -13,11 +13,14 @@ from devteam.checks.runners.startup import WEB_PORT
 from devteam.checks.sessions import transcript
 from devteam.checks.shipping import requirements_table
 from devteam.checks.spec import title_of
-from devteam.environment.manifests import PYTHON_MANIFESTS
+from devteam.environment.manifests import PYTHON_MANIFESTS, text_at
+from devteam.environment.packages import installable
+from devteam.environment.python.needs import modules_of, name_of, requirement_in
 from devteam.replies.fences import fence
 from devteam.sandbox.protocol import File, Files
 from devteam.team.profiles import leading_role
 from devteam.team.schema import Team
+from devteam.workspace.source import app_sources, imported_modules
 
 SCREENSHOT, REQUIREMENTS_FILE = "docs/screenshot.png", "docs/requirements.md"
 IGNORED = "__pycache__/\n.pytest_cache/\n.devteam/\n.venv/\ndist/\n"
@@ -37,14 +40,34 @@ def first_texts(evidence: Evidence, team: Team, supplied: Files) -> dict[str, st
 def note_packages(context: ChainContext) -> None:
     """Before the checks run, so that they run on the files that are delivered."""
     files, packages = context.files, context.state.evidence.packages
-    if context.changing or not packages or not context.state.written:
+    if context.changing or not context.state.written:
         return
-    listed = files["requirements.txt"].text or "" if "requirements.txt" in files else ""
+    given = text_at(files, "", "requirements.txt")
+    listed = _without_idle_lines(context, given)
     missing = [line for line in packages if re.split(r"[^\w.-]", line)[0].lower() not in listed.lower()]
-    texts = {"requirements.txt": "".join(f"{line}\n" for line in listed.splitlines() + missing)} if missing else {}
-    if PYPROJECT in files and not context.state.evidence.start:
+    text = "".join(f"{line}\n" for line in listed.splitlines() + missing)
+    texts = {"requirements.txt": text} if missing or listed != given else {}
+    if packages and PYPROJECT in files and not context.state.evidence.start:
         texts[PYPROJECT] = with_dependencies(files[PYPROJECT].text or "", packages)
     context.commit_texts(texts, "devteam", "List the packages")
+
+
+def _without_idle_lines(context: ChainContext, listed: str) -> str:
+    """A model may list a module of Python's own, or a package that it made up. `pip install -r` would fail on that."""
+    evidence = context.state.evidence
+    supplied = text_at(context.project.repository.files(evidence.start), "", "requirements.txt").splitlines()
+    sources = app_sources(context.files).values()
+    imported = {module.partition(".")[0].lower() for text in sources for module in imported_modules(text)}
+    installed, kept = {"pytest", *map(name_of, evidence.packages)}, []
+    for line in listed.splitlines(keepends=True):
+        is_package = bool(installable([line.strip()], context.files))
+        if not requirement_in(line.strip()) or line.strip() in supplied or name_of(line.strip()) in installed:
+            kept.append(line)
+        elif is_package and modules_of(line.strip()) & imported:
+            kept.append(line)  # The code must first do without it.
+        elif is_package:
+            context.state.caveats.append(f"Not installed: {line.strip()}. No code imports it, so it is not listed.")
+    return "".join(kept)
 
 
 def finish_documents(context: ChainContext) -> None:
