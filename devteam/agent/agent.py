@@ -17,7 +17,7 @@ from devteam.replies.thinking import without_thinking
 from devteam.run.errors import Unavailable, UnusableReply
 from devteam.run.events import Called, EventLog, Message, Recalled
 from devteam.run.schema import Schema
-from devteam.run.text import shorten
+from devteam.run.text import shorten, well_formed
 from devteam.team.profiles import shared_prompts
 from devteam.team.schema import Phase, Role, Team
 from devteam.team.templates import VARIABLES, render
@@ -205,7 +205,7 @@ class Agent:
             refusal=str(refusal or ""),
             **texts,
         )
-        redact = self.agents.log.secrets.redact
+        body, redact = well_formed(body), self.agents.log.secrets.redact  # A file's name may be in any encoding.
         messages = [Message(role="system", content=redact(prompt.context)), Message(role="user", content=redact(body))]
         messages += [Message(role="assistant", content=redact(prompt.opening))] if prompt.opening else []
         return self.request_of(prompt, messages, _RETRY_TEMPERATURE if refusal else 0)

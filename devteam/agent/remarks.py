@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
+from typing import Annotated
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from devteam.run.errors import UnusableReply
 from devteam.run.result import Severity
@@ -12,11 +13,16 @@ _CRITICAL = ("critical", "blocker", "blocking")
 _MINOR = ("minor", "low", "info", "note", "nit", "warning", "suggestion", "style")
 
 
+def _first_number(line: object) -> int | None:
+    """A model may give a range, such as "2-3". That is no reason to lose its finding."""
+    return int(found[0]) if (found := re.search(r"\d{1,9}", str(line))) else None
+
+
 class Remark(BaseModel):
     path: str
-    line: int | None = None
+    line: Annotated[int | None, BeforeValidator(_first_number)] = None
     severity: str = "major"
-    quote: str
+    quote: Annotated[str, BeforeValidator(lambda quote: quote or "")]
     problem: str
 
     @property

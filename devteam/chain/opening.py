@@ -9,7 +9,7 @@ from devteam.chain.packages import named_frameworks
 from devteam.chain.scaffold import IGNORED, first_texts
 from devteam.chain.state import Job, State
 from devteam.checks import shipping
-from devteam.checks.comparison import awaits, is_named_test, require_tested, shell_tests_not_run
+from devteam.checks.comparison import awaits, is_to_be_mended, require_tested, shell_tests_not_run
 from devteam.checks.evidence import FIXTURES_FILE, NEW_APPS_SETTINGS, Evidence
 from devteam.checks.kinds import checked_entry, chosen_app, shown_app
 from devteam.checks.old_failures import causes_of, remark_on_old_failures
@@ -150,7 +150,7 @@ def _take_baseline(run: RunContext, job: Job, project: Project, evidence: Eviden
     evidence.not_run = require_tested(unguarded, project.evaluator.gaps(evidence), run.settings, run.log)
     evidence.not_run += shell_tests_not_run(project.evaluator.environment(evidence), baseline.tests)
     failing = [test for test in baseline.failing if test.path not in job.update_tests]
-    evidence.awaited += [test.id for test in failing if is_named_test(job.spec, test)]
+    evidence.awaited += [test.id for test in failing if is_to_be_mended(job.spec, test)]
     evidence.old_failures = causes_of([test for test in failing if test.id not in evidence.awaited])
     evidence.existing = [name for name in baseline.passing if name.partition("::")[0] not in job.update_tests]
     evidence.import_paths = users_import_paths(baseline, project.base_files, evidence)

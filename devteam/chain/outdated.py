@@ -103,7 +103,7 @@ def _ask_for_revision(context: ChainContext, role: str, reason: str, failures: s
             return shorten(reply, 600)
         texts = {path: file.text if file else None for path, file in done.items()}
         if not texts:
-            texts = read_within(context.job.folder, reply, shown_texts(files, secrets), "").texts
+            texts = read_within(context.job.folder, reply, shown_texts(project.for_prompts(files), secrets), "").texts
         if stray := [path for path, text in texts.items() if text is None or path not in tests]:
             raise UnusableReply(
                 "forbidden", f"Only edit tests that the project had before. Leave {stray[0]} as it was."

@@ -20,6 +20,9 @@ _MISSING_CODE = re.compile(
 )
 _MISSING_PACKAGE = re.compile(r"""(?:No module named|Cannot find (?:module|package)) ['"]([\w@-]+)|fixture '\w+' not""")
 _MAKE_TESTS_PASS = re.compile(r"(?is)\btests?\b.{0,60}\b(pass|green)|\b(failing|broken) tests?\b|\bfix the tests\b")
+_MEND_ALL_TESTS = re.compile(
+    r"(?i)\b(fix|mend|make|get) (all |the )++(failing|broken|red) tests\b(?! (in|of|for|that)\b)"
+)
 _NAMED_FILES = 10
 
 
@@ -66,9 +69,17 @@ def asks_for_passing_tests(request: str) -> bool:
     return bool(_MAKE_TESTS_PASS.search(request))
 
 
-def is_named_test(request: str, test: CheckOutcome) -> bool:
+def is_to_be_mended(request: str, test: CheckOutcome) -> bool:
+    """Whether the request names this failing test, or asks for all of them."""
     name = test.id.partition("[")[0].rpartition("::")[2]
-    return name.startswith("test") and name != "test" and bool(re.search(rf"\b{re.escape(name)}\b(?!\.py)", request))
+    is_named = name.startswith("test") and name != "test" and re.search(rf"\b{re.escape(name)}\b(?!\.py)", request)
+    return bool(is_named or _MEND_ALL_TESTS.search(request))
+
+
+def may_be_about(request: str, test: CheckOutcome) -> bool:
+    """Whether a test that the change mends can be taken to show the request."""
+    words = set(re.findall(r"[a-z]{3,}", test.id.lower())) - {"test", "tests", "spec", "the", "and"}
+    return asks_for_passing_tests(request) or not words.isdisjoint(re.findall(r"[a-z]{3,}", request.lower()))
 
 
 def lacks_a_package(test: CheckOutcome, paths: Collection[str]) -> bool:

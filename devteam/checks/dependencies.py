@@ -27,7 +27,7 @@ from devteam.environment.manifests import (
 )
 from devteam.environment.node.packages import dependencies_of, manifest_at
 from devteam.environment.packages import needed_packages, runtime_packages
-from devteam.environment.python.declared import declared_in
+from devteam.environment.python.declared import Group, declared_in
 from devteam.environment.python.needs import is_for_development, modules_of, name_of, requirement_in
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import SCRIPT_SUFFIXES, is_test_path
@@ -101,12 +101,25 @@ def _lines_for(path: str, evaluator: Evaluator, evidence: Evidence, files: Files
     lines = [*evidence.app.packages, *([] if evidence.base else evidence.packages)]
     for declared in (project, declared_in(files, evidence.folder)):
         groups = [group for group in declared.groups if is_tooling or not is_for_development(group)]
+        if _gains_a_first_extra(path, evaluator.repository.files(evidence.origin), files, groups):
+            groups = [group for group in groups if not group.is_extra]
         lines += [*declared.runtime, *(line for group in groups for line in group.lines)]
     lines += evaluator.environment(evidence).python.local_names
     lines += project.pyproject.get("build-system", {}).get("requires", ["setuptools"]) if is_tooling else []
     if not evaluator.installs or evaluator.suite.settings.setup_command:  # The user supplies the packages.
         lines += packages.keys() - _with_requirements(["pytest"], packages)
     return [line for line in lines if is_tooling or not name_of(line).startswith("pytest")]
+
+
+def _gains_a_first_extra(path: str, before: Files, files: Files, groups: list[Group]) -> bool:
+    """Whether a module that loaded without any extra now imports one as it loads."""
+    modules = "|".join(
+        re.escape(m) for group in groups if group.is_extra for line in group.lines for m in modules_of(line)
+    )
+    statement = re.compile(rf"(?im)^(from|import) ({modules})\b")
+    return bool(modules and path in before and not statement.search(before[path].text or "")) and bool(
+        statement.search(files[path].text or "")
+    )
 
 
 def _with_requirements(lines: Iterable[str], packages: _Packages) -> set[str]:
@@ -147,7 +160,7 @@ def _not_installed(evidence: Evidence, folder: str, files: Files, before: Files)
         if line != old.get(name) and installed.get(name) in (None, old.get(name)):
             yield name, f"{line} is declared but was not installed, {advice}"
     old = _node_packages(before, folder)
-    for name, wanted in _node_packages(files, folder).items() if evidence.base else ():
+    for name, wanted in _node_packages(files, folder).items():
         if wanted not in (old.get(name), evidence.node_packages.get(name)):
             yield name, f"{name}@{wanted} is declared but was not installed, {advice}"
 

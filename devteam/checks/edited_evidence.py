@@ -25,8 +25,10 @@ from devteam.workspace.source import decorated_functions, docstrings
 
 _MANIFESTS = (*PYTHON_MANIFESTS, NODE_MANIFEST, *OTHER_MANIFESTS)
 _DOCUMENTS = (".md", ".rst")
+_TASK_FILES = ("Makefile", "justfile", "noxfile.py")
 _EXPECTED = re.compile(r"(?i)expected|golden|fixture|snapshot")
-_USES_A_RUNNER = rb"(?m)^(import|from) (pytest|unittest)\b|^def (assert|check|expect|verify)|['\"](node:)?assert['\"/]"
+_CHECKS_RESULTS = rb"(?m)^(import|from) (pytest|unittest)\b|^def (assert|check|expect|verify)|['\"](node:)?assert['\"/]"
+_HAS_LOGIC = rb"\b(def|class|function|func|fn|lambda|print|require)\b|=>|(?m:^from \.)|from ['\"]\."
 
 
 def edited_evidence(evaluator: Evaluator, evidence: Evidence, files: Files, written: Collection[str]) -> dict[str, str]:
@@ -42,29 +44,37 @@ def edited_evidence(evaluator: Evaluator, evidence: Evidence, files: Files, writ
         is_asked_for = is_named_in(prose, path)
         if edit := usage.edit_to_tests(path, old, new) or ("" if is_asked_for else usage.edit_to_data(path, old, new)):
             edits[path] = edit
-    if read := [path for path in changed if path not in edits and usage.may_be_read_by_tests(path)]:
-        # Any other edit does no harm if the evidence also holds with the file as the user left it.
-        restored = evaluator.evaluate(evidence, {**files, **{path: before[path] for path in read}})
-        passing = evaluator.evaluate(evidence, files).passing
-        for check in [check for check in restored.failing if check.id in passing]:
-            culprits = [path for path in read if _is_input_of(check, path, baseline, before, prose)]
+    read = [path for path in changed if path not in edits and usage.may_be_read_by_tests(path)]
+    read += [path for path in changed if path not in {*edits, *read} and usage.is_input_of_a_check(path, evidence)]
+    if read:  # Any other edit does no harm if the evidence also holds with the file as the user left it.
+        restored = {**files, **{path: before[path] for path in read}}
+        for check in _passing_only_with(evaluator, evidence, files, restored):
+            culprits = [
+                path for path in read if check.id in baseline.passing or usage.is_expected_by(check, path, prose)
+            ]
             edits = dict.fromkeys(culprits, f"`{check.title}` fails without the edit") | edits
     return edits
 
 
-def _is_input_of(check: CheckOutcome, path: str, baseline: TestRun, files: Files, prose: str) -> bool:
-    """A check of the request is meant to fail on the old files, so only its own input and script are evidence."""
-    if check.kind == "existing":
-        return check.id in baseline.passing
-    if is_named_in(prose, path):
-        return False
-    if check.kind == "example":
-        return not path.endswith(SOURCE_SUFFIXES) and any(is_named_in(c.expected.line, path) for c in check.commands)
-    return check.kind == "command" and bool(re.search(_USES_A_RUNNER, files[path].data))
+def _passing_only_with(evaluator: Evaluator, evidence: Evidence, files: Files, restored: Files) -> list[CheckOutcome]:
+    """The user's checks and tests that pass on `files`, and not on `restored`. Old failures are among them."""
+    outcomes = []
+    for version in (files, restored):
+        checks = {check.id: check for check in evaluator.evaluate(evidence, version).checks if check.from_user}
+        if evidence.old_failures:
+            run = evaluator.project_tests(evidence, evidence.origin or "", evaluator.as_run(evidence, version))
+            checks |= {name: run.tests[name] for name in evidence.old_failures if run and name in run.tests}
+        outcomes.append({name: check for name, check in checks.items() if check.passed})
+    return [check for name, check in outcomes[0].items() if name not in outcomes[1]]
 
 
 def _is_manifest(path: str) -> bool:
     return posixpath.basename(path) in _MANIFESTS and not _EXPECTED.search(path)
+
+
+def _is_part_of_the_product(path: str) -> bool:
+    """Tests load a schema or a version number in order to set up, and not to compare."""
+    return path.endswith((".sql", "VERSION")) and not _EXPECTED.search(path)
 
 
 def _first_lost_line(old: str, new: str) -> str:
@@ -102,8 +112,13 @@ class _Usage:
         runs_doctests = path in self._tests or any(b"doctest" in self._files[test].data for test in self._test_code)
         if runs_doctests and (lost := Counter(_doctests(path, old)) - Counter(_doctests(path, new))):
             return f"it changes the doctest `>>> {next(iter(lost))[0].strip().partition(chr(10))[0]}`"
+        if posixpath.basename(path) in _TASK_FILES:
+            commands = "\n".join(re.findall(r"(?im)^\s+.*(?:test|smoke|verify).*", old))
+            return (line := _first_lost_line(commands, new)) and f"it changes the test command `{line}`"
         if path not in self._tests:
             return ""
+        if "import.meta.vitest" in old:
+            return (line := _first_lost_line(old.partition("import.meta.vitest")[2], new)) and f"it changes `{line}`"
         if path.endswith(".py"):
             earlier, later = decorated_functions(old), decorated_functions(new)
             for name in [name for name in self._tests[path] if name in earlier]:
@@ -116,15 +131,44 @@ class _Usage:
     def edit_to_data(self, path: str, old: str, new: str) -> str:
         """Tests would still pass with fewer cases, so only adding is harmless in a file that only they read."""
         is_theirs = path in self._baseline.opened_by_tests - self._baseline.opened_by_app
-        if is_theirs and not path.endswith((*_DOCUMENTS, *SOURCE_SUFFIXES)) and not self._names(self._app_code, path):
+        is_the_apps = _is_part_of_the_product(path) or self._names(self._app_code, path)
+        if is_theirs and not (is_the_apps or path.endswith((*_DOCUMENTS, *SOURCE_SUFFIXES))):
             return (line := _first_lost_line(old, new)) and f"it changes the line `{line}`, which tests read"
         return ""
+
+    def is_input_of_a_check(self, path: str, evidence: Evidence) -> bool:
+        examples = [command.line for session in evidence.examples for example in session for command in example]
+        return any(self._is_given_to_the_app(line, path) for line in [*examples, *evidence.commands])
+
+    def is_expected_by(self, check: CheckOutcome, path: str, request: str) -> bool:
+        """For a check that the change is to mend. That fails on any old file, so the file must plainly be its own."""
+        is_code, data = path.endswith(SOURCE_SUFFIXES), self._files[path].data
+        if check.kind != "existing":
+            lines = [command.expected.line for command in check.commands] or [check.title]
+            is_script = check.kind == "command" and re.search(_CHECKS_RESULTS, data) and not is_named_in(request, path)
+            return bool(is_script) or any(self._is_given_to_the_app(line, path) for line in lines)
+        if _EXPECTED.search(path) or path in self._test_code:
+            return True
+        if is_named_in(request, path):
+            return False
+        return self._is_table(path) if is_code else not self._names(self._app_code, path)
+
+    def _is_given_to_the_app(self, command: str, path: str) -> bool:
+        """Whether it is the input or the expected output of a command that runs the project's code."""
+        is_data = not path.endswith(SOURCE_SUFFIXES) and not self._names(self._app_code, path)
+        return is_data and is_named_in(command, path) and bool(re.search(r"\b(python3?|node|npm|make)\b|\./", command))
+
+    def _is_table(self, path: str) -> bool:
+        is_entry = posixpath.basename(path).partition(".")[0] in ("__init__", "index", "main")
+        return not (is_entry or re.search(_HAS_LOGIC, self._files[path].data))
 
     def may_be_read_by_tests(self, path: str) -> bool:
         """As against code, and data that the app itself needs."""
         folder, run = posixpath.dirname(path), self._baseline
         if path.endswith(SOURCE_SUFFIXES):
             return self._is_helper(path) and not self._is_used_by_app(path)
+        if _is_part_of_the_product(path):
+            return False
         if path in run.opened_by_tests - run.opened_by_app:
             return True
         if self._names(self._test_code, folder) and not self._names(self._app_code, folder):
@@ -137,13 +181,13 @@ class _Usage:
 
     def _is_helper(self, path: str) -> bool:
         """Whether a source file may hold what the tests expect, or how they check it."""
-        data = self._files[path].data
+        stem = posixpath.basename(path).partition(".")[0]
+        is_under_test = stem == "index" or any(stem in re.split(r"[/_.-]", test) for test in self._test_code - {path})
         return bool(
             path in self._test_code | self._baseline.opened_by_tests
             or self._is_folder_of_tests(posixpath.dirname(path))
-            or re.search(_USES_A_RUNNER, data)
             or _EXPECTED.search(path)
-            or not re.search(rb"\b(def|class|function|func|fn|lambda|import|print)\b|=>", data)  # It is only a table.
+            or (not is_under_test and (self._is_table(path) or re.search(_CHECKS_RESULTS, self._files[path].data)))
         )
 
     def _is_folder_of_tests(self, folder: str) -> bool:
@@ -164,7 +208,7 @@ class _Usage:
 
     def _is_used_by_app(self, path: str) -> bool:
         stem = re.escape(posixpath.basename(path.removesuffix("/__init__.py")).partition(".")[0])
-        use = re.compile(rf"(?m)(^[ \t]*+(from|import) [^#\n]*|require\([^)\n]*)\b{stem}\b")
+        use = re.compile(rf"""(?m)(^[ \t]*+(from|import) ([^#\n]*|[^#\n]*\([^)]*)|require\([^)\n]*|['"/.])\b{stem}\b""")
         return any(use.search(self._files[other].text or "") for other in self._app_code - {path})
 
     def _names(self, sources: Iterable[str], path: str) -> bool:

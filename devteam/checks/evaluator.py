@@ -115,7 +115,11 @@ class Evaluator:
     def gaps(self, evidence: Evidence, commit: str | None = None) -> list[str]:
         """What the environment that was prepared last is known to lack."""
         environment, provider = self.environment(evidence, commit), self.suite.provider
-        return [*environment.gaps, *environment.python.notes, *provider.notes, *filter(None, [provider.built.error])]
+        gaps = [*environment.gaps, *environment.python.notes, *provider.notes, *filter(None, [provider.built.error])]
+        return gaps + self._withheld(commit or evidence.origin)
+
+    def _withheld(self, commit: str | None) -> list[str]:
+        return [f"The sandbox lacks {path}, as it is secret." for path in private_files(self.repository, commit).needed]
 
     def key(self, evidence: Evidence, files: Files) -> str:
         """What the outcomes can depend on. The tester's files are in the evidence, and few documents matter."""
@@ -165,10 +169,7 @@ class Evaluator:
         ):
             self._said.add(commit)
             self._log.notice("A test command reports no single tests, so all of them count as one.", warning=True)
-        gaps = [*environment.gaps, *environment.python.notes, *self.suite.provider.lacking]
-        gaps += [
-            f"The sandbox lacks {path}, as it is secret." for path in private_files(self.repository, commit).needed
-        ]
+        gaps = [*environment.gaps, *environment.python.notes, *self.suite.provider.lacking, *self._withheld(commit)]
         run = without_obstructed(run, gaps, self.suite.safe(files), self.repository.root, evidence.folder)
         return replace(run, build_error=self.suite.provider.built.error)
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from devteam.checks.appraisal import appraise
-from devteam.checks.comparison import covers
+from devteam.checks.comparison import covers, may_be_about
 from devteam.checks.dependencies import dependency_faults
 from devteam.checks.edited_evidence import edited_evidence
 from devteam.checks.evaluator import Evaluator
@@ -17,7 +17,7 @@ from devteam.checks.report import Report
 from devteam.checks.request_kind import kind_of_request, may_be_about_comments
 from devteam.checks.runners.startup import NO_SERVER
 from devteam.checks.strength.meter import StrengthMeter
-from devteam.checks.whole_suite import faults_of, idle_new_tests, relapses, run_together
+from devteam.checks.whole_suite import faults_of, idle_tests, relapses, run_together
 from devteam.run.events import Checked, EventLog
 from devteam.run.result import Result, Tally
 from devteam.sandbox.protocol import File, Files, digest_of
@@ -110,7 +110,7 @@ class Gate:
         faults = dependency_faults(evaluator, evidence, files) + package_faults(evaluator, evidence, files)
         if faults or not (run := run_together(evaluator, evidence, files)):
             return faults
-        self._remarks[key] = idle_new_tests(evidence, files, run)
+        self._remarks[key] = idle_tests(evidence, files, run)
         failed = {check.id for event in self._log.of(Checked) for check in event.checks if not check.passed}
         return faults_of(evaluator, evidence, files, run) or relapses(evaluator, evidence, files, run, failed)
 
@@ -138,7 +138,8 @@ class Gate:
         if not (evidence.old_failures or added.keys() - evidence.own_paths) or self._showing(report, files):
             return report
         run = run_together(evaluator, evidence, files)
-        gained = {name: run.tests[name] for name in run.passing} if run else {}
+        passing = [run.tests[name] for name in run.passing] if run else []
+        gained = {test.id: test for test in passing if test.path in added or may_be_about(evidence.spec, test)}
         for _ in range(2):  # One failure may be chance.
             with evaluator.suite.afresh():
                 control = run_together(evaluator, evidence, {**before, **added}) if gained else None
@@ -193,7 +194,11 @@ class Gate:
     def _summary(self, report: Report, result: Result, files: Files, showing: list[CheckOutcome]) -> list[str]:
         evidence, count = report.evidence, len(report.standing)
         sentences = [f"All {count} checks hold." if count > 1 else "The one check holds."]
-        if result.request_kind == "same-behaviour":
+        if result.request_kind == "same-behaviour" and showing:
+            sentences.append(
+                f"The request reads as one that keeps behaviour, yet {len(showing)} went from failing to passing."
+            )
+        elif result.request_kind == "same-behaviour":
             sentences.append("The request keeps behaviour as it is, so it needs no new test.")
         elif evidence.base:
             sentences.append(f"The request is for new behaviour, and {len(showing)} went from failing to passing.")

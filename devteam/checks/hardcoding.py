@@ -37,7 +37,7 @@ _WORD = re.compile(r"\d+\.\d+|\w+")
 _OPTION = re.compile(r"--?[A-Za-z][\w-]*")
 _TRUTHS = {"True", "False", "true", "false"}
 _COMMON = {"0", "1", "2", "0.0", "1.0", *_TRUTHS}
-_FEWEST_OTHER_ENTRIES = 3  # A table with this many entries that no test uses is a real one.
+_FEWEST_OTHER_VALUES = 3  # A table with this many keys and values that no test uses is a real one.
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ def _is_table_entry(node: "Node", cases: list[Case]) -> bool:
     tested = {value for case in cases for value in case.inputs}
     entries = [entry for entry in node.parent.named_children if entry.type == node.type] if node.parent else []
     untested = [entry for entry in entries if not _values(entry.named_children[0]) <= tested]
-    return node.type in ("pair", "case_clause", "switch_case") and len(untested) >= _FEWEST_OTHER_ENTRIES
+    return node.type in ("pair", "case_clause", "switch_case") and 2 * len(untested) >= _FEWEST_OTHER_VALUES
 
 
 def _stated_words(evidence: Evidence) -> frozenset[str]:
@@ -186,4 +186,4 @@ def _is_in_a_table(answers: set[str], spec: str, sources: dict[str, str]) -> boo
         shape = re.sub(r"[\s,]", "", _LITERAL.sub("", line))
         shapes.setdefault(shape, set()).update(literal.strip("'\"") for literal in _LITERAL.findall(line))
     others = {entry for entries in shapes.values() if entries & answers for entry in entries if entry not in spec}
-    return len(others) >= _FEWEST_OTHER_ENTRIES
+    return len(others) >= _FEWEST_OTHER_VALUES

@@ -45,7 +45,7 @@ def without_obstructed(run: TestRun, gaps: Sequence[str], files: Files, root: Pa
         if obstacle:
             tests[test.id] = replace(test, status="not_run", obstacle=obstacle)
     for name in sorted(run.skipped):
-        if obstacle := _named_but_lacking(name.partition("::")[0], files, root, folder):
+        if obstacle := _named_but_lacking(_text_of(name.partition("::")[0], files, "skip"), files, root, folder):
             tests[name] = CheckOutcome(name, "existing", name, "not_run", "It is skipped.", obstacle=obstacle)
     return replace(run, tests=tests)
 
@@ -76,11 +76,15 @@ def _obstacle(test: CheckOutcome, files: Files, root: Path, folder: str) -> str:
             return f"The sandbox lacks {name}, which is secret, ignored or not committed"
         if shutil.which(name):
             return f"The sandbox lacks the program {name}"
-    return _named_but_lacking(test.path, files, root, folder)
+    return _named_but_lacking(_text_of(test.path, files), files, root, folder)
 
 
-def _named_but_lacking(test_path: str, files: Files, root: Path, folder: str) -> str:
-    text = (test_path in files and files[test_path].text) or ""
+def _text_of(path: str, files: Files, word: str = "") -> str:
+    """The lines of a file that hold this word."""
+    return "\n".join(line for line in ((path in files and files[path].text) or "").split("\n") if word in line)
+
+
+def _named_but_lacking(text: str, files: Files, root: Path, folder: str) -> str:
     for name in re.findall(r"""['"]([\w./-]*\.\w+)['"]""", text):
         if os.path.isfile(root / folder / name) and not any(path.endswith(os.path.basename(name)) for path in files):
             return f"The sandbox lacks {name}, which is secret, ignored or not committed"

@@ -34,12 +34,14 @@ _KEEPING_CLAUSES = {
         rf"(explain|describe|mention|note|say|clarify)\b.{{0,120}}\bin {_FILLER}({_DOCUMENT}|comment){_ENDS}",
     ),
     "code": (
-        r"(refactor|restructure|speed up)\b|(style|perf)(\(.{0,40}\))?:",
-        r"(extract|inline|move|split|merge|simplify|clean up|tidy( up)?|deduplicate|rewrite|factor out|reformat|"
-        rf"optimi[sz]e|reorgani[sz]e|moderni[sz]e) (CODENAME|{_THE} ((?!(from|in|to) )\S+ ){{0,5}}{_CODE}{_ENDS})",
-        rf"rename ({_FILLER}(\w+ )?{_CODE} (\w+ )?|CODENAME )to (\w+)\W*$",
+        r"refactor\b|(style|perf)(\(.{0,40}\))?:|speed up (CODENAME|the (tests|build|start-?up))",
+        r"fix the (\w+ )?(lint\w*|ruff|mypy|eslint|flake8|type) (warnings|errors)\W*$|extract a helper\b",
+        r"(extract|inline|move|split|merge|simplify|clean up|tidy( up)?|restructure|speed up|deduplicate|rewrite|"
+        r"factor out|reformat|optimi[sz]e|reorgani[sz]e|moderni[sz]e)"
+        rf" (CODENAME|{_THE} ((?!(from|in|to) )\S+ ){{0,5}}{_CODE}{_ENDS})",
+        rf"rename ({_FILLER}(\w+ )?{_CODE} (\w+ )?|CODENAME )to (\w+)( in CODENAME)?\W*$",
         rf"(remove|delete|drop) {_FILLER}(dead|unused|duplicated?|commented.out) ({_CODE}|dependenc\w+){_ENDS}",
-        r"(upgrade|bump) [\w@/.-]+ (from v?[\d.]+ )?to (version |v)?"
+        r"(upgrade|bump) (?-i:[\w@/.-]*[a-z][\w@/.-]*) (from v?[\d.]+ )?to (version |v)?"
         r"(\d+(\.\d+)+|(the )?(latest|newest)( version)?)\W*$",
         rf"(upgrade|bump|update|pin) {_FILLER}(\S+ )?(dependenc\w+|requirements|lock ?file){_ENDS}",
         r"make (CODENAME|the \S+( \S+)?) (more readable|easier to read|faster)\W*$",
@@ -51,9 +53,15 @@ _KEEPS = {
 }
 # What may follow "to" in a refactor. Any other purpose, as in "to round half up", may be new behaviour.
 _OTHER_PURPOSE = re.compile(
-    r"(?i) (so |to (?!\w+\W*$|use |share |be (more|easier|simpler|clearer|faster)|(its|their) own |CODENAME|"
-    r"(a|an) |v?\d|version |the (latest|newest)|(reduce|remove|avoid) (the )?(dupl|repet|nest|complex)))"
-    r"|--\w|(?<!refactor)(?<!style)(?<!perf)(?<!\)): "
+    r"(?i) (so |to (?!\w+( in CODENAME)?\W*$|use |share |be (less|more|easier|simpler|clearer|faster)|"
+    r"(its|their) own |CODENAME|(a|an) |v?\d|version |the (latest|newest)|"
+    r"(reduce|remove|avoid) (the )?(dupl|repet|nest|complex)))"
+    r"|--\w|\d ?%| by (drop|add|remov|return|ignor|allow)\w+| with support|(?<!refactor)(?<!style)(?<!perf)(?<!\)): "
+)
+# What a further clause must hold, to be about the code and not about what it does.
+_HARMLESS = re.compile(
+    rf"(?i)\b({_CODE}|{_DOCUMENT}|keep|leave|stays?|same|unchanged|still|"
+    r"duplicat\w+|readab\w+|hard to|too long|thanks)\b"
 )
 _SYMPTOM = re.compile(r"(?i)\b(crash\w*|bugs?|wrong(ly)?|incorrect\w*|fails?|failing|currently)\b")
 _SAYS_UNCHANGED = re.compile(
@@ -89,8 +97,15 @@ def kind_of_request(request: str) -> RequestKind:
     if _SAYS_UNCHANGED.search(text):
         return "same-behaviour"
     is_kept = bool(clauses) and clauses[0] not in others and not _DEMANDS.search(" ".join(text.split()))
-    is_doubtful = any(_SYMPTOM.search(clause) or _OTHER_PURPOSE.search(f" {clause}") for clause in others)
+    is_doubtful = any(
+        _SYMPTOM.search(clause) or _OTHER_PURPOSE.search(f" {clause}") or not _HARMLESS.search(clause)
+        for clause in others
+    )
     return "same-behaviour" if is_kept and not is_doubtful else "new-behaviour"
+
+
+def says_behaviour_stays(request: str) -> bool:
+    return bool(_SAYS_UNCHANGED.search(request))
 
 
 def may_be_about_comments(request: str) -> bool:

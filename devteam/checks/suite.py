@@ -154,7 +154,7 @@ class CheckSuite:
         stopped = bool(absence)
         for check in run_session(self.sandbox, evidence, path, number, session, self.settings.check_seconds):
             stopped = stopped or check.crashed
-            if not check.passed and self.private.values:
+            if not check.passed:
                 commands = [replace(c, outcome=c.outcome and self._without_private(c.outcome)) for c in check.commands]
                 check = replace(check, commands=commands)
             crash = startup.server_crash(self.sandbox) if serves and not stopped else ""
@@ -175,7 +175,9 @@ class CheckSuite:
                 run = run_tests(self.sandbox, seeded, kind, self.settings.suite_seconds, only, test_seconds)
                 run.outcome, self._runs[key] = self._without_private(run.outcome), run
                 for test in [test for test in run.tests.values() if not test.passed]:
-                    run.tests[test.id] = replace(test, details=self.private.blanked(test.details))
+                    run.tests[test.id] = replace(
+                        test, details=self.private.blanked(test.details), source=self.private.blanked(test.source)
+                    )
                 if not (has_timed_out(run.outcome.exceeded) or any(test.timed_out for test in run.tests.values())):
                     break
             if kind == "existing":

@@ -13,11 +13,13 @@ from devteam.checks.outcomes import CheckOutcome, status_of
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.checks.runners.tests import PLAIN_COMMAND
 from devteam.environment.detect import PYTEST, USUAL_IMPORT_PATHS, Suite, detect
+from devteam.environment.manifests import NODE_MANIFEST, text_at
 from devteam.environment.python.interpreter import NoPython
 from devteam.run.result import CheckKind
 from devteam.sandbox.own_pytest import PYTESTS_PACKAGES
 from devteam.sandbox.protocol import File, Files
 from devteam.workspace.paths import is_runnable_test, is_test_path
+from devteam.workspace.source import app_sources
 
 _TOGETHER = "(all tests together)"
 _REPEATS = 3
@@ -70,13 +72,15 @@ def faults_of(evaluator: Evaluator, evidence: Evidence, files: Files, run: TestR
     return [_as_fault(test, "existing" if test.id in renamed.values() else "test") for test in faults]
 
 
-def idle_new_tests(evidence: Evidence, files: Files, run: TestRun) -> list[str]:
-    """Sentences for the verdict on the new tests that the project's own command does not run."""
+def idle_tests(evidence: Evidence, files: Files, run: TestRun) -> list[str]:
+    """Sentences for the verdict on the tests that the project's own command does not run."""
     found = {name.partition("::")[0] for name in [*run.tests, *run.skipped]}
     missed = sorted(filter(is_runnable_test, evidence.own_paths & files.keys() - found)) if run.names_files else []
     new_files = evidence.own_paths - evidence.extended.keys()
     skipped = sorted(name for name in run.skipped - evidence.disputed.keys() if name.partition("::")[0] in new_files)
+    old = len(run.skipped - {*skipped, *evidence.disputed})
     sentences = [f"The project's test command does not find {', '.join(missed)}."] if missed else []
+    sentences += [f"{old} of the project's tests are skipped."] if old and evidence.origin else []
     return sentences + ([f"These new tests are skipped: {', '.join(skipped[:5])}."] if skipped else [])
 
 
@@ -108,6 +112,8 @@ def _has_only_sessions(evidence: Evidence, files: Files) -> bool:
         return False
     others = files.keys() - evidence.own_paths
     modules = {path.partition("/")[0].removesuffix(".py") for path in others}
+    if NODE_MANIFEST in files or any(_CHANCE.search(text.encode()) for text in app_sources(files).values()):
+        return False
     return not any(map(is_test_path, others)) and modules.isdisjoint({*sys.stdlib_module_names, *PYTESTS_PACKAGES})
 
 
@@ -120,6 +126,8 @@ def _suites(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[Suit
             files, evidence.folder, test_command=evidence.suite_command, installs=False, submodules=submodules
         )
     suites = list(environment.suites_with_tests)
+    if not evidence.origin and '"test"' in text_at(files, "", NODE_MANIFEST):
+        suites += [suite for suite in detect(files, "", installs=False).suites if suite.framework != PYTEST]
     for path in [path for path in files if is_runnable_test(path) and path not in before]:
         suite = environment.suite_for(path)
         if not suite and path.endswith(".py") and _has_python(evaluator):

@@ -34,6 +34,7 @@ class Project:
     def __init__(self, run: RunContext, repository: Repository, base: str | None, purpose: str, folder: str) -> None:
         self._run, self.repository, self.base, self.folder = run, repository, base, folder
         self.branch = WorkBranch(repository, run.log, purpose, run.record.id, base)
+        self.renamed_secrets: set[str] = set()  # In a review, the new paths of files that were private at the base.
         self._use_sandbox_of(run)
 
     def for_branch(self, run: RunContext) -> "Project":
@@ -56,9 +57,13 @@ class Project:
     def private(self) -> PrivateFiles:
         return private_files(self.repository, self.base)
 
+    def for_prompts(self, files: Files) -> dict[str, File]:
+        private = self.private.from_prompts | self.renamed_secrets
+        return {path: file for path, file in files.items() if path not in private}
+
     def for_commands(self, files: Files) -> dict[str, File]:
         """The files that a command may have if a role will read its output."""
-        private = self.private.from_commands
+        private = self.private.from_commands | self.renamed_secrets
         return {path: file for path, file in files.items() if path not in private}
 
     def guide(self, commit: str | None, path: str) -> str:
@@ -86,7 +91,7 @@ class Project:
         )
 
     def conventions(self, evidence: Evidence, language: str | None = None) -> Conventions:
-        return conventions_of(self.evaluator.environment(evidence), self.base_files, language)
+        return conventions_of(self.evaluator.environment(evidence), self.repository.files(evidence.origin), language)
 
     def write_policy(
         self, evidence: Evidence, head: str, protected: Collection[str] = (), outdated_tests: Collection[str] = ()
@@ -146,10 +151,11 @@ class Project:
         Nothing may get lost from the `settled` files unasked. By default they are the user's. The reply's files
         go on top of what the role did in its `scratch` copy.
         """
-        files, log = self.repository.files(policy.head), self._run.log
+        # A refusal may quote a file, so the reply is read against those that the role may see.
+        files, log = self.for_prompts(self.repository.files(policy.head)), self._run.log
 
         def read(reply: str) -> Changes:
-            kept = self.base_files if settled is None else settled
+            kept = self.for_prompts(self.base_files if settled is None else settled)
             done = scratch.changes if scratch else {}
             try:
                 proposal = proposal_in(

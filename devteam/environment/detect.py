@@ -32,6 +32,7 @@ from devteam.workspace.paths import SCRIPT_SUFFIXES, is_runnable_test
 PYTEST, OWN_COMMAND = "pytest", "your test command"
 USUAL_IMPORT_PATHS = (".", "src")  # Nothing says how the user starts pytest, so both are tried.
 _PYTHONS = ("3.12", "3.13", "3.14", "3.11", "3.15", "3.10")  # In order of preference.
+_OWN_TEST_SCRIPT = re.compile(r'"test":\s*+"(?!.*no test specified)')
 _TEST_MARKERS = {
     suffix: marker
     for suffixes, marker in {
@@ -144,10 +145,11 @@ def _add_python(environment: Environment, files: Files, submodules: Collection[s
     """Returns the folders whose packages are needed."""
     folder = environment.folder
     is_project = has_any(files, folder, PYTHON_MANIFESTS)
+    # A folder with both packages and test settings of its own is a project too, even if it is never installed.
     inner = [
         place
         for place in _outermost(files, (*PYTHON_MANIFESTS[:2], "pytest.ini"), folder)
-        if python_tests(files, place, submodules)
+        if has_any(files, place, PYTHON_MANIFESTS) and python_tests(files, place, submodules)
     ]
     if not is_project:
         inner += [
@@ -174,7 +176,7 @@ def _add_node(environment: Environment, files: Files, has_python: bool) -> list[
     if '"test"' not in manifest_text:
         places += inner
     elif '"workspaces"' not in manifest_text and joined(folder, "pnpm-workspace.yaml") not in files:
-        places += [place for place in inner if '"test"' in text_at(files, place, NODE_MANIFEST)]
+        places += [place for place in inner if _OWN_TEST_SCRIPT.search(text_at(files, place, NODE_MANIFEST))]
     for place in places:
         tests = [joined(place, path) for path in script_tests(files, place)]
         tests = [path for path in tests if place != folder or not set(upwards(path)).intersection(places[1:])]

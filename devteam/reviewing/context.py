@@ -31,6 +31,7 @@ class ReviewContext:
         self.repository = Repository.owning(run.folder.directory.parent, self.job.root)
         self.project = Project(run, self.repository, self.job.head, "fix", self.job.folder)
         self.diff = cache(partial(read_diff, self.repository, self.job.base, run.settings.review.exclude))
+        self.project.renamed_secrets = self.diff(self.job.head).private
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -80,7 +81,11 @@ class ReviewContext:
     def text(self, commit: str, path: str) -> str:
         """Empty for a secret, so that no finding can quote one."""
         file = self.repository.files(commit).get(path)
-        is_private = path in private_files(self.repository, commit).from_review
+        diff = self.diff(self.job.head)
+        is_under_review = any(path in (change.path, change.old_path) for change in diff.files.values())
+        is_private = path in diff.private or (
+            path in private_files(self.repository, commit).from_prompts and not is_under_review
+        )
         return (file and not is_private and file.text) or ""
 
     def builder_for(self, phase: Phase, key: str, change: str, **sections: Section) -> PromptBuilder:

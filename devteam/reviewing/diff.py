@@ -63,6 +63,7 @@ class FileChange:
 class Diff:
     files: dict[str, FileChange] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
+    private: set[str] = field(default_factory=set)  # The skipped paths that may hold secrets.
 
     def covers(self, path: str, line: int) -> bool:
         return path in self.files and self.files[path].covers(line, line)
@@ -89,6 +90,7 @@ def read_diff(repository: Repository, base: str, excluded: Sequence[str], head: 
         path = next(fields) if letter[0] in "RC" else old_path
         status = {"A": "new", "D": "deleted", "R": f"renamed from {printable(old_path)}"}.get(letter[0], "changed")
         change, old, new = FileChange(path, status, old_path), before.get(old_path), after.get(path)
+        diff.private |= {path} if {path, old_path} & private else set()
         is_excluded = matches(path, excluded) and matches(old_path, excluded)
         if (
             reason := "left out by devteam.toml"

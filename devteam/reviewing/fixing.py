@@ -20,7 +20,6 @@ from devteam.run.result import Finding, Suggestion
 from devteam.run.text import shorten, unix_lines
 from devteam.sandbox.protocol import Files, plain_files
 from devteam.team.schema import Phase
-from devteam.workspace.paths import is_secret_path
 from devteam.workspace.repository import Changes, applied, texts_of
 
 
@@ -77,7 +76,11 @@ def _objection(context: ReviewContext, state: ReviewState, files: Files, mended:
     if not mended:
         return "It mended nothing."
     base = context.project.base_files
-    written = [path for path in base.keys() | files.keys() if files.get(path) != base.get(path)]
+    # Putting a file back as the base branch has it edits no evidence.
+    trusted = context.repository.files(context.job.base)
+    written = [
+        path for path in base.keys() | files.keys() if files.get(path) not in (base.get(path), trusted.get(path))
+    ]
     result = context.project.gate.decide(
         Delivery(_evidence_for(context, state, mended), files, written, is_proven=True)
     )
@@ -108,10 +111,10 @@ def _failing_tests(finding: Finding) -> list[str]:
 
 def _ask_for_repair(context: ReviewContext, state: ReviewState, phase: Phase, proven: list[Finding]) -> Changes:
     files = context.repository.files(state.head)
-    agent, unseen = context.run.agents[phase.role], context.project.private.from_prompts
+    agent = context.run.agents[phase.role]
     failures = "\n\n".join([*(agent.render("proven", finding=finding) for finding in proven), state.setback])
     first = sorted({finding.path for finding in proven if finding.test}) or list(context.diff(state.head).files)
-    visible = {path: file for path, file in files.items() if path not in unseen and not is_secret_path(path)}
+    visible = context.project.for_prompts(files)
     overview = Overview(texts_of(visible), "", first, failures)
     builder = context.builder_for(
         phase, str(state.round), "", files=overview.contents, failures=cut_to_fit(failures.strip())

@@ -8,6 +8,7 @@ from devteam.checks.old_failures import remark_on_old_failures
 from devteam.engine.context import RunContext
 from devteam.engine.graph import END, Graph, Route
 from devteam.engine.runner import Workflow
+from devteam.environment.manifests import under
 from devteam.reviewing.context import ReviewContext
 from devteam.reviewing.dismissals import remember_dismissals
 from devteam.reviewing.findings import blocks, lines_by_fingerprint
@@ -112,6 +113,11 @@ def _conclude(context: ReviewContext, state: ReviewState) -> None:
         reason += f" {len(state.dropped)} dropped."
     if shortfall := _shortfall(context, state):
         reason += f" Under --strict, {shortfall}."
+    untested = sorted(diff.private | {path for path in diff.files if not under(job.folder, [path])})
+    if untested:
+        reason += f" The tests did not run on {', '.join(untested[:3])}, which is secret or outside the project."
+    if state.skipped_tests:
+        reason += f" {state.skipped_tests} of the project's tests are skipped."
     if state.old_failures:
         reason += f" {remark_on_old_failures(state.old_failures)}"
     if state.not_run:
@@ -128,7 +134,7 @@ def _conclude(context: ReviewContext, state: ReviewState) -> None:
             else "There is no change to review."
         )
     failed = bool(blocking or state.incomplete or shortfall)
-    holds = bool(state.tests) and all(state.tests.values()) and not (state.not_run or state.findings)
+    holds = bool(state.tests) and all(state.tests.values()) and not (state.not_run or state.findings or untested)
     state.result = Result(
         verdict="failed" if failed else "passed" if holds else "completed",
         evidence="user" if state.tests else None,

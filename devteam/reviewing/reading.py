@@ -137,6 +137,10 @@ def _placed(context: ReviewContext, state: ReviewState, remark: Remark) -> tuple
 
 def _verified(context: ReviewContext, state: ReviewState, remark: Remark) -> Finding | None:
     (path, finding), changes = _placed(context, state, remark), context.diff(state.head).files
+    if not finding and remark.level == "critical" and path in changes:  # It may be true, so it stays open.
+        name, problem = fingerprint(path, remark.quote), remark.problem.strip()[:2_000]
+        unproven = "The code that it quotes is not there."
+        finding = Finding(fingerprint=name, path=path, severity="critical", problem=problem, evidence=unproven)
     if not finding:
         drop(context, state, path, f"The code that it quotes is not there. It said: {remark.problem}")
     elif matches(path, context.run.settings.review.exclude) and path not in changes:

@@ -79,6 +79,7 @@ def find_regressions(context: ReviewContext, state: ReviewState) -> None:
         state.findings += findings_by_cause(context, state.head, failing + vanished)
     state.findings += _lost([name for name in gone if name not in state.tests], after)
     state.findings += _undeclared(context, state.head) if after.passing else []
+    state.skipped_tests = len(after.skipped)
     if after.skipped:
         context.log.notice(f"{len(after.skipped)} of the project's tests are skipped.")
     if context.job.asks_opinions:

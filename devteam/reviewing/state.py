@@ -32,6 +32,7 @@ class ReviewState(WorkflowState):
     round: int = 0
     tests: dict[str, bool] = {}
     not_run: list[NotRun] = []
+    skipped_tests: int = 0
     old_failures: dict[str, str] = {}
     findings: list[Finding] = []
     fixed: list[Finding] = []

@@ -8,6 +8,10 @@ from devteam.run.text import unix_lines
 from devteam.workspace.source import functions_in
 
 _BINDING = re.compile(r"(?m)^(?:(?:let|var) )?(\w+(?=(?:: [^=\n]+)? = )|class \w+)")
+_SHARED_SET_UP = re.compile(
+    r"(?m)autouse|^(?:pytestmark|collect_ignore|def pytest_\w+|def setUpModule|(?:before|after)(?:Each|All)?\(|"
+    r"(?:jest|vi)\.mock|mock\.method)"
+)
 
 
 def refuse_weakening(path: str, before: str, after: str) -> None:
@@ -25,4 +29,12 @@ def refuse_weakening(path: str, before: str, after: str) -> None:
     if problem:
         raise UnusableReply(
             "forbidden", f"{path} is evidence, and this {problem}. Only add lines: new tests, cases or imports."
+        )
+
+
+def refuse_shared_set_up(path: str, before: str, after: str) -> None:
+    """It would also apply to the user's tests, and could stand in for the very code that they check."""
+    if added := Counter(_SHARED_SET_UP.findall(after)) - Counter(_SHARED_SET_UP.findall(before)):
+        raise UnusableReply(
+            "forbidden", f"`{min(added)}` in {path} would also apply to the user's tests. Set up inside your own tests."
         )

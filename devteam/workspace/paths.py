@@ -11,7 +11,9 @@ from devteam.run.text import printable
 
 _RESERVED = re.compile(r"\.git|git~\d+|\.devteam|\.gitmodules|\.gitattributes|(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 _TEST_NAME = re.compile(r"test[_-].*|.*[_.-](test|spec)\.\w+|tests?\.\w+|.*_tests\.py|conftest\.py")
-_SECRET_FILE = re.compile(r"\.env(rc)?([._-].*)?|\.(netrc|pypirc|pgpass|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)")
+_SECRET_FILE = re.compile(
+    r"\.env(rc)?([._-].*)?|\.(flaskenv|dev\.vars|netrc|pypirc|pgpass|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)"
+)
 _SAMPLE_NAME = re.compile(r"(?<![a-z])(example|sample|template|default|test)s?(?![a-z])")
 SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 SOURCE_SUFFIXES = (".py", *SCRIPT_SUFFIXES, ".rb", ".go", ".rs", ".java", ".c", ".cpp", ".php", ".sh")

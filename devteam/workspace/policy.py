@@ -8,7 +8,7 @@ from functools import cached_property
 from devteam.run.errors import UnusableReply
 from devteam.run.secrets import BLANK, Secrets
 from devteam.sandbox.protocol import File, Files
-from devteam.workspace.additions import refuse_weakening
+from devteam.workspace.additions import refuse_shared_set_up, refuse_weakening
 from devteam.workspace.check_files import CheckFiles
 from devteam.workspace.copies import refuse_copies, unused_files
 from devteam.workspace.paths import (
@@ -58,11 +58,14 @@ class WritePolicy:
 
     def enforce_paths(self, changes: Changes, after: Files, writes: Sequence[str], *, is_tester: bool = False) -> None:
         """The part that holds for work in progress too, which need not parse yet."""
+        private = private_files(self.repository, self.base).from_prompts
         for path in changes:
             self._refuse_place(path, writes)
+            if path in private:  # Before any refusal that would quote it.
+                raise UnusableReply("forbidden", f"{path} is ignored or secret, and cannot be written.")
             self._refuse_evidence(path, after, is_tester)
+            self._refuse_unignoring(path, after)
         ignored = self.repository.ignored(changes, self.base) if self.base else set()
-        ignored |= private_files(self.repository, self.base).from_prompts.intersection(changes)
         filters = self.repository.filters(self.base, changes) if self.base else {}
         for path, file in changes.items():
             if file and path in filters:  # A commit holds the bytes as they are, which for git-crypt is in the clear.
@@ -118,11 +121,15 @@ class WritePolicy:
             raise UnusableReply("forbidden", f"You may not write {path}. Send your reply again without that file.")
 
     def _refuse_evidence(self, path: str, after: Files, is_tester: bool) -> None:
+        if is_tester and self.base and path in after and path not in self._files and steers_tests(path):
+            refuse_shared_set_up(path, "", after[path].text or "")
         if is_tester and (path in self.outdated_tests or (path not in self._files and is_test_path(path))):
             return
         is_extendable = path in self._users_files or (self.base and path in self.testers_files)
         if is_tester and is_runnable_test(path) and is_extendable and path in after:
             refuse_weakening(path, self._files[path].text or "", after[path].text or "")
+            if path in self._users_files:
+                refuse_shared_set_up(path, self._files[path].text or "", after[path].text or "")
             return
         if steers_tests(path) or path in self.evidence_paths or (path in self._users_files and is_test_path(path)):
             raise UnusableReply("forbidden", f"{path} is evidence and cannot be edited. Change the code instead.")
@@ -134,6 +141,15 @@ class WritePolicy:
         given = {**{name: file for name, file in self._files.items() if steers_tests(name)}, **self._users_files}
         if changes_test_settings(path, given, after, re.findall(r"[\w:-]+", " ".join(self.commands))):
             raise UnusableReply("forbidden", f"The test settings in {path} are evidence. Leave them as they are.")
+
+    def _refuse_unignoring(self, path: str, after: Files) -> None:
+        """The user's next `git add` would take the files that a lost rule kept out."""
+        if path.endswith(".gitignore") and path in self._users_files and "ignore" not in self.request:
+            rules, kept = (
+                ((path in files and files[path].text) or "").splitlines() for files in (self._users_files, after)
+            )
+            if lost := [rule for rule in rules if rule.strip() and not rule.startswith("#") and rule not in kept]:
+                raise UnusableReply("forbidden", f"{path} would lose the rule `{lost[0]}`. Only add rules.")
 
     def _refuse_sandbox_paths(self, path: str, file: File) -> None:
         found = _SANDBOX_PATH.search(file.data)

@@ -6,6 +6,7 @@ mistake. A file with a git filter, such as git-crypt's, is taken to be encrypted
 
 import posixpath
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -16,10 +17,15 @@ from devteam.workspace.paths import SOURCE_SUFFIXES, is_secret_path, is_test_pat
 from devteam.workspace.repository import Repository
 
 _SECRET_NAME = re.compile(
-    r"(?i)secret|credential|passw|private|(\b|_)(keys?|tokens?|envs?)\b|id_rsa|\.(pem|p12|pfx|(tf)?vars|tfstate|\w+(rc|env))$"
+    r"(?i)secret|credential|passw|private|(\b|_)(keys?|tokens?|envs?)\b|id_rsa|local\.settings|\.docker/"
+    r"|\.(pem|p12|pfx|(tf)?vars|tfstate|\w+(rc|env)(\.ya?ml)?)$"
 )
-_NO_SECRET = re.compile(r"(?i)(?<![a-z])(examples?|samples?|templates?)(?![a-z])|\.(md|rst|html|lock)$")
-_SECRET_KEY = rb"""(?i)(passw|secret|token|credential|(?:api|access|private)[_-]?key|_(?:pass|pwd?|key)\b)\w{0,30}+"""
+_NO_SECRET = re.compile(
+    r"(?i)(?<![a-z])(examples?|samples?|templates?|locales?|i18n|lang)(?![a-z])|\.(md|rst|html|lock)$"
+)
+_SECRET_KEY = (
+    rb"""(?i)(passw|secret|token|credential|(?:api|access|private)[_-]?key|[_"](?:pass|pwd?|key|auth)\b)\w{0,30}+"""
+)
 _ASSIGNED_IN_DATA = re.compile(_SECRET_KEY + rb"""["']?[ \t]*+[:=>][ \t]*+["']?[^\s"'$<{(\[]{4}""")
 _ASSIGNED_IN_CODE = re.compile(_SECRET_KEY + rb"""["'\]]{0,2}(?:: ?\w++)?[ \t]*+[:=,][ \t]*+b?["'][^\s"'$<{]{4}""")
 _KEY_OR_LOGIN = re.compile(
@@ -27,7 +33,8 @@ _KEY_OR_LOGIN = re.compile(
 )
 _KEY_STORES = (".p12", ".pfx", ".jks")
 _KEY_OR_CIPHERTEXT = re.compile(rb"PRIVATE KEY-----(\s|\\n)*+[\w+/]|\A\$ANSIBLE_VAULT;|ENC\[AES256_GCM,")
-_VALUE = re.compile(r"[\w@.+-]{3,}\w")
+_VALUE = re.compile(r"(?<!\\)(?:(?<=\\[nrt])|(?<![\w@.+-]))[\w@.+-]{3,}\w")  # Also after an escaped line break.
+_SHORTEST_LINE = 12
 _MOST_LINKS = 8
 
 
@@ -41,9 +48,14 @@ class PrivateFiles:
     from_sandbox: frozenset[str] = frozenset()
     needed: tuple[str, ...] = ()  # Those that the sandbox lacks, and that the code is likely to read.
     values: frozenset[str] = frozenset()  # Words that only ignored data holds, which a failing test may print.
+    lines: frozenset[str] = frozenset()  # Lines that only ignored code holds, which a traceback may show.
 
     def blanked(self, output: str) -> str:
-        return _VALUE.sub(lambda word: BLANK if word[0] in self.values else word[0], output) if self.values else output
+        if self.values:
+            output = _VALUE.sub(lambda word: BLANK if word[0].lower() in self.values else word[0], output)
+        if self.lines:
+            output = "\n".join(BLANK if line.strip("> \t\r") in self.lines else line for line in output.split("\n"))
+        return output
 
 
 @lru_cache(maxsize=16)
@@ -63,7 +75,8 @@ def private_files(repository: Repository, commit: str | None) -> PrivateFiles:
         from_review=frozenset(secret | data),
         from_sandbox=frozenset(secret),
         needed=tuple(sorted(path for path in secret if _is_read_by_code(path, files))),
-        values=_own_values(files, data - secret),
+        values=_only_in(data - secret, files, _values_of),
+        lines=_only_in({path for path in ignored - secret if path.endswith(SOURCE_SUFFIXES)}, files, _lines_of),
     )
 
 
@@ -75,7 +88,7 @@ def is_secret(path: str, file: File) -> bool:
     """Whether it is a secret or encrypted, even if nothing ignores it. Tests may have keys of their own."""
     if is_secret_path(path):
         return True
-    if is_test_path(path) or path.endswith(SOURCE_SUFFIXES) or _NO_SECRET.search(path):
+    if is_test_path(path) or (path.endswith(SOURCE_SUFFIXES) and not path.endswith(".sh")) or _NO_SECRET.search(path):
         return False
     if path.endswith(_KEY_STORES) or _KEY_OR_CIPHERTEXT.search(file.data):
         return True
@@ -87,7 +100,7 @@ def _has_secret_name(path: str) -> bool:
 
 
 def _holds_credentials(path: str, file: File) -> bool:
-    assignment = _ASSIGNED_IN_CODE if path.endswith(SOURCE_SUFFIXES) else _ASSIGNED_IN_DATA
+    assignment = _ASSIGNED_IN_CODE if path.endswith(SOURCE_SUFFIXES) and not path.endswith(".sh") else _ASSIGNED_IN_DATA
     return bool(assignment.search(file.data) or _KEY_OR_LOGIN.search(file.data))
 
 
@@ -124,8 +137,17 @@ def _is_read_by_code(path: str, files: Files) -> bool:
     return any(word in file.data for file in readers for word in words)
 
 
-def _own_values(files: Files, paths: set[str]) -> frozenset[str]:
-    values = {value for path in paths for value in _VALUE.findall(files[path].text or "")}
-    for path in files.keys() - paths if values else ():
-        values -= set(_VALUE.findall(files[path].text or ""))
-    return frozenset(value for value in values if not re.search(r"(?i)error|exception|traceback|module", value))
+def _only_in(paths: set[str], files: Files, parts_of: Callable[[str], set[str]]) -> frozenset[str]:
+    parts = {part for path in paths for part in parts_of(files[path].text or "")}
+    for path in files.keys() - paths if parts else ():
+        parts -= parts_of(files[path].text or "")
+    return frozenset(parts)
+
+
+def _values_of(text: str) -> set[str]:
+    """Without the words by which a failure's cause is known."""
+    return {value for value in _VALUE.findall(text.lower()) if not re.search("error|exception|traceback|module", value)}
+
+
+def _lines_of(text: str) -> set[str]:
+    return {line for line in map(str.strip, text.split("\n")) if len(line) >= _SHORTEST_LINE}

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -146,10 +146,16 @@ class Repository:
                 if (rules := file_at(self.root / name) or committed.get(name)) and not rules.link:
                     Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
                     Path(scratch, name).write_bytes(rules.data)
-            command = ("check-ignore", "--no-index", "-z", "--stdin")
+            command = (*self._excludes_setting, "check-ignore", "--no-index", "-z", "--stdin")
             place = {"GIT_DIR": str(self.git_folder), "GIT_WORK_TREE": scratch}
             answer = _execute(Path(scratch), command, _listing(paths), may_exit_1=True, variables=place)
         return {path.removeprefix("./") for path in entries(os.fsdecode(answer))}
+
+    @cached_property
+    def _excludes_setting(self) -> tuple[str, ...]:
+        """The user's file of ignore rules, whose path may be relative to the working tree."""
+        path = self.ask("config", "--path", "--get", "core.excludesFile")
+        return ("-c", f"core.excludesFile={self.root / path}") if path else ()
 
     def attributes(self, commit: str | None, paths: Collection[str]) -> dict[str, dict[str, str]]:
         """What `.gitattributes` says of each path, in a commit or else in the working tree."""

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from devteam.sandbox.protocol import Files
+from devteam.workspace.trees import code_of, nodes_in
 
 _WHOLE_FILES = {
     "conftest.py", "pytest.py", "devteam_report.py", "sitecustomize.py", "usercustomize.py", "pytest.ini",
@@ -30,6 +31,9 @@ def steers_tests(path: str) -> bool:
 def changes_test_settings(path: str, before: Files, after: Files, script_names: Collection[str] = ()) -> bool:
     """For a file that holds other things too. `script_names` are further scripts of a package.json that count."""
     name = PurePosixPath(path).name
+    if name.startswith("vite.config."):
+        old_block, new_block = (_test_block((path in files and files[path].text) or "") for files in (before, after))
+        return old_block != new_block
     if name not in ("pyproject.toml", "setup.cfg", "package.json") or (name == "package.json" and path not in before):
         return False
     if name != "package.json" and path.removesuffix(name) + "pytest.ini" in before:
@@ -59,3 +63,9 @@ def _settings(name: str, text: str, script_names: Collection[str]) -> object:
         if "test" in key or key.removeprefix("pre").removeprefix("post") in script_names
     }
     return scripts, [document.get(runner) for runner in _NODE_RUNNERS]
+
+
+def _test_block(text: str) -> str:
+    """Vitest's settings within Vite's, without their spacing."""
+    pairs = (code_of(node) for node in nodes_in("vite.config.ts", text) if node.type == "pair")
+    return "".join("".join(pair.split()) for pair in pairs if re.match(r"""['"]?test['"]?\s*:""", pair))

@@ -144,9 +144,10 @@ def test_code_imports_only_what_the_project_declares(model, app, index, lines, v
 
 @pytest.mark.parametrize("listed", ["testtool-free\nouter\n", "# Nothing.\n"], ids=["made up", "still used"])
 def test_the_declared_packages_are_those_that_were_tested(model, app, index, listed):
-    files = PROJECT | DECLARED | {"shop.py": f"import outer\n{SHOP}"}
+    later = "\n\ndef later():\n    import outer\n"
+    files = PROJECT | DECLARED | {"shop.py": SHOP + later}
     edit = f"<<<<<<< SEARCH\nouter\n=======\n{listed}>>>>>>> REPLACE\n"
-    code = file(f"import outer\n{DISCOUNTED}", "shop.py") + file(edit, "requirements.txt", "")
+    code = file(DISCOUNTED + later, "shop.py") + file(edit, "requirements.txt", "")
     result = change(model, app, code, files, **CHECK)
     assert (result.verdict, [check.id.startswith("(dependencies)") for check in failing(result)]) == ("failed", [True])
 

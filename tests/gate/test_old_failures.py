@@ -94,7 +94,7 @@ echo '</testsuite>' >> report.xml; exit 1
 """
 
 
-@pytest.mark.parametrize(("edit", "exit_code"), [({"shop.py": "import absent\n"}, 1), ({"tests/shop.t": None}, 0)])
+@pytest.mark.parametrize(("edit", "exit_code"), [({"shop.py": "def broken(:\n"}, 1), ({"tests/shop.t": None}, 0)])
 def test_a_test_that_drops_out_of_a_report_blocks_unless_the_change_removes_it(model, app, edit, exit_code):
     with_branch(app, {"shop.py": SHOP, "run.sh": JUNIT, "tests/shop.t": "prices\n"}, edit)
     result = review(app, test_command="sh run.sh")

@@ -34,6 +34,9 @@ Please speed up `parse()`.
 Add tests for the parser.
 Explain the discount in README.md.
 In guide.rst, say under Usage that tides also takes a day.
+Rename the variable n to count in shop.py.
+Fix the ruff warnings.
+Refactor price(). It is too long.
 docs: say how to install it"""
 ADDING = """Add a discount argument.
 Add a discount argument, and document it in the README.
@@ -65,7 +68,13 @@ Add a changelog generator.
 Fix the docstring parser.
 Tidy up the output: no trailing commas.
 Rename the --user flag to --name in cli.py.
-Move overdue tasks to the top in list_tasks()."""
+Move overdue tasks to the top in list_tasks().
+Refactor price(). Orders of ten or more get 1 off.
+Refactor price() to use a 10% discount.
+Bump VAT to 0.21
+Speed up the ball after each hit.
+Simplify price() by dropping the weekend surcharge.
+Remove unused code and sort the output by name."""
 
 
 @pytest.mark.parametrize("text", KEEPING.split("\n"))

@@ -8,7 +8,8 @@ from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_in, is_runnable_test, is_test_path
 
 _KEEP = re.compile(r"(?m)^\W{0,3}KEEP\W{0,3}:(.*)\n?")
-_WRITTEN_BY_HAND = (*SOURCE_SUFFIXES, ".md", ".rst", ".html", ".css")
+_DOCUMENTS = (".md", ".rst", ".html", ".css")
+_REMOVER = re.compile(r"\b(rm|mv|unlink|rmtree|remove|rename)\b|-delete\b")
 _EDITOR = re.compile(r"\b(sed|perl|tee|mv|cp|touch|chmod|patch|sort|jq|(python3?|node) -[ce ])\b|<<")
 
 
@@ -18,22 +19,26 @@ def kept_in(reply: str) -> tuple[str, str]:
 
 
 def by_products(
-    commands: Mapping[str, str], before: Files, after: Files, wanted: str, programs: Collection[str]
+    commands: Mapping[str, str], before: Files, after: Files, kept: str, request: str, programs: Collection[str]
 ) -> list[str]:
-    """`commands` has the command that last wrote each path. `wanted` is text that asks for files by name."""
+    """`commands` has the command that last changed each path. `kept` names the files that the role says it means."""
     moved = {file.data for path, file in before.items() if path not in after}
+    # What the app itself wrote on a trial, such as its log, stays out even if the request or the code names it.
+    authored = {path for path, line in commands.items() if path.endswith(SOURCE_SUFFIXES) or _is_written_by(line, path)}
     left = set()
     for path, command in commands.items():
-        if path not in after or after[path] == before.get(path) or path in programs or is_named_in(wanted, path):
-            continue
-        if path in before:  # A formatter, or `sed` with a glob, does not name the files that it edits.
-            is_meant = path.endswith(_WRITTEN_BY_HAND) or _is_written_by(command, path)
+        if path not in after:
+            is_meant = bool(_REMOVER.search(command))
+        elif path in before:  # A formatter, or `sed` with a glob, does not name the files that it edits.
+            is_meant = path in authored or path.endswith(_DOCUMENTS)
         else:
-            is_meant = after[path].data in moved or (is_runnable_test(path) and path.endswith(SOURCE_SUFFIXES))
-        left |= set() if is_meant else {path}
-    # What the app itself wrote on a trial, such as its log, stays out even though its code names the file.
-    authored = {path for path in left if path.endswith(_WRITTEN_BY_HAND) or _is_written_by(commands[path], path)}
-    while used := {path for path in left & authored - before.keys() if _is_used(path, before, after, left)}:
+            is_asked_for = path in programs or is_named_in(request, path) or is_runnable_test(path)
+            is_meant = after[path].data in moved or (path in authored and is_asked_for)
+        if not (is_meant or is_named_in(kept, path) or after.get(path) == before.get(path)):
+            left.add(path)
+    while used := {
+        path for path in (left & authored & after.keys()) - before.keys() if _is_used(path, before, after, left)
+    }:
         left -= used
     return sorted(left)
 

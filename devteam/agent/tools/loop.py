@@ -21,7 +21,7 @@ from devteam.model.exchange import CHARACTERS_PER_TOKEN, Request
 from devteam.model.faults import ContextOverflow
 from devteam.run.errors import UnusableReply
 from devteam.run.events import Called, Message, ToolCall, ToolUsed
-from devteam.run.text import shorten
+from devteam.run.text import shorten, well_formed
 from devteam.workspace.repository import GitRefused
 
 if TYPE_CHECKING:
@@ -181,7 +181,7 @@ class Turn(Generic[Answer]):
                 phase=self._prompt.phase,
                 tool=call.name,
                 subject=subject,
-                result=result,
+                result=well_formed(result),
                 failed=failed,
                 changes={path: keep(after[path]) if path in after else None for path in sorted(changed)},
             )

@@ -53,8 +53,7 @@ class Scratch:
 
     def drop_by_products(self, kept: str) -> list[str]:
         """Undoes what commands left behind, but for the files that `kept` names. Returns their paths."""
-        wanted = f"{self.policy.request}\n{kept}"
-        paths = by_products(self.commands, self.start, self.files, wanted, self.policy.programs)
+        paths = by_products(self.commands, self.start, self.files, kept, self.policy.request, self.policy.programs)
         self.replay({path: self.start.get(path) for path in paths})
         return paths
 

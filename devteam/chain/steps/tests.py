@@ -16,8 +16,9 @@ from devteam.checks.comparison import asks_for_passing_tests
 from devteam.checks.echoes import unsupplied_words
 from devteam.checks.evidence import session_id
 from devteam.checks.examples.replies import sessions_in
+from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.project_tests import NOT_PICKED_UP
-from devteam.checks.request_kind import kind_of_request
+from devteam.checks.request_kind import kind_of_request, says_behaviour_stays
 from devteam.checks.requirements import ids_in, traces_in
 from devteam.checks.sessions import Session, is_well_quoted
 from devteam.environment.manifests import joined, under
@@ -35,6 +36,9 @@ _MOST_SESSIONS, _SHOWN_SURVIVORS = 200, 8
 _FIXTURES = {"folder", "environment", "run", "shell", "server", "browser", "page"}
 _SWITCHED_OFF = re.compile(
     r"\bxfail\b|expectedFailure|(mark|unittest)\.skip\b|\b(it|test|describe)\.(skip|todo|only|fails|failing)\b"
+)
+_COMPARES_IN_SCRIPT = re.compile(
+    r"\bassert\w*[.(]|\)\.(?!toMatchSnapshot)(to|not|resolves|rejects)|\.should\b|\bt\.\w+\(|[eE]qual\(|\bok\("
 )
 _USE_THE_FORM = "Use the form that was asked for."
 
@@ -72,6 +76,8 @@ def write_tests(context: ChainContext, phase: Phase) -> None:
             _refuse_stray_tests(context, files)
         if context.changing and not (keeps_behaviour or context.state.written or phase.follows_up):
             _refuse_passing_tests(context, sessions, files)
+        elif keeps_behaviour and says_behaviour_stays(evidence.spec) and (sessions or files):
+            _refuse_other_expectations(context, sessions, files)
         for path in [path for path in named if path in taken and not is_runnable_test(path)]:
             context.log.notice(f"Left out the {phase.role}'s {path}, as that file exists.")
         return sessions, files | fixtures
@@ -118,15 +124,26 @@ def _without_module_clashes(context: ChainContext, files: dict[str, str]) -> dic
 
 def _refuse_passing_tests(context: ChainContext, sessions: list[_Labelled], files: dict[str, str]) -> None:
     """New behaviour is shown by a check that fails without it. Once the code is written, it is too late for one."""
-    evidence = context.state.evidence.model_copy(deep=True)
-    evidence.test_files |= files
-    evidence.sessions |= {unused_path(context.place_for("checks"), context.taken_paths): [one for _, one in sessions]}
-    if evidence.old_failures and asks_for_passing_tests(evidence.spec):
-        return
-    if not context.project.evaluator.evaluate(evidence, context.project.base_files).failing:
+    evidence = context.state.evidence
+    is_shown_already = evidence.old_failures and asks_for_passing_tests(evidence.spec)
+    if not (is_shown_already or _failing_at_base(context, sessions, files)):
         raise UnusableReply(
             "no-files", "Every test passes without the change. Add one that fails until the request is done."
         )
+
+
+def _refuse_other_expectations(context: ChainContext, sessions: list[_Labelled], files: dict[str, str]) -> None:
+    """The programmer would change behaviour to meet them. A test may still use a name that the refactor brings."""
+    for check in _failing_at_base(context, sessions, files):
+        if check.kind == "test" and (check.commands or "AssertionError" in check.error + check.details):
+            raise UnusableReply("no-files", f"`{check.title}` fails as the code stands, and behaviour must not change.")
+
+
+def _failing_at_base(context: ChainContext, sessions: list[_Labelled], files: dict[str, str]) -> list[CheckOutcome]:
+    evidence = context.state.evidence.model_copy(deep=True)
+    evidence.test_files |= files
+    evidence.sessions |= {unused_path(context.place_for("checks"), context.taken_paths): [one for _, one in sessions]}
+    return context.project.evaluator.evaluate(evidence, context.project.base_files).failing
 
 
 def _own_fixtures(context: ChainContext, phase: Phase, named: dict[str, str]) -> dict[str, str]:
@@ -275,8 +292,9 @@ def _refuse_stray_tests(context: ChainContext, files: dict[str, str]) -> None:
     evidence, evaluator, tests = context.state.evidence, context.project.evaluator, context.conventions
     known = [path for suite in evaluator.environment(evidence).suites for path in suite.tests]
     for path in files if evaluator.environment(evidence).has_only_unittest else ():
-        if path.endswith(".py") and "pytest" in required_modules(files[path]):
-            raise UnusableReply("no-files", f"The project has no pytest, which {path} imports. Write it for unittest.")
+        is_plain = is_runnable_test(path) and not re.search(r"(?m)^class \w+\(", files[path])
+        if path.endswith(".py") and (is_plain or "pytest" in required_modules(files[path])):
+            raise UnusableReply("no-files", f"The project has no pytest, which {path} needs. Write it for unittest.")
     for path in [path for path in files if is_runnable_test(path) and path not in context.files]:
         if path.endswith(".py"):
             places = testpaths_of(context.files, context.job.folder)
@@ -308,6 +326,8 @@ def _refuse_idle_tests(context: ChainContext, files: dict[str, str]) -> None:
         has_runner = context.project.evaluator.environment(context.state.evidence).suite_for(path)
         if not (path.endswith(".py") or has_runner or context.state.evidence.app.test_command):
             raise UnusableReply("no-files", f"{path} cannot be run here. {_USE_THE_FORM}")
+        if path.endswith(SCRIPT_SUFFIXES) and not _COMPARES_IN_SCRIPT.search(files[path]):
+            raise UnusableReply("no-files", f"{path} asserts nothing. A snapshot that is not stored passes any result.")
         compares = context.state.evidence.fixtures_file and re.search(r"\b(shell|doctests)\(", files[path])
         if path.endswith(".py") and not (compares or asserts_something(files[path])):
             raise UnusableReply("no-files", f"{path} asserts nothing. Compare the app's results with the spec's.")

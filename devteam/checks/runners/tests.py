@@ -5,6 +5,7 @@ import secrets
 import shlex
 from collections.abc import Sequence
 
+from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.reports import ReportReader
 from devteam.checks.runners.results import TestRun
 from devteam.environment.detect import PYTEST, Suite
@@ -70,6 +71,8 @@ def _read_reports(sandbox: Sandbox, run: TestRun, kind: CheckKind, seconds: floa
     )
     parts = re.split(rf"{mark} (\w+)\n", sandbox.run(collect, seconds, _REPORT_LIMIT).stdout)
     reports = list(zip(parts[1::2], parts[2::2], strict=True))
+    failed_steps = [step for form, report in reports if form == "steps" for step in report.splitlines()]
+    reports = [(form, report) for form, report in reports if form != "steps"]
     for form, report in reports:
         if form != "junit":
             (reader.jest if form == "jest" else reader.events)(report)
@@ -85,3 +88,5 @@ def _read_reports(sandbox: Sandbox, run: TestRun, kind: CheckKind, seconds: floa
             reader.junit(report)
         if not (reports or printed):
             reader.tap(run.outcome.stdout)
+    for step in failed_steps if run.failing else ():
+        run.tests[step] = CheckOutcome(step, kind, step, "failed", "This step of the test script fails.")

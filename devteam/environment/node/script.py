@@ -42,7 +42,12 @@ class TestScript:
     def command(self, folder: str) -> str:
         """Each step runs even if an earlier one fails."""
         tools = ":".join(f"$PWD/{'../' * depth}node_modules/.bin" for depth in range(len(upwards(folder))))
-        steps = "".join(f"{{ {step}\n}} || status=$?\n" for step in self.steps)
+        steps = ""
+        for step in self.steps:
+            # A runner reports its own failures. One of those would hide that of a plain step in the exit code.
+            is_plain = self.framework in _RUNNERS and not _framework(step)
+            record = f'; printf "%s\\n" {shlex.quote(step)} >>"$DEVTEAM_REPORTS/failed.steps"' if is_plain else ""
+            steps += f"{{ {step}\n}} || {{ status=$?{record}; }}\n"
         # Tests may skip themselves under CI, so only a runner that would otherwise wait for edits is told so.
         waits = "CI=true " if re.search(r"react-scripts|craco|watch|vitest(?! run)", steps) else ""
         given = "".join(f"{name}={shlex.quote(value)} " for name, value in self.variables.items())
@@ -96,8 +101,8 @@ def _steps(scripts: Mapping[str, str], name: str, callers: tuple[str, ...], argu
     for step in _split(scripts[name] + arguments):
         if (
             (other := _OTHER_SCRIPT.fullmatch(step))
-            and other[1] in scripts
-            and not re.search(r" (-w|--workspace|-r\b)", step)
+            and other[1] in scripts.keys() - {*callers, name}
+            and not re.search(r" (-w|--workspace|-r\b|--recursive|--prefix|--filter)", step)
         ):
             yield from _steps(scripts, other[1], (*callers, name), other[2] or "")
         elif several := _SEVERAL_SCRIPTS.fullmatch(step):
@@ -118,7 +123,11 @@ def _split(script: str) -> list[str]:
             shlex.split(step)
     except ValueError:
         return [script]
-    return [script] if re.search(r"\|\||[(){;]\s|\$\(|^\(", script) else list(filter(None, steps))
+    return (
+        [script]
+        if re.search(r"\|\||[(){;]\s|\$\(|^\(|\bcd .*\b(npm|pnpm|yarn) ", script)
+        else list(filter(None, steps))
+    )
 
 
 def _needs_build(files: Files, folder: str, manifest: Mapping[str, Any]) -> bool:

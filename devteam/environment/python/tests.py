@@ -66,7 +66,7 @@ def pytest_arguments(files: Files, folder: str, tests: list[str], foreign: Colle
 def only_unittest(files: Files, test_command: str) -> bool:
     """Whether the project's tests are unittest's, and nothing in it names pytest."""
     texts = [file.data for path, file in files.items() if not path.endswith("ignore")]
-    has_pytest = "pytest" in test_command or any(b"pytest" in text for text in texts)
+    has_pytest = "pytest" in test_command or any(re.search(rb"pytest(?!_cache)", text) for text in texts)
     return not has_pytest and any(b"TestCase" in text for text in texts)
 
 
@@ -75,10 +75,15 @@ def _doctest_arguments(files: Files, folder: str, tests: list[str]) -> list[str]
     workflows = [path for path in files if path.startswith(".github/workflows/")] if not folder else []
     for name in (*_TASK_FILES, "tox.ini", "tox.toml", *workflows):
         if command := re.search(r"(?m)^[^#\n]*?\bpy\.?test\b(.*--doctest-.*)", text_at(files, folder, name)):
-            words = re.findall(r"[\w*./=-]+", re.sub("['\"]", "", command[1].replace("glob ", "glob=")))
+            words = re.findall(
+                r"[\w*./=-]+", re.sub("['\"]", "", re.sub(r"(glob|ignore|deselect) ", r"\1=", command[1]))
+            )
             places = [word for word in words if under(joined(folder, word), files) or joined(folder, word) in files]
             places += [path for path in tests if places and not any(under(joined("", p), [path]) for p in places)]
-            return [*(word for word in words if word.startswith("--doctest-")), *dict.fromkeys(places)]
+            return [
+                *(word for word in words if word.startswith(("--doctest-", "--ignore", "--deselect"))),
+                *dict.fromkeys(places),
+            ]
     return []
 
 
