@@ -44,8 +44,7 @@ def dependency_faults(evaluator: Evaluator, evidence: Evidence, files: Files) ->
     for path in changed if evaluator.environment(evidence).has_only_unittest else ():
         if path in files and path.endswith(".py") and "pytest" in required_modules(files[path].text or ""):
             problems.append(("pytest", f"{path} imports pytest, which the project does not use."))
-    manifests = [path for path in changed if posixpath.basename(path) in (*PYTHON_MANIFESTS, NODE_MANIFEST)]
-    for folder in {evidence.folder, *(posixpath.dirname(p) for p in manifests if not (is_aside(p) or is_test_path(p)))}:
+    for folder in {evidence.folder, *map(posixpath.dirname, _changed_manifests(files, before))}:
         problems += _removed_but_used(folder, files, before)
         if evaluator.installs:
             problems += _not_installed(evidence, folder, files, before)
@@ -81,6 +80,19 @@ def undeclared_imports(
         if not is_available:
             advice = "Do without it, or add it to the project's dependencies."
             yield path, module, f"{path} imports {module}, which the project does not declare. {advice}"
+
+
+def removed_dependencies(files: Files, before: Files) -> Iterator[tuple[str, str, str]]:
+    """The manifest, the package and a sentence for each dependency that is gone while code still imports it."""
+    for folder, path in {posixpath.dirname(path): path for path in _changed_manifests(files, before)}.items():
+        yield from ((path, *problem) for problem in _removed_but_used(folder, files, before))
+
+
+def _changed_manifests(files: Files, before: Files) -> list[str]:
+    paths = [p for p in sorted({*files, *before}) if posixpath.basename(p) in (*PYTHON_MANIFESTS, NODE_MANIFEST)]
+    return [
+        path for path in paths if files.get(path) != before.get(path) and not (is_aside(path) or is_test_path(path))
+    ]
 
 
 def _new_imports(files: Files, before: Files) -> Iterator[tuple[str, str]]:

@@ -22,6 +22,7 @@ from devteam.run.events import Checked, EventLog
 from devteam.run.result import Result, Tally
 from devteam.sandbox.protocol import File, Files, digest_of
 from devteam.workspace.paths import is_test_path
+from devteam.workspace.privacy import private_files
 from devteam.workspace.source import app_sources
 from devteam.workspace.trees import without_comments
 
@@ -205,6 +206,8 @@ class Gate:
         if paths := [entry.path for entry in result.not_run]:
             sentences.append(f"Some tests did not run: {', '.join(paths[:3])}{' and more' if paths[3:] else ''}.")
         sentences += self._remarks.get(self._key(evidence, files), [])
+        if withheld := private_files(self._evaluator.repository, evidence.origin).needed:
+            sentences.append(f"The tests ran without {', '.join(withheld)}, which the code reads and which is secret.")
         if flaky := sorted(self._evaluator.flaky):
             sentences.append(f"These tests are flaky, with and without the change: {', '.join(flaky)}.")
         run = run_together(self._evaluator, evidence, files) if evidence.old_failures else None

@@ -11,6 +11,7 @@ from devteam.checks.comparison import lacks_a_package
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.results import TestRun, cause_of
 from devteam.sandbox.protocol import Files
+from devteam.workspace.source import decorated_functions
 
 _OBSTACLES = {
     "The sandbox has no network or services": (
@@ -30,6 +31,10 @@ _OBSTACLES = {
 _MISSING_FILE = re.compile(
     r"""(?i:no such file or directory)[:,](?: \w+)? ['"]([^'"\n]+)['"]|spawn(?:Sync)? (\S+) ENOENT"""
 )
+_SKIP = re.compile(r"(?i)skip(?:if|unless)\(\s*.*")
+_UNSET_VARIABLE = re.compile(
+    r"""(?:not |skipUnless\()os\.(?:getenv|environ\.get)\(['"](\w+)|['"](\w+)['"] not in os\.environ"""
+)
 _NAMED = 3
 
 
@@ -45,7 +50,7 @@ def without_obstructed(run: TestRun, gaps: Sequence[str], files: Files, root: Pa
         if obstacle:
             tests[test.id] = replace(test, status="not_run", obstacle=obstacle)
     for name in sorted(run.skipped):
-        if obstacle := _named_but_lacking(_text_of(name.partition("::")[0], files, "skip"), files, root, folder):
+        if obstacle := _obstacle_of_skipped(name, files, root, folder):
             tests[name] = CheckOutcome(name, "existing", name, "not_run", "It is skipped.", obstacle=obstacle)
     return replace(run, tests=tests)
 
@@ -79,9 +84,24 @@ def _obstacle(test: CheckOutcome, files: Files, root: Path, folder: str) -> str:
     return _named_but_lacking(_text_of(test.path, files), files, root, folder)
 
 
-def _text_of(path: str, files: Files, word: str = "") -> str:
-    """The lines of a file that hold this word."""
-    return "\n".join(line for line in ((path in files and files[path].text) or "").split("\n") if word in line)
+def _obstacle_of_skipped(test_id: str, files: Files, root: Path, folder: str) -> str:
+    """What the user's machine has and the sandbox lacks, if the test is skipped for want of it."""
+    path, _, name = test_id.partition("[")[0].partition("::")
+    text = _text_of(path, files)
+    if path.endswith(".py") and (own := decorated_functions(text).get(name.rpartition("::")[2])):
+        conditions = "\n".join(_SKIP.findall("\n".join([own, *re.findall(r"(?ms)^pytestmark\b.*?\n\n", text)])))
+        conditions = "" if re.search(r"platform|os\.name|version", conditions) else conditions
+        if programs := list(filter(shutil.which, re.findall(r"""which\(['"]([\w.+-]+)""", conditions))):
+            return f"The sandbox lacks the program {programs[0]}"
+        if any(map(os.environ.get, map("".join, _UNSET_VARIABLE.findall(conditions)))):
+            return "The sandbox gets none of your variables"
+        if re.search(r"""['"]\.git['"]""", conditions):
+            return "The sandbox has no git history"
+    return _named_but_lacking("\n".join(re.findall(r".*skip.*", text)), files, root, folder)
+
+
+def _text_of(path: str, files: Files) -> str:
+    return (path in files and files[path].text) or ""
 
 
 def _named_but_lacking(text: str, files: Files, root: Path, folder: str) -> str:

@@ -112,6 +112,8 @@ def detect(
             needs = node_needs(files, place, (node_packages or {}) if place == folder else {})
             if needs and all(needs.folder != other.folder for other in environment.node):
                 environment.node.append(needs)
+    if node_folders and (pins := [name for name in (".nvmrc", ".node-version") if joined(folder, name) in own]):
+        environment.notes.append(f"The tests run on the sandbox's own Node.js, whichever version {pins[0]} names.")
     tests = [joined(folder, path) for path in under(folder, own) if is_runnable_test(path) and not is_aside(path)]
     if test_command:
         found = tuple(path for suite in environment.suites for path in suite.tests) or tuple(tests)

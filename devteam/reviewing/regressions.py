@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from devteam.checks.comparison import covers, lacks_a_package, require_tested, shell_tests_not_run, successors
-from devteam.checks.dependencies import undeclared_imports
+from devteam.checks.dependencies import removed_dependencies, undeclared_imports
 from devteam.checks.evaluator import INSTALLATION, missing_test
 from devteam.checks.flakes import BECAME_FLAKY
 from devteam.checks.old_failures import causes_of
@@ -101,16 +101,12 @@ def _on_the_users_import_path(context: ReviewContext, head: str, before: TestRun
 def _undeclared(context: ReviewContext, head: str) -> list[Finding]:
     """The tests cannot show these, as the sandbox has more packages than a user's install."""
     files, before = context.repository.files(head), context.repository.files(context.job.base)
+    imports = undeclared_imports(context.project.evaluator, context.evidence, files, before)
     findings = []
-    for path, module, problem in undeclared_imports(context.project.evaluator, context.evidence, files, before):
-        lines = context.text(head, path).split("\n")
+    for path, module, problem in [*imports, *removed_dependencies(files, before)]:
+        statement = re.compile(rf"\b(from|import) (.*\W)?{re.escape(module)}\b")
         line = next(
-            (
-                at
-                for at, text in enumerate(lines, 1)
-                if re.search(rf"\b(from|import) .*\b{module}\b|from {module}", text)
-            ),
-            1,
+            (at for at, text in enumerate(context.text(head, path).split("\n"), 1) if statement.search(text)), 1
         )
         finding = Finding(
             fingerprint=fingerprint(path, module), path=path, line=line, severity="major", problem=problem

@@ -4,10 +4,12 @@ import pytest
 
 import devteam
 from devteam.run.errors import UnusableReply
+from devteam.sandbox.protocol import plain_files
 from devteam.workspace.additions import refuse_weakening
+from devteam.workspace.runner_settings import changes_test_settings
 from tests.gate.shop import PROJECT, change, has_landed
-from tests.projects import NODE_TEST, package_json
-from tests.samples import SHOP, file, session
+from tests.projects import NODE_TEST, package_json, with_branch
+from tests.samples import NEW_TEST, SHOP, file, session
 from tests.scripted import use
 
 pytestmark = pytest.mark.runs_pytest
@@ -110,3 +112,50 @@ def test_the_input_of_the_users_example_is_evidence(model, app):
     request = "Double the order.\n\n" + session("$ python main.py order.txt", "6")
     result = change(model, app, [use(edit("order.txt", "3", "6")), "Done."], files, request, team="solo")
     assert (result.verdict, "order.txt" in result.proposed_tests.diff) == ("failed", True)
+
+
+EXPECTING = {"shop.py": SHOP, "wanted.py": "ONE = 3\n", "test_shop.py": HELPED}
+
+
+@pytest.mark.parametrize(("files", "path"), [(GOLDEN, "fixtures/price.expected"), (EXPECTING, "wanted.py")])
+def test_a_review_does_not_mend_a_regression_by_editing_what_the_test_expects(model, app, files, path):
+    with_branch(app, files, {"shop.py": RAISED})
+    model.play(fix=[use(edit(path, "3", "4")), "Done."])
+    assert (devteam.review(app, base="main", fix=True).exit_code, (app / path).read_text()) == (1, files[path])
+
+
+def test_the_expected_output_of_the_users_check_is_evidence(model, app):
+    files = {"main.py": "print(3)\n", "want.txt": "4\n"}
+    calls = [use(edit("main.py", "3", "5"), edit("want.txt", "4", "5")), "Done."]
+    result = change(model, app, calls, files, REQUEST, team="solo", checks=["python main.py | diff - want.txt"])
+    assert (result.verdict, "want.txt" in result.proposed_tests.diff) == ("failed", True)
+
+
+def test_a_test_command_in_the_makefile_is_evidence(model, app):
+    files = {"shop.py": SHOP, "Makefile": "test:\n\tpytest\n\tpython smoke.py\n"}
+    calls = [use(edit("shop.py", "3 *", "4 *"), edit("Makefile", "\tpython smoke.py\n", "")), "Done."]
+    assert "-\tpython smoke.py" in change(model, app, calls, files, **OPTIONS).proposed_tests.diff
+
+
+def test_a_schema_and_a_module_of_constants_are_no_evidence(model, app):
+    test = "import shop\n\ndef test_some():\n    assert shop.price(1) and 'orders' in open('schema.sql').read()\n"
+    code = "from rates import (\n    RATE,\n)\n" + SHOP.replace("3 *", "RATE *")
+    files = {"shop.py": code, "rates.py": "RATE = 3\n", "schema.sql": "CREATE TABLE orders (a);\n", "test_a.py": test}
+    calls = [use(("run", {"command": "sed -i 's/RATE/UNIT/; s/= 3/= 4/; s/(a)/(b)/' shop.py rates.py schema.sql"})), ""]
+    assert change(model, app, calls, files, **OPTIONS).verdict == "passed"
+
+
+def test_a_tester_cannot_add_set_up_that_applies_to_the_users_tests(model, app):
+    shared = "import pytest\n\n@pytest.fixture(autouse=True)\ndef plain(monkeypatch):\n    pass\n"
+    calls = [("write", {"path": "tests/test_new.py", "content": NEW_TEST})]
+    calls += [("write", {"path": "tests/conftest.py", "content": shared})]
+    assert change(model, app, tests=[use(*calls), "Done."]).verdict == "passed"
+    assert not (app / "tests/conftest.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("after", "is_changed"), [("{ test: { retry: 3 } }", True), ("{ test: {}, base: '/' }", False)]
+)
+def test_vitests_settings_in_vites_file_are_evidence(after, is_changed):
+    versions = [plain_files({"vite.config.js": f"export default {text};"}) for text in ("{ test: {} }", after)]
+    assert changes_test_settings("vite.config.js", *versions) is is_changed

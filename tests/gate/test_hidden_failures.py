@@ -5,6 +5,7 @@ import json
 import pytest
 
 import devteam
+from devteam.checks.dependencies import removed_dependencies
 from devteam.environment.detect import detect
 from devteam.sandbox.protocol import plain_files
 from tests.gate.shop import PROJECT, STEADY, change
@@ -178,3 +179,47 @@ def test_a_tester_whose_test_would_not_count_is_asked_again(model, app, first):
     files = PROJECT | {"pytest.ini": "[pytest]\npythonpath = .\ntestpaths = tests\n"}
     change(model, app, files=files, tests=[first, file(NEW_TEST, "tests/test_new.py")])
     assert git(app, "diff", "--name-only", "HEAD~2").split() == ["shop.py", "tests/test_new.py"]
+
+
+@pytest.mark.runs_pytest
+@pytest.mark.parametrize(
+    ("condition", "verdict"),
+    [
+        ("not os.getenv('SHOP_DB')", "stopped"),
+        ("not shutil.which('shop-tool')", "stopped"),
+        ("not os.path.isdir('.git')", "stopped"),
+        ("not os.getenv('SHOP_CACHE')", "passed"),
+        ("sys.platform != 'win32' or not shutil.which('shop-tool')", "passed"),
+    ],
+)
+def test_a_test_that_is_skipped_only_in_the_sandbox_did_not_run(model, app, docker, monkeypatch, condition, verdict):
+    (tools := app.parent / "tools").mkdir()
+    (tools / "shop-tool").touch(mode=0o755)
+    monkeypatch.setenv("PATH", str(tools), prepend=":")
+    monkeypatch.setenv("SHOP_DB", "x")
+    test = f"import os, shutil, sys, pytest\n\n@pytest.mark.skipif({condition}, reason='')\ndef test_a(): 0\n"
+    with_branch(app, PROJECT | {"test_a.py": test}, {"shop.py": f"{SHOP}#\n"})
+    assert devteam.review(app, base="main", sandbox=docker).verdict == verdict
+
+
+def test_an_old_failure_does_not_hide_a_broken_step_of_the_test_script(model, app, docker):
+    files = NODE | {
+        "test/bug.test.js": NODE_TEST.replace(", 4", ", 5"),
+        "e2e.sh": "grep -q 1 cli.js\n",
+        "cli.js": "1\n",
+    }
+    with_branch(app, files | {"package.json": package_json("sh e2e.sh && node --test")}, {"cli.js": "2\n"})
+    assert devteam.review(app, base="main", sandbox=docker).exit_code == 1
+
+
+def test_a_script_that_enters_a_workspace_runs_its_tests(model, app, docker):
+    files = {f"server/{path}": text for path, text in NODE.items()}
+    files["package.json"] = package_json("cd server && npm test", name="root", workspaces=["server"])
+    with_branch(app, files, {"server/index.js": TRIPLED["index.js"]})
+    assert devteam.review(app, base="main", sandbox=docker).exit_code == 1
+
+
+def test_a_dependency_that_only_a_sibling_still_declares_is_removed():
+    before = {f"{name}/requirements.txt": "helper\n" for name in "ab"} | {"b/shop.py": "import helper\n"}
+    found = removed_dependencies(plain_files(before | {"b/requirements.txt": ""}), plain_files(before))
+    assert [(path, name) for path, name, _ in found] == [("b/requirements.txt", "helper")]

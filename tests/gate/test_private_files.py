@@ -6,8 +6,9 @@ import devteam
 from devteam.sandbox.protocol import File
 from devteam.workspace.privacy import is_secret, private_files
 from devteam.workspace.repository import Repository
-from tests.gate.shop import all_prompts, change
-from tests.samples import DISCOUNT_CHECK, DISCOUNTED, REQUEST, SHOP, commit, file, git
+from tests.gate.shop import PROJECT, all_prompts, change
+from tests.projects import with_branch
+from tests.samples import DISCOUNT_CHECK, DISCOUNTED, REQUEST, SHOP, commit, file, findings, git
 from tests.scripted import use
 
 SECRET = "hunter2-of-the-shop"
@@ -144,3 +145,50 @@ def test_a_failing_check_shows_no_ignored_data(model, app):
     model.play(write_tests="None.", code=file(DISCOUNTED, "shop.py"), fix=file(DISCOUNTED, "shop.py"))
     devteam.change(app, REQUEST, checks=["cat local/*; false"])
     assert (SECRET in all_prompts(model), "[redacted]" in model.prompts("fix")[0]) == (False, True)
+
+
+@pytest.mark.runs_pytest
+@pytest.mark.parametrize("path", [".env", "config.ini"])
+def test_a_refusal_does_not_quote_a_private_file(model, app, path):
+    commit(app, {path: f"A={SECRET}\nB=2\nC=3\n"})
+    code = [file(DISCOUNTED, "shop.py") + file("BULK=10\n", path, "ini"), file(DISCOUNTED, "shop.py")]
+    assert change(model, app, code, {"shop.py": SHOP, ".gitignore": "config.ini\n"}, **SOLO).verdict == "passed"
+    assert SECRET not in all_prompts(model)
+
+
+@pytest.mark.runs_pytest
+def test_a_finding_does_not_bring_ignored_code_into_a_prompt(model, app):
+    commit(app, {"local_conf.py": f"DEBUG = True\nHOST = '{SECRET}'\n"})
+    with_branch(
+        app, PROJECT | {".gitignore": "local_conf.py\n", "README.md": "local_conf\n"}, {"shop.py": f"{SHOP}#\n"}
+    )
+    model.play(review=findings("DEBUG = True", "Debug is on.", "local_conf.py"), prove="I cannot.")
+    assert (devteam.review(app, base="main").findings, SECRET in all_prompts(model)) == ([], False)
+
+
+def test_output_loses_the_lines_of_ignored_code_and_the_words_of_ignored_data(app):
+    line = f"return {{'tea': '{SECRET}'}}[name]"
+    commit(app, {"local_conf.py": f"def host(name):\n    {line}\n", "people.csv": "name\nZxqvate\n"})
+    commit(app, {".gitignore": "local_conf.py\n*.csv\n", "shop.py": "import local_conf\nopen('people.csv')\n"})
+    private = private_files(Repository(app), git(app, "rev-parse", "HEAD"))
+    shown = private.blanked(f">   {line}\nE   'name\\nZxqvate' != 'ZXQVATE'")
+    assert (SECRET in shown, "zxqvate" in shown.lower(), "!=" in shown) == (False, False, True)
+
+
+@pytest.mark.runs_pytest
+def test_a_role_cannot_take_a_rule_out_of_gitignore(model, app):
+    code = [file(DISCOUNTED, "shop.py") + file("*.log\n", ".gitignore", ""), file(DISCOUNTED, "shop.py")]
+    assert change(model, app, code, {"shop.py": SHOP, ".gitignore": ".env\n"}, **SOLO).verdict == "passed"
+    assert (app / ".gitignore").read_text() == ".env\n"
+
+
+@pytest.mark.runs_pytest
+def test_the_verdict_names_a_secret_file_that_the_tests_ran_without(model, app):
+    files = {"shop.py": SHOP, "conf.py": "def read():\n    return open('.env').read()\n", ".env": f"A={SECRET}\n"}
+    assert "The tests ran without .env" in change(model, app, files=files, **SOLO).reason
+
+
+@pytest.mark.runs_pytest
+def test_a_review_does_not_pass_a_change_that_the_tests_never_saw(model, app):
+    with_branch(app, PROJECT | {".env": "BULK=10\n"}, {".env": "BULK=x\n"})
+    assert devteam.review(app, base="main").verdict == "completed"

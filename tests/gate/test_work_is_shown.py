@@ -13,8 +13,9 @@ from devteam.checks.request_kind import kind_of_request
 from devteam.sandbox.protocol import plain_files
 from devteam.team.schema import App
 from tests.gate.shop import PROJECT, STEADY, change, has_landed
+from tests.projects import NODE_TEST, SCRIPT, package_json, with_branch
 from tests.reviewed import BUG, make_project
-from tests.samples import APPROVAL, DISCOUNT_CHECK, DISCOUNTED, GOOD, NEW_TEST, SHOP, file, findings, git, session
+from tests.samples import APPROVAL, DISCOUNT_CHECK, DISCOUNTED, GOOD, NEW_TEST, SHOP, SPEC, file, findings, git, session
 from tests.scripted import use
 
 KEEPING = """Refactor price() to use a lookup table.
@@ -285,3 +286,69 @@ def test_a_comment_is_no_refactor(model, app):
 
 def test_a_severity_counts_by_its_first_word():
     assert Remark(path="", quote="", problem="", severity="Critical (security)").level == "critical"
+
+
+@pytest.mark.runs_pytest
+def test_a_request_to_mend_the_failing_tests_needs_them_all(model, app):
+    failing = "\ndef test_ten():\n    assert price(10) == 29\n\ndef test_negative():\n    assert price(-1) == 0\n"
+    files = PROJECT | {"tests/test_shop.py": STEADY + failing}
+    assert change(model, app, files=files, request="Make the failing tests pass.", team="solo").verdict == "failed"
+
+
+@pytest.mark.runs_pytest
+def test_mending_an_unrelated_test_does_not_show_the_request(model, app):
+    files = PROJECT | {"test_name.py": "import shop\n\ndef test_label():\n    assert shop.label() == 'Tea'\n"}
+    assert change(model, app, SHOP.replace("tea", "Tea"), files, team="solo").verdict == "failed"
+
+
+@pytest.mark.runs_pytest
+def test_a_test_that_fails_only_by_an_unused_import_shows_nothing(model, app):
+    tests = "from shop import BULK, price\n\ndef test_small():\n    assert price(2) == 6\n"
+    assert change(model, app, f"BULK = 10\n{SHOP}", tests=tests).verdict == "failed"
+
+
+@pytest.mark.runs_pytest
+def test_a_file_that_a_test_run_deletes_stays(model, app):
+    files = PROJECT | {"out.txt": "mine\n", "test_out.py": "import os\n\ndef test_out():\n    os.remove('out.txt')\n"}
+    calls = [use(("write", {"path": "shop.py", "content": DISCOUNTED}), ("run", {"command": "pytest"})), "Done."]
+    assert change(model, app, calls, files, team="solo", checks=[DISCOUNT_CHECK]).verdict == "passed"
+    assert (app / "out.txt").exists()
+
+
+ALARM = {"path": "shop.py", "severity": "critical", "problem": "It loses money.", "line": "2-3", "quote": None}
+
+
+@pytest.mark.runs_pytest
+@pytest.mark.parametrize("reply", [json.dumps({"findings": [ALARM]}), "**CRITICAL**: It loses money."])
+def test_a_critical_finding_counts_whatever_its_form(model, app, reply):
+    model.play(review=reply)
+    result = change(model, app)
+    assert (result.verdict, "It loses money" in result.reason) == ("failed", True)
+
+
+@pytest.mark.runs_pytest
+def test_a_review_keeps_a_critical_finding_whose_quote_is_off(model, app):
+    with_branch(app, PROJECT, {"shop.py": f"{SHOP}#\n"})
+    model.play(review=json.dumps({"findings": [ALARM | {"quote": "return 3 * amount"}]}))
+    result = devteam.review(app, base="main")
+    assert (result.verdict != "passed", [finding.severity for finding in result.findings]) == (True, ["critical"])
+
+
+def test_a_node_test_must_assert_something(model, app, docker):
+    test = 'require("node:test")("halves", () => { require("../index.js").half(4) === 2; });\n'
+    files = {"index.js": SCRIPT, "test/calc.test.js": NODE_TEST, "package.json": package_json()}
+    code = file(f"{SCRIPT}exports.half = (n) => n * 7;\n", "index.js", "js")
+    result = change(model, app, code, files, "Add half(n).", file(test, "test/half.test.js", "js"), sandbox=docker)
+    assert result.verdict == "failed"
+
+
+@pytest.mark.runs_pytest
+def test_a_build_can_start_from_a_folder_with_a_test(model, app, tmp_path):
+    (seed := tmp_path / "seed").mkdir()
+    (seed / "test_a.py").write_text("import os\n\ndef test_entry():\n    assert os.path.exists('main.py')\n")
+    assert devteam.build(SPEC, out=app, start_from=seed).verdict == "passed"
+
+
+@pytest.mark.runs_pytest
+def test_a_file_name_in_another_encoding_stops_nothing(model, app):
+    assert change(model, app, files=PROJECT | {"caf\udce9.txt": "x"}).verdict == "passed"

@@ -1,5 +1,6 @@
 """A phase that produces findings. They lead to a fix, and a critical one that stays open fails the run."""
 
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -13,9 +14,13 @@ from devteam.environment.manifests import joined
 from devteam.run.text import is_quoted
 from devteam.team.schema import Phase
 
+_CRITICAL_IN_PROSE = re.compile(r"(?im)^\W{0,6}critical\W{0,3}: *+(?!\W*(no|none|nothing|n/a|0)\b)(\S.*)")
+
 
 def review_code(context: ChainContext, phase: Phase) -> None:
     def parse(reply: str) -> Remarks:
+        if "{" not in reply and (alarm := _CRITICAL_IN_PROSE.search(reply)):  # Its form is no reason to ignore it.
+            return Remarks(findings=[Remark(path="", quote="", severity="critical", problem=alarm[2])])
         approves = phase.marker and '"findings"' not in reply and f"{phase.marker} finished".lower() in reply.lower()
         return Remarks(findings=[]) if approves else parse_json(Remarks, reply)
 

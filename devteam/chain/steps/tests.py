@@ -126,10 +126,17 @@ def _refuse_passing_tests(context: ChainContext, sessions: list[_Labelled], file
     """New behaviour is shown by a check that fails without it. Once the code is written, it is too late for one."""
     evidence = context.state.evidence
     is_shown_already = evidence.old_failures and asks_for_passing_tests(evidence.spec)
-    if not (is_shown_already or _failing_at_base(context, sessions, files)):
-        raise UnusableReply(
-            "no-files", "Every test passes without the change. Add one that fails until the request is done."
-        )
+    if is_shown_already:
+        return
+    advice = "Add one that fails until the request is done."
+    if not (failing := _failing_at_base(context, sessions, files)):
+        raise UnusableReply("no-files", f"Every test passes without the change. {advice}")
+    for check in failing:
+        missing = re.search(r"cannot import name '(\w+)'", check.error + check.details)
+        if missing and len(re.findall(rf"\b{missing[1]}\b", files.get(check.path, ""))) == 1:
+            raise UnusableReply(
+                "no-files", f"{check.path} fails as it imports {missing[1]}, which no test uses. {advice}"
+            )
 
 
 def _refuse_other_expectations(context: ChainContext, sessions: list[_Labelled], files: dict[str, str]) -> None:
