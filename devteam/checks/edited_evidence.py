@@ -14,7 +14,7 @@ from contextlib import suppress
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import CheckOutcome
-from devteam.checks.runners.results import TestRun
+from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS
 from devteam.replies.fences import prose_of
 from devteam.run.text import unix_lines
@@ -49,9 +49,8 @@ def edited_evidence(evaluator: Evaluator, evidence: Evidence, files: Files, writ
     if read:  # Any other edit does no harm if the evidence also holds with the file as the user left it.
         restored = {**files, **{path: before[path] for path in read}}
         for check in _passing_only_with(evaluator, evidence, files, restored):
-            culprits = [
-                path for path in read if check.id in baseline.passing or usage.is_expected_by(check, path, prose)
-            ]
+            held_before = check.id in baseline.passing or (WHOLE_RUN in check.id and not baseline.ended_badly)
+            culprits = [path for path in read if held_before or usage.is_expected_by(check, path, prose)]
             edits = dict.fromkeys(culprits, f"`{check.title}` fails without the edit") | edits
     return edits
 
@@ -64,8 +63,11 @@ def _passing_only_with(evaluator: Evaluator, evidence: Evidence, files: Files, r
         if evidence.old_failures:
             run = evaluator.project_tests(evidence, evidence.origin or "", evaluator.as_run(evidence, version))
             checks |= {name: run.tests[name] for name in evidence.old_failures if run and name in run.tests}
-        outcomes.append({name: check for name, check in checks.items() if check.passed})
-    return [check for name, check in outcomes[0].items() if name not in outcomes[1]]
+        outcomes.append(checks)
+    now, then = outcomes
+    lost = [check for name, check in now.items() if check.passed and not (name in then and then[name].passed)]
+    # A step of the test script has an outcome only when it fails.
+    return lost + [check for name, check in then.items() if WHOLE_RUN in name and name not in now]
 
 
 def _is_manifest(path: str) -> bool:

@@ -23,7 +23,7 @@ from devteam.workspace.source import app_sources
 
 _TOGETHER = "(all tests together)"
 _REPEATS = 3
-_CHANCE = re.compile(rb"\b(set\(|frozenset|random|shuffle|uuid|[tT]hread)")
+_CHANCE = re.compile(rb"\b(set\(|frozenset|random|shuffle|uuid|[tT]hread)|(?<!['\"])\{\w[^{}:\n]* for ")
 
 
 def run_together(evaluator: Evaluator, evidence: Evidence, files: Files) -> TestRun | None:
@@ -91,12 +91,13 @@ def relapses(
 
     Those are the ones that failed on earlier versions, and the new ones if the change brings in chance.
     """
-    before, names = evaluator.repository.files(evidence.base), failed_earlier | evaluator.unsteady
+    before = evaluator.repository.files(evidence.base)
+    names = evaluator.unsteady | (failed_earlier if evidence.base else set())  # In a new app, most tests failed once.
     for path in files.keys() - evidence.own_paths:
         old = before.get(path, File(b""))
         if files[path] != old and len(_CHANCE.findall(files[path].data)) > len(_CHANCE.findall(old.data)):
             names |= {name for name, test in run.tests.items() if test.path in evidence.own_paths}
-    if not (evidence.base and (names := names.intersection(run.passing) - evaluator.flaky)):
+    if not (names := names.intersection(run.passing) - evaluator.flaky):
         return []
     loaded = evaluator.prepare(evidence, evaluator.shareable(evidence, files))
     times = MOST_REPEATS if names & evaluator.unsteady else _REPEATS

@@ -8,11 +8,16 @@ from devteam.run.errors import UnusableReply
 from devteam.sandbox.protocol import File, Files
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_in, is_test_path
 
+_BACKUP = re.compile(r"(\.(bak|backup|orig|old|rej|tmp)|~)$")
 _VERSION = re.compile(r"[_. -]?\(?(new|fixed|fix|updated|modified|copy|final|v?\d+)\)?$|^(new|fixed|updated)[_-]")
 
 
 def refuse_copies(before: Files, after: Files, request: str) -> None:
     """Refuses `src/a/b.py` or `a/b_fixed.py` in place of `a/b.py`, unless something asks for it or uses it."""
+    for path in sorted(after.keys() - before.keys()):
+        original = _BACKUP.sub("", path)
+        if original != path and original in before and not (is_test_path(path) or path in request):
+            raise UnusableReply("copy", f"{path} is a backup of {original}, and git keeps those. Delete it.")
     for path, original in _copies(before, after, request):
         is_misplaced = f"/{path}".endswith(f"/{original}") or f"/{original}".endswith(f"/{path}")
         is_version = PurePosixPath(path).parent == PurePosixPath(original).parent

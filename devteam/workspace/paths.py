@@ -79,7 +79,8 @@ def is_secret_path(path: str) -> bool:
     name = path.rpartition("/")[2]
     if _SECRET_FILE.fullmatch(name):
         return not name.endswith((".example", ".sample", ".template"))
-    return name.endswith(".env") and not (is_test_path(path) or _SAMPLE_NAME.search(name))
+    is_fixture = is_test_path(path) and not re.search("prod|live|staging|secret", name)
+    return name.endswith(".env") and not (is_fixture or _SAMPLE_NAME.search(name))
 
 
 def is_named_in(text: str, path: str) -> bool:

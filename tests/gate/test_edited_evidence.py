@@ -8,7 +8,7 @@ from devteam.sandbox.protocol import plain_files
 from devteam.workspace.additions import refuse_weakening
 from devteam.workspace.runner_settings import changes_test_settings
 from tests.gate.shop import PROJECT, change, has_landed
-from tests.projects import NODE_TEST, package_json, with_branch
+from tests.projects import NODE_TEST, SCRIPT, package_json, with_branch
 from tests.samples import NEW_TEST, SHOP, file, session
 from tests.scripted import use
 
@@ -159,3 +159,12 @@ def test_a_tester_cannot_add_set_up_that_applies_to_the_users_tests(model, app):
 def test_vitests_settings_in_vites_file_are_evidence(after, is_changed):
     versions = [plain_files({"vite.config.js": f"export default {text};"}) for text in ("{ test: {} }", after)]
     assert changes_test_settings("vite.config.js", *versions) is is_changed
+
+
+def test_a_script_that_the_test_command_runs_is_evidence(model, app, docker):
+    smoke = "require('assert').equal(require('./index.js').double(3), 6);\n"
+    files = {"index.js": SCRIPT, "test/a.test.js": NODE_TEST.replace("(2), 4", "(0), 0"), "smoke.js": smoke}
+    files["package.json"] = package_json("node --test && node smoke.js")
+    calls = [use(edit("index.js", "2 *", "3 *"), edit("smoke.js", "6", "9")), "Done."]
+    result = change(model, app, calls, files, "Refactor double().", team="solo", sandbox=docker)
+    assert (result.verdict, "smoke.js" in result.proposed_tests.diff) == ("failed", True)

@@ -223,3 +223,12 @@ def test_a_dependency_that_only_a_sibling_still_declares_is_removed():
     before = {f"{name}/requirements.txt": "helper\n" for name in "ab"} | {"b/shop.py": "import helper\n"}
     found = removed_dependencies(plain_files(before | {"b/requirements.txt": ""}), plain_files(before))
     assert [(path, name) for path, name, _ in found] == [("b/requirements.txt", "helper")]
+
+
+@pytest.mark.runs_pytest
+def test_a_new_app_that_prints_a_set_does_not_pass_by_luck(model, app):
+    code = file("import sys\n\nprint(*{word for word in sys.argv[1:]})\n")
+    model.play(code=code, fix=code)
+    for name, words in {"one": "a b", "other": "b a"}.items():
+        spec = "`python main.py WORDS` prints each word once.\n\n" + session(f"$ python main.py {words} a", words)
+        assert devteam.build(spec, out=app / name, team="solo").verdict == "failed"

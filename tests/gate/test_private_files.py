@@ -113,6 +113,9 @@ def test_a_guide_that_is_a_link_leads_only_to_a_tracked_file_that_is_no_secret(m
         (".npmrc", "legacy-peer-deps=true\n", False),
         ("docs/tokens.md", "token: hunter2\n", False),
         ("tests/server.pem", "-----BEGIN PRIVATE KEY-----\nMIIE", False),
+        ("tests/prod.env", "API_TOKEN=hunter2\n", True),
+        ("tests/fixtures/quoted.env", "A=1\n", False),
+        ("locales/en/password.json", '{"password": "Password"}', False),
     ],
 )
 def test_what_is_a_secret_even_if_nothing_ignores_it(path, text, is_kept):

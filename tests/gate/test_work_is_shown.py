@@ -352,3 +352,10 @@ def test_a_build_can_start_from_a_folder_with_a_test(model, app, tmp_path):
 @pytest.mark.runs_pytest
 def test_a_file_name_in_another_encoding_stops_nothing(model, app):
     assert change(model, app, files=PROJECT | {"caf\udce9.txt": "x"}).verdict == "passed"
+
+
+@pytest.mark.runs_pytest
+def test_a_backup_that_a_role_writes_does_not_land(model, app):
+    code = [file(DISCOUNTED, "shop.py") + file(SHOP, "shop.py.orig"), file(DISCOUNTED, "shop.py")]
+    assert change(model, app, code, team="solo", checks=[DISCOUNT_CHECK]).verdict == "passed"
+    assert not (app / "shop.py.orig").exists()
