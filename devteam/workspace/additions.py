@@ -9,8 +9,8 @@ from devteam.workspace.source import functions_in
 
 _BINDING = re.compile(r"(?m)^(?:(?:let|var) )?(\w+(?=(?:: [^=\n]+)? = )|class \w+)")
 _SHARED_SET_UP = re.compile(
-    r"(?m)autouse|^(?:pytestmark|collect_ignore|def pytest_\w+|def setUpModule|(?:before|after)(?:Each|All)?\(|"
-    r"(?:jest|vi)\.mock|mock\.method)"
+    r"(?m)autouse|^(?:pytestmark|collect_ignore|def pytest_\w+|def setUpModule|"
+    r"(?:\S+\.)?(?:before|after)(?:Each|All)?\(|(?:jest|vi)\.mock|mock\.method)"
 )
 
 

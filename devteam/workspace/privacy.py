@@ -34,6 +34,7 @@ _KEY_OR_LOGIN = re.compile(
 _KEY_STORES = (".p12", ".pfx", ".jks")
 _KEY_OR_CIPHERTEXT = re.compile(rb"PRIVATE KEY-----(\s|\\n)*+[\w+/]|\A\$ANSIBLE_VAULT;|ENC\[AES256_GCM,")
 _VALUE = re.compile(r"(?<!\\)(?:(?<=\\[nrt])|(?<![\w@.+-]))[\w@.+-]{3,}\w")  # Also after an escaped line break.
+_STRING = re.compile(r"""'[^'\n]*'|"[^"\n]*\"""")
 _SHORTEST_LINE = 12
 _MOST_LINKS = 8
 
@@ -47,7 +48,9 @@ class PrivateFiles:
     from_review: frozenset[str] = frozenset()  # It reads ignored code, or a change could hide its own by ignoring it.
     from_sandbox: frozenset[str] = frozenset()
     needed: tuple[str, ...] = ()  # Those that the sandbox lacks, and that the code is likely to read.
-    values: frozenset[str] = frozenset()  # Words that only ignored data holds, which a failing test may print.
+    values: frozenset[str] = (
+        frozenset()
+    )  # Words that only ignored data or strings hold, which a failing test may print.
     lines: frozenset[str] = frozenset()  # Lines that only ignored code holds, which a traceback may show.
 
     def blanked(self, output: str) -> str:
@@ -69,14 +72,16 @@ def private_files(repository: Repository, commit: str | None) -> PrivateFiles:
     secret |= _unmentioned(files, ignored)
     outside_tests = {path for path in ignored if not is_test_path(path)}
     data = {path for path in outside_tests if not path.endswith(SOURCE_SUFFIXES)}
+    code = {path for path in ignored - secret if path.endswith(SOURCE_SUFFIXES)}
+    quoted = {word for path in code for text in _STRING.findall(files[path].text or "") for word in _values_of(text)}
     return PrivateFiles(
         from_prompts=frozenset(secret | ignored),
         from_commands=frozenset(secret | outside_tests),
         from_review=frozenset(secret | data),
         from_sandbox=frozenset(secret),
         needed=tuple(sorted(path for path in secret if _is_read_by_code(path, files))),
-        values=_only_in(data - secret, files, _values_of),
-        lines=_only_in({path for path in ignored - secret if path.endswith(SOURCE_SUFFIXES)}, files, _lines_of),
+        values=_only_in(data - secret, files, _values_of) | (_only_in(code, files, _values_of) & quoted),
+        lines=_only_in(code, files, _lines_of),
     )
 
 

@@ -232,3 +232,13 @@ def test_a_new_app_that_prints_a_set_does_not_pass_by_luck(model, app):
     for name, words in {"one": "a b", "other": "b a"}.items():
         spec = "`python main.py WORDS` prints each word once.\n\n" + session(f"$ python main.py {words} a", words)
         assert devteam.build(spec, out=app / name, team="solo").verdict == "failed"
+
+
+def test_a_new_test_goes_into_a_file_that_the_script_lists(model, app, docker):
+    test = 'require("node:test")("halves", () => assert.equal(calc.half(4), 2));\n'
+    calls = [use(("write", {"path": "test/calc.test.js", "content": NODE_TEST + test})), "Done."]
+    tests = [file(NODE_TEST + test, "test/half.test.js", "js"), *calls]
+    files = NODE | {"package.json": package_json("node --test test/calc.test.js")}
+    code = file(f"{SCRIPT}exports.half = (n) => n / 2;\n", "index.js", "js")
+    assert change(model, app, code, files, "Add half(n).", tests, sandbox=docker).verdict == "passed"
+    assert "halves" in (app / "test/calc.test.js").read_text()

@@ -174,7 +174,7 @@ def test_output_loses_the_lines_of_ignored_code_and_the_words_of_ignored_data(ap
     commit(app, {"local_conf.py": f"def host(name):\n    {line}\n", "people.csv": "name\nZxqvate\n"})
     commit(app, {".gitignore": "local_conf.py\n*.csv\n", "shop.py": "import local_conf\nopen('people.csv')\n"})
     private = private_files(Repository(app), git(app, "rev-parse", "HEAD"))
-    shown = private.blanked(f">   {line}\nE   'name\\nZxqvate' != 'ZXQVATE'")
+    shown = private.blanked(f">   {line}\nE   'name\\nZxqvate' != 'ZXQVATE', {SECRET}")
     assert (SECRET in shown, "zxqvate" in shown.lower(), "!=" in shown) == (False, False, True)
 
 

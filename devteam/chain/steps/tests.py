@@ -74,6 +74,8 @@ def write_tests(context: ChainContext, phase: Phase) -> None:
             raise UnusableReply("no-files", f"No test uses the `page` fixture to try the page. {_USE_THE_FORM}")
         if context.changing:
             _refuse_stray_tests(context, files)
+        if context.changing and scratch:  # Without tools, the tester could not add to an existing file.
+            _refuse_unlisted_tests(context, files)
         if context.changing and not (keeps_behaviour or context.state.written or phase.follows_up):
             _refuse_passing_tests(context, sessions, files)
         elif keeps_behaviour and says_behaviour_stays(evidence.spec) and (sessions or files):
@@ -318,6 +320,17 @@ def _refuse_stray_tests(context: ChainContext, files: dict[str, str]) -> None:
         if is_stray:
             raise UnusableReply(
                 "no-files", f"The project's tests would not include {path}. Use a path like {tests.path_for('NAME')}."
+            )
+
+
+def _refuse_unlisted_tests(context: ChainContext, files: dict[str, str]) -> None:
+    """A script that names each of its test files would never run a new one."""
+    environment = context.project.evaluator.environment(context.state.evidence)
+    for path in [path for path in files if is_runnable_test(path) and path not in context.files]:
+        suite = environment.suite_for(path) if path.endswith(SCRIPT_SUFFIXES) else None
+        if suite and (known := under(suite.folder, suite.tests)) and set(known) <= set(suite.shown.split()):
+            raise UnusableReply(
+                "no-files", f"The project's test command lists its files, without {path}. Add your tests to {known[0]}."
             )
 
 
