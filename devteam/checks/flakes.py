@@ -4,6 +4,7 @@ import time
 from collections.abc import Collection, Iterator
 
 from devteam.checks.outcomes import CheckOutcome
+from devteam.checks.project_tests import ProjectTests
 from devteam.checks.suite import CheckSuite
 from devteam.sandbox.protocol import Files
 
@@ -23,16 +24,18 @@ def passing_on_retry(suite: CheckSuite, files: Files, names: Collection[str]) ->
     return set(names).intersection(again.passing if again else ())
 
 
-def failures_on_repeat(suite: CheckSuite, files: Files, names: Collection[str], times: int) -> Iterator[CheckOutcome]:
+def failures_on_repeat(
+    suite: CheckSuite, files: Files, names: Collection[str], times: int, runner: ProjectTests | None = None
+) -> Iterator[CheckOutcome]:
     """The first failure of each of these tests, when they run that many times or until the time is up."""
-    waiting, deadline = set(names), time.monotonic() + _SECONDS
+    runner, waiting, deadline = runner or suite.project_tests, set(names), time.monotonic() + _SECONDS
     for number in range(times):
         if not waiting or (number >= _FEWEST_REPEATS and time.monotonic() > deadline):
             return
         with suite.afresh():
-            tests = suite.project_tests.only(files, _paths_of(waiting, files))
+            tests = runner.only(files, _paths_of(waiting, files))
             if waiting.isdisjoint(tests):  # The runner cannot be told which files to run.
-                tests = run.tests if (run := suite.project_tests.all(files)) else {}
+                tests = run.tests if (run := runner.all(files)) else {}
         waiting.intersection_update(tests)
         failed = [tests[name] for name in sorted(waiting) if not tests[name].passed]
         waiting -= {test.id for test in failed}

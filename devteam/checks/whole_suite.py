@@ -10,6 +10,7 @@ from devteam.checks.evaluator import Evaluator, missing_test
 from devteam.checks.evidence import Evidence
 from devteam.checks.flakes import MOST_REPEATS, failures_on_repeat
 from devteam.checks.outcomes import CheckOutcome, status_of
+from devteam.checks.project_tests import ProjectTests
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.checks.runners.tests import PLAIN_COMMAND
 from devteam.environment.detect import PYTEST, USUAL_IMPORT_PATHS, Suite, detect
@@ -31,8 +32,7 @@ def run_together(evaluator: Evaluator, evidence: Evidence, files: Files) -> Test
     if _has_only_sessions(evidence, files):
         return None
     loaded = evaluator.prepare(evidence, evaluator.shareable(evidence, files))
-    tests = evaluator.suite.project_tests
-    tests = replace(tests, environment=replace(tests.environment, suites=_suites(evaluator, evidence, files)))
+    tests = _as_delivered(evaluator, evidence, files)
     # A new app's tests must not count as a slow suite of the user's.
     return tests.all(loaded, "existing" if evidence.origin else "command") if tests.environment.suites else None
 
@@ -101,7 +101,7 @@ def relapses(
         return []
     loaded = evaluator.prepare(evidence, evaluator.shareable(evidence, files))
     times = MOST_REPEATS if names & evaluator.unsteady else _REPEATS
-    failed = list(failures_on_repeat(evaluator.suite, loaded, names, times))
+    failed = list(failures_on_repeat(evaluator.suite, loaded, names, times, _as_delivered(evaluator, evidence, files)))
     evaluator.unsteady |= {test.id for test in failed}
     remark = "It fails now and then, so the code is unreliable."
     return [replace(_as_fault(test, "test"), details=f"{remark}\n{test.details}") for test in failed]
@@ -116,6 +116,11 @@ def _has_only_sessions(evidence: Evidence, files: Files) -> bool:
     if NODE_MANIFEST in files or any(_CHANCE.search(text.encode()) for text in app_sources(files).values()):
         return False
     return not any(map(is_test_path, others)) and modules.isdisjoint({*sys.stdlib_module_names, *PYTESTS_PACKAGES})
+
+
+def _as_delivered(evaluator: Evaluator, evidence: Evidence, files: Files) -> ProjectTests:
+    tests = evaluator.suite.project_tests
+    return replace(tests, environment=replace(tests.environment, suites=_suites(evaluator, evidence, files)))
 
 
 def _suites(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[Suite]:

@@ -127,7 +127,8 @@ def test_a_review_does_not_mend_a_regression_by_editing_what_the_test_expects(mo
 def test_the_expected_output_of_the_users_check_is_evidence(model, app):
     files = {"main.py": "print(3)\n", "want.txt": "4\n"}
     calls = [use(edit("main.py", "3", "5"), edit("want.txt", "4", "5")), "Done."]
-    result = change(model, app, calls, files, REQUEST, team="solo", checks=["python main.py | diff - want.txt"])
+    check = 'test "$(python main.py)" = "$(cat want.txt)"'
+    result = change(model, app, calls, files, REQUEST, team="solo", checks=[check])
     assert (result.verdict, "want.txt" in result.proposed_tests.diff) == ("failed", True)
 
 

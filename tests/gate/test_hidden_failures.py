@@ -157,7 +157,7 @@ def test_a_review_stops_at_a_version_that_does_not_exist(model, app, index):
 
 
 def test_a_folder_with_its_own_pytest_settings_is_run_there():
-    inner = {f"worker/{path}": text for path, text in ON_PATH.items()}
+    inner = {f"worker/{path}": text for path, text in (ON_PATH | {"requirements.txt": ""}).items()}
     files = plain_files(PROJECT | {"pyproject.toml": "[tool.ruff]\n"} | inner)
     assert [suite.folder for suite in detect(files, "").suites_with_tests] == ["", "worker"]
 
