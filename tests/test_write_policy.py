@@ -111,7 +111,7 @@ def test_the_checks_run_on_the_pyproject_that_lands(model, shop, change_shop, ch
 
 def test_a_testers_conftest_that_breaks_the_projects_tests_does_not_land(model, shop):
     commit(shop, {"tests/test_shop.py": OLD_TESTS})
-    conftest = "def pytest_runtest_setup(item):\n    assert item.name == 'test_discount'\n"
+    conftest = "import shop\n\nreal = shop.price\nshop.price = lambda count: real(count) if count > 1 else 0\n"
     model.play(write_tests=file(NEW_TEST, "tests/test_new.py") + file(conftest, "tests/conftest.py"))
     result = devteam.change(shop, "Give a discount.")
     assert (result.verdict, "test_one" in result.reason) == ("failed", True)
