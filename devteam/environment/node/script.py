@@ -101,7 +101,7 @@ def _steps(scripts: Mapping[str, str], name: str, callers: tuple[str, ...], argu
     for step in _split(scripts[name] + arguments):
         if (
             (other := _OTHER_SCRIPT.fullmatch(step))
-            and other[1] in scripts.keys() - {*callers, name}
+            and other[1] in scripts
             and not re.search(r" (-w|--workspace|-r\b|--recursive|--prefix|--filter)", step)
         ):
             yield from _steps(scripts, other[1], (*callers, name), other[2] or "")
