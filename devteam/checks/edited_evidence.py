@@ -15,7 +15,7 @@ from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
-from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS
+from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS, TASK_FILES
 from devteam.replies.fences import prose_of
 from devteam.run.text import unix_lines
 from devteam.sandbox.protocol import Files, Outcome
@@ -25,7 +25,6 @@ from devteam.workspace.source import decorated_functions, docstrings
 
 _MANIFESTS = (*PYTHON_MANIFESTS, NODE_MANIFEST, *OTHER_MANIFESTS)
 _DOCUMENTS = (".md", ".rst")
-_TASK_FILES = ("Makefile", "justfile", "noxfile.py")
 _EXPECTED = re.compile(r"(?i)expected|golden|fixture|snapshot")
 _CHECKS_RESULTS = rb"(?m)^(import|from) (pytest|unittest)\b|^def (assert|check|expect|verify)|['\"](node:)?assert['\"/]"
 _HAS_LOGIC = rb"\b(def|class|function|func|fn|lambda|print|require)\b|=>|(?m:^from \.)|from ['\"]\."
@@ -114,7 +113,7 @@ class _Usage:
         runs_doctests = path in self._tests or any(b"doctest" in self._files[test].data for test in self._test_code)
         if runs_doctests and (lost := Counter(_doctests(path, old)) - Counter(_doctests(path, new))):
             return f"it changes the doctest `>>> {next(iter(lost))[0].strip().partition(chr(10))[0]}`"
-        if posixpath.basename(path) in _TASK_FILES:
+        if posixpath.basename(path) in TASK_FILES:
             commands = "\n".join(re.findall(r"(?im)^\s+.*(?:test|smoke|verify).*", old))
             return (line := _first_lost_line(commands, new)) and f"it changes the test command `{line}`"
         if path not in self._tests:

@@ -15,6 +15,7 @@ SIDE_FOLDERS = {
     "bench", "benchmark", "benchmarks", "demo", "demos", "doc", "docs", "example", "examples", "fixtures",
     "node_modules", "samples", "site-packages", "templates", "third_party", "vendor", "vendored", "_vendor",
 }  # fmt: skip
+TASK_FILES = ("Makefile", "justfile", "noxfile.py")
 _MEMBER_FOLDERS = ("packages", "apps", "libs", "services")
 # A file that is not what its name promises raises one of these, somewhere on the way.
 MALFORMED = (ValueError, TypeError, AttributeError, LookupError, SyntaxError, RecursionError)

@@ -82,9 +82,9 @@ class ReviewContext:
         """Empty for a secret, so that no finding can quote one."""
         file = self.repository.files(commit).get(path)
         diff = self.diff(self.job.head)
-        is_under_review = any(path in (change.path, change.old_path) for change in diff.files.values())
         is_private = path in diff.private or (
-            path in private_files(self.repository, commit).from_prompts and not is_under_review
+            path in private_files(self.repository, commit).from_prompts
+            and not any(path in (change.path, change.old_path) for change in diff.files.values())
         )
         return (file and not is_private and file.text) or ""
 

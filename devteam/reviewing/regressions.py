@@ -112,9 +112,8 @@ def _undeclared(context: ReviewContext, head: str) -> list[Finding]:
             fingerprint=fingerprint(path, module), path=path, line=line, severity="major", problem=problem
         )
         finding.in_diff = context.diff(head).covers(path, line)
-        findings += (
-            [finding] if path in context.diff(head).files and finding.fingerprint not in context.dismissed else []
-        )
+        if path in context.diff(head).files and finding.fingerprint not in context.dismissed:
+            findings.append(finding)
     return findings
 
 

@@ -48,9 +48,7 @@ class PrivateFiles:
     from_review: frozenset[str] = frozenset()  # It reads ignored code, or a change could hide its own by ignoring it.
     from_sandbox: frozenset[str] = frozenset()
     needed: tuple[str, ...] = ()  # Those that the sandbox lacks, and that the code is likely to read.
-    values: frozenset[str] = (
-        frozenset()
-    )  # Words that only ignored data or strings hold, which a failing test may print.
+    values: frozenset[str] = frozenset()  # Words that only ignored files hold, which a failing test may print.
     lines: frozenset[str] = frozenset()  # Lines that only ignored code holds, which a traceback may show.
 
     def blanked(self, output: str) -> str:

@@ -127,9 +127,8 @@ def _without_module_clashes(context: ChainContext, files: dict[str, str]) -> dic
 def _refuse_passing_tests(context: ChainContext, sessions: list[_Labelled], files: dict[str, str]) -> None:
     """New behaviour is shown by a check that fails without it. Once the code is written, it is too late for one."""
     evidence = context.state.evidence
-    is_shown_already = evidence.old_failures and asks_for_passing_tests(evidence.spec)
-    if is_shown_already:
-        return
+    if evidence.old_failures and asks_for_passing_tests(evidence.spec):
+        return  # The project's own failing tests show it.
     advice = "Add one that fails until the request is done."
     if not (failing := _failing_at_base(context, sessions, files)):
         raise UnusableReply("no-files", f"Every test passes without the change. {advice}")
@@ -307,10 +306,10 @@ def _refuse_stray_tests(context: ChainContext, files: dict[str, str]) -> None:
     for path in [path for path in files if is_runnable_test(path) and path not in context.files]:
         if path.endswith(".py"):
             places = testpaths_of(context.files, context.job.folder)
-            is_stray = [any(under(place, [p]) for place in places) for p in (path, tests.path_for("NAME"))] == [
-                False,
-                True,
-            ]
+            is_found, is_usual_found = (
+                any(under(place, [p]) for place in places) for p in (path, tests.path_for("NAME"))
+            )
+            is_stray = is_usual_found and not is_found
         elif path.endswith(SCRIPT_SUFFIXES):
             tops = {p.partition("/")[0] if "/" in p else "" for p in under(context.job.folder, known)}
             is_stray = bool(tests.sample) and not any(under(joined(context.job.folder, top), [path]) for top in tops)

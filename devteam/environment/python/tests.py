@@ -5,12 +5,11 @@ import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 
-from devteam.environment.manifests import SIDE_FOLDERS, is_aside, joined, text_at, under
+from devteam.environment.manifests import SIDE_FOLDERS, TASK_FILES, is_aside, joined, text_at, under
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import folders_of, is_test_path
 
 _SETTINGS_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
-_TASK_FILES = ("Makefile", "justfile", "noxfile.py")
 _USUAL_NAME = re.compile(r"test_.*|.*_test\.py")
 _UNITTEST_NAME = re.compile(r"test.*|.*_tests\.py")
 _HOLDS_TESTS = re.compile(
@@ -43,7 +42,7 @@ def python_tests(files: Files, folder: str, foreign: Collection[str]) -> list[st
     found = matching(_HOLDS_TESTS, usual) + matching(_DEFINES_TESTS, named)
     globs = _words_of(files, folder, "python_files")
     found += [path for path in paths if path not in found and path not in usual and _fits(path, globs)]
-    has_doctests = any("--doctest-" in text_at(files, folder, name) for name in (*_SETTINGS_FILES, *_TASK_FILES))
+    has_doctests = any("--doctest-" in text_at(files, folder, name) for name in (*_SETTINGS_FILES, *TASK_FILES))
     return (
         found
         or matching(_DEFINES_TESTS, others)
@@ -73,7 +72,7 @@ def only_unittest(files: Files, test_command: str) -> bool:
 def _doctest_arguments(files: Files, folder: str, tests: list[str]) -> list[str]:
     """Those of a pytest command that the project keeps in tox, a Makefile or a CI workflow."""
     workflows = [path for path in files if path.startswith(".github/workflows/")] if not folder else []
-    for name in (*_TASK_FILES, "tox.ini", "tox.toml", *workflows):
+    for name in (*TASK_FILES, "tox.ini", "tox.toml", *workflows):
         if command := re.search(r"(?m)^[^#\n]*?\bpy\.?test\b(.*--doctest-.*)", text_at(files, folder, name)):
             words = re.findall(
                 r"[\w*./=-]+", re.sub("['\"]", "", re.sub(r"(glob|ignore|deselect) ", r"\1=", command[1]))
