@@ -6,10 +6,10 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from devteam.core.secrets import Secrets
 from devteam.memory.store import Record, Store
 from devteam.memory.stream import Memory
-from devteam.run.events import EventLog
-from devteam.run.secrets import Secrets
+from devteam.storage.event_log import EventLog
 from devteam.team.schema import Recall
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import devteam
-from devteam.run.events import Event, StepStarted
+from devteam.core.events import Event, StepStarted
 from tests.scripted import Say, ScriptedModel
 
 TEAM = """\

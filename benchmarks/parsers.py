@@ -5,10 +5,10 @@ import timeit
 from contextlib import suppress
 from functools import partial
 
-from devteam.checks.examples.replies import sessions_in
-from devteam.replies.reading import read_reply
-from devteam.replies.thinking import without_thinking
-from devteam.run.errors import UnusableReply
+from devteam.agent.replies.reading import read_reply
+from devteam.core.errors import UnusableReply
+from devteam.model.thinking import without_thinking
+from devteam.spec.examples.replies import sessions_in
 from devteam.team.schema import App
 
 STARTS = ("", "a.py\n```python\n", "a.md\n```markdown\n", "```console\n$ python main.py ", "```python\n#", "```")

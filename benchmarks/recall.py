@@ -13,11 +13,11 @@ from pydoc_data.topics import topics
 
 import numpy as np
 
+from devteam.core.secrets import Secrets
 from devteam.memory.embedder import DIMENSIONS
 from devteam.memory.store import Record, Store
 from devteam.memory.stream import Memory
-from devteam.run.events import EventLog
-from devteam.run.secrets import Secrets
+from devteam.storage.event_log import EventLog
 from devteam.team.schema import Recall
 
 QUERIES, RECORD_WORDS, QUERY_WORDS = 50, 15, 80

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import devteam
-from devteam.run.events import Checked
+from devteam.core.events import Checked
 from tests.samples import commit, session
 
 COMMANDS, REPEATS = 24, 3

@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from devteam.experiment.analysis import failures, review_counts
-from devteam.experiment.results import read_rows
-from devteam.experiment.summary import by_arm, team_tables, world_tables
+from devteam.experiments.analysis import failures, review_counts
+from devteam.experiments.results import read_rows
+from devteam.experiments.summary import by_arm, team_tables, world_tables
 
 
 def main(path: Path) -> None:

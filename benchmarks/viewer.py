@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import devteam
-from devteam.run.folder import RunFolder
+from devteam.storage.folder import RunFolder
 from tests.browser import chromium, serving
 from tests.samples import SCRIPT, SPEC
 from tests.scripted import ScriptedModel

@@ -6,20 +6,20 @@ The names in `__all__` are the public interface. The modules below this one are 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from devteam.run.errors import DevteamError, UsageError
-from devteam.run.events import Event
-from devteam.run.result import Question, Result
+from devteam.core.errors import DevteamError, UsageError
+from devteam.core.events import Event
+from devteam.core.result import Question, Result
 
 if TYPE_CHECKING:
     from devteam.api import build, change, check, resume, review, simulate, write
-    from devteam.experiment.running import ExperimentResult, run_experiment
+    from devteam.experiments.running import ExperimentResult, run_experiment
     from devteam.team.calls import StepInput, StepOutput
 
 __all__ = [
     "DevteamError", "Event", "ExperimentResult", "Question", "Result", "StepInput", "StepOutput", "UsageError",
     "build", "change", "check", "resume", "review", "run_experiment", "simulate", "write",
 ]  # fmt: skip
-_MODULES = dict.fromkeys(("ExperimentResult", "run_experiment"), "experiment.running")
+_MODULES = dict.fromkeys(("ExperimentResult", "run_experiment"), "experiments.running")
 _MODULES |= dict.fromkeys(("StepInput", "StepOutput"), "team.calls")
 
 

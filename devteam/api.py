@@ -10,29 +10,30 @@ from typing import Any, Unpack
 
 from pydantic import BaseModel
 
-from devteam.chain.examples import understand
-from devteam.chain.graph import Chain
-from devteam.chain.recheck import last_evidence, recheck
-from devteam.chain.state import Job
-from devteam.chain.writing import Writing
-from devteam.checks.spec import read_spec, title_of
-from devteam.engine.context import RunContext
-from devteam.engine.record import CommandName, RunRecord, require_trusted_modules, secrets_of, trusted_record
-from devteam.engine.runner import Person, Runner, Workflow
+from devteam.core.errors import UsageError, cannot_create, public_errors
+from devteam.core.events import Finished, Listener
+from devteam.core.providers import split_model
+from devteam.core.result import Result
+from devteam.core.secrets import Secrets
+from devteam.core.settings import Options, given, resolve_settings, unrunnable
 from devteam.environment.detect import fitted_settings
 from devteam.environment.manifests import project_folder, under
 from devteam.model.choice import profile_of
-from devteam.reviewing.graph import Review
-from devteam.reviewing.start import review_record
-from devteam.run.errors import UsageError, cannot_create, public_errors
-from devteam.run.events import Finished, Listener, read_events
-from devteam.run.folder import FOLDER_NAME, RunFolder
-from devteam.run.providers import split_model
-from devteam.run.result import Result
-from devteam.run.secrets import Secrets
-from devteam.run.settings import Options, given, resolve_settings, unrunnable
+from devteam.review.graph import Review
+from devteam.review.start import review_record
+from devteam.spec.reading import read_spec, title_of
+from devteam.storage.event_log import read_events
+from devteam.storage.folder import FOLDER_NAME, RunFolder
 from devteam.team.load import load_team, require_trusted_team
 from devteam.team.schema import Team
+from devteam.workflow.examples import understand
+from devteam.workflow.graph import Chain
+from devteam.workflow.recheck import last_evidence, recheck
+from devteam.workflow.record import CommandName, RunRecord, require_trusted_modules, secrets_of, trusted_record
+from devteam.workflow.run_context import RunContext
+from devteam.workflow.runner import Person, Runner, Workflow
+from devteam.workflow.state import Job
+from devteam.workflow.writing import Writing
 from devteam.workspace.paths import is_runnable_test, is_test_path
 from devteam.workspace.repository import Repository
 from devteam.workspace.supplied import supplied_files

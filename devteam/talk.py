@@ -12,19 +12,20 @@ from devteam.agent.agent import Agent, Agents
 from devteam.agent.answers import parse_text
 from devteam.agent.prompt import Prompt, newest_that_fit
 from devteam.agent.reflection import reflect_if_due
-from devteam.engine.record import secrets_of, trusted_record
+from devteam.core.errors import UsageError
+from devteam.core.events import Listener
+from devteam.core.schema import suggest, validate
+from devteam.core.settings import resolve_settings
 from devteam.memory.store import Record, copy_store
 from devteam.memory.stream import Memory, store_path
 from devteam.model.choice import profile_of
 from devteam.model.models import Models
-from devteam.run.errors import UsageError
-from devteam.run.events import EventLog, Listener
-from devteam.run.folder import RunFolder
-from devteam.run.schema import suggest, validate
-from devteam.run.settings import resolve_settings
+from devteam.storage.event_log import EventLog
+from devteam.storage.folder import RunFolder
 from devteam.team.load import load_team, require_trusted_files, require_trusted_team
 from devteam.team.roles import RoleLoader, files_of_roles, role_files
 from devteam.team.schema import Role, Team, key_of
+from devteam.workflow.record import secrets_of, trusted_record
 
 # Talk outside any project has a scope of its own, so that it never steers a build.
 _CONVERSATIONS = "conversations"

@@ -13,7 +13,7 @@ from hypothesis import settings
 
 import devteam
 from devteam.cli import main
-from devteam.run.errors import Unavailable
+from devteam.core.errors import Unavailable
 from devteam.sandbox.docker import connect
 from devteam.sandbox.process import load_sandlock
 from tests.samples import DISCOUNT_CHECK, DISCOUNTED, REQUEST, SCRIPT, SHOP, SPEC, commit, file

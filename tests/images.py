@@ -2,10 +2,10 @@
 
 from contextlib import closing
 
-from devteam.run.events import EventLog
-from devteam.run.secrets import Secrets
-from devteam.run.settings import resolve_settings
+from devteam.core.secrets import Secrets
+from devteam.core.settings import resolve_settings
 from devteam.sandbox.choose import open_sandbox
+from devteam.storage.event_log import EventLog
 
 if __name__ == "__main__":
     with closing(

@@ -10,10 +10,10 @@ from pydantic import BaseModel
 
 import devteam
 from devteam.cli import app
-from devteam.experiment.results import Row
-from devteam.experiment.schema import ChangeTask, Experiment, ProjectTask, ReviewTask, Suite
-from devteam.run.result import Result
-from devteam.run.settings import VARIABLES, Options, Settings
+from devteam.core.result import Result
+from devteam.core.settings import VARIABLES, Options, Settings
+from devteam.experiments.results import Row
+from devteam.experiments.schema import ChangeTask, Experiment, ProjectTask, ReviewTask, Suite
 from devteam.team import schema
 from devteam.worlds.market import schema as market
 from devteam.worlds.rehearsal import schema as rehearsal

@@ -8,10 +8,10 @@ import yaml
 
 import devteam
 from devteam.cli import app
-from devteam.experiment.results import Row
-from devteam.experiment.schema import Experiment
-from devteam.run import events, result
-from devteam.run.settings import VARIABLES, Options, Settings
+from devteam.core import events, result
+from devteam.core.settings import VARIABLES, Options, Settings
+from devteam.experiments.results import Row
+from devteam.experiments.schema import Experiment
 from devteam.team.files import SHIPPED, named_files
 from devteam.team.templates import VARIABLES as PROMPT_VARIABLES
 from devteam.team.templates import variables_in

@@ -9,9 +9,9 @@ import jsonschema
 import pytest
 import yaml
 
-from devteam.experiment.design import load_design
-from devteam.experiment.schema import Suite
-from devteam.replies.fences import fenced_blocks
+from devteam.core.fences import fenced_blocks
+from devteam.experiments.design import load_design
+from devteam.experiments.schema import Suite
 from devteam.team.load import load_team
 from devteam.worlds.load import load_world
 from tests.conftest import ROOT

@@ -7,8 +7,9 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from devteam.run.events import Happened, read_events
-from devteam.run.folder import RunFolder
+from devteam.core.events import Happened
+from devteam.storage.event_log import read_events
+from devteam.storage.folder import RunFolder
 
 RUN = Path("run")
 PHASES = """

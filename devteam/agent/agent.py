@@ -9,15 +9,16 @@ from devteam.agent.answers import json_schema, parse_json
 from devteam.agent.prompt import SECTION_SIZES, Prompt, Section, cut_to_fit, fit, newest_that_fit, sizes_for
 from devteam.agent.recalling import recalled
 from devteam.agent.tools.loop import Turn
+from devteam.core.errors import Unavailable, UnusableReply
+from devteam.core.events import Called, Message, Recalled
+from devteam.core.schema import Schema
+from devteam.core.text import shorten, well_formed
 from devteam.memory.stream import Memory
 from devteam.model.exchange import Request
 from devteam.model.faults import ContextOverflow, ToolsRefused
 from devteam.model.models import Models
-from devteam.replies.thinking import without_thinking
-from devteam.run.errors import Unavailable, UnusableReply
-from devteam.run.events import Called, EventLog, Message, Recalled
-from devteam.run.schema import Schema
-from devteam.run.text import shorten, well_formed
+from devteam.model.thinking import without_thinking
+from devteam.storage.event_log import EventLog
 from devteam.team.profiles import shared_prompts
 from devteam.team.schema import Phase, Role, Team
 from devteam.team.templates import VARIABLES, render
@@ -157,7 +158,7 @@ class Agent:
     def _memories(self, prompt: Prompt) -> dict[str, Section]:
         if not (prompt.recall and self.remembers):
             return {}
-        records, checks = recalled(self.agents.memory, self.name, prompt.recall, prompt.occasion)
+        records, checks = recalled(self.agents.memory, self.name, prompt.recall, prompt.work)
         if records:
             shown = {record.id: record.text for record in records}
             self.agents.log.emit(

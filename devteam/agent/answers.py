@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from devteam.run.errors import UnusableReply
-from devteam.run.schema import Schema
-from devteam.run.text import well_formed
+from devteam.core.errors import UnusableReply
+from devteam.core.schema import Schema
+from devteam.core.text import well_formed
 
 _MOST_STARTS = 50
 

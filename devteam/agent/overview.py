@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 
-from devteam.replies.fences import fence
-from devteam.run.text import unix_lines
+from devteam.core.fences import fence
+from devteam.core.text import unix_lines
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 from devteam.workspace.source import signatures
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from devteam.agent.recalling import Occasion
+from devteam.agent.recalling import WorkAtHand
 from devteam.agent.tools.scratch import Scratch
+from devteam.core.text import shorten
 from devteam.model.exchange import CHARACTERS_PER_TOKEN, Request
-from devteam.run.text import shorten
 
 Section = Callable[[int], str]  # Gives its text in at most that many characters.
 # Each section and its usual size, in the order in which they give way. The spec is not among them.
@@ -42,7 +42,7 @@ class Prompt:
     form: str = ""
     sections: dict[str, Section] = field(default_factory=dict)
     recall: str = ""
-    occasion: Occasion | None = None
+    work: WorkAtHand | None = None
     schema: dict[str, Any] | None = None
     grammar: str | None = None
     temperature: float | None = None

@@ -7,7 +7,7 @@ from typing import Any
 from devteam.agent.agent import Agent
 from devteam.agent.answers import json_schema
 from devteam.agent.prompt import Prompt, Section
-from devteam.agent.recalling import Occasion
+from devteam.agent.recalling import WorkAtHand
 from devteam.agent.remarks import Remarks
 from devteam.checks.outcomes import CheckOutcome
 from devteam.team.schema import Phase
@@ -23,7 +23,7 @@ class PromptBuilder:
     context: str
     sections: Mapping[str, Section] = field(default_factory=dict)
     recall: str = ""
-    occasion: Occasion = field(default_factory=Occasion)
+    work: WorkAtHand = field(default_factory=WorkAtHand)
 
     def with_form(self, name: str, /, **values: Any) -> Prompt:
         """Asks for the shared prompts' `form_NAME`, held by `grammar_NAME` if the role's profile has one."""
@@ -35,7 +35,7 @@ class PromptBuilder:
             form=self.agent.render(f"form_{name}", **values),
             sections=dict(self.sections),
             recall=self.recall,
-            occasion=self.occasion,
+            work=self.work,
             grammar=self.agent.render(f"grammar_{name}", **values) or None,
             temperature=self.phase.temperature,
         )

@@ -11,28 +11,28 @@ _NOTE = re.compile(r"^[ *`-]{0,4}REMEMBER[*`]{0,2}:[*`]{0,2} *(\S.*)\n?", re.MUL
 
 
 @dataclass(frozen=True)
-class Occasion:
+class WorkAtHand:
     """Work on code, as against a conversation. `failures` are those to repair, by their check."""
 
     failures: Mapping[str, str] = field(default_factory=dict)
     is_in_project: bool = False
 
 
-def recalled(memory: Memory, owner: str, query: str, occasion: Occasion | None) -> tuple[list[Record], dict[int, str]]:
+def recalled(memory: Memory, owner: str, query: str, work: WorkAtHand | None) -> tuple[list[Record], dict[int, str]]:
     """The records, best first, and the check that recalled each lesson."""
-    if not occasion:
+    if not work:
         return memory.recall(owner, query), {}
     cures: dict[str, tuple[Record, str]] = {}
-    for check, failure in occasion.failures.items():
+    for check, failure in work.failures.items():
         if len(cures) < memory.weights.limit and (lesson := memory.cure_for(owner, failure)):
             cures.setdefault(lesson.text, (lesson, check))
 
     def is_wanted(record: Record) -> bool:
         # Advice on the task has had its turn in the draft that failed. What the user noted always holds.
-        return record.recalled_by == "task" and (not occasion.failures or record.kind == "note")
+        return record.recalled_by == "task" and (not work.failures or record.kind == "note")
 
     records = [lesson for lesson, _ in cures.values()] + memory.recall(owner, query, is_wanted=is_wanted)
-    notes = memory.about_project(owner, query) if occasion.is_in_project else []
+    notes = memory.about_project(owner, query) if work.is_in_project else []
     return records[: memory.weights.limit] + notes, {lesson.id: check for lesson, check in cures.values()}
 
 

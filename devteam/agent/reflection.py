@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 from devteam.agent.agent import Agent
 from devteam.agent.answers import at_most
 from devteam.agent.prompt import Prompt, newest_that_fit
+from devteam.core.errors import UnusableReply
 from devteam.memory.exchange import citation
 from devteam.memory.store import GENERAL, Record
-from devteam.run.errors import UnusableReply
 
 _MOST_QUESTIONS = _MOST_INSIGHTS = 3
 _INSIGHT_IMPORTANCE = 8

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator
 
-from devteam.run.errors import UnusableReply
-from devteam.run.result import Severity
+from devteam.core.errors import UnusableReply
+from devteam.core.result import Severity
 
 _CRITICAL = ("critical", "blocker", "blocking")
 _MINOR = ("minor", "low", "info", "note", "nit", "warning", "suggestion", "style")

@@ -44,7 +44,7 @@ def dependency_faults(evaluator: Evaluator, evidence: Evidence, files: Files) ->
     for path in changed if evaluator.environment(evidence).has_only_unittest else ():
         if path in files and path.endswith(".py") and "pytest" in required_modules(files[path].text or ""):
             problems.append(("pytest", f"{path} imports pytest, which the project does not use."))
-    for folder in {evidence.folder, *map(posixpath.dirname, _changed_manifests(files, before))}:
+    for folder in {evidence.project.folder, *map(posixpath.dirname, _changed_manifests(files, before))}:
         problems += _removed_but_used(folder, files, before)
         if evaluator.installs:
             problems += _not_installed(evidence, folder, files, before)
@@ -110,8 +110,8 @@ def _lines_for(path: str, evaluator: Evaluator, evidence: Evidence, files: Files
     """The requirements that are installed wherever this file runs."""
     project = declared_in(files, project_folder(files, posixpath.dirname(path)))
     is_tooling = is_aside(path) or _TOOLING.search(path)
-    lines = [*evidence.app.packages, *([] if evidence.base else evidence.packages)]
-    for declared in (project, declared_in(files, evidence.folder)):
+    lines = [*evidence.app.packages, *([] if evidence.project.base else evidence.project.packages)]
+    for declared in (project, declared_in(files, evidence.project.folder)):
         groups = [group for group in declared.groups if is_tooling or not is_for_development(group)]
         if _gains_a_first_extra(path, evaluator.repository.files(evidence.origin), files, groups):
             groups = [group for group in groups if not group.is_extra]
@@ -167,13 +167,13 @@ def _removed_but_used(folder: str, files: Files, before: Files) -> Iterator[tupl
 def _not_installed(evidence: Evidence, folder: str, files: Files, before: Files) -> Iterator[tuple[str, str]]:
     """Nobody knows whether such a package exists, or works."""
     advice = "so no test shows that the project installs with it. Take it out, or have the user pass --allow-package."
-    old, installed = needed_packages(before, folder), {name_of(line): line for line in evidence.packages}
-    for name, line in (needed_packages if evidence.base else runtime_packages)(files, folder).items():
+    old, installed = needed_packages(before, folder), {name_of(line): line for line in evidence.project.packages}
+    for name, line in (needed_packages if evidence.project.base else runtime_packages)(files, folder).items():
         if line != old.get(name) and installed.get(name) in (None, old.get(name)):
             yield name, f"{line} is declared but was not installed, {advice}"
     old = _node_packages(before, folder)
     for name, wanted in _node_packages(files, folder).items():
-        if wanted not in (old.get(name), evidence.node_packages.get(name)):
+        if wanted not in (old.get(name), evidence.project.node_packages.get(name)):
             yield name, f"{name}@{wanted} is declared but was not installed, {advice}"
 
 

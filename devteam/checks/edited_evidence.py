@@ -15,9 +15,9 @@ from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
+from devteam.core.fences import prose_of
+from devteam.core.text import unix_lines
 from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS, TASK_FILES
-from devteam.replies.fences import prose_of
-from devteam.run.text import unix_lines
 from devteam.sandbox.protocol import Files, Outcome
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_in, is_test_path
 from devteam.workspace.runner_settings import steers_tests
@@ -34,7 +34,7 @@ def edited_evidence(evaluator: Evaluator, evidence: Evidence, files: Files, writ
     """Why each of the `written` files is a change to the user's tests, by path."""
     before = evaluator.repository.files(evidence.origin)
     changed = sorted(path for path in written if path in before and files.get(path) != before[path])
-    if not (changed := [path for path in changed if path not in evidence.accepted and not _is_manifest(path)]):
+    if not (changed := [path for path in changed if path not in evidence.user.accepted and not _is_manifest(path)]):
         return {}
     baseline = evaluator.project_tests(evidence, evidence.origin or "") or TestRun(Outcome(0, "", ""))
     usage, edits, prose = _Usage(baseline, before), {}, prose_of(evidence.spec)
@@ -59,9 +59,9 @@ def _passing_only_with(evaluator: Evaluator, evidence: Evidence, files: Files, r
     outcomes = []
     for version in (files, restored):
         checks = {check.id: check for check in evaluator.evaluate(evidence, version).checks if check.from_user}
-        if evidence.old_failures:
+        if evidence.baseline.old_failures:
             run = evaluator.project_tests(evidence, evidence.origin or "", evaluator.as_run(evidence, version))
-            checks |= {name: run.tests[name] for name in evidence.old_failures if run and name in run.tests}
+            checks |= {name: run.tests[name] for name in evidence.baseline.old_failures if run and name in run.tests}
         outcomes.append(checks)
     now, then = outcomes
     lost = [check for name, check in now.items() if check.passed and not (name in then and then[name].passed)]
@@ -138,8 +138,8 @@ class _Usage:
         return ""
 
     def is_input_of_a_check(self, path: str, evidence: Evidence) -> bool:
-        examples = [command.line for session in evidence.examples for example in session for command in example]
-        return any(self._is_given_to_the_app(line, path) for line in [*examples, *evidence.commands])
+        examples = [command.line for session in evidence.user.examples for example in session for command in example]
+        return any(self._is_given_to_the_app(line, path) for line in [*examples, *evidence.user.commands])
 
     def is_expected_by(self, check: CheckOutcome, path: str, request: str) -> bool:
         """For a check that the change is to mend. That fails on any old file, so the file must plainly be its own."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import PurePosixPath
 
-from devteam.checks.comparison import covers, successors
+from devteam.checks.baseline import covers, successors
 from devteam.checks.evidence import Evidence
 from devteam.checks.flakes import BECAME_FLAKY, MOST_REPEATS, failures_on_repeat, passing_on_retry
 from devteam.checks.old_failures import without_obstructed
@@ -16,12 +16,12 @@ from devteam.checks.readme import readme_session
 from devteam.checks.report import Report
 from devteam.checks.runners.cases import Results
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
-from devteam.checks.sessions import Session
 from devteam.checks.shipping import shared_fixtures
 from devteam.checks.suite import CheckSuite
 from devteam.environment.detect import Environment, detect
-from devteam.run.events import EventLog
 from devteam.sandbox.protocol import File, Files, digest_of, plain_files
+from devteam.spec.sessions import Session
+from devteam.storage.event_log import EventLog
 from devteam.workspace.checkout import Checkout
 from devteam.workspace.paths import is_runnable_test, is_test_path
 from devteam.workspace.privacy import kept_from_commands, private_files
@@ -33,9 +33,13 @@ INSTALLATION = "(installing the project)"
 _MOST_FLAKES = 10
 _SLOW_SUITE_SECONDS = 10.0
 _DOCUMENT = re.compile(r"README\.md|\.gitignore|docs/[^/]+\.(md|png)")
-_REMARKS = {"disputed", "excused", "requirements", "traces", "labels", "not_taken", "accepted", "cleared"}
-_DEFINES_ENVIRONMENT = {"folder", "suite_command", "packages", "dropped_packages", "node_packages"}
-_RUN = {"examples", "commands", "sessions", "test_files"}
+# Parts of the evidence: those that change no outcome, that decide what is installed, and that may read a document.
+_REMARKS = {
+    "user": {"not_taken", "accepted"},
+    "tests": {"disputed", "excused", "requirements", "traces", "labels", "cleared"},
+}
+_DEFINES_ENVIRONMENT = {"project": {"folder", "suite_command", "packages", "dropped_packages", "node_packages"}}
+_RUN = {"user": {"examples", "commands"}, "tests": {"sessions", "files"}}
 
 
 class Evaluator:
@@ -73,11 +77,11 @@ class Evaluator:
                 inner, missing = self._submodules(commit)
                 environment = detect(
                     {**inner, **(files or self.repository.files(commit))},
-                    evidence.folder,
-                    test_command=evidence.suite_command,
+                    evidence.project.folder,
+                    test_command=evidence.project.suite_command,
                     installs=self.installs,
                     submodules=self.repository.submodules(commit),
-                    node_packages=evidence.node_packages,
+                    node_packages=evidence.project.node_packages,
                 )
                 if environment.python.projects:
                     environment.version = self.repository.version_at(commit) or environment.version
@@ -89,8 +93,8 @@ class Evaluator:
                         f"{len(pointers)} files in Git LFS, such as {pointers[0]}, are not fetched or are too large. "
                         "Run 'git lfs pull'."
                     )
-            environment.python.do_without(evidence.dropped_packages)
-            environment.python.ask_for(evidence.packages)
+            environment.python.do_without(evidence.project.dropped_packages)
+            environment.python.ask_for(evidence.project.packages)
             self._environments[key] = environment
         return self._environments[key]
 
@@ -98,9 +102,9 @@ class Evaluator:
         """Sets the sandbox up for these files, and returns them with those of the submodules."""
         commit = commit or evidence.origin
         inner = self._submodules(commit)[0] if commit else {}
-        trusted = {**inner, **self._users_files(evidence.trusted or evidence.origin)}
+        trusted = {**inner, **self._users_files(evidence.project.trusted or evidence.origin)}
         self.suite.checkout = self._checkout(commit) if commit else None
-        self.suite.private = private_files(self.repository, evidence.base)
+        self.suite.private = private_files(self.repository, evidence.project.base)
         self.suite.prepare(evidence, self.environment(evidence, commit), trusted, {**inner, **files})
         return {**inner, **files}
 
@@ -110,7 +114,7 @@ class Evaluator:
 
     def shareable(self, evidence: Evidence, files: Files) -> dict[str, File]:
         """Those that may enter the sandbox."""
-        return self._shareable(files, evidence.base)
+        return self._shareable(files, evidence.project.base)
 
     def gaps(self, evidence: Evidence, commit: str | None = None) -> list[str]:
         """What the environment that was prepared last is known to lack."""
@@ -163,14 +167,14 @@ class Evaluator:
         if not run:
             return None
         if (
-            commit == evidence.base
+            commit == evidence.project.base
             and any(name.endswith(WHOLE_RUN) for name in run.passing)
             and commit not in self._said
         ):
             self._said.add(commit)
             self._log.notice("A test command reports no single tests, so all of them count as one.", warning=True)
         gaps = [*environment.gaps, *environment.python.notes, *self.suite.provider.lacking, *self._withheld(commit)]
-        run = without_obstructed(run, gaps, self.suite.safe(files), self.repository.root, evidence.folder)
+        run = without_obstructed(run, gaps, self.suite.safe(files), self.repository.root, evidence.project.folder)
         return replace(run, build_error=self.suite.provider.built.error)
 
     def flaky_among(
@@ -182,7 +186,7 @@ class Evaluator:
             self._flakes[key] = passing_on_retry(self.suite, self.prepare(evidence, files, commit), names)
         if unknown := self._flakes[key] - self._flaky_at_base.keys():
             self._log.progress("repeating the failed tests without the change")
-            base = evidence.trusted or evidence.origin
+            base = evidence.project.trusted or evidence.origin
             loaded = self.prepare(evidence, self._users_files(base), base)
             seen = {test.id for test in failures_on_repeat(self.suite, loaded, unknown, MOST_REPEATS)}
             self._flaky_at_base |= {name: name in seen for name in unknown}
@@ -199,14 +203,16 @@ class Evaluator:
 
     def trial_test(self, evidence: Evidence, commit: str, path: str, test: str) -> TestRun:
         """Runs one test file that is not evidence yet."""
-        others = self.prepare(evidence, self._users_files(commit), commit if commit == evidence.trusted else None)
+        others = self.prepare(
+            evidence, self._users_files(commit), commit if commit == evidence.project.trusted else None
+        )
         return self.suite.project_tests.new_file({**others, path: File(test.encode())}, path, None, others)
 
     def holding(self, evidence: Evidence, sessions: list[Session], files: Files) -> list[Session]:
         """Those that hold on these files."""
         files = self.prepare(evidence, self.shareable(evidence, files))
-        alone = (evidence.model_copy(update={"examples": [session], "sessions": {}}) for session in sessions)
-        return [one.examples[0] for one in alone if all(check.passed for check in self.suite.sessions(one, files))]
+        alone = (evidence.with_user(examples=[session]).with_tests(sessions={}) for session in sessions)
+        return [one.user.examples[0] for one in alone if all(check.passed for check in self.suite.sessions(one, files))]
 
     def try_cases(self, evidence: Evidence, files: Files, cases: Sequence[str]) -> Results:
         if (key := digest_of(files, cases)) not in self._tried:
@@ -219,38 +225,38 @@ class Evaluator:
         others = self._without_new_tests(evidence, files)
         checks = list(suite.sessions(evidence, files))
         smoke, screenshot = suite.smoke_tests(evidence, files)
-        checks += smoke + [suite.command(files, line) for line in evidence.commands]
+        checks += smoke + [suite.command(files, line) for line in evidence.user.commands]
         testers = []
-        for path in filter(is_runnable_test, evidence.test_files):
+        for path in filter(is_runnable_test, evidence.tests.files):
             run = suite.project_tests.new_file(_alone(evidence, files, path), path, evidence.app.test_command, others)
             # In a file of the user's, the source of all its tests would bury the one that fails.
             source, known = (
-                "" if path in evidence.extended else evidence.test_files[path],
-                evidence.extended.get(path, ()),
+                "" if path in evidence.tests.extended else evidence.tests.files[path],
+                evidence.tests.extended.get(path, ()),
             )
             testers += [check for check in checks_of(run, path, source) if check.id not in known]
-        if failed_before and evidence.existing:
+        if failed_before and evidence.baseline.existing:
             paths = sorted({test.path for test in failed_before if test.kind == "existing"} & others.keys())
             retried = suite.project_tests.only(others, paths)
-            ran = checks + [retried[name] for name in evidence.existing if name in retried] + testers
+            ran = checks + [retried[name] for name in evidence.baseline.existing if name in retried] + testers
             if {test.id for test in failed_before} <= {check.id for check in ran if not check.passed}:
-                return Report(evidence, ran, screenshot, deferred=frozenset(evidence.existing) - retried.keys())
+                return Report(
+                    evidence, ran, screenshot, deferred=frozenset(evidence.baseline.existing) - retried.keys()
+                )
         return Report(evidence, checks + self._existing(evidence, others) + testers, screenshot)
 
     def _without_new_tests(self, evidence: Evidence, files: Files) -> dict[str, File]:
         originals = self.repository.files(evidence.origin)
         others = {
-            path: file for path, file in files.items() if path not in evidence.own_paths - evidence.revised.keys()
+            path: file for path, file in files.items() if path not in evidence.own_paths - evidence.user.revised.keys()
         }
-        return others | {path: originals[path] for path in evidence.extended if path not in evidence.revised}
+        return others | {path: originals[path] for path in evidence.tests.extended if path not in evidence.user.revised}
 
     def _existing(self, evidence: Evidence, files: Files) -> list[CheckOutcome]:
         """The project's tests that must pass, and any failing one that a role added beside its code."""
-        if not (evidence.origin and (evidence.existing or evidence.awaited)):
+        if not (evidence.origin and (evidence.baseline.existing or evidence.baseline.awaited)):
             return []
-        names = [name for name in evidence.existing if name not in evidence.retired]
-        if evidence.base and not evidence.is_named_as_now:
-            names = ((baseline := self.project_tests(evidence, evidence.base)) and baseline.passing) or names
+        names = [name for name in evidence.baseline.existing if name not in evidence.user.retired]
         files = self.prepare(evidence, files)
         run = self.suite.project_tests.all(files)
         assert run
@@ -260,7 +266,7 @@ class Evaluator:
             replace(run.tests[renamed[name]], id=name) if renamed.get(name) in run.tests else missing_test(name, run)
             for name in names
         ]
-        for name in evidence.awaited:
+        for name in evidence.baseline.awaited:
             awaited = CheckOutcome(name, "existing", name, "not_run")
             found = [test for test in run.tests.values() if test.id == name or covers(awaited, test.id)]
             outcomes += [test for test in found if test.id not in names] or [missing_test(name, run)]
@@ -268,9 +274,9 @@ class Evaluator:
         outcomes += [
             replace(test, kind="test") for test in run.tests.values() if test.path in added and not test.passed
         ]
-        if evidence.ended_well and (error := self.suite.provider.built.error):
+        if evidence.baseline.ended_well and (error := self.suite.provider.built.error):
             outcomes.append(CheckOutcome(INSTALLATION, "existing", INSTALLATION, "failed", error))
-        elif evidence.ended_well and run.ended_badly and all(test.passed for test in outcomes):
+        elif evidence.baseline.ended_well and run.ended_badly and all(test.passed for test in outcomes):
             outcomes.append(run.as_one_check(WHOLE_RUN, "existing"))
         return outcomes
 
@@ -295,7 +301,7 @@ class Evaluator:
         kept = {path: file for path, file in files.items() if path not in rigged}
         kept |= {p: file for p, file in trusted.items() if p in rigged or steers_tests(p) or is_test_path(p)}
         kept |= plain_files(evidence.runner_files | shared_fixtures(evidence))
-        return self._shareable(kept, evidence.base)
+        return self._shareable(kept, evidence.project.base)
 
     def _users_files(self, commit: str | None) -> dict[str, File]:
         return self._shareable(self.repository.files(commit), commit)
@@ -310,7 +316,7 @@ def _alone(evidence: Evidence, files: Files, path: str) -> Files:
     return {
         p: file
         for p, file in files.items()
-        if p == path or p.endswith(".py") or p not in evidence.test_files or not is_runnable_test(p)
+        if p == path or p.endswith(".py") or p not in evidence.tests.files or not is_runnable_test(p)
     }
 
 

@@ -3,24 +3,25 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from devteam.checks.appraisal import appraise
-from devteam.checks.comparison import covers, may_be_about
+from devteam.checks.baseline import covers, may_be_about
 from devteam.checks.dependencies import dependency_faults
 from devteam.checks.edited_evidence import edited_evidence
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
 from devteam.checks.hardcoding import Suspect, suspects_in
+from devteam.checks.mutation.meter import StrengthMeter
+from devteam.checks.mutation_score import appraise
 from devteam.checks.old_failures import remark_on_old_failures
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.package_contents import package_faults
 from devteam.checks.report import Report
-from devteam.checks.request_kind import kind_of_request, may_be_about_comments
 from devteam.checks.runners.startup import NO_SERVER
-from devteam.checks.strength.meter import StrengthMeter
 from devteam.checks.whole_suite import faults_of, idle_tests, relapses, run_together
-from devteam.run.events import Checked, EventLog
-from devteam.run.result import Result, Tally
+from devteam.core.events import Checked
+from devteam.core.result import Result, Tally
 from devteam.sandbox.protocol import File, Files, digest_of
+from devteam.spec.request_kind import kind_of_request, may_be_about_comments
+from devteam.storage.event_log import EventLog
 from devteam.workspace.paths import is_test_path
 from devteam.workspace.privacy import private_files
 from devteam.workspace.source import app_sources
@@ -82,10 +83,10 @@ class Gate:
         evidence, files = delivery.evidence, delivery.files
         self._evaluator.stop_deferring()
         report = self.evaluate(evidence, files)
-        if evidence.base and not report.failing and not delivery.is_proven:
+        if evidence.project.base and not report.failing and not delivery.is_proven:
             report = self._with_other_gains(report, files)
         result = _failed_result(report)
-        if evidence.base and not delivery.is_proven:
+        if evidence.project.base and not delivery.is_proven:
             result.request_kind = kind_of_request(evidence.spec)
         objection = _failure(report, result) or next(iter(delivery.objections), "") or self._edited(delivery)
         showing = [] if objection else self._showing(report, files)
@@ -93,7 +94,7 @@ class Gate:
         if not result.reason:
             result.verdict, result.exit_code = "passed", 0
             result.reason = " ".join(filter(None, self._summary(report, result, files, showing)))
-            if evidence.base:
+            if evidence.project.base:
                 is_users = any(check.from_user for check in showing)
                 result.evidence = "user" if is_users else "model" if showing else "regression-only"
         if not delivery.is_proven:  # A review measures the whole change, and not its repairs.
@@ -119,8 +120,8 @@ class Gate:
         """The checks that pass now, and fail without the work: on the base, or on an app whose files are empty."""
         evidence = report.evidence
         passed = [check for check in report.standing if check.passed and check.kind != "smoke"]
-        if evidence.base:
-            control = self._evaluator.repository.files(evidence.base)
+        if evidence.project.base:
+            control = self._evaluator.repository.files(evidence.project.base)
         elif any(command.expected.outcome for check in passed for command in check.commands) and not self._suspects(
             evidence, files
         ):
@@ -134,9 +135,9 @@ class Gate:
     def _with_other_gains(self, report: Report, files: Files) -> Report:
         """A change is also shown by an old failure that it mends, or by a test that its programmer added."""
         evaluator, evidence = self._evaluator, report.evidence
-        before = evaluator.repository.files(evidence.base)
+        before = evaluator.repository.files(evidence.project.base)
         added = {path: file for path, file in files.items() if is_test_path(path) and path not in before}
-        if not (evidence.old_failures or added.keys() - evidence.own_paths) or self._showing(report, files):
+        if not (evidence.baseline.old_failures or added.keys() - evidence.own_paths) or self._showing(report, files):
             return report
         run = run_together(evaluator, evidence, files)
         passing = [run.tests[name] for name in run.passing] if run else []
@@ -159,7 +160,7 @@ class Gate:
     def _doubt(self, delivery: Delivery, report: Report, showing: list[CheckOutcome]) -> str:
         """Every check passed; but do they show that the work was done?"""
         evidence = delivery.evidence
-        if not showing and not evidence.base:
+        if not showing and not evidence.project.base:
             return (
                 "The checks also pass on an empty app, so they show nothing about this one. Add examples to the spec."
             )
@@ -174,7 +175,7 @@ class Gate:
 
     def _only_comments(self, delivery: Delivery) -> str:
         """No test tells a refactor from a `# TODO`."""
-        versions = self._evaluator.repository.files(delivery.evidence.base), delivery.files
+        versions = self._evaluator.repository.files(delivery.evidence.project.base), delivery.files
         if not delivery.written or may_be_about_comments(delivery.evidence.spec):
             return ""
         for path in delivery.written:
@@ -188,7 +189,7 @@ class Gate:
         evidence, settings = delivery.evidence, self._evaluator.suite.settings
         suffixes = tuple({f".{path.rpartition('.')[2]}" for path in delivery.written} - {".sh"})
         paths = [path for path in self._evaluator.environment(evidence).unclaimed if path.endswith(suffixes)]
-        if not paths or settings.allow_untested or not evidence.base:
+        if not paths or settings.allow_untested or not evidence.project.base:
             return ""
         return f"No runner is known for {paths[0]}, so it did not guard this change. Give --test-command."
 
@@ -201,7 +202,7 @@ class Gate:
             )
         elif result.request_kind == "same-behaviour":
             sentences.append("The request keeps behaviour as it is, so it needs no new test.")
-        elif evidence.base:
+        elif evidence.project.base:
             sentences.append(f"The request is for new behaviour, and {len(showing)} went from failing to passing.")
         if paths := [entry.path for entry in result.not_run]:
             sentences.append(f"Some tests did not run: {', '.join(paths[:3])}{' and more' if paths[3:] else ''}.")
@@ -210,11 +211,11 @@ class Gate:
             sentences.append(f"The tests ran without {', '.join(withheld)}, which the code reads and which is secret.")
         if flaky := sorted(self._evaluator.flaky):
             sentences.append(f"These tests are flaky, with and without the change: {', '.join(flaky)}.")
-        run = run_together(self._evaluator, evidence, files) if evidence.old_failures else None
+        run = run_together(self._evaluator, evidence, files) if evidence.baseline.old_failures else None
         mended = run.passing if run else []
         return [
             *sentences,
-            remark_on_old_failures({n: why for n, why in evidence.old_failures.items() if n not in mended}),
+            remark_on_old_failures({n: why for n, why in evidence.baseline.old_failures.items() if n not in mended}),
         ]
 
 
@@ -228,9 +229,10 @@ def _failed_result(report: Report) -> Result:
         examples=_tally([check for check in standing if check.kind in ("example", "command")]),
         tests=_tally([check for check in standing if check.kind in ("test", "existing")]),
         disputed=report.disputes,
-        packages=evidence.packages + [f"{name}@{wanted}" for name, wanted in evidence.node_packages.items()],
-        not_run=evidence.not_run,
-        not_taken=evidence.not_taken,
+        packages=evidence.project.packages
+        + [f"{name}@{wanted}" for name, wanted in evidence.project.node_packages.items()],
+        not_run=evidence.baseline.not_run,
+        not_taken=evidence.user.not_taken,
     )
     if any(check.from_user for check in standing):
         result.evidence = "user"

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from devteam.checks.commands import words_of
 from devteam.checks.evidence import Evidence
-from devteam.checks.sessions import Example
-from devteam.replies.fences import prose_of
+from devteam.core.fences import prose_of
 from devteam.sandbox.protocol import Files
+from devteam.spec.sessions import Example
+from devteam.spec.shell_syntax import words_of
 from devteam.workspace.source import app_sources, literals
 from devteam.workspace.trees import code_of, descendants, nodes_in
 
@@ -73,19 +73,19 @@ def suspects_in(evidence: Evidence, files: Files, before: Files) -> list[Suspect
     examples = {name: one for name, one in evidence.examples_by_id().items() if any(c.outcome for c in one)}
     if not suspects and (answers := _recited_answers(list(examples.values()), evidence.spec, changed, old)):
         suspects.append(Suspect(f"the literals {', '.join(sorted(answers))[:200]}", tuple(examples)))
-    return [suspect for suspect in suspects if suspect.code not in evidence.cleared]
+    return [suspect for suspect in suspects if suspect.code not in evidence.tests.cleared]
 
 
 def cases_in(evidence: Evidence, files: Files) -> list[Case]:
-    cases = [Case(line, words := _words(line), words) for line in evidence.commands]
+    cases = [Case(line, words := _words(line), words) for line in evidence.user.commands]
     for name, example in evidence.examples_by_id().items():
         printed = [command.stdout.strip() for command in example]
         answers = {line.strip().strip("'\"") for text in printed for line in [text, *text.split("\n")]}
         typed = "\n".join(command.typed for command in example)
         shown = re.findall(r"(?m)^(?!>>>|\.\.\.)['\"]?(.+?)['\"]?$", "\n".join(command.doctest for command in example))
         cases.append(Case(name, _words(typed) | frozenset(words_of(typed)), frozenset({*answers, *shown})))
-    awaited = {path for name in evidence.awaited if (path := name.partition("::")[0]) in files}
-    for path, text in ({path: files[path].text or "" for path in awaited} | evidence.test_files).items():
+    awaited = {path for name in evidence.baseline.awaited if (path := name.partition("::")[0]) in files}
+    for path, text in ({path: files[path].text or "" for path in awaited} | evidence.tests.files).items():
         for node in nodes_in(path, text):
             name = _test_name(node)
             is_table = node.type in ("expression_statement", "lexical_declaration") and _is_top_level(node)
@@ -146,7 +146,7 @@ def _is_table_entry(node: "Node", cases: list[Case]) -> bool:
 
 def _stated_words(evidence: Evidence) -> frozenset[str]:
     """The words of the rules. The arguments of an example in a sentence, such as `triple(7)`, are not among them."""
-    prose = "\n".join([prose_of(evidence.spec), *(requirement.text for requirement in evidence.requirements)])
+    prose = "\n".join([prose_of(evidence.spec), *(requirement.text for requirement in evidence.tests.requirements)])
     return _words(re.sub(r"`[^`\n]*[ (][^`\n]*`", lambda span: _LITERAL.sub("", span[0]), prose).lower())
 
 

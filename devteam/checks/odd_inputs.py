@@ -8,9 +8,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from devteam.checks.commands import invokes_app, words_of
 from devteam.checks.evidence import Evidence
-from devteam.checks.sessions import UNLESS_IT_CRASHES, Command, is_well_quoted
+from devteam.spec.sessions import UNLESS_IT_CRASHES, Command, is_well_quoted
+from devteam.spec.shell_syntax import invokes_app, words_of
 from devteam.team.schema import App
 
 _MOST_CASES = 40
@@ -20,10 +20,10 @@ _CONTENTS = ("", r"\n \n", r"?? x,=\n")
 
 def odd_inputs(evidence: Evidence) -> list[str]:
     """Command lines, each of which stands alone. Without examples, the tester's sessions are varied."""
-    if not evidence.tries_odd_inputs or evidence.app.kind not in (None, "terminal"):
+    if not evidence.project.tries_odd_inputs or evidence.app.kind not in (None, "terminal"):
         return []
     by_shape: dict[str, list[str]] = {}
-    for session in evidence.examples or [session for _, _, session in evidence.numbered_sessions()]:
+    for session in evidence.user.examples or [session for _, _, session in evidence.numbered_sessions()]:
         setup: list[str] = []
         for line in (command.line for example in session for command in example):
             if not invokes_app(line, evidence.app) or re.match(r'(export )?\w+="?\$\((?!cat )', line):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from devteam.checks.comparison import lacks_a_package
+from devteam.checks.baseline import lacks_a_package
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.results import TestRun, cause_of
 from devteam.sandbox.protocol import Files

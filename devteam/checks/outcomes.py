@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from devteam.checks.sessions import Command, normal_output, transcript
-from devteam.run.result import USERS_KINDS, Check, CheckKind
-from devteam.run.text import shorten
+from devteam.core.result import USERS_KINDS, Check, CheckKind
+from devteam.core.text import shorten
 from devteam.sandbox.protocol import Outcome
+from devteam.spec.sessions import Command, normal_output, transcript
 
 Status = Literal["passed", "failed", "crashed", "not_run"]
 Mismatch = Literal["crash", "stream", "exit_code", "output"]

@@ -24,7 +24,7 @@ _ADVICE = "so it would be missing once the project is installed. Add it to the p
 
 def package_faults(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[CheckOutcome]:
     before = evaluator.repository.files(evidence.origin)
-    problems = list(_left_out_by_npm(evidence.folder, files, before))
+    problems = list(_left_out_by_npm(evidence.project.folder, files, before))
     for project in evaluator.environment(evidence).python.projects:
         problems += _left_out_of_wheel(evaluator, evidence, project, files, before)
     return [

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from devteam.checks.outcomes import CheckOutcome, describe
 from devteam.checks.runners.results import TestRun, joined_runs, whole_run, without_runner
 from devteam.checks.runners.tests import PLAIN_COMMAND
+from devteam.core.result import CheckKind
 from devteam.environment.detect import OWN_COMMAND, PYTEST, Environment, Suite
-from devteam.run.result import CheckKind
 from devteam.sandbox.protocol import Files, Outcome
 
 RunSuite = Callable[[Files, Suite, CheckKind, Sequence[str]], TestRun]

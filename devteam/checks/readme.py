@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import lru_cache
 
 from devteam.checks.evidence import Evidence
-from devteam.checks.examples.reader import read_examples
 from devteam.checks.outcomes import CheckOutcome
-from devteam.checks.sessions import UNLESS_IT_CRASHES, Command, Session
 from devteam.sandbox.protocol import Files
+from devteam.spec.examples.reader import read_examples
+from devteam.spec.sessions import UNLESS_IT_CRASHES, Command, Session
 from devteam.team.schema import App
 
 README_FILE = "README.md"
@@ -16,7 +16,7 @@ README_FILE = "README.md"
 
 def readme_session(evidence: Evidence, files: Files) -> Session:
     """Empty unless a role wrote the README. A command that shows no output only must not crash."""
-    text = files[README_FILE].text if evidence.checks_readme and README_FILE in files else None
+    text = files[README_FILE].text if evidence.project.checks_readme and README_FILE in files else None
     return _session_in(text, evidence.app.model_dump_json()) if text else []
 
 

@@ -1,11 +1,12 @@
 """The outcomes of all the evidence on one version of the code."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import CheckOutcome
-from devteam.run.result import Dispute
+from devteam.core.result import Dispute, Requirement
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,12 @@ class Report:
     @property
     def standing(self) -> list[CheckOutcome]:
         """A dispute sets aside what a test expects. It never excuses a crash, and ends when the test passes."""
-        return [c for c in self.checks if c.id not in self.evidence.disputed or c.crashed or c.passed]
+        return [c for c in self.checks if c.id not in self.evidence.tests.disputed or c.crashed or c.passed]
 
     @property
     def disputes(self) -> list[Dispute]:
         passing = self.passing
-        return [dispute for name, dispute in self.evidence.disputed.items() if name not in passing]
+        return [dispute for name, dispute in self.evidence.tests.disputed.items() if name not in passing]
 
     @property
     def failing(self) -> list[CheckOutcome]:
@@ -48,3 +49,14 @@ class Report:
         broken = [check for check in earlier.standing if check.id in passed - passes - self.deferred]
         gained_for_user = any(check.from_user and check.id not in passed for check in self.checks if check.passed)
         return [check for check in broken if check.from_user or not gained_for_user]
+
+
+def traced_requirements(report: Report) -> list[Requirement]:
+    """With the checks that count for each. A test that is set aside, skipped or made up does not."""
+    evidence, requirements = report.evidence, []
+    for requirement in evidence.tests.requirements:
+        names = "|".join(map(re.escape, evidence.tests.traces.get(requirement.id, ())))
+        pattern = re.compile(rf"(?<!\w)(?:{names})(?!\w|\.py)")
+        checks = [check.id for check in report.standing if names and pattern.search(check.id)]
+        requirements.append(requirement.model_copy(update={"checks": checks}))
+    return requirements

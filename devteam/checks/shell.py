@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
-from devteam.run.errors import Unavailable
-from devteam.run.settings import unrunnable
+from devteam.core.errors import Unavailable
+from devteam.core.settings import unrunnable
 from devteam.sandbox.protocol import File, Files
 from devteam.workspace.paths import is_secret_path
 
@@ -58,7 +58,9 @@ class Shell:
         suite, mark = self._evaluator.suite, secrets.token_hex(8)
         seconds, half = suite.settings.suite_seconds, _OUTPUT_BYTES // 2
         values = {"command": shlex.quote(command), "root": shlex.quote(suite.sandbox.app_folder), "after": half + 1}
-        values["import_paths"] = "".join(f":$PWD/{path}".removesuffix("/.") for path in self._evidence.import_paths)
+        values["import_paths"] = "".join(
+            f":$PWD/{path}".removesuffix("/.") for path in self._evidence.baseline.import_paths
+        )
         script = _RUN.format(seconds=seconds, name=output_name, half=half, mark=mark, pruned=_PRUNED, **values) + _MARK
         if problem := unrunnable(script):
             return Ran("", f"not run: the command {problem}")

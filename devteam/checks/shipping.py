@@ -8,10 +8,10 @@ from pathlib import Path
 
 from devteam.checks.evidence import Evidence, example_id, session_id
 from devteam.checks.packaging import launcher
-from devteam.checks.requirements import ids_in
 from devteam.checks.runners.startup import WEB_PORT
-from devteam.checks.sessions import Command, Session
-from devteam.run.result import Requirement
+from devteam.core.result import Requirement
+from devteam.spec.requirements import ids_in
+from devteam.spec.sessions import Command, Session
 from devteam.team.templates import render
 from devteam.workspace.trees import code_of, nodes_in
 
@@ -34,7 +34,7 @@ def set_aside_disputed(request):
 
 
 def test_files(evidence: Evidence, *, with_sessions: bool = True) -> dict[str, str]:
-    files = {path: _with_disputes(path, text, evidence) for path, text in evidence.test_files.items()}
+    files = {path: _with_disputes(path, text, evidence) for path, text in evidence.tests.files.items()}
     if not with_sessions:
         return files
     for path, number, session in evidence.numbered_sessions():
@@ -64,16 +64,18 @@ def _as_cell(text: str) -> str:
 
 def shared_fixtures(evidence: Evidence) -> dict[str, str]:
     """devteam's own, and after them any of the tester's."""
-    if evidence.base or evidence.fixtures_file not in evidence.own_paths:
+    if evidence.project.base or evidence.project.fixtures_file not in evidence.own_paths:
         return {}
-    testers = re.sub(r"(?m)^from __future__ .*\n", "", evidence.test_files.get(evidence.fixtures_file, ""))
+    testers = re.sub(r"(?m)^from __future__ .*\n", "", evidence.tests.files.get(evidence.project.fixtures_file, ""))
     text = f"{SHARED_FIXTURES}\n\n{_fixtures(evidence, True)}"
-    return {evidence.fixtures_file: f"{text}\n\n{testers}" if testers else text}
+    return {evidence.project.fixtures_file: f"{text}\n\n{testers}" if testers else text}
 
 
 def _heading(path: str, evidence: Evidence) -> str:
-    about = "The spec's examples." if path == evidence.examples_file else "The team's checks, written from the spec."
-    return f'"""{about}"""\n' + ("" if evidence.fixtures_file else f"\n{_fixtures(evidence, False)}")
+    about = (
+        "The spec's examples." if path == evidence.user.examples_file else "The team's checks, written from the spec."
+    )
+    return f'"""{about}"""\n' + ("" if evidence.project.fixtures_file else f"\n{_fixtures(evidence, False)}")
 
 
 def _fixtures(evidence: Evidence, is_shared: bool) -> str:
@@ -84,9 +86,9 @@ def _fixtures(evidence: Evidence, is_shared: bool) -> str:
         is_shared=is_shared,
         has_server=app.has_server,
         has_page=app.kind == "page",
-        has_doctests=app.is_python if is_shared else any(e[0].doctest for s in evidence.examples for e in s),
+        has_doctests=app.is_python if is_shared else any(e[0].doctest for s in evidence.user.examples for e in s),
         command=app.command,
-        launcher=launcher(app, ".") if app.command and not evidence.base else "",
+        launcher=launcher(app, ".") if app.command and not evidence.project.base else "",
         port=WEB_PORT,
         server_command=f"[{', '.join(['sys.executable' if 'python' in program else program, *arguments])}]",
     )
@@ -94,19 +96,19 @@ def _fixtures(evidence: Evidence, is_shared: bool) -> str:
 
 
 def _test(path: str, number: int, session: Session, evidence: Evidence) -> str:
-    label = evidence.labels.get(session_id(path, number), "")
+    label = evidence.tests.labels.get(session_id(path, number), "")
     fixture = "doctests" if session[0][0].doctest else "shell"
     lines = [f"\n\ndef {_function(path, number, session, evidence)}({fixture}):\n"]
     lines += [f"    # {', '.join(ids_in(label))}\n"] if ids_in(label) else []
     for position, example in enumerate(session, start=1):
-        dispute = evidence.disputed.get(example_id(path, number, position))
+        dispute = evidence.tests.disputed.get(example_id(path, number, position))
         lines += [_call(command, dispute.quote if dispute else "") for command in example]
     return "".join(lines)
 
 
 def _function(path: str, number: int, session: Session, evidence: Evidence) -> str:
     """Its name, from what the tester says that it checks, or else from its first arguments."""
-    label = evidence.labels.get(session_id(path, number), "")
+    label = evidence.tests.labels.get(session_id(path, number), "")
     line = next((command.title for command in session[0] if evidence.app.entry in command.title), session[0][0].title)
     for text in (re.sub(r"\bR\d+\b|^Rule:", "", label), line.rpartition(evidence.app.entry)[2], line):
         if words := re.findall(r"[a-z0-9]+", text.lower()):
@@ -130,7 +132,7 @@ def _call(command: Command, disputed: str) -> str:
 def _with_disputes(path: str, text: str, evidence: Evidence) -> str:
     quotes = {
         name.removeprefix(f"{path}::"): dispute.quote
-        for name, dispute in evidence.disputed.items()
+        for name, dispute in evidence.tests.disputed.items()
         if name.startswith(f"{path}::")
     }
     if not quotes:

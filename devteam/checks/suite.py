@@ -20,15 +20,15 @@ from devteam.checks.runners.page import smoke_page
 from devteam.checks.runners.results import TestRun
 from devteam.checks.runners.shell import run_session
 from devteam.checks.runners.tests import PLAIN_COMMAND, run_tests
-from devteam.checks.sessions import Session
+from devteam.core.errors import Unavailable
+from devteam.core.result import CheckKind
+from devteam.core.settings import Settings
 from devteam.environment.detect import PYTEST, Environment, Suite
 from devteam.environment.provider import Provider
-from devteam.run.errors import Unavailable
-from devteam.run.events import EventLog
-from devteam.run.result import CheckKind
-from devteam.run.settings import Settings
 from devteam.sandbox.choose import open_sandbox
 from devteam.sandbox.protocol import File, Files, Outcome, Sandbox, digest_of, text_file
+from devteam.spec.sessions import Session
+from devteam.storage.event_log import EventLog
 from devteam.team.schema import App, AppKind
 from devteam.workspace.checkout import Checkout
 from devteam.workspace.paths import is_secret_path
@@ -77,12 +77,12 @@ class CheckSuite:
         """Comes before any of the runs below. `trusted` are the user's own files."""
         self._environment, self.loads = environment, self.loads + 1
         # In someone's own project, an import of tkinter or Flask says little about its entry file.
-        self.kind = evidence.app.kind or ("terminal" if evidence.base else startup.kind_of(evidence.app, files))
+        self.kind = evidence.app.kind or ("terminal" if evidence.project.base else startup.kind_of(evidence.app, files))
         startup.require_docker(self.sandbox, self.kind)
         if self.kind == "page":
             self.sandbox.add_browser()
         self.provider.enter(environment, self.safe(trusted) if self.settings.setup_command else {}, self.safe(files))
-        if evidence.app.command and not evidence.base and evidence.app != self._launched:
+        if evidence.app.command and not evidence.project.base and evidence.app != self._launched:
             script = text_file(launcher(evidence.app, self.sandbox.app_folder))
             self.sandbox.install("commands", {evidence.app.command: script})
             self._launched = evidence.app
@@ -106,7 +106,7 @@ class CheckSuite:
     def smoke_tests(self, evidence: Evidence, files: Files) -> tuple[list[CheckOutcome], bytes | None]:
         """Whether the app starts, installs and does as its README says, and a picture of it."""
         checks, picture = self._start_up(evidence, files)
-        if evidence.must_install:
+        if evidence.project.must_install:
             self.load(files)
             checks.append(try_installing(self.sandbox, evidence.app, self.settings.suite_seconds))
         if session := readme_session(evidence, files):
@@ -114,7 +114,7 @@ class CheckSuite:
         return checks, picture
 
     def _start_up(self, evidence: Evidence, files: Files) -> tuple[list[CheckOutcome], bytes | None]:
-        if self.kind in ("terminal", "library") or (evidence.base and evidence.entry not in files):
+        if self.kind in ("terminal", "library") or (evidence.project.base and evidence.entry not in files):
             return [], None
         self.load(files)
         if self.kind == "web":

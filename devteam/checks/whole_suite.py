@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from dataclasses import replace
 
-from devteam.checks.comparison import covers, successors
+from devteam.checks.baseline import covers, successors
 from devteam.checks.evaluator import Evaluator, missing_test
 from devteam.checks.evidence import Evidence
 from devteam.checks.flakes import MOST_REPEATS, failures_on_repeat
@@ -13,10 +13,10 @@ from devteam.checks.outcomes import CheckOutcome, status_of
 from devteam.checks.project_tests import ProjectTests
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.checks.runners.tests import PLAIN_COMMAND
+from devteam.core.result import CheckKind
 from devteam.environment.detect import PYTEST, USUAL_IMPORT_PATHS, Suite, detect
 from devteam.environment.manifests import NODE_MANIFEST, text_at
 from devteam.environment.python.interpreter import NoPython
-from devteam.run.result import CheckKind
 from devteam.sandbox.own_pytest import PYTESTS_PACKAGES
 from devteam.sandbox.protocol import File, Files
 from devteam.workspace.paths import is_runnable_test, is_test_path
@@ -40,7 +40,7 @@ def run_together(evaluator: Evaluator, evidence: Evidence, files: Files) -> Test
 def users_import_paths(baseline: TestRun, files: Files, evidence: Evidence) -> tuple[str, ...]:
     """The folders that a new test may import from: those that the project's own tests show to be on the path."""
     if (
-        evidence.suite_command
+        evidence.project.suite_command
         or baseline.not_run
         or not any(test.path.endswith(".py") for test in baseline.tests.values())
     ):
@@ -57,17 +57,17 @@ def users_import_paths(baseline: TestRun, files: Files, evidence: Evidence) -> t
 
 def faults_of(evaluator: Evaluator, evidence: Evidence, files: Files, run: TestRun) -> list[CheckOutcome]:
     """Each test of the run that is new or passed at the base, and does not pass."""
-    required = [name for name in evidence.existing if name not in evidence.retired]
+    required = [name for name in evidence.baseline.existing if name not in evidence.user.retired]
     renamed = successors(required, run)
     is_only_empty = run.outcome.exit_code == 0 and not (required or run.quit_early)  # As when every test is skipped.
     faults = [test for test in run.tests.values() if not (test.passed or (is_only_empty and WHOLE_RUN in test.id))]
     faults += [run.as_one_check(WHOLE_RUN, "existing")] if run.ended_badly else []
-    if faults and evidence.base and (baseline := evaluator.project_tests(evidence, evidence.base)):
+    if faults and evidence.project.base and (baseline := evaluator.project_tests(evidence, evidence.project.base)):
         faults = [test for test in faults if test.id in required or not _failed_before(test, baseline, run)]
     if old := [test for test in faults if test.id in required and test.ran]:
         flaky = evaluator.flaky_among(evidence, old, evaluator.shareable(evidence, files))
         faults = [test for test in faults if test.id not in flaky]
-    if evidence.is_named_as_now and not faults:
+    if not faults:
         faults = [missing_test(name, run) for name in required if renamed.get(name) not in run.tests]
     return [_as_fault(test, "existing" if test.id in renamed.values() else "test") for test in faults]
 
@@ -76,9 +76,11 @@ def idle_tests(evidence: Evidence, files: Files, run: TestRun) -> list[str]:
     """Sentences for the verdict on the tests that the project's own command does not run."""
     found = {name.partition("::")[0] for name in [*run.tests, *run.skipped]}
     missed = sorted(filter(is_runnable_test, evidence.own_paths & files.keys() - found)) if run.names_files else []
-    new_files = evidence.own_paths - evidence.extended.keys()
-    skipped = sorted(name for name in run.skipped - evidence.disputed.keys() if name.partition("::")[0] in new_files)
-    old = len(run.skipped - {*skipped, *evidence.disputed})
+    new_files = evidence.own_paths - evidence.tests.extended.keys()
+    skipped = sorted(
+        name for name in run.skipped - evidence.tests.disputed.keys() if name.partition("::")[0] in new_files
+    )
+    old = len(run.skipped - {*skipped, *evidence.tests.disputed})
     sentences = [f"The project's test command does not find {', '.join(missed)}."] if missed else []
     sentences += [f"{old} of the project's tests are skipped."] if old and evidence.origin else []
     return sentences + ([f"These new tests are skipped: {', '.join(skipped[:5])}."] if skipped else [])
@@ -91,8 +93,10 @@ def relapses(
 
     Those are the ones that failed on earlier versions, and the new ones if the change brings in chance.
     """
-    before = evaluator.repository.files(evidence.base)
-    names = evaluator.unsteady | (failed_earlier if evidence.base else set())  # In a new app, most tests failed once.
+    before = evaluator.repository.files(evidence.project.base)
+    names = evaluator.unsteady | (
+        failed_earlier if evidence.project.base else set()
+    )  # In a new app, most tests failed once.
     for path in files.keys() - evidence.own_paths:
         old = before.get(path, File(b""))
         if files[path] != old and len(_CHANCE.findall(files[path].data)) > len(_CHANCE.findall(old.data)):
@@ -109,7 +113,12 @@ def relapses(
 
 def _has_only_sessions(evidence: Evidence, files: Files) -> bool:
     """Each session of a new terminal app has run already, in a copy of its own, which is how it ships too."""
-    if evidence.origin or evidence.test_files or evidence.disputed or evidence.app.kind not in (None, "terminal"):
+    if (
+        evidence.origin
+        or evidence.tests.files
+        or evidence.tests.disputed
+        or evidence.app.kind not in (None, "terminal")
+    ):
         return False
     others = files.keys() - evidence.own_paths
     modules = {path.partition("/")[0].removesuffix(".py") for path in others}
@@ -129,7 +138,11 @@ def _suites(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[Suit
     if evidence.origin:
         submodules = evaluator.repository.submodules(evidence.origin)
         environment = detect(
-            files, evidence.folder, test_command=evidence.suite_command, installs=False, submodules=submodules
+            files,
+            evidence.project.folder,
+            test_command=evidence.project.suite_command,
+            installs=False,
+            submodules=submodules,
         )
     suites = list(environment.suites_with_tests)
     if not evidence.origin and '"test"' in text_at(files, "", NODE_MANIFEST):
@@ -143,7 +156,7 @@ def _suites(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[Suit
         if suite and all((suite.folder, suite.command) != (other.folder, other.command) for other in suites):
             suites.append(replace(suite, tests=(path,)))
     # Every other run has one order of sets, and the user's will have another.
-    return [replace(suite, import_paths=evidence.import_paths, hash_seed=1) for suite in suites]
+    return [replace(suite, import_paths=evidence.baseline.import_paths, hash_seed=1) for suite in suites]
 
 
 def _has_python(evaluator: Evaluator) -> bool:

@@ -28,7 +28,7 @@ from devteam.cli import (
 )
 from devteam.cli.output import report_error, say
 from devteam.cli.streams import LastingStream
-from devteam.run.errors import INTERRUPTED, DevteamError, public_errors
+from devteam.core.errors import INTERRUPTED, DevteamError, public_errors
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -13,12 +13,12 @@ from devteam.cli.doctor_project import show_project
 from devteam.cli.options import ENVIRONMENT, with_flags
 from devteam.cli.output import say
 from devteam.cli.progress import Terminal
-from devteam.run.errors import DevteamError, Unavailable
-from devteam.run.events import EventLog
-from devteam.run.providers import AZURE
-from devteam.run.schema import suggest
-from devteam.run.secrets import Secrets
-from devteam.run.settings import Settings, resolve_settings
+from devteam.core.errors import DevteamError, Unavailable
+from devteam.core.providers import AZURE
+from devteam.core.schema import suggest
+from devteam.core.secrets import Secrets
+from devteam.core.settings import Settings, resolve_settings
+from devteam.storage.event_log import EventLog
 
 
 @with_flags("model", "base_url", "profile", *ENVIRONMENT)

@@ -5,19 +5,19 @@ from pathlib import Path
 
 from devteam.cli.output import say
 from devteam.cli.progress import Terminal
-from devteam.run.errors import Unavailable, public_errors
-from devteam.run.events import EventLog
-from devteam.run.secrets import Secrets
-from devteam.run.settings import Settings
+from devteam.core.errors import Unavailable, public_errors
+from devteam.core.secrets import Secrets
+from devteam.core.settings import Settings
+from devteam.storage.event_log import EventLog
 
 _SHOWN_FAILURES = 5
 
 
 def show_project(directory: Path, settings: Settings) -> int:
     """Returns the exit code."""
-    from devteam.checks.comparison import advice, listing
+    from devteam.checks.baseline import advice, listing
     from devteam.checks.runners.results import by_file
-    from devteam.engine.survey import survey
+    from devteam.workflow.survey import survey
 
     with Terminal() as terminal, public_errors():
         found = survey(directory, settings, EventLog(None, terminal, Secrets()))

@@ -9,14 +9,14 @@ from typer import Argument, Exit, Option
 
 from devteam.cli.options import MODEL, AsJson, with_flags
 from devteam.cli.output import plain, report_error, say, stdout, tell
+from devteam.core.errors import Unavailable
+from devteam.core.events import Event, Notice
 from devteam.report.page import Conclusion, Page
-from devteam.run.errors import Unavailable
-from devteam.run.events import Event, Notice
-from devteam.run.folder import RunFolder
+from devteam.storage.folder import RunFolder
 
 if TYPE_CHECKING:
-    from devteam.experiment.results import Row
-    from devteam.experiment.running import ExperimentResult
+    from devteam.experiments.results import Row
+    from devteam.experiments.running import ExperimentResult
 
 
 @with_flags(
@@ -39,7 +39,7 @@ def experiment(
     **options: Any,
 ) -> None:
     """Compare teams or worlds. Running it again does only the missing trials; budgets are for one trial."""
-    from devteam.experiment.running import Experimenter
+    from devteam.experiments.running import Experimenter
 
     experimenter = Experimenter(file, out, workers, scheduler, options)
     plan = experimenter.standing
@@ -62,7 +62,7 @@ def experiment(
 
 
 def _show_row(row: "Row", standing: "ExperimentResult") -> None:
-    from devteam.experiment.summary import outcome_of
+    from devteam.experiments.summary import outcome_of
 
     done = f"[{standing.trials - standing.missing - standing.to_score_again}/{standing.trials}]"
     tell(f"{done} {row.arm}, {row.task}, seed {row.seed}: {row.error or outcome_of(row)} ({row.seconds:.0f} s)")

@@ -9,13 +9,13 @@ import typer
 from devteam.cli.options import AsJson
 from devteam.cli.output import say
 from devteam.cli.progress import Terminal
+from devteam.core.errors import UsageError
+from devteam.core.schema import suggest, validate
+from devteam.core.secrets import Secrets
 from devteam.memory.exchange import export_text, import_file
 from devteam.memory.store import GENERAL, Record, Store
 from devteam.memory.stream import store_path
-from devteam.run.errors import UsageError
-from devteam.run.events import EventLog
-from devteam.run.schema import suggest, validate
-from devteam.run.secrets import Secrets
+from devteam.storage.event_log import EventLog
 from devteam.team.load import known_roles
 from devteam.team.schema import Recall
 from devteam.workspace.repository import Repository

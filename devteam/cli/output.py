@@ -3,8 +3,8 @@
 from rich.console import Console
 from rich.text import Text
 
-from devteam.run.secrets import Secrets
-from devteam.run.text import defused
+from devteam.core.secrets import Secrets
+from devteam.core.text import defused
 
 stdout = Console(soft_wrap=True, highlight=False)
 stderr = Console(stderr=True, soft_wrap=True, highlight=False)

@@ -10,8 +10,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from devteam.cli.output import plain, stderr, tell
-from devteam.run import events
-from devteam.run.result import Check, Question, Result
+from devteam.core import events
+from devteam.core.result import Check, Question, Result
 
 _QUIET_SECONDS = 20  # Between progress lines in a log file.
 _SHOWN_FAILURES = 4

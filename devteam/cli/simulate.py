@@ -5,7 +5,7 @@ from typer import Argument, Option
 import devteam
 from devteam.cli.options import MODEL, AsJson, Out, with_flags
 from devteam.cli.summary import run_and_exit
-from devteam.run.errors import UsageError
+from devteam.core.errors import UsageError
 from devteam.team.yaml_reader import parse_yaml
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any, TextIO
 
-from devteam.run.errors import Unavailable
+from devteam.core.errors import Unavailable
 
 
 class LastingStream:

@@ -13,11 +13,11 @@ import typer
 
 from devteam.cli.output import report_error, say, tell
 from devteam.cli.progress import Terminal
-from devteam.reviewing.formats import FORMATS
-from devteam.run.errors import INTERRUPTED, DevteamError
-from devteam.run.result import NotTaken, Question, Result, Understood
-from devteam.run.secrets import Secrets
-from devteam.run.text import shorten
+from devteam.core.errors import INTERRUPTED, DevteamError
+from devteam.core.result import NotTaken, Question, Result, Understood
+from devteam.core.secrets import Secrets
+from devteam.core.text import shorten
+from devteam.review.formats import FORMATS
 
 _STYLES = {"passed": "bold green", "failed": "bold red", "stopped": "bold yellow", "completed": "bold"}
 _WHOSE = {

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from devteam.cli.options import MODEL, TeamName, with_flags
 from devteam.cli.output import plain, say, stderr, tell
-from devteam.run.events import Event, Notice
+from devteam.core.events import Event, Notice
 
 
 @with_flags(*MODEL)

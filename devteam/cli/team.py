@@ -8,9 +8,9 @@ import yaml
 
 from devteam.cli.options import with_flags
 from devteam.cli.output import say, tell
+from devteam.core.errors import UsageError, cannot_create
+from devteam.core.settings import resolve_settings
 from devteam.model.choice import profile_of
-from devteam.run.errors import UsageError, cannot_create
-from devteam.run.settings import resolve_settings
 from devteam.team.chatdev import import_company
 from devteam.team.diagram import mermaid
 from devteam.team.files import SHIPPED, USER_ROLES, named_files

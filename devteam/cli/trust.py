@@ -8,12 +8,12 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from devteam.cli.output import say
-from devteam.run.errors import UsageError
-from devteam.run.folder import FOLDER_NAME, RunFolder
-from devteam.run.settings import SETTINGS_FILE
-from devteam.run.text import document_text, read_text
-from devteam.run.trust import Sensitive, grant, is_tracked, leaves, module_values, sensitive_values
-from devteam.run.trust import revoke as forget
+from devteam.core.errors import UsageError
+from devteam.core.settings import SETTINGS_FILE
+from devteam.core.text import document_text, read_text
+from devteam.core.trust import Sensitive, grant, is_tracked, leaves, module_values, sensitive_values
+from devteam.core.trust import revoke as forget
+from devteam.storage.folder import FOLDER_NAME, RunFolder
 from devteam.team.calls import calls_in, find_module
 from devteam.team.files import is_shipped
 from devteam.team.yaml_reader import parse_yaml
@@ -60,7 +60,7 @@ def _on_disk(path: Path) -> Found:
 
 def _in_file(file: Path, may_be_foreign: bool = False) -> Found:
     if file.name == "run.json":
-        from devteam.engine.record import RunRecord
+        from devteam.workflow.record import RunRecord
 
         record = RunFolder(file.parent.parent, file.parent).read("run", RunRecord)
         yield file, record.sensitive_values(file.parent)

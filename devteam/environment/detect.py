@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from devteam.core.settings import Settings
 from devteam.environment.manifests import (
     MALFORMED,
     NODE_MANIFEST,
@@ -25,7 +26,6 @@ from devteam.environment.node.script import has_test_script, script_tests, test_
 from devteam.environment.python.declared import declared_in
 from devteam.environment.python.needs import PythonNeeds, python_needs
 from devteam.environment.python.tests import only_unittest, pytest_arguments, python_tests
-from devteam.run.settings import Settings
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import SCRIPT_SUFFIXES, is_runnable_test
 

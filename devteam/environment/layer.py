@@ -9,15 +9,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from devteam.core.errors import NotPrepared
+from devteam.core.text import shorten
 from devteam.environment.detect import Environment
 from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS
 from devteam.environment.node.packages import certificates, fetching_variables
 from devteam.environment.python.interpreter import Interpreter
 from devteam.environment.python.wheels import Wheels, index_variables, is_hosts
-from devteam.run.errors import NotPrepared
-from devteam.run.events import EventLog
-from devteam.run.text import shorten
 from devteam.sandbox.protocol import File, Files, LayerBuilder, Outcome, digest_of, in_folder
+from devteam.storage.event_log import EventLog
 from devteam.workspace.paths import is_named_in
 
 SUMMARY_FILE = "summary.json"

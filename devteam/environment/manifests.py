@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterable
 
-from devteam.run.text import decode, unix_lines
+from devteam.core.text import decode, unix_lines
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import is_test_path
 

@@ -6,10 +6,10 @@ from pathlib import PurePosixPath
 
 from packaging.utils import canonicalize_name
 
+from devteam.core.settings import Settings
 from devteam.environment.detect import detect
 from devteam.environment.python.declared import declared_in
 from devteam.environment.python.needs import requirement_in
-from devteam.run.settings import Settings
 from devteam.sandbox.protocol import Files
 from devteam.team.schema import App
 

@@ -3,16 +3,16 @@
 import json
 from functools import cached_property
 
+from devteam.core.errors import NotPrepared
+from devteam.core.settings import Settings
 from devteam.environment.detect import Environment
 from devteam.environment.layer import SETUP_MADE, SUMMARY_FILE, Layer, Setup
 from devteam.environment.python.build import Built, build
 from devteam.environment.python.interpreter import Interpreter, NoPython, interpreter_of, venv_files
 from devteam.environment.python.wheels import NoSuchWheel
-from devteam.run.errors import NotPrepared
-from devteam.run.events import EventLog
-from devteam.run.settings import Settings
 from devteam.sandbox.own_pytest import pytest_files
 from devteam.sandbox.protocol import Files, Sandbox, digest_of
+from devteam.storage.event_log import EventLog
 
 _NAMED_PACKAGES = 12
 

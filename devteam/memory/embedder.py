@@ -6,10 +6,10 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from devteam.core.errors import Unavailable
+from devteam.core.settings import cache_folder
 from devteam.model.hub import Source, download
-from devteam.run.errors import Unavailable
-from devteam.run.events import EventLog
-from devteam.run.settings import cache_folder
+from devteam.storage.event_log import EventLog
 
 DIMENSIONS = 384
 _MODEL = "onnx/model_quantized.onnx"

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import yaml
 from pydantic import ConfigDict, field_validator
 
+from devteam.core.schema import Strict, validate
 from devteam.memory.store import Record, Store
-from devteam.run.schema import Strict, validate
 from devteam.team.files import read_map
 
 _CITATION = "record:"

@@ -8,11 +8,11 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from devteam.core.errors import Unavailable
 from devteam.memory import failures
 from devteam.memory.embedder import DIMENSIONS, Embedder
 from devteam.memory.store import GENERAL, Record, Store
-from devteam.run.errors import Unavailable
-from devteam.run.events import EventLog
+from devteam.storage.event_log import EventLog
 from devteam.team.schema import Recall
 
 _CANDIDATES, _MOST_TERMS = 100, 48

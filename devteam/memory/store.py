@@ -14,7 +14,7 @@ from typing import Any, Literal
 from filelock import FileLock
 from pydantic import BaseModel, Field
 
-from devteam.run.errors import Unavailable, UsageError, is_disks_fault
+from devteam.core.errors import Unavailable, UsageError, is_disks_fault
 
 Kind = Literal["observation", "note", "lesson", "reflection", "plan"]
 RecalledBy = Literal["task", "failure", "project"]

@@ -9,11 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from devteam.core.home import home_folder
+from devteam.core.settings import Settings, resolve_settings
 from devteam.memory.failures import likeness
 from devteam.memory.store import DamagedStore, Kind, Record, Store
-from devteam.run.events import EventLog
-from devteam.run.folder import home_folder
-from devteam.run.settings import Settings, resolve_settings
+from devteam.storage.event_log import EventLog
 from devteam.team.schema import Recall
 
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from devteam.core.events import Called
+from devteam.core.text import write_whole
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Request
-from devteam.run.events import Called
-from devteam.run.text import write_whole
 
 
 class ReplyCache:

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from devteam.core.errors import Unavailable
+from devteam.core.events import Called, Message
 from devteam.model.exchange import Request
 from devteam.model.faults import ToolsRefused
 from devteam.model.models import Models
-from devteam.replies.thinking import without_thinking
-from devteam.run.errors import Unavailable
-from devteam.run.events import Called, Message
+from devteam.model.thinking import without_thinking
 from devteam.team.profiles import shared_prompts
 from devteam.team.schema import Role
 

@@ -2,7 +2,7 @@
 
 import os
 
-from devteam.run.settings import Profile, Settings
+from devteam.core.settings import Profile, Settings
 from devteam.team.schema import Role
 
 

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from devteam.core.errors import Unavailable
+from devteam.core.text import unix_lines, well_formed
 from devteam.model.cuts import was_cut
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply, Request, estimate_tokens
 from devteam.model.faults import BrokenReply, ContextOverflow, Fault, ToolsRefused, diagnose
-from devteam.run.errors import Unavailable
-from devteam.run.events import EventLog
-from devteam.run.text import unix_lines, well_formed
+from devteam.storage.event_log import EventLog
 
 _FIRST_WAIT, _LONGEST_BACKOFF, _LONGEST_WAIT = 0.5, 30, 300
 _FEW_RETRIES = 4  # For a time-out, and for a server that has never answered.

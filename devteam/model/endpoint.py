@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from devteam.run.providers import AZURE, COMPATIBLE, Api, Provider
-from devteam.run.trust import is_loopback
+from devteam.core.providers import AZURE, COMPATIBLE, Api, Provider
+from devteam.core.trust import is_loopback
 
 
 @dataclass

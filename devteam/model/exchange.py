@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from devteam.run.events import Message, ToolCall
+from devteam.core.events import Message, ToolCall
 
 CHARACTERS_PER_TOKEN = 3  # Low for prose and about right for code, so that estimates err on the safe side.
 

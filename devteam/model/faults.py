@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
+from devteam.core.errors import Unavailable
+from devteam.core.providers import PROVIDERS
+from devteam.core.text import printable
 from devteam.model.endpoint import Endpoint
-from devteam.run.errors import Unavailable
-from devteam.run.providers import PROVIDERS
-from devteam.run.text import printable
 
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|maximum context|exceed_context|prompt is too long|too many tokens"

@@ -13,8 +13,8 @@ from huggingface_hub.errors import RemoteEntryNotFoundError, RevisionNotFoundErr
 from pydantic import BaseModel
 from tqdm import tqdm
 
-from devteam.run.errors import DevteamError, Unavailable
-from devteam.run.events import EventLog
+from devteam.core.errors import DevteamError, Unavailable
+from devteam.storage.event_log import EventLog
 
 
 class Source(BaseModel):

@@ -6,9 +6,9 @@ from typing import Any
 
 import requests
 
+from devteam.core.errors import Unavailable
 from devteam.model.endpoint import Endpoint
 from devteam.model.faults import HttpFault, diagnose
-from devteam.run.errors import Unavailable
 
 _PATHS = {"chat": "/models", "responses": "/models", "anthropic": "/v1/models?limit=1000", "ollama": "/api/tags"}
 _OTHER_SHAPE = (AttributeError, LookupError, TypeError, ValueError)

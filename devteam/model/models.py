@@ -9,6 +9,11 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
+from devteam.core.budget import check_budget
+from devteam.core.errors import UsageError
+from devteam.core.events import Called, Charged, Wasted
+from devteam.core.providers import REASONING_ROOM
+from devteam.core.settings import Settings
 from devteam.model.cache import ReplyCache
 from devteam.model.choice import local_name
 from devteam.model.client import cap_for, complete
@@ -16,12 +21,8 @@ from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply, Request, estimate_tokens
 from devteam.model.prices import cost_of
 from devteam.model.routing import remote_endpoint, unused_keys
-from devteam.replies.thinking import without_thinking
-from devteam.run.budget import check_budget
-from devteam.run.errors import UsageError
-from devteam.run.events import Called, EventLog, Wasted
-from devteam.run.providers import REASONING_ROOM
-from devteam.run.settings import Settings
+from devteam.model.thinking import without_thinking
+from devteam.storage.event_log import EventLog
 from devteam.team.schema import Role
 
 _ASSUMED_WINDOW, _MOST_CHARACTERS_PER_TOKEN = 32_768, 4
@@ -110,7 +111,13 @@ class Models:
         def check() -> None:
             with self._lock:
                 tokens = sum((self._under_way | {key: request.estimated_tokens}).values())
-                check_budget(settings, self._log, next_prompt_tokens=tokens, paid=not endpoint.is_free)
+                check_budget(
+                    settings,
+                    self._log.of(Charged),
+                    self._log.seconds,
+                    next_prompt_tokens=tokens,
+                    paid=not endpoint.is_free,
+                )
                 self._under_way[key] = request.estimated_tokens
 
         def spent(reply: Reply) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from genai_prices import Usage, calc_price
 from genai_prices.types import PriceCalculation
 
+from devteam.core.settings import Price
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply
-from devteam.run.settings import Price
 
 
 def cost_of(endpoint: Endpoint, prices: Mapping[str, Price], reply: Reply) -> float | None:

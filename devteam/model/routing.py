@@ -3,12 +3,12 @@
 import os
 from urllib.parse import parse_qsl, urlsplit
 
+from devteam.core.errors import UsageError
+from devteam.core.providers import AZURE, COMPATIBLE, PROVIDERS, REASONING_ROOM, Api, Provider, provider_at, split_model
+from devteam.core.settings import Settings, checked_url
 from devteam.model.endpoint import Endpoint
 from devteam.model.listing import loaded_window, served_models, trained_window
 from devteam.model.prices import listed_window
-from devteam.run.errors import UsageError
-from devteam.run.providers import AZURE, COMPATIBLE, PROVIDERS, REASONING_ROOM, Api, Provider, provider_at, split_model
-from devteam.run.settings import Settings, checked_url
 from devteam.team.schema import Role
 
 _OPENAI = PROVIDERS["openai"]

@@ -7,8 +7,8 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 from pydantic import BaseModel
 
-from devteam.run.folder import REPORT_FILE, RunFolder
-from devteam.run.secrets import Secrets
+from devteam.core.secrets import Secrets
+from devteam.storage.folder import REPORT_FILE, RunFolder
 
 SIMULATED = (
     "Everyone in this report is simulated by a language model. "

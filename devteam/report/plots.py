@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import cycle
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from devteam.run.text import printable
+from devteam.core.text import printable
 
 _LEFT, _TOP, _RIGHT, _BOTTOM = 64, 12, 540, 256
 _WIDTH, _HEIGHT = 720, 304

@@ -1,11 +1,11 @@
 """Opens the sandbox that the settings ask for. Generated code never runs without one."""
 
-from devteam.run.errors import Unavailable
-from devteam.run.events import EventLog
-from devteam.run.settings import Settings
+from devteam.core.errors import Unavailable
+from devteam.core.settings import Settings
 from devteam.sandbox.docker import DockerSandbox, connect
 from devteam.sandbox.process import ProcessSandbox
 from devteam.sandbox.protocol import Sandbox
+from devteam.storage.event_log import EventLog
 
 
 def open_sandbox(settings: Settings, run_id: str, log: EventLog) -> Sandbox:

@@ -8,9 +8,8 @@ import docker
 from docker.errors import DockerException
 from docker.types import Ulimit
 
-from devteam.run.errors import Unavailable
-from devteam.run.events import EventLog
-from devteam.run.settings import Settings
+from devteam.core.errors import Unavailable
+from devteam.core.settings import Settings
 from devteam.sandbox.container import Container, unpacking
 from devteam.sandbox.docker_layer import APP_FOLDER, LAYER_FOLDER, WORK_FOLDER, layered_image
 from devteam.sandbox.image import ensure_browser, ensure_image
@@ -26,8 +25,9 @@ from devteam.sandbox.protocol import (
     pack,
     refusal_of,
 )
+from devteam.storage.event_log import EventLog
 
-LABEL = "devteam.run"
+LABEL = "devteam.core"
 # Two users, so that the app can neither end the container nor change its tools.
 # The tools' folder is the root group's, as Podman cannot give a tmpfs an owner.
 _KEEPER, _APP = "65533:0", "65534:65534"

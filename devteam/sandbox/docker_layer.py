@@ -8,7 +8,7 @@ from pathlib import Path
 
 from docker import DockerClient
 
-from devteam.run.settings import Settings
+from devteam.core.settings import Settings
 from devteam.sandbox.container import Container, unpacking
 from devteam.sandbox.image import has_image, save_image
 from devteam.sandbox.protocol import Files, LayerBuilder, Outcome, pack

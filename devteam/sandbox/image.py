@@ -10,9 +10,9 @@ from docker import DockerClient
 from docker.credentials.errors import StoreError
 from docker.errors import APIError, DockerException, ImageLoadError, ImageNotFound
 
-from devteam.run.errors import Unavailable
-from devteam.run.events import EventLog
-from devteam.run.settings import Settings
+from devteam.core.errors import Unavailable
+from devteam.core.settings import Settings
+from devteam.storage.event_log import EventLog
 
 _DOCKERFILE = Path(__file__).with_name("Dockerfile")
 _BROWSER = Path(__file__).with_name("browser.Dockerfile")

@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from devteam.run.errors import Unavailable
-from devteam.run.settings import Settings, cache_folder
+from devteam.core.errors import Unavailable
+from devteam.core.settings import Settings, cache_folder
 from devteam.sandbox.own_pytest import pytest_paths
 from devteam.sandbox.protocol import (
     FILE_LIMIT_MB,

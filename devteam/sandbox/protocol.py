@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from devteam.run.settings import unrunnable
-from devteam.run.text import Decoded, decode, output_text
+from devteam.core.settings import unrunnable
+from devteam.core.text import Decoded, decode, output_text
 
 OUTPUT_LIMIT = 1_000_000
 FILE_LIMIT_MB = 64

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from devteam.run.errors import UsageError
+from devteam.core.errors import UsageError
 from devteam.team.schema import Call, Team, enabled_in, walk
 
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, RootModel
 
-from devteam.run.errors import UsageError
-from devteam.run.schema import Schema, validate
-from devteam.run.text import read_text
+from devteam.core.errors import UsageError
+from devteam.core.schema import Schema, validate
+from devteam.core.text import read_text
 from devteam.team.load import checked_team, load_team
 from devteam.team.schema import Team, key_of
 from devteam.team.templates import literal

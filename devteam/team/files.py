@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from devteam.run.errors import UsageError
-from devteam.run.schema import suggest
-from devteam.run.text import read_text
-from devteam.run.trust import is_tracked
+from devteam.core.errors import UsageError
+from devteam.core.schema import suggest
+from devteam.core.text import read_text
+from devteam.core.trust import is_tracked
 from devteam.team.yaml_reader import parse_yaml
 
 _PACKAGE = Path(__file__).resolve().parents[1]

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from devteam.run.errors import UsageError
-from devteam.run.schema import validate
-from devteam.run.settings import Profile
-from devteam.run.trust import is_tracked, module_values, require_trust, sensitive_values
+from devteam.core.errors import UsageError
+from devteam.core.schema import validate
+from devteam.core.settings import Profile
+from devteam.core.trust import is_tracked, module_values, require_trust, sensitive_values
 from devteam.team.calls import calls_in, locate_calls, module_names
 from devteam.team.files import SHIPPED, USER_ROLES, is_shipped, merge, named_files, overridden, own_files, read_extended
 from devteam.team.mistakes import raise_first, team_problems

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from devteam.run.errors import UsageError
-from devteam.run.schema import suggest
+from devteam.core.errors import UsageError
+from devteam.core.schema import suggest
 from devteam.team.profiles import shared_prompt_variables
 from devteam.team.schema import (
     USERS_NOTES,

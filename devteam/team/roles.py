@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from devteam.run.errors import UsageError
-from devteam.run.providers import split_model
-from devteam.run.schema import suggest, validate
-from devteam.run.trust import Sensitive, is_loopback, leaves
+from devteam.core.errors import UsageError
+from devteam.core.providers import split_model
+from devteam.core.schema import suggest, validate
+from devteam.core.trust import Sensitive, is_loopback, leaves
 from devteam.team.files import SHIPPED, USER_ROLES, merge, named_files, read_map
 from devteam.team.mistakes import raise_first, role_problems
 from devteam.team.profiles import small_overlay

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, JsonValue, NonNegativeFloat, PositiveInt, Tag
 
-from devteam.run.schema import Strict
-from devteam.run.settings import BaseUrl, Profile, ShellCommand
+from devteam.core.schema import Strict
+from devteam.core.settings import BaseUrl, Profile, ShellCommand
 
 Key = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$")]
 Condition = Literal[

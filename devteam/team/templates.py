@@ -8,8 +8,8 @@ from typing import Any
 from jinja2 import StrictUndefined, Template, TemplateError, meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from devteam.run.errors import UsageError
-from devteam.run.schema import suggest
+from devteam.core.errors import UsageError
+from devteam.core.schema import suggest
 from devteam.team.schema import App
 
 _JINJA = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)

@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from devteam.run.errors import UsageError
-from devteam.run.schema import pasting_advice
+from devteam.core.errors import UsageError
+from devteam.core.schema import pasting_advice
 
 _DEEPEST = 64
 _MOST_REPEATED = 1_000_000  # Characters, where each value also counts as ten.

@@ -7,7 +7,7 @@ from pygments.lexers import TextLexer, get_lexer_for_filename
 from pygments.token import Token, is_token_subtype
 from pygments.util import ClassNotFound
 
-from devteam.run.secrets import Secrets
+from devteam.core.secrets import Secrets
 from devteam.sandbox.protocol import File
 from devteam.workspace.repository import PLAIN_DIFF, Repository
 

@@ -4,19 +4,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from devteam.checks.spec import title_of
-from devteam.engine.record import RunRecord
+from devteam.core.errors import DevteamError, UsageError
+from devteam.core.events import Called, Committed, Event, Finished, Happened
+from devteam.core.text import well_formed
 from devteam.memory.store import records_in
 from devteam.report.page import Conclusion
-from devteam.run.errors import DevteamError, UsageError
-from devteam.run.events import Called, Committed, Event, Finished, Happened, last_event, read_events
-from devteam.run.folder import RunFolder
-from devteam.run.text import well_formed
+from devteam.spec.reading import title_of
+from devteam.storage.event_log import last_event, read_events
+from devteam.storage.folder import RunFolder
 from devteam.team.diagram import label_of
 from devteam.team.schema import Parallel, Phase, RunChecks, Step, inner_steps, key_of
 from devteam.web.code import diff_of
 from devteam.web.delivery import delivered, repository_of, trial_of
 from devteam.web.library import Library
+from devteam.workflow.record import RunRecord
 from devteam.worlds.load import world_from
 from devteam.worlds.town.findings import tellings
 from devteam.worlds.town.schema import Town

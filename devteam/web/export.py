@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from devteam.run.errors import DevteamError, UsageError, cannot_create
+from devteam.core.errors import DevteamError, UsageError, cannot_create
 from devteam.web import documents
 from devteam.web.library import Library
 from devteam.web.page import page

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from devteam.run.errors import UsageError
-from devteam.run.folder import FOLDER_NAME, RunFolder
-from devteam.run.text import well_formed
+from devteam.core.errors import UsageError
+from devteam.core.text import well_formed
+from devteam.storage.folder import FOLDER_NAME, RunFolder
 
 _DEEPEST = 4  # workspaces/EXPERIMENT/runs/TRIAL
 _UNVISITED = {"node_modules", "__pycache__", "site-packages"}

@@ -13,9 +13,9 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from devteam.run.errors import DevteamError, UsageError
-from devteam.run.events import read_events
-from devteam.run.folder import RunFolder
+from devteam.core.errors import DevteamError, UsageError
+from devteam.storage.event_log import read_events
+from devteam.storage.folder import RunFolder
 from devteam.web import documents
 from devteam.web.library import Library
 from devteam.web.page import page

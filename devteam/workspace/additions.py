@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from devteam.run.errors import UnusableReply
-from devteam.run.text import unix_lines
+from devteam.core.errors import UnusableReply
+from devteam.core.text import unix_lines
 from devteam.workspace.source import functions_in
 
 _BINDING = re.compile(r"(?m)^(?:(?:let|var) )?(\w+(?=(?:: [^=\n]+)? = )|class \w+)")

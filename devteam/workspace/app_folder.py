@@ -2,8 +2,8 @@
 
 import os
 
-from devteam.run.events import EventLog
 from devteam.sandbox.protocol import File, Files
+from devteam.storage.event_log import EventLog
 from devteam.workspace.paths import folders_of
 from devteam.workspace.repository import Repository, file_at
 

@@ -5,7 +5,8 @@ import shlex
 from dataclasses import dataclass
 from itertools import count
 
-from devteam.run.events import Committed, EventLog
+from devteam.core.events import Committed
+from devteam.storage.event_log import EventLog
 from devteam.workspace.app_folder import APP_BRANCH, AppFolder
 from devteam.workspace.landing import fast_forward, undo_killed_landing
 from devteam.workspace.repository import Changes, Repository

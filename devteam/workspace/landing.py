@@ -14,8 +14,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from devteam.run.errors import Unavailable
-from devteam.run.text import write_whole
+from devteam.core.errors import Unavailable
+from devteam.core.text import write_whole
 from devteam.sandbox.protocol import File
 from devteam.workspace.paths import folders_of
 from devteam.workspace.repository import GitRefused, Repository, entries, file_at

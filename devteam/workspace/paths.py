@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import PurePosixPath
 
-from devteam.run.errors import UnusableReply
-from devteam.run.text import printable
+from devteam.core.errors import UnusableReply
+from devteam.core.text import printable
 
 _RESERVED = re.compile(r"\.git|git~\d+|\.devteam|\.gitmodules|\.gitattributes|(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 _TEST_NAME = re.compile(r"test[_-].*|.*[_.-](test|spec)\.\w+|tests?\.\w+|.*_tests\.py|conftest\.py")

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from devteam.run.errors import UnusableReply
-from devteam.run.secrets import BLANK, Secrets
+from devteam.core.errors import UnusableReply
+from devteam.core.secrets import BLANK, Secrets
 from devteam.sandbox.protocol import File, Files
 from devteam.workspace.additions import refuse_shared_set_up, refuse_weakening
-from devteam.workspace.check_files import CheckFiles
-from devteam.workspace.copies import refuse_copies, unused_files
+from devteam.workspace.check_inputs import CheckFiles
+from devteam.workspace.duplicate_files import refuse_copies, unused_files
 from devteam.workspace.paths import (
     SOURCE_SUFFIXES,
     is_named_in,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from devteam.run.secrets import BLANK
+from devteam.core.secrets import BLANK
 from devteam.sandbox.protocol import File, Files
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_secret_path, is_test_path
 from devteam.workspace.repository import Repository

@@ -12,10 +12,10 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from devteam.run.errors import Unavailable, UsageError
-from devteam.run.folder import FOLDER_NAME
-from devteam.run.text import output_text, printable
+from devteam.core.errors import Unavailable, UsageError
+from devteam.core.text import output_text, printable
 from devteam.sandbox.protocol import File, Files, inside
+from devteam.storage.folder import FOLDER_NAME
 from devteam.workspace.paths import folders_of
 
 Changes = Mapping[str, File | None]  # None deletes the path.

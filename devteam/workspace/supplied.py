@@ -9,7 +9,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from devteam.run.errors import UnusableReply, UsageError
+from devteam.core.errors import UnusableReply, UsageError
 from devteam.sandbox.protocol import File
 from devteam.workspace.paths import folders_of, safe_path
 from devteam.workspace.privacy import is_secret

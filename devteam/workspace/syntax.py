@@ -10,7 +10,7 @@ from xml.parsers import expat
 
 import yaml
 
-from devteam.run.errors import UnusableReply
+from devteam.core.errors import UnusableReply
 from devteam.sandbox.protocol import File, Files
 
 # Gives each source's syntax error or None, as the Python that will run it sees them.

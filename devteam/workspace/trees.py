@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from devteam.run.text import output_text
+from devteam.core.text import output_text
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser

@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field, create_model
 from devteam.agent.answers import at_most
 from devteam.agent.prompt import Prompt, Section
 from devteam.agent.reflection import reflect_if_due
-from devteam.engine.context import RunContext
-from devteam.engine.graph import WorkflowState
+from devteam.core.errors import Unavailable, UnusableReply
+from devteam.core.events import Called, Finished, Happened
 from devteam.memory.store import Kind, Record
-from devteam.run.errors import Unavailable, UnusableReply
-from devteam.run.events import Called, Finished, Happened
+from devteam.workflow.langgraph_ import WorkflowState
+from devteam.workflow.run_context import RunContext
 from devteam.worlds.recollection import answer_from_memory, recollection
 from devteam.worlds.schema import World
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from devteam.core.errors import UsageError
+from devteam.core.schema import suggest, validate
+from devteam.core.settings import Settings
+from devteam.core.trust import require_trust, sensitive_values
 from devteam.model.choice import profile_of
-from devteam.run.errors import UsageError
-from devteam.run.schema import suggest, validate
-from devteam.run.settings import Settings
-from devteam.run.trust import require_trust, sensitive_values
 from devteam.team.files import SHIPPED, is_shipped, merge, overridden, own_files, read_extended, read_map
 from devteam.team.mistakes import prompt_problems, raise_first
 from devteam.team.profiles import shared_prompt_variables, small_overlay

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from devteam.run.schema import Strict
+from devteam.core.schema import Strict
 from devteam.team.schema import Recall, Role, key_of
 
 GAME_MASTER = "game_master"

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from devteam.engine.context import RunContext
-from devteam.engine.graph import END, Graph
-from devteam.engine.runner import Workflow
+from devteam.core.events import StepStarted
+from devteam.core.result import Result
 from devteam.memory.store import copy_store
 from devteam.report.page import SIMULATED, Page, Part, percent, publish
-from devteam.run.events import StepStarted
-from devteam.run.result import Result
+from devteam.workflow.langgraph_ import END, Graph
+from devteam.workflow.run_context import RunContext
+from devteam.workflow.runner import Workflow
 from devteam.worlds.context import Figures, WorldContext, WorldState
 from devteam.worlds.load import outdated_prompts, world_from
 from devteam.worlds.market.rules import MarketRules

@@ -17,11 +17,11 @@ from devteam.agent.recalling import without_notes
 from devteam.agent.tools.by_products import kept_in
 from devteam.agent.tools.scratch import Scratch
 from devteam.agent.tools.toolbox import Toolbox
+from devteam.core.errors import UnusableReply
+from devteam.core.events import Called, Message, ToolCall, ToolUsed
+from devteam.core.text import shorten, well_formed
 from devteam.model.exchange import CHARACTERS_PER_TOKEN, Request
 from devteam.model.faults import ContextOverflow
-from devteam.run.errors import UnusableReply
-from devteam.run.events import Called, Message, ToolCall, ToolUsed
-from devteam.run.text import shorten, well_formed
 from devteam.workspace.repository import GitRefused
 
 if TYPE_CHECKING:
@@ -53,9 +53,7 @@ class Turn(Generic[Answer]):
             test_command=scratch.test_command,
         )
         form = prompt.form if prompt.form_with_tools is None else prompt.form_with_tools
-        self._takes_notes = bool(
-            prompt.occasion and prompt.occasion.is_in_project and agent.learns and not prompt.schema
-        )
+        self._takes_notes = bool(prompt.work and prompt.work.is_in_project and agent.learns and not prompt.schema)
         form += f"\n{agent.render('form_remember')}" if self._takes_notes else ""
         self._prompt = replace(prompt, form=f"{note}\n{form}".strip(), tools=tools, grammar=None)
         self._logged = {event.key: event for event in self._log.of(ToolUsed)}

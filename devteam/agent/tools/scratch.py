@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from devteam.agent.replies.losses import refuse_placeholders
 from devteam.agent.tools.by_products import by_products
 from devteam.checks.shell import Shell
-from devteam.replies.losses import refuse_placeholders
-from devteam.run.errors import UnusableReply
+from devteam.core.errors import UnusableReply
 from devteam.sandbox.protocol import File, Files
 from devteam.workspace.paths import is_secret_path, refuse_clashes
 from devteam.workspace.policy import WritePolicy

@@ -11,14 +11,14 @@ from typing import Any
 import regex
 from pydantic import TypeAdapter, ValidationError
 
+from devteam.agent.replies.changes import rewritten
+from devteam.agent.replies.losses import refuse_lost_lines, refuse_placeholders
 from devteam.agent.tools.scratch import Scratch
 from devteam.checks.outcomes import without_sandbox_paths
-from devteam.replies.changes import rewritten
-from devteam.replies.losses import refuse_lost_lines, refuse_placeholders
-from devteam.run.errors import UnusableReply
-from devteam.run.events import ToolCall
-from devteam.run.schema import suggest
-from devteam.run.text import output_text, shorten, unix_lines, well_formed
+from devteam.core.errors import UnusableReply
+from devteam.core.events import ToolCall
+from devteam.core.schema import suggest
+from devteam.core.text import output_text, shorten, unix_lines, well_formed
 
 _MOST_CHARACTERS, _MOST_LINES, _MOST_MATCHES, _LONGEST_MATCH = 20_000, 500, 80, 240
 _SEARCH_SECONDS = 5

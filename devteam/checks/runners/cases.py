@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from devteam.checks.outcomes import has_crashed, shows_a_crash
-from devteam.checks.sessions import Command, normal_output
 from devteam.sandbox.protocol import Outcome, Sandbox
+from devteam.spec.sessions import Command, normal_output
 
 Results = dict[str, Command | None]  # By command line. None is a crash.
 _ON_A_COPY = """attempt() (

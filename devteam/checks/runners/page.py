@@ -5,8 +5,8 @@ import json
 
 from devteam.checks.outcomes import CheckOutcome, describe, status_of
 from devteam.checks.runners.startup import WEB_PORT, smoke_web
-from devteam.run.errors import Unavailable
-from devteam.run.text import shorten
+from devteam.core.errors import Unavailable
+from devteam.core.text import shorten
 from devteam.sandbox.protocol import Sandbox
 from devteam.team.schema import App
 

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 
 from devteam.checks.outcomes import CheckOutcome, Status, status_of, without_sandbox_paths
 from devteam.checks.runners.results import UNFINISHED, TestRun
-from devteam.run.result import CheckKind
-from devteam.run.text import shorten, well_formed
+from devteam.core.result import CheckKind
+from devteam.core.text import shorten, well_formed
 
 _TAP_RESULT = re.compile(r"^( *+)(not ok|ok) \d++(?: - | |$)(.*+)$", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")

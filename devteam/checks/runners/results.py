@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from devteam.checks.outcomes import CheckOutcome, describe, has_crashed, is_the_callers_error, status_of
-from devteam.run.result import CheckKind, NotRun
-from devteam.run.text import printable, shorten
+from devteam.core.result import CheckKind, NotRun
+from devteam.core.text import printable, shorten
 from devteam.sandbox.protocol import Outcome
 
 WHOLE_RUN = "(the whole run)"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from devteam.checks.commands import invokes_app
 from devteam.checks.evidence import Evidence, example_id
 from devteam.checks.outcomes import CheckOutcome, CommandOutcome, status_of
-from devteam.checks.sessions import Session
 from devteam.sandbox.protocol import Sandbox
+from devteam.spec.sessions import Session
+from devteam.spec.shell_syntax import invokes_app
 
 
 def run_session(
@@ -22,7 +22,7 @@ def run_session(
         mismatches = {command.mismatch for command in commands}
         yield CheckOutcome(
             id=example_id(path, number, position + 1),
-            kind="example" if path == evidence.examples_file else "test",
+            kind="example" if path == evidence.user.examples_file else "test",
             title=next((command for command in example if invokes_app(command.line, evidence.app)), example[0]).title,
             status=status_of(mismatches == {None}, "crash" in mismatches),
             commands=commands,

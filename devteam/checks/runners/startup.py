@@ -5,8 +5,8 @@ import io
 import struct
 
 from devteam.checks.outcomes import CheckOutcome, has_crashed, status_of, without_sandbox_paths
-from devteam.run.errors import Unavailable
-from devteam.run.text import shorten
+from devteam.core.errors import Unavailable
+from devteam.core.text import shorten
 from devteam.sandbox.protocol import Files, Outcome, Sandbox
 from devteam.team.schema import App, AppKind
 from devteam.workspace.source import app_sources, imported_modules

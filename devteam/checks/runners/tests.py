@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.reports import ReportReader
 from devteam.checks.runners.results import TestRun
+from devteam.core.result import CheckKind
 from devteam.environment.detect import PYTEST, Suite
-from devteam.run.result import CheckKind
 from devteam.sandbox.protocol import Sandbox, in_folder
 
 PLAIN_COMMAND = "a plain command"  # A suite's framework, if the command must run exactly as it is.

@@ -7,11 +7,11 @@ import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from devteam.core.settings import cache_folder
+from devteam.core.text import write_whole
 from devteam.environment.python.needs import LocalProject
-from devteam.run.events import EventLog
-from devteam.run.settings import cache_folder
-from devteam.run.text import write_whole
 from devteam.sandbox.protocol import File, Files, Sandbox, digest_of, inside
+from devteam.storage.event_log import EventLog
 from devteam.workspace.paths import is_runnable_test
 
 _SCRIPT = Path(__file__).parents[1] / "inside" / "build_project.py"

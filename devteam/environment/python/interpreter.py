@@ -5,7 +5,7 @@ import posixpath
 from configparser import RawConfigParser
 from dataclasses import dataclass
 
-from devteam.run.errors import Unavailable
+from devteam.core.errors import Unavailable
 from devteam.sandbox.protocol import File, Files, Sandbox, text_file
 
 _DESCRIBE = """PATH=${PATH#*"$DEVTEAM_LAYER"/node/bin:}; python -c '

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
+from devteam.core.errors import NotPrepared
+from devteam.core.text import output_text, shorten
 from devteam.environment.python.interpreter import Interpreter, scripts_in
 from devteam.environment.python.needs import name_of
-from devteam.run.errors import NotPrepared
-from devteam.run.text import output_text, shorten
 
 _SECONDS = 900
 _GLIBC_TARGETS = (17, 28, *range(31, 41))

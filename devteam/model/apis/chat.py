@@ -9,10 +9,11 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
+from devteam.core.events import ToolCall
 from devteam.model.apis.shared import answer_of, as_langchain, headers_for, kept_for, strict_schema
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply, Request
-from devteam.run.events import EventLog, ToolCall
+from devteam.storage.event_log import EventLog
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")
 # Mistral's content can be a list, which is read correctly all the same.

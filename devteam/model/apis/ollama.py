@@ -7,7 +7,7 @@ from langchain_ollama import ChatOllama
 from devteam.model.apis.shared import answer_of, as_langchain, headers_for, reply_from
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply, Request
-from devteam.run.events import EventLog
+from devteam.storage.event_log import EventLog
 
 
 def send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log: EventLog) -> Reply:

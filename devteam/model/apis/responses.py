@@ -8,7 +8,7 @@ from pydantic import SecretStr
 from devteam.model.apis.shared import answer_of, as_langchain, body_of, headers_for, reply_from, strict_schema
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply, Request
-from devteam.run.events import EventLog
+from devteam.storage.event_log import EventLog
 
 
 def send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log: EventLog) -> Reply:

@@ -9,11 +9,12 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.messages.ai import add_ai_message_chunks
 
+from devteam.core.events import Message, ToolCall
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply, Request
 from devteam.model.faults import BrokenReply
 from devteam.model.tracing import untraced
-from devteam.run.events import EventLog, Message, ToolCall
+from devteam.storage.event_log import EventLog
 
 _LONGEST_REPLY = 1_000_000
 _LOOP_SAMPLE, _LOOP_REPEATS = 400, 4

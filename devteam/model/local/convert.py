@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from devteam.run.errors import UsageError
+from devteam.core.errors import UsageError
 
 # By `model_type`: the GGUF architecture and llama.cpp's name for the pre-tokenizer.
 _FAMILIES = {

@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from subprocess import PIPE
 
+from devteam.core.errors import Unavailable
+from devteam.core.text import output_text
 from devteam.model.endpoint import Endpoint
 from devteam.model.local.weights import obtain
-from devteam.run.errors import Unavailable
-from devteam.run.events import EventLog
-from devteam.run.text import output_text
+from devteam.storage.event_log import EventLog
 
 WINDOW = 8192
 MAX_REPLY_TOKENS = 2048

@@ -14,11 +14,11 @@ from filelock import FileLock
 from huggingface_hub import HfApi, ModelInfo
 from huggingface_hub.errors import HfHubHTTPError
 
+from devteam.core.errors import Unavailable, UsageError
+from devteam.core.schema import suggest
+from devteam.core.settings import cache_folder
 from devteam.model.hub import Source, download, hub_address, hub_faults
-from devteam.run.errors import Unavailable, UsageError
-from devteam.run.events import EventLog
-from devteam.run.schema import suggest
-from devteam.run.settings import cache_folder
+from devteam.storage.event_log import EventLog
 
 DEFAULT_MODEL = "smollm3-3b"
 _CONVERTER_INPUTS = (

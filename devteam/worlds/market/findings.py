@@ -6,9 +6,9 @@ from itertools import combinations
 from statistics import mean
 from typing import Any
 
+from devteam.core.events import Happened
 from devteam.report.page import Cell, Part, percent
 from devteam.report.plots import by_day
-from devteam.run.events import Happened
 from devteam.worlds.context import Figures, Told
 from devteam.worlds.market.schema import Market
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from devteam.run.schema import Strict
+from devteam.core.schema import Strict
 from devteam.worlds.schema import Person, World, repeated
 
 Money = Annotated[float, Field(ge=0, le=1e9)]

@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from devteam.run.schema import Strict
+from devteam.core.schema import Strict
 
 Weekday = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 WEEK: tuple[Weekday, ...] = get_args(Weekday)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sized
 
+from devteam.core.events import Happened
 from devteam.report.page import Cell, Link, Part, percent
 from devteam.report.plots import by_day
-from devteam.run.events import Happened
 from devteam.worlds.context import Figures, Told
 from devteam.worlds.rehearsal.schema import Rehearsal
 

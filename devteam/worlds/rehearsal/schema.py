@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Discriminator, Field, Tag
 
-from devteam.run.schema import Strict, suggest
+from devteam.core.schema import Strict, suggest
 from devteam.team.schema import Key
 from devteam.worlds.rehearsal.calendar import WEEK, Span, Weekday
 from devteam.worlds.schema import GAME_MASTER, Hour, Person, World, repeated, unordered

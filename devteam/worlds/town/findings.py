@@ -3,8 +3,8 @@
 import re
 from math import comb
 
+from devteam.core.events import Happened
 from devteam.report.page import Cell, Part, percent
-from devteam.run.events import Happened
 from devteam.worlds.context import Figures, Told
 from devteam.worlds.town.schema import News, Town, place_of
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from devteam.run.schema import Strict, suggest
+from devteam.core.schema import Strict, suggest
 from devteam.worlds.schema import Hour, Person, World, repeated, unordered
 
 HOME = "home"

@@ -1,0 +1,1 @@
+"""What every other package uses: settings, errors, budgets, events and results."""

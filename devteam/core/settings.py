@@ -1,0 +1,216 @@
+"""Settings, strongest first: flags, the environment, devteam.toml, defaults."""
+
+import os
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypedDict
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, PrivateAttr
+
+from devteam.core.errors import UsageError
+from devteam.core.providers import PROVIDERS, provider_at, split_model
+from devteam.core.schema import Strict, pasting_advice, validate
+from devteam.core.text import read_text, well_formed
+from devteam.core.trust import Sensitive, refusal, require_trust, sensitive_values
+
+SETTINGS_FILE = "devteam.toml"
+_LONGEST_COMMAND = 120_000
+VARIABLES = {
+    "base_url": "OPENAI_BASE_URL",
+    "model": "DEVTEAM_MODEL",
+    "image": "DEVTEAM_IMAGE",
+    "base_image": "DEVTEAM_BASE_IMAGE",
+    "build_network": "DEVTEAM_BUILD_NETWORK",
+    "image_cache": "DEVTEAM_IMAGE_CACHE",
+}
+
+
+def checked_url(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("should be a URL such as http://localhost:11434/v1")
+    if parts.username or parts.password or not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query):
+        raise ValueError("must hold no password or query, as it is stored with the run; put the key in the environment")
+    address, mark, version = url.strip().partition("?")  # Azure's URLs name a version.
+    return address.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses") + mark + version
+
+
+def _checked_command(command: str) -> str:
+    if problem := unrunnable(command):
+        raise ValueError(f"the command {problem}")
+    return command
+
+
+def unrunnable(command: str) -> str | None:
+    """Why no system would start a shell with this command."""
+    if "\0" in command:
+        return "holds a NUL character"
+    if well_formed(command) != command:
+        return "is not valid UTF-8"
+    return f"is longer than {_LONGEST_COMMAND:,} bytes" if len(command.encode()) > _LONGEST_COMMAND else None
+
+
+BaseUrl = Annotated[str, AfterValidator(checked_url)]
+ShellCommand = Annotated[str, AfterValidator(_checked_command)]
+Profile = Literal["capable", "small"]
+
+
+class Price(Strict):
+    input: NonNegativeFloat = Field(description="US dollars per million prompt tokens.")
+    output: NonNegativeFloat = Field(description="US dollars per million completion tokens.")
+
+
+class ReviewSettings(Strict):
+    exclude: list[str] = Field([], description="Globs of the paths that a review leaves out.")
+    rules: dict[str, str] = Field({}, description="Rules for the reviewer, by a glob of the paths that they hold for.")
+
+
+class Settings(Strict):
+    model: str | None = Field(
+        None, description="`PROVIDER:NAME`, a name at the endpoint, `local` or `local:NAME_OR_PATH`."
+    )
+    base_url: BaseUrl | None = Field(
+        None, description="An OpenAI-compatible endpoint, or that of the model's provider."
+    )
+    profile: Profile | None = Field(
+        None, description="How to talk to the model. By default `small` for the embedded one, and else `capable`."
+    )
+    context_window: PositiveInt | None = Field(None, description="The model's window in tokens, if it is not known.")
+    request_seconds: PositiveFloat = Field(300, description="How long an endpoint may stay silent.")
+    retries: int = Field(8, ge=0, description="Further tries after a fault that can pass, such as HTTP 503.")
+    max_fallback_share: float = Field(0.5, ge=0, le=1, description="A world stops if more of its decisions fall back.")
+    prices: dict[str, Price] = Field({}, description="Prices by model name; they beat the built-in ones.")
+    budget_tokens: PositiveInt | None = Field(None, description="Stop before the run passes this many tokens.")
+    budget_cost: PositiveFloat | None = Field(None, description="Stop once the run has cost this many US dollars.")
+    budget_minutes: PositiveFloat | None = Field(None, description="Stop once the run has taken this long.")
+    sandbox: Literal["auto", "docker", "process"] = Field("auto", description="Where generated code runs.")
+    image: str | None = Field(None, description="A Docker image to use in place of the default one.")
+    base_image: str = Field("python:3.12-slim-bookworm", description="What the default image is built on.")
+    build_network: str | None = Field(None, description="Docker's network while it prepares an image.")
+    image_cache: Path | None = Field(None, description="A folder that keeps prepared images, for a CI job's cache.")
+    check_seconds: PositiveFloat = Field(10, description="Time for one command of an example; longer is a hang.")
+    suite_seconds: PositiveFloat = Field(300, description="Time for a test suite or a `--check` command.")
+    memory_mb: int = Field(1024, ge=64, description="The sandbox's memory. An existing project gets 2048.")
+    max_processes: int = Field(128, ge=16, description="In Docker, threads count too. An existing project gets 1024.")
+    test_command: ShellCommand | None = Field(
+        None, description="Runs the project's tests, in place of what is detected."
+    )
+    setup_command: ShellCommand | None = Field(None, description="Prepares the sandbox once, as root with a network.")
+    allow_untested: bool = Field(False, description="Go on although some of the project's tests did not run.")
+    strength_seconds: NonNegativeFloat = Field(60, description="Time for planting bugs. Zero plants none.")
+    strict: bool = Field(False, description="Fail if a requirement has no test, or the tests are too weak.")
+    min_strength: float = Field(0.8, ge=0, le=1, description="The share of planted bugs that `strict` demands caught.")
+    review: ReviewSettings = Field(ReviewSettings(), description="Paths to leave out of a review, and rules by path.")
+    allow_packages: list[str] = Field([], description="Packages that may be installed when a model asks for them.")
+    memory: bool = Field(True, description="Whether roles recall and learn.")
+    memory_store: Path | None = Field(None, description="A memory store to use in place of the one in `DEVTEAM_HOME`.")
+    memory_frozen: bool = Field(False, description="Roles recall, but the store stays as it is.")
+    seed: int | None = Field(None, ge=0, description="Makes sampling repeatable, on servers that take a seed.")
+    reply_cache: Path | None = Field(None, description="A folder of replies. A call that is in it is not made again.")
+    _role_key_refusal: str = PrivateAttr("")
+
+    def admit_role_key(self) -> None:
+        """Raises if an untrusted devteam.toml chose the server that a role's own key would go to."""
+        if self._role_key_refusal:
+            raise UsageError(self._role_key_refusal)
+
+    @property
+    def redirects_a_key(self) -> bool:
+        """Whether the model's prefix sends a key to `base_url` that would not go there without the prefix."""
+        provider = split_model(self.model)[0]
+        return bool(self.base_url and provider and provider is not PROVIDERS["openai"] and provider.key_variable)
+
+
+class Options(TypedDict, total=False):
+    """The settings that flags and keyword arguments can give."""
+
+    model: str | None
+    base_url: str | None
+    profile: str | None
+    sandbox: str | None
+    image: str | None
+    test_command: str | None
+    setup_command: str | None
+    allow_untested: bool | None
+    strict: bool | None
+    budget_tokens: int | None
+    budget_cost: float | None
+    budget_minutes: float | None
+    allow_packages: list[str] | None
+    memory: bool | None
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def resolve_settings(
+    options: Mapping[str, Any],
+    *,
+    defaults: Settings | None = None,
+    file_text: str | None = None,
+    place: Path = Path(SETTINGS_FILE),
+    advice: str = "",
+    used: Collection[str] | None = None,
+) -> Settings:
+    """`file_text` stands in for the file at `place`, and `advice` ends the command that would trust it.
+
+    A command that has `used` only some of the settings needs no trust for the others.
+    """
+    if file_text is None:
+        file_text = read_text(place) if os.path.exists(place) else ""
+    try:
+        from_file = tomllib.loads(file_text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{SETTINGS_FILE} is not valid TOML: {error}.{pasting_advice(file_text)}") from error
+    layers = [(SETTINGS_FILE, from_file)]
+    layers += [(variable, {key: os.environ[variable]}) for key, variable in VARIABLES.items() if os.getenv(variable)]
+    layers.append(("Options", given(options)))
+    merged = defaults.model_dump() if defaults else {}
+    url_source, url_is_for = "", split_model(merged.get("model"))[0]
+    for source, layer in layers:
+        validate(Settings, layer, source)
+        merged |= layer
+        if layer.get("base_url"):
+            url_source, url_is_for = source, split_model(merged.get("model"))[0]
+        elif (provider := split_model(layer.get("model"))[0]) and provider is not url_is_for:
+            # A weaker source's URL was meant for another model, and must not get this provider's key.
+            merged["base_url"] = None if url_source != VARIABLES["base_url"] else merged["base_url"]
+    if url_source == VARIABLES["base_url"] and split_model(merged.get("model"))[0] not in (None, PROVIDERS["openai"]):
+        merged["base_url"] = None
+    settings = Settings.model_validate(merged)
+    deciding = set(from_file if used is None else used).difference(*(layer for _, layer in layers[1:]))
+    if defaults:  # A stored run goes on with the values that it began with.
+        deciding = {key for key in deciding if getattr(settings, key) != getattr(defaults, key)}
+    _require_trusted_file(settings, place, sensitive_values(from_file, place.parent), deciding, advice)
+    return settings
+
+
+def _require_trusted_file(
+    settings: Settings, place: Path, values: list[Sensitive], deciding: set[str], advice: str
+) -> None:
+    def takes_effect(value: Sensitive) -> bool:
+        key = value.key.partition(".")[0]
+        return key in deciding and getattr(settings, key) is not None
+
+    def does_harm(value: Sensitive) -> bool:
+        if not (takes_effect(value) and value.needs_a_key):
+            return takes_effect(value)
+        return settings.redirects_a_key if value.key == "model" else _sends_a_key(settings)
+
+    advice += "\nOr give your own value by a flag or a variable, which beats the file."
+    require_trust(place, values, does_harm, advice)
+    settings._role_key_refusal = refusal(place, values, takes_effect, advice)
+
+
+def _sends_a_key(settings: Settings) -> bool:
+    named, at_url = split_model(settings.model)[0], provider_at(settings.base_url or "")
+    return bool((named and named.key_variable) or (named in (None, PROVIDERS["openai"]) and at_url.key_variable))
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("devteam", appauthor=False)

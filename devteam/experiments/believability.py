@@ -1,0 +1,67 @@
+"""Compares each arm's residents with the baseline's, by a judge that is not told which is which."""
+
+import hashlib
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from devteam.agent.agent import Agent, Agents
+from devteam.agent.prompt import Prompt
+from devteam.core.errors import UnusableReply
+from devteam.core.events import Happened, Listener
+from devteam.experiments.design import Design
+from devteam.experiments.results import Row
+from devteam.memory.stream import Memory
+from devteam.model.models import Models
+from devteam.storage.event_log import EventLog, read_events
+from devteam.storage.folder import FOLDER_NAME, RunFolder
+from devteam.workflow.record import secrets_of
+from devteam.worlds.town.schema import Town
+
+
+class Preference(BaseModel):
+    better: Literal["A", "B"]
+
+
+def believability(design: Design, rows: list[Row], root: Path, listener: Listener) -> dict[str, list[int]]:
+    """By arm, a score for each pair of answers: 1 if the arm's wins in both orders, -1 if the baseline's, else 0."""
+    baseline, *others = design.arms
+    if not isinstance(baseline.world, Town) or not others:
+        return {}
+    answers = {(row.arm, row.seed): _answers(root / row.run) for row in rows if not row.error}
+    log = EventLog(root / FOLDER_NAME / "judge.jsonl", listener, secrets_of(baseline.team))
+    with ExitStack() as resources:
+        models, memory = Models(baseline.settings, log, resources), Memory(None, "", baseline.team.memory, log)
+        role = baseline.world.role.model_copy(update={"temperature": 0, "prompt": ""})
+        judge = Agent("judge", role, Agents(baseline.team, models, memory, log))
+        return {
+            arm.name: [
+                _compare(judge, own[asked], theirs)
+                for (name, seed), own in answers.items()
+                if name == arm.name
+                for asked, theirs in answers.get((baseline.name, seed), {}).items()
+                if asked in own
+            ]
+            for arm in others
+        }
+
+
+def _answers(run: Path) -> dict[tuple[str, str], Happened]:
+    events = read_events(RunFolder(run).events)[0]
+    return {(e.who, e.facts["question"]): e for e in events if isinstance(e, Happened) and e.what == "answered"}
+
+
+def _compare(judge: Agent, own: Happened, theirs: Happened) -> int:
+    choices = []
+    for first, second in ((own, theirs), (theirs, own)):
+        instruction = judge.render("judge", name=own.who, first=first.text, second=second.text, **own.facts)
+        key = hashlib.sha256(instruction.encode()).hexdigest()[:16]
+        try:
+            choices.append(
+                judge.ask_for(Preference, Prompt(key, "judge", judge.render("judge_context"), instruction)).better
+            )
+        except UnusableReply:
+            return 0
+    return 1 if choices == ["A", "B"] else -1 if choices == ["B", "A"] else 0

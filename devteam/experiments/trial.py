@@ -1,0 +1,110 @@
+"""One trial: run it, or go on with it, then score it on checks that it never saw."""
+
+from contextlib import closing
+from pathlib import Path
+
+from devteam import api
+from devteam.core.errors import BudgetReached, Unavailable, public_errors
+from devteam.core.events import Called, Finished, Listener
+from devteam.core.result import Result
+from devteam.core.settings import cache_folder
+from devteam.core.text import shorten
+from devteam.experiments.design import Trial
+from devteam.experiments.results import Row
+from devteam.experiments.scoring import score
+from devteam.experiments.sources import check_out
+from devteam.memory.store import Store, copy_store
+from devteam.storage.event_log import last_event, read_events
+from devteam.storage.folder import RunFolder
+from devteam.workflow.state import Job
+
+_MOST_NAMED_CHECKS = 50
+
+
+def memory_of(trial: Trial) -> str:
+    """Each trial learns into a copy of its own, so running one again cannot see what came after it."""
+    return f"memory/{trial.identity}.sqlite"
+
+
+def run_trial(trial: Trial, previous: Trial | None, root: Path, listener: Listener | None = None) -> Row:
+    arm, task = trial.arm, trial.task
+    folder = RunFolder(root / trial.folder / (".git/devteam" if task.command == "review" else ""))
+    result = _run(trial, previous, root, folder, listener)
+    calls = [event for event in read_events(folder.events)[0] if isinstance(event, Called)]
+    row = Row(
+        id=trial.identity,
+        task=task.name,
+        team=arm.subject,
+        seed=trial.seed,
+        arm=arm.name,
+        changes=arm.changes,
+        endpoint=arm.endpoint,
+        buggy=task.buggy,
+        findings=len(result.findings) if task.command == "review" else None,
+        cached_calls=sum(call.from_cache for call in calls),
+        tokens=result.prompt_tokens + result.completion_tokens,
+        cached_prompt_tokens=sum(call.cached_tokens for call in calls),
+        seconds=round(result.seconds + sum(call.duration for call in calls if call.from_cache), 2),
+        run=trial.folder,
+        memory=memory_of(trial) if arm.learns else None,
+        **result.model_dump(include={"verdict", "reason", "model", "figures", "calls", "prompt_tokens", "cost"}),
+    )
+    if not _is_over(trial, result):
+        row.error = result.reason
+    elif not arm.world:
+        try:
+            scored = score(trial, folder, result)
+        except Unavailable as error:
+            row.error = str(error)
+        else:
+            row.hidden, row.solved, row.scored_by = scored.tally, not scored.failed, task.checks_digest
+            row.failed_checks = [" ".join(shorten(name, 200).split()) for name in scored.failed[:_MOST_NAMED_CHECKS]]
+            row.cause = None if row.solved else _cause(row, result)
+    return row
+
+
+def _run(trial: Trial, previous: Trial | None, root: Path, folder: RunFolder, listener: Listener | None) -> Result:
+    arm, task, store = trial.arm, trial.task, root / memory_of(trial)
+    options = arm.settings.model_dump(exclude_defaults=True)
+    options.update(seed=trial.seed, memory=arm.settings.memory, memory_store=store.resolve())
+    if trial.cache:
+        options.setdefault("reply_cache", cache_folder() / "replies")
+    if folder.has("run"):
+        ending = last_event(folder.events)
+        if isinstance(ending, Finished) and not arm.world and _is_over(trial, ending.result):
+            return ending.result
+        return api.resume(folder.directory, on_event=listener, **options)
+    with public_errors():
+        if previous and (root / memory_of(previous)).exists():
+            copy_store(root / memory_of(previous), store)
+        if arm.frozen_memory:
+            with closing(Store(store)) as frozen, frozen.transaction():
+                for record in arm.frozen_memory:
+                    frozen.add(record)
+        if not task.project:
+            job = arm.world or Job(spec=task.spec)
+            return api.start_new(
+                "simulate" if arm.world else "build", job, arm.team, "", folder.directory, options, listener
+            )
+        base = check_out(task, root / trial.folder)
+    if task.command == "review":
+        return api.review(root / trial.folder, base=base, team=arm.team, on_event=listener, **options)
+    return api.change(folder.directory, f"{task.spec.strip()}\n", team=arm.team, on_event=listener, **options)
+
+
+def _is_over(trial: Trial, result: Result) -> bool:
+    """A team that reaches its budget is scored on what it has. A world has nothing to score."""
+    return result.verdict != "stopped" or (result.exit_code == BudgetReached.exit_code and not trial.arm.world)
+
+
+def _cause(row: Row, result: Result) -> str:
+    if result.verdict == "stopped":
+        return "ran out of budget"
+    if row.buggy is not None:
+        missed = "suspected a bug, and proved none" if result.findings else "missed the bug"
+        return missed if row.buggy else "blocked a correct change"
+    if result.verdict == "passed":
+        return "its own checks missed the fault"
+    if any(not check.passed for check in result.checks):
+        return "repairs did not make its own checks hold"
+    return "replies stayed unusable" if result.fallbacks else "no code, or no evidence for it"

@@ -1,1 +1,0 @@
-"""What every run has: settings, a folder, an event log, a budget and a result."""

@@ -1,0 +1,1 @@
+"""What makes a new app a repository: its README, its packaging and its `.gitignore`."""

@@ -1,0 +1,104 @@
+"""The functions that a small command is made of, each with its own sentences of the spec and its own examples."""
+
+import re
+from dataclasses import dataclass
+
+from devteam.small_model.parts.outline import Call, Outline
+
+VALIDATOR = "is_well_formed"
+_NUMBERS = {"int": int, "float": float}
+_ABOUT_EXITING = re.compile(r"\bexits?\b", re.IGNORECASE)
+_AND_EXITS = re.compile(r",? and exits? with (?:the )?(?:exit )?(?:code|status) \d+")
+_PRINTING = re.compile(r"\b([Pp])rint(s|ed)?\b(?!-)")
+_ABOUT_INPUT = re.compile(r"\b(arguments?|input|(is|are) (an?|each|one|whole)|[A-Z]{2,} (is|are|may|must|has))\b")
+_USAGE = re.compile(r"`python3? [^`]*`")
+
+
+@dataclass(frozen=True)
+class Example:
+    call: str
+    result: str | None  # As Python writes it. None is a ValueError.
+
+
+@dataclass(frozen=True)
+class Function:
+    """`kind` names its docstring in the shared prompts."""
+
+    kind: str
+    name: str
+    parameters: dict[str, str]
+    returns: str
+    rules: list[str]
+    examples: list[Example]
+    condition: str = ""  # What makes an input bad.
+
+    @property
+    def header(self) -> str:
+        parameters = ", ".join(f"{name}: {kind}" for name, kind in self.parameters.items())
+        return f"def {self.name}({parameters}) -> {self.returns}:"
+
+
+def possible_types(outline: Outline) -> dict[str, list[str]]:
+    """By parameter. An argument can be a number only if the spec says what to do with one that is none."""
+    types = {"text": ["str"]} if outline.reads_stdin else {}
+    if outline.names is None:
+        return types | {"arguments": ["list[str]"]}
+    for at, name in enumerate(outline.names):
+        words = [word for call in outline.answered for word in call.arguments[at : at + 1]]
+        patterns = {"int": r"-?(0|[1-9]\d*)", "float": r"-?\d+(\.\d+)?"} if outline.refusal else {}
+        types[name] = [kind for kind, form in patterns.items() if all(re.fullmatch(form, word) for word in words)]
+        types[name].append("str")
+    return types
+
+
+def rules_of(outline: Outline, subject: str) -> list[str]:
+    """The spec's paragraphs, as they would be said of a function."""
+    rules = []
+    for sentences in outline.paragraphs:
+        shortened = (_AND_EXITS.sub("", sentence) for sentence in sentences)
+        text = " ".join(sentence for sentence in shortened if "`" in sentence or not _ABOUT_EXITING.search(sentence))
+        text = _PRINTING.sub(lambda word: ("Return" if word[1] == "P" else "return") + (word[2] or ""), text)
+        rules.append(_USAGE.sub(subject, text))
+    return list(filter(None, rules))
+
+
+def answer(outline: Outline, name: str, parameters: dict[str, str], *, refuses: bool) -> Function:
+    """The function that works out the output. If it `refuses` bad input itself, there is no validator."""
+    examples = [
+        Example(f"{name}({values})", None if outline.refuses(call) else _output(outline, call))
+        for call in (outline.calls if refuses else outline.answered)
+        if (values := _values(outline, parameters, call)) is not None
+    ]
+    returns = "list[str]" if outline.has_lines else "str"
+    condition = outline.refusal.condition if outline.refusal and refuses else ""
+    return Function("answer", name, parameters, returns, rules_of(outline, f"`{name}`"), examples, condition)
+
+
+def validator(outline: Outline, parameters: dict[str, str]) -> Function | None:
+    if not outline.refusal:
+        return None
+    examples = [
+        Example(f"{VALIDATOR}({values})", repr(not outline.refuses(call)))
+        for call in outline.calls
+        if (values := _values(outline, parameters, call)) is not None
+    ]
+    # Shown how the answer is worked out, a model works it out here too.
+    sentences = (_USAGE.sub("The program", text) for paragraph in outline.paragraphs for text in paragraph)
+    rules = [text for text in sentences if _ABOUT_INPUT.search(text) and not _PRINTING.search(text)]
+    return Function("validator", VALIDATOR, parameters, "bool", rules, examples, outline.refusal.condition)
+
+
+def _output(outline: Outline, call: Call) -> str:
+    return repr(call.output.splitlines() if outline.has_lines else call.output)
+
+
+def _values(outline: Outline, parameters: dict[str, str], call: Call) -> str | None:
+    """None if the wiring refuses the call before any function sees it."""
+    given: list[object] = [call.stdin or ""] if outline.reads_stdin else []
+    if outline.names is None:
+        return ", ".join(map(repr, [*given, call.arguments]))
+    try:
+        given += [_NUMBERS.get(parameters[name], str)(w) for name, w in zip(outline.names, call.arguments, strict=True)]
+    except ValueError:
+        return None
+    return ", ".join(map(repr, given))

@@ -1,0 +1,100 @@
+"""Splits a terminal transcript into commands and their output, whatever its prompt."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from devteam.spec.examples.markdown import Line
+from devteam.spec.shell_syntax import STANDARD_PROGRAMS, is_unfinished
+
+_ENVIRONMENT = r"(?:\([\w.-]++\) ?)?"
+_PLACE = r"(?:\[[^\]]{1,80}\]|[\w.-]++@[\w.-]++(?:[: ][^$#%]{0,100})?|[~/][\w./~-]*+ ?|(?:ba|z)?sh-[\d.]++)"
+_PROMPTS = [
+    re.compile(rf"{_ENVIRONMENT}{prompt}")
+    for prompt in (
+        rf"{_PLACE}?\$(?:\s++|$|(?=python|node |\./))",
+        r"PS(?: [^>]{0,200})?>\s*+|[A-Z]:\\[^>]{0,200}>\s*+",
+        r"(?:[\w./~-]++ )?[\u276f\u03bb](?:\s++|$)|\u279c +\S++ (?:git:\(\S*\) (?:\u2717 )?)?",
+        r"(?:root@[^#]{1,100}|\[root@[^\]]{1,80}\])#(?:\s++|$)",
+        rf"(?:{_PLACE} ?)?%(?:\s++|$)",
+    )
+]
+_ANGLE = re.compile(rf"{_ENVIRONMENT}>(?:\s++|$)")
+_AMOUNT = re.compile(r"[-+]?[\d.,]++(\s|$)")
+
+
+@dataclass
+class Entry:
+    """`remarks` are `#` lines at the end of its output that could be either comments or output."""
+
+    number: int
+    command: str
+    output: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def prompt_in(lines: Sequence[str], runs_app: Callable[[str], bool]) -> re.Pattern[str] | None:
+    """That of the first command. `>` also starts quotes and output, so it counts only before a known program."""
+    for line in lines:
+        for prompt in _PROMPTS:
+            if (found := prompt.match(line)) and line[found.end() :].strip() and not _AMOUNT.match(line, found.end()):
+                return prompt
+    return _ANGLE if any(_command_after(_ANGLE, line, runs_app) for line in lines) else None
+
+
+def entries_in(lines: Sequence[Line], runs_app: Callable[[str], bool]) -> list[Entry]:
+    indent = min((len(text) - len(text.lstrip(" ")) for _, text in lines if text.strip()), default=0)
+    lines = [(number, text[indent:]) for number, text in lines]
+    if not (prompt := prompt_in([text for _, text in lines], runs_app)):
+        return []
+    entries, is_marked = list[Entry](), False
+    for number, text in lines:
+        last = entries[-1] if entries else None
+        if last and not last.output and is_unfinished(last.command) and not _starts_anew(last, prompt, text):
+            is_marked = "\n" not in last.command or is_marked
+            is_marked = is_marked and bool(re.match(r"(?:heredoc|dquote|quote)?>(?: |$)", text))
+            last.command += "\n" + (text.partition(">")[2].removeprefix(" ") if is_marked else text)
+        elif (command := _command_after(prompt, text, runs_app)) is not None:
+            entries.append(Entry(number, command))
+        elif last and not last.output and text.startswith("> ") and _continues(last, text[2:], runs_app):
+            last.command += f"\n{text[2:]}"
+        elif last:
+            last.output.append(text)
+    prints_hashes = bool(entries) and any(line.startswith("#") for line in entries[-1].output)
+    for entry in entries[:-1]:
+        _take_comments(entry, runs_app(entry.command), prints_hashes)
+    return [entry for entry in entries if entry.command and not entry.command.startswith("#")]
+
+
+def _command_after(prompt: re.Pattern[str], line: str, runs_app: Callable[[str], bool]) -> str | None:
+    if not (found := prompt.match(line)) or _AMOUNT.match(line, found.end()):
+        return None
+    command = line[found.end() :].strip()
+    is_known = not command or runs_app(command) or command.split()[0] in STANDARD_PROGRAMS
+    return command if prompt is not _ANGLE or is_known else None
+
+
+def _starts_anew(last: Entry, prompt: re.Pattern[str], line: str) -> bool:
+    """A stray quote must not swallow the examples after it."""
+    return prompt is not _ANGLE and "<<" not in last.command and bool(prompt.match(line))
+
+
+def _continues(last: Entry, text: str, runs_app: Callable[[str], bool]) -> bool:
+    """A second whole command, where `> ` would otherwise start the output."""
+    first_word = text.strip().partition(" ")[0]
+    is_set_up = not runs_app(last.command) and not last.command.startswith(("cat ", "head ", "tail ", "grep "))
+    return runs_app(text) or (is_set_up and first_word in STANDARD_PROGRAMS)
+
+
+def _take_comments(entry: Entry, runs_app: bool, prints_hashes: bool) -> None:
+    lines = "\n".join(entry.output).rstrip().split("\n")
+    start = len(lines)
+    while start and re.match(r"#(?: |$)", lines[start - 1]):
+        start -= 1
+    if start == len(lines):
+        return
+    is_apart = bool(start) and not lines[start - 1].strip()
+    if is_apart or not (runs_app or entry.command.startswith("cat ")):
+        entry.output = lines[:start]
+    elif not (prints_hashes or any(line.startswith("#") for line in lines[:start])):
+        entry.output, entry.remarks = lines[:start], lines[start:]

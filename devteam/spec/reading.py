@@ -1,0 +1,56 @@
+"""Reads a spec from a file, standard input or a sentence."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from devteam.core.errors import UsageError
+from devteam.core.schema import suggest
+from devteam.core.text import document_text, read_text
+
+MAX_SPEC_BYTES = 100_000
+
+
+def read_spec(spec: str | Path, *, is_request: bool = False) -> str:
+    try:
+        if spec == "-":
+            text = document_text(sys.stdin.buffer.read(MAX_SPEC_BYTES + 1), "The spec", MAX_SPEC_BYTES)
+        elif isinstance(spec, Path) or _names_a_file(spec, is_request):
+            text = read_text(_existing(Path(os.path.expanduser(spec))), MAX_SPEC_BYTES)
+        else:
+            text = document_text(spec.encode(errors="surrogateescape"), "The spec", MAX_SPEC_BYTES)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot read the spec {str(spec)[:200]!r}: {getattr(error, 'strerror', error)}.") from error
+    if not text.strip():
+        raise UsageError("The spec is empty. Say what the app should do.")
+    return text.strip() + "\n"
+
+
+def title_of(spec: str) -> str:
+    first_line = spec.strip().partition("\n")[0].lstrip("# ").strip()
+    if len(first_line) > 60:
+        first_line = first_line.partition(". ")[0]
+    return first_line if len(first_line) <= 60 else first_line[:60].rpartition(" ")[0] + "…"
+
+
+def _names_a_file(spec: str, is_request: bool) -> bool:
+    if "\n" in spec or len(spec.encode(errors="replace")) > 255 or not spec.strip() or "\0" in spec:
+        return False
+    words = spec.split()
+    has_document_suffix = spec.lower().endswith((".md", ".markdown", ".txt", ".rst"))
+    starts_as_path = bool(re.match(r"[.~]*[/\\]|[A-Za-z]:\\", spec)) or ("/" in words[0] and has_document_suffix)
+    # "Fix the README.md" is a request, but no spec is that short.
+    is_short_name = has_document_suffix and len(words) <= 4 and not is_request
+    return os.path.exists(spec) or len(words) == 1 or starts_as_path or is_short_name
+
+
+def _existing(path: Path) -> Path:
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder. Name the file in it.")
+    if not path.exists():
+        neighbours = [file.name for file in path.parent.glob("*") if file.is_file()]
+        hint = suggest(path.name, neighbours) if neighbours else ""
+        hint = hint if hint.startswith("Did") else "Give an existing file, or a whole sentence in quotes."
+        raise UsageError(f"There is no file {path}. {hint}")
+    return path

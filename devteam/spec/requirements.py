@@ -1,0 +1,72 @@
+"""Requirements: read from the design, held against the spec, and traced to the tests that name them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from devteam.core.fences import prose_lines, prose_of
+from devteam.core.result import Requirement
+from devteam.core.text import is_quoted
+from devteam.workspace.source import decorated_functions
+
+_HEADING = re.compile(r"[-*#\s]*+(R\d{1,3})\b[*\s]*+[:.)][*\s]*+(\S.*)")
+_ID = re.compile(r"(?<![A-Za-z\d])R\d{1,3}(?![A-Za-z\d])")
+_RANGE = re.compile(r"\bR(\d{1,3}) ?(?:[-\u2013]|\.\.|to) ?R(\d{1,3})\b")
+_TRACE = re.compile(r"^\W{0,4}(R\d{1,3}(?:(?:, *|[-\u2013])R\d{1,3})*+)\W{0,2}:(.+)", re.MULTILINE)
+_TITLE = re.compile(r"""\b(?:it|test)\(\s*(['"`])(.+?)\1""")
+_LIST_ITEM = re.compile(r"\n(?=\s*(?:[-*+|]|\d+[.)]) )|\n\s*\n")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`*])")
+_FEWEST_WORDS, _QUOTED_SHARE = 3, 0.6
+
+
+def requirements_in(design: str, spec: str) -> list[Requirement]:
+    """Each is a line `R1: ...`, with the spec's words on `>` lines below it. Words that the spec lacks are dropped."""
+    found: dict[str, Requirement] = {}
+    current = None
+    for line in prose_lines(design).values():
+        if heading := _HEADING.fullmatch(line.rstrip()):
+            current = found.setdefault(heading[1], Requirement(id=heading[1], text=heading[2]))
+        elif current and line.lstrip().startswith(">"):
+            parts = [part.strip() for part in re.split(r"\.\.\.|…", line.lstrip(" \t>"))]
+            current.quote = "\n".join(filter(None, [current.quote, *(part for part in parts if is_quoted(part, spec))]))
+        elif line.strip():
+            current = None
+    return list(found.values())
+
+
+def unquoted_sentences(spec: str, requirements: Sequence[Requirement]) -> list[str]:
+    """A sentence of which only a small part is quoted may hold a second rule, so it is among them."""
+    pieces = {piece for entry in requirements for line in entry.quote.split("\n") for piece in _sentences(line)}
+    prose = re.sub(r"(?m)^#.*", "", prose_of(spec))
+    return [
+        sentence
+        for sentence in _sentences(prose)
+        if len(sentence.split()) >= _FEWEST_WORDS
+        and sum(len(piece) for piece in pieces if is_quoted(piece, sentence)) < _QUOTED_SHARE * len(sentence)
+    ]
+
+
+def ids_in(text: str) -> list[str]:
+    spelled_out = _RANGE.sub(lambda found: " ".join(f"R{n}" for n in range(int(found[1]), int(found[2]) + 1)), text)
+    return list(dict.fromkeys(_ID.findall(spelled_out)))
+
+
+def traces_in(reply: str, test_files: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Pairs of a requirement and a test's name. A test may name it, or the reply may, as in `R1: test_a, test_b`."""
+    for path, text in test_files.items():
+        tests = decorated_functions(text) if path.endswith(".py") else {m[2]: m[2] for m in _TITLE.finditer(text)}
+        for name, code in tests.items():
+            named = ids_in(name.upper() if path.endswith(".py") else name) + ids_in(_remarks(code))
+            yield from ((requirement, name) for requirement in named)
+    for requirements, names in _TRACE.findall(prose_of(reply)):
+        for name in re.findall(r"\btest\w+", names) + re.findall(r'"([^"]{3,})"', names):
+            yield from ((requirement, name) for requirement in ids_in(requirements))
+
+
+def _remarks(code: str) -> str:
+    """Its docstring and comments. An id in the code itself could be any data, such as a spreadsheet's cell."""
+    return " ".join(re.findall(r'(?s:(?<=:\n)\s*""".*?""")|# .*', code))
+
+
+def _sentences(text: str) -> list[str]:
+    items = (" ".join(item.split()).lstrip("-*+| ") for item in _LIST_ITEM.split(text))
+    return [sentence for item in items for sentence in _SENTENCE_END.split(item) if sentence]

@@ -1,0 +1,40 @@
+"""What a step's `when` and a loop's `until` mean."""
+
+from collections.abc import Sequence
+
+from devteam.team.schema import Call, Condition, RunCommand, Step, enabled_in, phases_in
+from devteam.workflow.context import ChainContext
+from devteam.workflow.prompt_context import stubs
+from devteam.workflow.state import State
+
+
+def holds(condition: Condition, context: ChainContext, scope: Sequence[Step]) -> bool:
+    """`scope` holds the steps whose reviewers, debaters and commands count."""
+    state = context.state
+    match condition:
+        case "green":
+            return bool(state.repair.holds) and _is_review_clean(state, scope)
+        case "checks_hold" | "checks_fail":
+            return state.repair.holds is (condition == "checks_hold")
+        case "review_clean":
+            return _is_review_clean(state, scope)
+        case "findings":
+            return bool(state.review.findings)
+        case "gaps" | "no_gaps":
+            return bool(state.gaps) is (condition == "gaps")
+        case "stubs" | "no_stubs":
+            return bool(stubs(context)) is (condition == "stubs")
+        case "agreed":
+            last = {turn.voice: turn.agrees for turn in state.debate}
+            debaters = [p for p in phases_in(scope) if (loop := context.team.debate_of(p)) and loop.loop.asks(p)]
+            return all(last.get(phase.voice) for phase in debaters)
+        case "run_failed":
+            return any(run.failure and run.is_current for run in state.runs.values())
+        case "runs_pass":
+            runs = [state.runs.get(step.identity) for step in enabled_in(scope) if isinstance(step, RunCommand | Call)]
+            return all(run and run.is_current and not run.failure for run in runs)
+
+
+def _is_review_clean(state: State, scope: Sequence[Step]) -> bool:
+    reviews = [phase.voice for phase in phases_in(scope) if phase.produces == "findings"]
+    return all(state.review.reviewed.get(voice) == state.head for voice in reviews) and not state.review.findings

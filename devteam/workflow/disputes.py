@@ -1,0 +1,144 @@
+"""A failing test of the tester's goes to a judge, who sees the spec, the design and the test, but never the code."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import replace
+from itertools import takewhile
+from typing import Annotated, Literal
+
+from pydantic import BaseModel
+
+from devteam.agent.agent import Agent
+from devteam.agent.answers import at_most
+from devteam.agent.prompt import Prompt, cut_to_fit
+from devteam.checks.outcomes import VOLATILE, CheckOutcome
+from devteam.checks.runners.startup import NO_SERVER
+from devteam.core.errors import UnusableReply
+from devteam.core.events import Disputed
+from devteam.core.result import Dispute
+from devteam.core.text import is_quoted, shorten
+from devteam.spec.sessions import Command, command_of, transcript
+from devteam.workflow.context import ChainContext
+
+_FEWEST_QUOTED_WORDS = 3
+_ATTEMPTS = 2
+
+
+class Ruling(BaseModel):
+    quote: str
+    reason: str
+    verdict: Literal["right", "wrong"]
+
+
+class Prediction(BaseModel):
+    # In the order of writing. A model that quotes first follows its quote, even where that does not apply.
+    reason: str
+    output: Annotated[str, at_most(600)]
+    exit_code: int
+    quote: str
+
+    def as_result_of(self, line: str) -> Command:
+        command = command_of(line, self.output.strip("\n"))
+        command.exit_code = command.exit_code or self.exit_code
+        return command
+
+
+def weigh(context: ChainContext, failing: list[CheckOutcome]) -> None:
+    """Sets aside each test to which the judge objects with words of the spec or the design."""
+    if not context.team.judge:
+        return
+    evidence = context.state.evidence
+    for check in failing:
+        is_testers = check.kind == "test" and check.path in evidence.own_paths
+        has_run = all(command.outcome for command in check.commands) and not check.details.startswith(NO_SERVER)
+        if not (is_testers and has_run) or check.crashed or check.id in evidence.tests.disputed:
+            continue
+        objection = None
+        with suppress(UnusableReply):
+            objection = (check.has_raised and _disallowed_input(context, check)) or _objection(context, check)
+        if objection and _is_backed(context, objection.quote):
+            shown = check.rendered()
+            test = shorten(shown.expected or shown.source, 1_000)
+            evidence.tests.disputed[check.id] = Dispute(
+                id=check.id, test=test, quote=objection.quote, reason=objection.reason
+            )
+            evidence.tests.excused[check.id] = _what_happened(check)
+            context.log.emit(Disputed(dispute=evidence.tests.disputed[check.id]))
+
+
+def reinstate(context: ChainContext) -> None:
+    """A test counts again once it passes, or fails in another way than the judge agreed with."""
+    evidence = context.state.evidence
+    for check in context.evaluate().checks if evidence.tests.disputed else ():
+        if check.id in evidence.tests.disputed and (
+            check.passed or evidence.tests.excused.get(check.id, _what_happened(check)) != _what_happened(check)
+        ):
+            del evidence.tests.disputed[check.id]
+            context.log.notice(
+                f"The disputed test `{shorten(check.title, 200)}` counts again, as its result has changed."
+            )
+
+
+def predict(context: ChainContext, earlier: list[Command], command: Command) -> Prediction:
+    """What the judge expects of `command`, after the `earlier` ones."""
+    judge = _judge(context)
+    instruction = judge.render("predict", commands=f"{transcript(earlier)}\n{command.typed}".lstrip("\n"))
+    prompt = replace(_question(context, instruction), grammar=judge.render("grammar_predict") or None)
+    return judge.ask_for(Prediction, prompt, _ATTEMPTS)
+
+
+def _objection(context: ChainContext, check: CheckOutcome) -> Ruling | Prediction | None:
+    """The judge can be wrong too, so its own answer must be what the app does."""
+    setup = [command.expected for command in check.commands[:-1]]
+    if not check.commands or any(command.outcome for command in setup):
+        ruling = _ruling(context, "dispute", check=check.rendered())
+        is_agreed = ruling and _ruling(context, "dispute_result", check=check.rendered(), reason=ruling.reason)
+        return ruling if is_agreed else None
+    # Shown the tester's answer, a model tends to agree with it. So it works out its own, and code compares them.
+    tested, actual = check.commands[-1].expected, check.commands[-1].actual
+    prediction = predict(context, [*check.earlier, *setup], tested)
+    predicted = prediction.as_result_of(tested.line).words
+    return prediction if actual and predicted == actual.words != tested.words and not check.has_raised else None
+
+
+def _disallowed_input(context: ChainContext, check: CheckOutcome) -> Ruling | None:
+    project = context.project
+    if context.changing and check.id in project.evaluator.evaluate(context.state.evidence, project.base_files).passing:
+        return None  # The project took this input before, whatever the request says.
+    return _ruling(context, "dispute_input", check=check.rendered())
+
+
+def _ruling(context: ChainContext, question: str, **values: object) -> Ruling | None:
+    """None unless it is against the test."""
+    judge = _judge(context)
+    ruling = judge.ask_for(Ruling, _question(context, judge.render(question, **values)), _ATTEMPTS)
+    return ruling if ruling.verdict == "wrong" and _is_backed(context, ruling.quote) else None
+
+
+def _is_backed(context: ChainContext, quote: str) -> bool:
+    sources = [context.state.evidence.spec, *([] if _judge(context).role.is_small else [_design(context)])]
+    return len(quote.split()) >= _FEWEST_QUOTED_WORDS and any(is_quoted(quote, source) for source in sources)
+
+
+def _what_happened(check: CheckOutcome) -> str:
+    """Without a traceback's lines, which change with any edit."""
+    errors = [line for line in check.details.split("\n") if line.startswith("E ")][:1]
+    return repr([check.error, *(VOLATILE.sub("", line) for line in errors), *(c.actual for c in check.commands)])
+
+
+def _design(context: ChainContext) -> str:
+    """The texts that were written before any test or code."""
+    first = takewhile(lambda phase: phase.produces == "text", context.team.phases)
+    return "\n\n".join(context.state.notes.get(phase.phase, "") for phase in first).strip()
+
+
+def _judge(context: ChainContext) -> Agent:
+    return context.agents[context.team.judge or ""]
+
+
+def _question(context: ChainContext, instruction: str) -> Prompt:
+    # The key is the question's and not the step's: asking until the answer suits would wear any test down.
+    key = hashlib.sha256(f"{context.state.evidence.spec}{instruction}".encode()).hexdigest()[:12]
+    notes = {"notes": cut_to_fit(_design(context))}
+    introduction = context.introduction(_judge(context))
+    return Prompt(f"dispute-{key}", "dispute", introduction, instruction, sections=notes, with_persona=False)

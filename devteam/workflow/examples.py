@@ -1,0 +1,70 @@
+"""Takes the user's examples into the evidence, and says what was understood."""
+
+from collections.abc import Collection
+
+from devteam.checks.evidence import Evidence
+from devteam.core.result import NotTaken, Result, Understood
+from devteam.spec.app_kind import fitted_app, shown_app
+from devteam.spec.examples.reader import SETS_UP, read_examples
+from devteam.spec.sessions import transcript
+from devteam.storage.event_log import EventLog
+from devteam.team.profiles import leading_role
+from devteam.team.schema import App, Team
+
+_NAMED = 5
+
+
+def new_app(team: Team, spec: str) -> App:
+    return fitted_app(team.app, spec, as_package=not leading_role(team).is_small)
+
+
+def is_left_to_designer(team: Team, spec: str) -> bool:
+    """Only a designer that lists requirements is asked."""
+    is_asked = any(phase.requirements for phase in team.phases)
+    return is_asked and team.app.model_copy(update={"packages": []}) == App() and not shown_app(team.app, spec)
+
+
+def take_examples(evidence: Evidence, project: Collection[str] | None) -> None:
+    reading = read_examples(evidence.spec, evidence.app, project)
+    evidence.user.examples, evidence.user.not_taken = reading.sessions, reading.not_taken
+
+
+def announce_examples(evidence: Evidence, log: EventLog) -> None:
+    count = sum(map(len, evidence.user.examples))
+    log.notice(
+        f"Took {count} example{'' if count == 1 else 's'} from the {'request' if evidence.project.base else 'spec'}."
+    )
+    for entry in evidence.user.not_taken:
+        log.notice(
+            f"Not an example, as {entry.reason}: line {entry.line}, {entry.text}", warning=entry.reason != SETS_UP
+        )
+
+
+def remark_on(not_taken: list[NotTaken]) -> str:
+    named = [f"line {entry.line} (`{entry.text}`)" for entry in not_taken[:_NAMED]]
+    named += [f"line {entry.line}" for entry in not_taken[_NAMED:]]
+    return f"Not taken as examples: {', '.join(named)}." if named else ""
+
+
+def understand(team: Team, spec: str) -> Result:
+    evidence = Evidence(app=(app := new_app(team, spec)), spec=spec)
+    take_examples(evidence, None)
+    examples = [transcript(example) for example in evidence.examples_by_id().values()]
+    understood = Understood(
+        kind=app.kind or "terminal",
+        language=app.language,
+        entry=None if app.kind == "library" else app.entry,
+        module=app.module if app.kind == "library" else None,
+        command=app.command,
+        is_open=is_left_to_designer(team, spec),
+        examples=examples,
+    )
+    reason = f"This was a dry run, and no model was called. {remark_on(evidence.user.not_taken)}".strip()
+    return Result(
+        verdict="completed",
+        reason=reason,
+        exit_code=0,
+        command="build",
+        understood=understood,
+        not_taken=evidence.user.not_taken,
+    )

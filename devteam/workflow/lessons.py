@@ -1,0 +1,161 @@
+"""What a run leaves in memory: lessons from its mistakes, notes on its project, and credit for what it recalled."""
+
+import re
+from contextlib import suppress
+from difflib import SequenceMatcher
+
+from pydantic import BaseModel
+
+from devteam.agent.agent import Agent
+from devteam.agent.dialogue import is_repeat
+from devteam.agent.prompt import Prompt, Section, cut_to_fit
+from devteam.agent.prompt_builder import failure_text
+from devteam.agent.recalling import notes_in
+from devteam.agent.reflection import reflect_if_due
+from devteam.core.errors import BudgetReached, Unavailable, UnusableReply
+from devteam.core.events import Called, Recalled
+from devteam.core.fences import fence
+from devteam.core.text import shorten
+from devteam.memory.store import GENERAL, Record
+from devteam.spec.reading import title_of
+from devteam.workflow.context import ChainContext
+from devteam.workflow.state import FixedCheck, Mistake
+from devteam.workspace.repository import PLAIN_DIFF
+from devteam.workspace.source import app_sources, defined_names
+
+_MOST_LESSONS, _MOST_NOTES, _LONGEST_LESSON, _COPIED_CHARACTERS = 2, 3, 300, 40
+_SOURCES = {
+    "dispute": "a disputed test",
+    "survivors": "planted bugs that its first tests missed",
+    "finding": "a finding that was dismissed",
+    "rules": "rules that its first design missed",
+}
+_ERROR_TEXT = re.compile(r"Traceback|File \".*\", line \d|^\w*(Error|Exception):|```")
+
+
+class Lesson(BaseModel):
+    lesson: str
+
+
+def learn(context: ChainContext, passed: bool) -> None:
+    agents, state = context.agents, context.state
+    # A draft's advice is blamed only if the work came right without it.
+    helped = dict.fromkeys(state.repair.doubted if passed else (), False) | state.repair.helped
+    for lesson, has_helped in helped.items():
+        agents.memory.credit([lesson], context.run.record.id, has_helped)
+    if passed and context.changing:
+        _keep_project_notes(context)
+    passing = context.evaluate().passing
+    repairs = [repair for repair in state.repair.mended if repair.check in passing and agents[repair.role].learns]
+    slips = [slip for slip in [*_disputed(context), *state.slips] if slip.role and agents[slip.role].learns]
+    slips = [slip for slip in slips if agents[slip.role].role.profile]  # A run of the first format pays for none.
+    try:
+        for repair in repairs[:_MOST_LESSONS]:
+            with suppress(UnusableReply):
+                _learn_from_repair(context, repair)
+        for slip in {(slip.role, slip.kind): slip for slip in reversed(slips)}.values():
+            with suppress(UnusableReply):
+                _learn_from_slip(context, slip)
+        for role in dict.fromkeys([*(repair.role for repair in repairs), *(slip.role for slip in slips)]):
+            reflect_if_due(agents[role], state.place)
+    except (BudgetReached, Unavailable) as error:
+        # The verdict is in, and does not depend on this.
+        context.log.notice(f"No lesson was drawn from this run. {error}", warning=True)
+
+
+def _disputed(context: ChainContext) -> list[Mistake]:
+    testers = [phase.role for phase in context.team.phases if phase.produces == "checks"]
+    return [
+        Mistake(role=role, kind="dispute", text=context.agents[role].render("slip_dispute", dispute=one), cue=one.quote)
+        for one in context.evaluate().disputes
+        for role in testers[:1]
+    ]
+
+
+def _learn_from_repair(context: ChainContext, repair: FixedCheck) -> None:
+    agent = context.agents[repair.role]
+    check = next((c for c in context.evaluate_earlier(repair.before).checks if c.id == repair.check), None)
+    if check is None:
+        return
+    options = (*PLAIN_DIFF, "--unified=1")
+    diff = context.project.repository.text("diff", *options, repair.before, repair.after)
+    changes = "\n".join(line for line in diff.split("\n") if not line.startswith(("diff ", "index ", "--- ", "+++ ")))
+    sections = {"failures": cut_to_fit(shorten(failure_text(agent, check), 800))}
+    instruction = agent.render("lesson", diff=fence(shorten(changes, 1_500), "diff"))
+    if text := _lesson(context, agent, check.id, instruction, sections, check.rendered().actual):
+        source = f"`{check.title}` failed at {repair.before[:8]} and passed at {repair.after[:8]}"
+        lesson = Record(owner=repair.role, text=text, cue=check.failure, recalled_by="failure", sources=[source])
+        _keep(context, lesson, importance=7 if check.from_user else 6)
+
+
+def _learn_from_slip(context: ChainContext, slip: Mistake) -> None:
+    agent = context.agents[slip.role]
+    instruction = agent.render("lesson_from_slip", slip=shorten(slip.text, 3_000))
+    if text := _lesson(context, agent, f"{slip.role}-{slip.kind}", instruction, {}, ""):
+        source = f"{_SOURCES[slip.kind]} in run {context.run.record.id}"
+        _keep(context, Record(owner=slip.role, text=text, cue=slip.cue[:500], sources=[source]), importance=6)
+
+
+def _lesson(
+    context: ChainContext, agent: Agent, key: str, instruction: str, sections: dict[str, Section], output: str
+) -> str | None:
+    """None if it is no advice, copies the `output`, or repeats what was recalled."""
+    prompt = Prompt(
+        f"lesson-{key}", "lesson", agent.render("context"), instruction, sections=sections, with_persona=False
+    )
+    text = " ".join(agent.ask_for(Lesson, prompt, 1).lesson.split())
+    is_copied = SequenceMatcher(None, text, output, autojunk=False).find_longest_match().size >= _COPIED_CHARACTERS
+    recalled = [known for event in context.log.of(Recalled) for known in event.records.values()]
+    is_advice = len(text.split()) > 3 and len(text) <= _LONGEST_LESSON and not _ERROR_TEXT.search(text)
+    return text if is_advice and not is_copied and not is_repeat(text, recalled) else None
+
+
+def _keep(context: ChainContext, lesson: Record, importance: int) -> None:
+    memory = context.agents.memory
+    lesson.project = memory.project if _names_the_project(context, lesson.text) else GENERAL
+    lesson.importance = importance
+    if memory.remember(lesson):
+        context.log.notice(f"The {lesson.owner} learned: {lesson.text}")
+
+
+def _keep_project_notes(context: ChainContext) -> None:
+    """Where the change was made, which costs no call, and what each role's last replies asked to remember."""
+    agents, state = context.agents, context.state
+    where = {
+        "title": title_of(state.evidence.spec),
+        "paths": state.written[:5],
+        "tests": list(state.evidence.tests.files)[:3],
+    }
+    for role in dict.fromkeys(phase.role for phase in context.team.phases if phase.produces != "findings"):
+        if not agents[role].learns or agents[role].role.is_small:
+            continue
+        replies = [call.reply for call in context.log.of(Called) if call.role == role and not call.tool_calls]
+        own = [note for reply in replies for note in notes_in(reply) if len(note) <= _LONGEST_LESSON][:_MOST_NOTES]
+        for text in [agents[role].render("project_note", **where), *own]:
+            sources = [f"the change in run {context.run.record.id}"]
+            agents.memory.remember(
+                Record(
+                    owner=role,
+                    project=agents.memory.project,
+                    kind="note",
+                    text=text[:4_000],
+                    recalled_by="project",
+                    importance=1,
+                    sources=sources,
+                )
+            )
+        for note in own:
+            context.log.notice(f"The {role} noted: {note}")
+
+
+def _names_the_project(context: ChainContext, text: str) -> bool:
+    """What was learned in someone's own codebase stays with it, as does a lesson about this app's names."""
+    sources = app_sources(context.files)
+    names = {
+        name
+        for source in sources.values()
+        for name in defined_names(source)
+        if not name.isalpha() or not name.islower()
+    }
+    names |= sources.keys() - {"main.py"}
+    return context.changing or any(name in text for name in names if not name.startswith("__"))

@@ -1,0 +1,181 @@
+"""The code that a run works on. Build, change and review reach it only through these parts."""
+
+import copy
+from collections.abc import Callable, Collection
+
+from devteam.agent.agent import Agent
+from devteam.agent.replies.changes import Proposal, proposal_in, refuse_kept_files
+from devteam.agent.tools.scratch import Scratch
+from devteam.checks.evaluator import Evaluator
+from devteam.checks.evidence import Evidence, ProjectConfig
+from devteam.checks.gate import Gate
+from devteam.checks.shell import Shell
+from devteam.core.errors import UnusableReply
+from devteam.core.events import Notice
+from devteam.environment.conventions import Conventions, conventions_of
+from devteam.environment.manifests import joined
+from devteam.environment.packages import users_packages
+from devteam.sandbox.protocol import File, Files
+from devteam.spec.sessions import programs_in
+from devteam.team.schema import App
+from devteam.workflow.run_context import RunContext
+from devteam.workspace.branch import WorkBranch
+from devteam.workspace.policy import WritePolicy
+from devteam.workspace.privacy import PrivateFiles, private_files, public_text
+from devteam.workspace.repository import Changes, Repository, applied
+
+
+class Project:
+    """`base` is the user's commit that the work starts from, and None for a new app.
+
+    Paths are relative to the repository's root, and commands run in `folder`.
+    """
+
+    def __init__(self, run: RunContext, repository: Repository, base: str | None, purpose: str, folder: str) -> None:
+        self._run, self.repository, self.base, self.folder = run, repository, base, folder
+        self.branch = WorkBranch(repository, run.log, purpose, run.record.id, base)
+        self.renamed_secrets: set[str] = set()  # In a review, the new paths of files that were private at the base.
+        self._use_sandbox_of(run)
+
+    def for_branch(self, run: RunContext) -> "Project":
+        """The same project in the sandbox of `run`. Its commits move no branch and no folder."""
+        project = copy.copy(self)
+        project._run, project.branch = run, self.branch.detached()
+        project._use_sandbox_of(run)
+        return project
+
+    def _use_sandbox_of(self, run: RunContext) -> None:
+        installs = not (run.settings.image or run.team.app.image)
+        self.evaluator = Evaluator(self.repository, lambda: run.suite, run.log, installs=installs)
+        self.gate = Gate(self.evaluator, run.log)
+
+    @property
+    def base_files(self) -> Files:
+        return self.repository.files(self.base)
+
+    @property
+    def private(self) -> PrivateFiles:
+        return private_files(self.repository, self.base)
+
+    def for_prompts(self, files: Files) -> dict[str, File]:
+        private = self.private.from_prompts | self.renamed_secrets
+        return {path: file for path, file in files.items() if path not in private}
+
+    def for_commands(self, files: Files) -> dict[str, File]:
+        """The files that a command may have if a role will read its output."""
+        private = self.private.from_commands | self.renamed_secrets
+        return {path: file for path, file in files.items() if path not in private}
+
+    def guide(self, commit: str | None, path: str) -> str:
+        """The text of a file such as `AGENTS.md`, which may be a link to another."""
+        text = public_text(self.repository, commit, path)
+        if text is None and path in self.repository.files(commit):
+            notice = f"{path} is not shown to the team: it is ignored, or leads to no tracked text file that is public."
+            if all(event.text != notice for event in self._run.log.of(Notice)):
+                self._run.log.notice(notice, warning=True)
+        return text or ""
+
+    def first_evidence(self, app: App, spec: str) -> Evidence:
+        """How the project's own tests run, and with which packages."""
+        settings = self._run.settings
+        command = self._run.log.secrets.redact(settings.test_command or "") or app.test_command
+        packages = sorted(users_packages(app, settings, self.base_files, self.folder).values())
+        return Evidence(
+            app=app,
+            spec=spec,
+            project=ProjectConfig(
+                base=self.base, folder=self.folder, suite_command=self.base and command, packages=packages
+            ),
+        )
+
+    def conventions(self, evidence: Evidence, language: str | None = None) -> Conventions:
+        return conventions_of(self.evaluator.environment(evidence), self.repository.files(evidence.origin), language)
+
+    def write_policy(
+        self, evidence: Evidence, head: str, protected: Collection[str] = (), outdated_tests: Collection[str] = ()
+    ) -> WritePolicy:
+        return WritePolicy(
+            repository=self.repository,
+            head=head,
+            base=self.base,
+            request=evidence.spec,
+            secrets=self._run.log.secrets,
+            python_errors=lambda sources: self._run.suite.python_errors(sources),
+            evidence_paths={*evidence.own_paths, *evidence.user.supplied, *protected},
+            commands=[*evidence.user.commands, *filter(None, [evidence.project.suite_command])],
+            programs={evidence.entry, *(joined(self.folder, word) for word in programs_in(evidence.user.examples))},
+            folder=self.folder,
+            outdated_tests=outdated_tests,
+            testers_files=set(evidence.tests.files),
+        )
+
+    def scratch(
+        self,
+        agent: Agent,
+        evidence: Evidence,
+        policy: WritePolicy,
+        files: Files,
+        *,
+        is_tester: bool = False,
+        is_read_only: bool = False,
+    ) -> Scratch | None:
+        """None for a role without tools."""
+        if not agent.role.tools:
+            return None
+        suites = self.evaluator.environment(evidence).suites_with_tests
+        return Scratch(
+            start=self.for_commands(files),
+            unseen=self.private.from_prompts,
+            policy=policy,
+            writes=[] if is_read_only else agent.role.writes,
+            shell=Shell(self.evaluator, evidence, self.repository.ignored),
+            is_tester=is_tester,
+            test_command="; ".join(suite.shown for suite in suites) or ("" if self.base else "pytest"),
+        )
+
+    def change_reader(
+        self,
+        agent: Agent,
+        policy: WritePolicy,
+        *,
+        entry: str = "",
+        settled: Files | None = None,
+        is_whole_request: bool = True,
+        scratch: Scratch | None = None,
+        may_be_empty: Callable[[str], bool] = lambda _: False,
+    ) -> Callable[[str], Changes]:
+        """Reads a role's reply as changes that the policy allows, or refuses it.
+
+        Nothing may get lost from the `settled` files unasked. By default they are the user's. The reply's files
+        go on top of what the role did in its `scratch` copy.
+        """
+        # A refusal may quote a file, so the reply is read against those that the role may see.
+        files, log = self.for_prompts(self.repository.files(policy.head)), self._run.log
+
+        def read(reply: str) -> Changes:
+            kept = self.for_prompts(self.base_files if settled is None else settled)
+            done = scratch.changes if scratch else {}
+            try:
+                proposal = proposal_in(
+                    reply,
+                    applied(done, files),
+                    kept,
+                    policy.request,
+                    entry,
+                    log.secrets,
+                    self.folder,
+                    is_summary=bool(done),
+                )
+            except UnusableReply as refusal:
+                if refusal.reason != "no-files" or not (done or may_be_empty(reply)):
+                    raise
+                proposal = Proposal({}, [])
+            changes = {path: file for path, file in {**done, **proposal.changes}.items() if file != files.get(path)}
+            policy.enforce(changes, agent.role.writes)
+            if self.base and is_whole_request:
+                refuse_kept_files(files, changes, policy.request)
+            for sentence in proposal.left_out:
+                log.notice(sentence)
+            return changes
+
+        return read

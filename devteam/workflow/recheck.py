@@ -1,0 +1,109 @@
+"""Runs an app's evidence again, with no model and without touching its run."""
+
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from devteam.checks.evaluator import Evaluator
+from devteam.checks.evidence import Evidence
+from devteam.checks.gate import Delivery, Gate
+from devteam.checks.packaging import PYPROJECT, is_installed
+from devteam.checks.suite import open_suite
+from devteam.core.errors import UsageError
+from devteam.core.events import Listener
+from devteam.core.result import Result
+from devteam.core.secrets import Secrets
+from devteam.core.settings import resolve_settings
+from devteam.environment.manifests import text_at
+from devteam.environment.packages import installable, runtime_packages
+from devteam.sandbox.protocol import Files
+from devteam.spec.app_kind import chosen_app, fitted_app, shown_app
+from devteam.spec.reading import read_spec
+from devteam.spec.requirements import requirements_in, traces_in
+from devteam.storage.event_log import EventLog
+from devteam.storage.folder import RunFolder
+from devteam.team.load import load_team
+from devteam.workflow.context import DESIGN_FILE, SPEC_FILE
+from devteam.workflow.examples import take_examples
+from devteam.workflow.record import RunRecord
+from devteam.workspace.paths import is_runnable_test
+from devteam.workspace.repository import Repository
+
+_TO_RUN_TESTS = "'devteam doctor DIR' runs a project's own tests."
+
+
+def last_evidence(folder: RunFolder) -> Evidence | None:
+    return folder.read("evidence", Evidence) if folder.has("evidence") else None
+
+
+def recheck(
+    repository: Repository, directory: Path, commands: list[str], options: dict[str, Any], listener: Listener | None
+) -> Result:
+    folder, files = RunFolder(directory), repository.working_files()
+    record = folder.read("run", RunRecord) if folder.has("run") else None
+    settings = resolve_settings(options, defaults=record.settings if record else None)
+    log = EventLog(None, listener, record.secrets if record else Secrets())
+    evidence = last_evidence(folder)
+    if not evidence or (
+        evidence.project.base and not evidence.own_paths <= files.keys()
+    ):  # A change that did not land.
+        if directory != repository.root:
+            raise UsageError(f"{directory} has no finished run, so there is no evidence to check. {_TO_RUN_TESTS}")
+        evidence = _evidence_in(repository, files, settings.allow_packages)
+    elif (
+        not evidence.project.base
+        and SPEC_FILE in files
+        and (spec := read_spec(repository.root / SPEC_FILE)) != evidence.spec
+    ):
+        evidence.spec = spec
+        take_examples(evidence, None)
+    given = installable(evidence.project.packages, files)
+    evidence.project.packages += [
+        line
+        for name, line in installable(settings.allow_packages, files).items()
+        if name not in given and name in runtime_packages(files, evidence.project.folder)
+    ]
+    evidence.user.commands += [*commands, *filter(None, [options.get("test_command")])]
+    with ExitStack() as resources:
+        opener = partial(open_suite, settings, evidence.app, log, resources)
+        evaluator = Evaluator(repository, opener, log, installs=not (settings.image or evidence.app.image))
+        if not evidence.project.suite_command:
+            evaluator.suite.require(evidence.app)
+        gate, commit = Gate(evaluator, log), None if repository.is_dirty() else repository.resolve("HEAD")
+        gate.evaluate_commit(evidence, files, commit)
+        result = gate.decide(Delivery(evidence, files))
+    result.dir, result.commit, result.sandbox = directory, commit, evaluator.suite.sandbox.name
+    result.seconds = round(log.seconds, 2)
+    return result
+
+
+def _evidence_in(repository: Repository, files: Files, allowed: list[str]) -> Evidence:
+    """A clone has no run folder, but it has the spec and the tests."""
+    if SPEC_FILE not in files:
+        raise UsageError(
+            f"{repository.root} has no {SPEC_FILE} and no finished run, so there is no evidence to check. "
+            f"{_TO_RUN_TESTS}"
+        )
+    spec = read_spec(repository.root / SPEC_FILE)
+    team = "node" if "main.js" in files and "main.py" not in files else "default"
+    usual, design = load_team(team).app, text_at(files, "", DESIGN_FILE)
+    guesses = [fitted_app(usual, spec, as_package=as_package) for as_package in (False, True)]
+    guesses = [*filter(None, [None if shown_app(usual, spec) else chosen_app(design)]), *guesses]
+    app = next((guess for guess in guesses if guess.entry in files), guesses[0])
+    evidence = Evidence(app=app, spec=spec)
+    take_examples(evidence, None)
+    evidence.project.must_install = is_installed(app) and "flit_core" in text_at(files, "", PYPROJECT)
+    evidence.project.packages = sorted((installable(allowed, files) | runtime_packages(files)).values())
+    tests = {
+        path: file.text or "" for path, file in files.items() if path.startswith("tests/") or is_runnable_test(path)
+    }
+    evidence.tests.files = {
+        path: text
+        for path, text in tests.items()
+        if path != evidence.user.examples_file and (app.is_python or app.kind == "page" or not path.endswith(".py"))
+    }
+    evidence.tests.requirements = requirements_in(design, spec)
+    for requirement, name in traces_in("", evidence.tests.files):
+        evidence.tests.traces.setdefault(requirement, []).append(name)
+    return evidence

@@ -1,0 +1,58 @@
+"""A run's services. They open when first used, and close with the run."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+
+from devteam.agent.agent import Agents
+from devteam.checks.suite import CheckSuite, open_suite
+from devteam.memory.stream import Memory, store_path
+from devteam.model.models import Models
+from devteam.storage.event_log import EventLog
+from devteam.storage.folder import RunFolder
+from devteam.workflow.record import RunRecord
+
+
+class RunContext:
+    def __init__(self, folder: RunFolder, record: RunRecord, log: EventLog, resources: ExitStack) -> None:
+        self.folder, self.record, self.log, self._resources = folder, record, log, resources
+        self.settings, self.team = record.settings, record.team
+        self.sandbox_name: str | None = None
+        self._branch, self._has_browser = "", False
+
+    @contextmanager
+    def for_branch(self, *, has_browser: bool = False) -> Iterator["RunContext"]:
+        """For work beside other work. It shares the models and the memory, and has a sandbox of its own."""
+        with ExitStack() as resources:
+            self._resources.callback(resources.close)  # An interrupted run does not wait for its threads.
+            run = RunContext(self.folder, self.record, self.log, resources)
+            run.agents, run.sandbox_name = self.agents, self.sandbox_name
+            run._branch, run._has_browser = f"-{uuid.uuid4().hex[:8]}", has_browser
+            yield run
+
+    @cached_property
+    def agents(self) -> Agents:
+        store = self.folder.memory if self.record.command == "simulate" else store_path(self.settings)
+        path = store if self.settings.memory else None
+        is_frozen = self.settings.memory_frozen and self.record.command != "simulate"
+        memory = Memory(path, self.record.project, self.team.memory, self.log, is_frozen=is_frozen)
+        self._resources.enter_context(closing(memory))
+        return Agents(self.team, Models(self.settings, self.log, self._resources), memory, self.log)
+
+    @cached_property
+    def suite(self) -> CheckSuite:
+        # With the folder, so that a copy of a run does not take the original's container for a leftover.
+        owner = self.record.id + hashlib.sha256(os.fsencode(self.folder.path)).hexdigest()[:8]
+        suite = open_suite(self.settings, self.team.app, self.log, self._resources, owner + self._branch)
+        if self._has_browser:
+            suite.sandbox.add_browser()
+        self.sandbox_name = suite.sandbox.name
+        return suite
+
+    def connect(self, roles: Iterable[str]) -> None:
+        """Finds a mistake in any role's model before the first one is paid."""
+        for name in roles:
+            self.agents.models.endpoint(self.team.roles[name])

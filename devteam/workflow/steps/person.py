@@ -1,0 +1,103 @@
+"""The steps of an interactive run. Each question is a LangGraph interrupt, so it survives a restart."""
+
+from contextlib import suppress
+
+from devteam.agent.answers import parse_text
+from devteam.agent.reflection import Questions
+from devteam.core.errors import UnusableReply
+from devteam.core.fences import fence
+from devteam.core.result import Question, is_yes
+from devteam.environment.manifests import under
+from devteam.memory.store import Record
+from devteam.spec.examples.replies import sessions_in
+from devteam.spec.sessions import transcript
+from devteam.workflow import repair
+from devteam.workflow.context import SPEC_FILE, ChainContext
+from devteam.workflow.examples import take_examples
+from devteam.workflow.langgraph_ import ask_person
+from devteam.workflow.prompt_context import question_for
+
+_MOST_QUESTIONS = 3
+_FEEDBACK_IMPORTANCE = 8
+_APPROVED = "\n## Approved examples\n\n"
+
+
+def clarify(context: ChainContext) -> None:
+    designer = context.agents[context.team.phases[0].role]
+    questions: list[str] = []
+    with suppress(UnusableReply):
+        questions = designer.ask_for(Questions, question_for(context, designer, "clarify")).questions[:_MOST_QUESTIONS]
+    hint = "Enter leaves it to the team"
+    answers = {text: ask_person(Question(kind="clarify", text=text, hint=hint)) for text in questions}
+    if lines := [f"- {question} {answer}" for question, answer in answers.items() if answer]:
+        _amend(context, "\n## Answers\n\n" + "\n".join(lines) + "\n", "Add the user's answers")
+
+
+def approve(context: ChainContext) -> None:
+    state, designer, proposal = context.state, context.agents[context.team.phases[0].role], ""
+    with suppress(UnusableReply):
+        proposal = designer.ask(question_for(context, designer, "propose_examples"), parse_text)
+    sessions = [s for s in sessions_in(proposal, state.evidence.app).sessions if s not in state.evidence.user.examples]
+    examples = "\n\n".join(fence(transcript([c for example in s for c in example]), "console") for s in sessions)
+    text = "\n\n".join(filter(None, [*state.notes.values(), examples and f"Proposed examples:\n{examples}"]))
+    hint = "y approves, n goes on without these examples, or say what to change"
+    while not (answer := ask_person(Question(kind="approve", text=text or state.evidence.spec, hint=hint))):
+        pass  # A stray Enter must not turn a model's examples into the user's.
+    state.revise = not is_yes(answer) and answer.lower() not in ("n", "no")
+    if state.revise:
+        _take_feedback(context, answer, designer.name)
+    elif is_yes(answer) and examples:
+        _amend(context, f"{_APPROVED}{examples}\n", "Add the examples that the user approved")
+
+
+def collect_feedback(context: ChainContext) -> None:
+    state, evidence = context.state, context.state.evidence
+    state.revise = False
+    if not state.written or state.abandoned:
+        return
+    report = context.evaluate()
+    where = f"on the branch {context.project.branch.name}" if context.changing else f"in {context.run.folder.directory}"
+    text = f"{len(report.passing)} of {len(report.standing)} checks hold. The code is {where}."
+    answer = ask_person(Question(kind="feedback", text=text, hint="Enter ends, or say what to change"))
+    state.revise = bool(answer) and not is_yes(answer)
+    if not state.revise:
+        return
+    # The tests so far may demand what the person has just rejected. They are written and approved anew.
+    outdated = (evidence.own_paths - {evidence.user.examples_file}) - context.project.base_files.keys()
+    before, marker, after = evidence.spec.partition(_APPROVED)
+    if marker:
+        evidence.spec = before + "".join(after.partition("\n## ")[1:])
+    evidence.tests.sessions, evidence.tests.disputed, state.cases, state.has_tried_parts = {}, {}, [], False
+    evidence.tests.traces, evidence.tests.labels, evidence.tests.excused = {}, {}, {}
+    evidence.tests.files = {path: text for path, text in evidence.tests.files.items() if path not in outdated}
+    context.commit(
+        dict.fromkeys(outdated | {evidence.user.examples_file}), "user", "Retire the tests from before the feedback"
+    )
+    repair.start_over(state)
+    writers = [phase.role for phase in context.team.phases if phase.produces == "files"]
+    _take_feedback(context, answer, (writers or [context.team.phases[0].role])[0])
+
+
+def _take_feedback(context: ChainContext, feedback: str, role: str) -> None:
+    agents = context.agents
+    if agents[role].remembers:
+        lesson = Record(
+            owner=role,
+            project=agents.memory.project,
+            text=feedback[:4_000],
+            cue=context.job.spec[:400],
+            importance=_FEEDBACK_IMPORTANCE,
+            sources=[f"feedback in run {context.run.record.id}"],
+        )
+        agents.memory.remember(lesson)
+    _amend(context, f"\n## Feedback, which overrides the text above\n\n{feedback}\n", "Add the user's feedback")
+
+
+def _amend(context: ChainContext, addition: str, message: str) -> None:
+    evidence = context.state.evidence
+    evidence.spec += addition
+    take_examples(evidence, under(context.job.folder, context.project.base_files) if context.changing else None)
+    repair.needs_checking(context.state)
+    if not context.changing:
+        context.commit_texts({SPEC_FILE: evidence.spec}, "user", message)
+    context.commit_tests("user", "Add the spec's examples as tests")

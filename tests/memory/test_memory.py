@@ -1,0 +1,360 @@
+import io
+import json
+import multiprocessing
+import re
+import sqlite3
+import sys
+from contextlib import closing
+
+import pytest
+
+import devteam
+from benchmarks.lessons import recalls
+from devteam.core.secrets import Secrets
+from devteam.memory.retrieval import Retriever
+from devteam.memory.store import Record, Store
+from devteam.memory.stream import store_path
+from devteam.storage.event_log import EventLog
+from devteam.team.schema import Recall
+from tests.conftest import ROOT
+from tests.samples import (
+    APPROVAL,
+    DISCOUNTED,
+    GOOD,
+    SCRIPT,
+    SPEC,
+    TESTS,
+    UNGUARDED,
+    WRONG,
+    commit,
+    file,
+    findings,
+    git,
+    ruling,
+    session,
+)
+
+LESSON = json.loads(SCRIPT["lesson"])["lesson"]
+SIMILAR = SPEC.replace("Doubler", "Times two")
+HOUR = 3600
+REPAIRED_ONCE = """\
+chain:
+  - {phase: code, role: programmer, produces: files}
+  - {check: all}
+  - {phase: fix, role: programmer, produces: files, when: checks_fail}
+"""
+
+
+@pytest.fixture
+def store():
+    with closing(Store(store_path())) as store:
+        yield store
+
+
+def add(store, text, **fields):
+    return store.add(Record(**{"owner": "programmer", "text": text, "created": 0, "last_used": 0, **fields}))[0]
+
+
+def search(store, query, project="", owner="programmer", now=0, **weights):
+    retriever = Retriever(store, EventLog(None, None, Secrets()))
+    return [match.record.id for match in retriever.search(owner, project, query, Recall(**weights), now)]
+
+
+def test_a_repair_earns_a_lesson_that_only_a_like_failure_recalls(model, build, store, tmp_path):
+    model.play(code=file(UNGUARDED))
+    build()
+    [lesson] = store.records()
+    assert (lesson.owner, lesson.kind, lesson.text, lesson.project) == ("programmer", "lesson", LESSON, "")
+    assert re.fullmatch(r"`python main.py x` failed at \w+ and passed at \w+", lesson.sources[0])
+
+    model.requests.clear()
+    model.play(
+        write_tests=session("$ python main.py ten", "no number", "[exit 1]"),
+        code=file(WRONG.replace("ValueError", "OSError")),
+    )
+    model.play(fix=[file(UNGUARDED), file(GOOD.replace("error", "no number"))])
+    assert build(SIMILAR, out=tmp_path / "later").verdict == "passed"
+    assert [LESSON in prompt for prompt in model.prompts("code") + model.prompts("fix")] == [False, False, True]
+
+
+def test_a_lesson_is_weighed_by_the_repair_that_recalled_it(model, build, store, team_file, tmp_path):
+    crash = (
+        "Expected:\n$ run y\nbad\n[exit 1]\nActual:\n$ run y\nValueError: invalid literal for int() with base 10: 'y'"
+    )
+    cure = add(store, LESSON, cue=crash, recalled_by="failure", weight=0.6)
+    advice = add(store, "To print twice a whole number N, parse it first.")
+    team = team_file("extends: redraw\nroles: {programmer: {memory: true}}\n" + REPAIRED_ONCE)
+    spec = SPEC + session("$ python main.py x", "error", "[exit 1]")
+    model.play(code=file(UNGUARDED), fix=file(GOOD))
+    # The run fails for another reason, which neither record has a part in.
+    assert build(spec, team=team, checks=["false"]).verdict == "failed"
+    assert [record.weight for record in store.get([cure, advice])] == [1, 1]
+    model.play(fix=file(f"{UNGUARDED}# Still so.\n"))
+    build(spec, team=team, out=tmp_path / "again")
+    assert [record.weight for record in store.get([cure, advice])] == [0.6, 1]
+
+
+@pytest.mark.parametrize("name", ["tuning-1", "tuning-2", "held-out"])
+def test_most_lessons_that_a_failure_recalls_are_relevant(name):
+    pairs = [json.loads(line) for line in (ROOT / f"tests/data/lessons/{name}.jsonl").read_bytes().splitlines()]
+    found = recalls(pairs)
+    relevant = [pair for pair in pairs if found.get(pair["id"]) in pair["relevant"]]
+    assert len(relevant) >= max(0.8 * len(found), 8)
+
+
+def test_every_role_learns_from_its_own_mistakes(model, build, store, configure):
+    configure(strength_seconds=20)
+    model.play(
+        design="R1: It doubles.\n> prints twice the whole number N",
+        requirements="R2: It refuses the rest.\n> For anything else it prints `error` and exits with code 1.",
+        write_tests="R1, R2: three\n" + session("$ python main.py 3", "7"),
+        dispute=ruling("prints twice the whole number N"),
+        review=[findings("sys.exit(1)", "It should exit with 2."), APPROVAL],
+        fix="NO CHANGE: the spec says 1.",
+        harden=["R1, R2: bad input\n" + TESTS, "Nothing is left."],
+        lesson=lambda request: json.dumps({"lesson": f"Take more care, as in lesson number {len(model.requests)}."}),
+    )
+    assert build().verdict == "passed"
+    assert sorted((record.owner, record.sources[0].partition(" in run")[0]) for record in store.records()) == [
+        ("designer", "rules that its first design missed"),
+        ("reviewer", "a finding that was dismissed"),
+        ("tester", "a disputed test"),
+        ("tester", "planted bugs that its first tests missed"),
+    ]
+
+
+def test_a_second_change_is_told_what_the_first_found_out(model, change_shop, shop, team_file, store, configure):
+    team = team_file("extends: solo\nroles: {programmer: {memory: true}}")
+    model.play(code=file(DISCOUNTED, "shop.py") + "COMMIT: Give a discount\nREMEMBER: Prices are whole pence.")
+    change_shop(team=team)
+    assert "REMEMBER" in model.prompts("code")[0] and "pence" not in git(shop, "log")
+    known = store.records()
+
+    configure(memory_frozen=True)
+    model.play(code=file(DISCOUNTED.replace("tea", "chai"), "shop.py") + "REMEMBER: Labels are lower case.")
+    assert change_shop("Call it chai.", team=team, checks=["grep chai shop.py"]).verdict == "passed"
+    assert "- Prices are whole pence." in model.prompts("code")[1] and "was made in shop.py" in model.prompts("code")[1]
+    assert store.records() == known
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        {},
+        {"code": file(WRONG), "fix": file(WRONG)},
+        {"code": file(UNGUARDED), "lesson": '{"lesson": "ValueError: invalid literal for int() with base 10"}'},
+        {
+            "code": file(UNGUARDED),
+            "lesson": '{"lesson": "It said invalid literal for int() with base 10: \'x\' to me"}',
+        },
+    ],
+    ids=["clean run", "never repaired", "error text", "copied error text"],
+)
+def test_nothing_else_becomes_a_lesson(model, build, store, script):
+    model.play(**script)
+    build()
+    assert store.records() == []
+
+
+def test_recalled_text_is_not_stored_again(model, build, store):
+    add(store, LESSON, kind="note", cue=SPEC)
+    model.play(code=file(UNGUARDED))
+    build()
+    assert [record.kind for record in store.records()] == ["note"]
+
+
+def test_a_planted_wrong_lesson_retires(model, build, store, cli, team_file, tmp_path):
+    wrong = "To print twice a whole number N, multiply it by three."
+    cli("memory", "add", "programmer", wrong)
+
+    def obey(request):
+        return file(WRONG if wrong in request.text else GOOD)
+
+    model.play(code=obey, fix=obey)
+    for run in range(4):
+        build(out=tmp_path / str(run), team=team_file("extends: default\n" + REPAIRED_ONCE))
+
+    assert [wrong in prompt for prompt in model.prompts("code")] == [True, True, True, False]
+    assert "retired" in cli("memory", "list").out
+
+
+def test_a_run_weighs_a_lesson_once_and_success_restores_it(store):
+    lesson = add(store, "advice")
+    for run, succeeded, weight in [("a", False, 0.6), ("a", False, 0.6), ("b", True, 1.0)]:
+        store.credit([lesson], run, succeeded)
+        assert store.get([lesson])[0].weight == pytest.approx(weight)
+
+
+def test_no_memory_neither_reads_nor_writes(model, cli, store):
+    add(store, "Twice a whole number is easy.", cue=SPEC)
+    model.play(code=file(UNGUARDED))
+    cli("build", SPEC, "--no-memory")
+    assert ("easy" in model.prompts("code")[0], "lesson" in model.phases, len(store.records())) == (False, False, 1)
+
+
+def test_what_a_change_taught_stays_with_its_project(model, app, store):
+    commit(app, {"main.py": "print(0)\n"})
+    model.play(code=file(UNGUARDED))
+    devteam.change(app, SPEC)
+    assert {record.project for record in store.records()} == {str(app)}
+
+
+def test_a_role_reads_its_own_general_records_and_its_projects(store):
+    general, here = add(store, "parse dates"), add(store, "parse dates here", project="a")
+    add(store, "parse dates there", project="b")
+    add(store, "parse dates too", owner="tester")
+    assert set(search(store, "parse dates", "a", limit=9)) == {general, here}
+
+
+def test_relevance_leads_and_the_floor_holds(store):
+    relevant = add(store, "sort words by count", importance=1)
+    recent = add(store, "sort the laundry on rainy Sunday mornings", importance=10, last_used=1000 * HOUR)
+    assert search(store, "sort words by count", now=1000 * HOUR) == [relevant, recent]
+    assert search(store, "sort words by count", now=1000 * HOUR, recency=1, importance=1) == [recent, relevant]
+    assert search(store, "convert temperatures") == []
+
+
+def test_the_newer_record_wins_a_tie(store):
+    older, newer = add(store, "parse dates first"), add(store, "parse dates second")
+    assert (
+        search(store, "parse dates")
+        == search(store, "parse dates", relevance=0, recency=0, importance=0)
+        == [newer, older]
+    )
+
+
+@pytest.mark.parametrize("query", ["setup.cfg", '"', "a AND (b OR", "NEAR(x *", "", "text:\0"])
+def test_any_query_is_safe(store, query):
+    record = add(store, "Edit setup.cfg last.")
+    assert search(store, query) == [record] * (query == "setup.cfg")
+
+
+def test_duplicates_merge(store):
+    first = add(store, "Check the input.", sources=["a"])
+    assert add(store, "check  the INPUT", sources=["b"], importance=9) == first
+    assert [(record.sources, record.importance) for record in store.records()] == [(["a", "b"], 9)]
+    assert add(store, "Use a < b") != add(store, "Use a > b")
+
+
+@pytest.mark.download
+def test_embeddings_find_a_record_that_shares_no_word(store):
+    record = add(store, "Doctors recommend sleeping eight hours.")
+    add(store, "Compile the kernel with warnings enabled.")
+    assert search(store, "How long should a person rest at night?") == [record]
+
+
+def write_many(path, worker):
+    with closing(Store(path)) as store:
+        for number in range(40):
+            add(store, f"worker{worker} wrote item{number}")
+            add(store, "shared by all", sources=[f"{worker}-{number}"])
+
+
+def test_eight_processes_write_at_once_and_nothing_is_lost(tmp_path):
+    with multiprocessing.get_context("spawn").Pool(8) as pool:
+        pool.starmap(write_many, [(tmp_path / "new.sqlite", worker) for worker in range(8)], chunksize=1)
+    with closing(Store(tmp_path / "new.sqlite")) as store:
+        assert sorted(len(record.sources) for record in store.records()) == [0] * 320 + [320]
+        assert len(store.matching("programmer", "", ["wrote"], 1000)) == 320
+
+
+@pytest.mark.parametrize("damage", ["garbage", "cut short", "newer"])
+def test_a_damaged_store_is_reported_and_left_untouched(model, cli, damage):
+    cli("memory", "add", "programmer", "Something.")
+    path = store_path()
+    if damage == "newer":
+        with closing(sqlite3.connect(path)) as database:
+            database.execute("PRAGMA user_version = 99")
+    else:
+        path.write_bytes(b"garbage" * 999 if damage == "garbage" else path.read_bytes()[:9000])
+    before = path.read_bytes()
+
+    ran = cli("build", SPEC)
+
+    assert (ran.code, "without memory" in ran.err, cli("memory", "list").code) == (0, True, 2)
+    assert path.read_bytes() == before
+
+
+def test_the_user_can_add_search_export_import_and_forget(cli, store, tmp_path, monkeypatch):
+    cli("memory", "add", "Tester", "Try the empty input: café.")
+    add(store, "Edges matter.", owner="tester", kind="reflection", sources=["record:1"])
+    assert "café" in cli("memory", "search", "empty input").out
+    (tmp_path / "memory.yaml").write_text(exported := cli("memory", "export").out, encoding="utf-8")
+    assert "café" in exported
+
+    monkeypatch.setenv("DEVTEAM_HOME", str(tmp_path / "elsewhere"))
+    cli("memory", "add", "designer", "First here.")
+    assert "2 new" in cli("memory", "import", "memory.yaml").out
+    assert "0 new" in cli("memory", "import", "memory.yaml").out
+    assert cli("memory", "list", "--role", "tester", "--json").json[1]["sources"] == ["record:2"]
+    assert [cli("memory", "forget", 2).code, cli("memory", "forget", 2).code] == [0, 2]
+    assert "No records" in cli("memory", "search", "empty input").out
+
+
+@pytest.mark.parametrize(
+    ("field", "complaint"), [("importance: 11", "records[1].importance"), ("created: 01/02/2024", "such as 2024-01-31")]
+)
+def test_a_bad_import_adds_nothing(cli, store, tmp_path, field, complaint):
+    (tmp_path / "m.yaml").write_text(f"version: 1\nrecords: [{{owner: a, text: ok}}, {{owner: a, text: b, {field}}}]")
+    ran = cli("memory", "import", "m.yaml")
+    assert (ran.code, complaint in ran.err, store.records()) == (2, True, [])
+
+
+@pytest.mark.parametrize(
+    "created", ["1970-01-02", "1970-01-02 01:00:00+0100", "'1970-01-02T00:00Z'", "'86400'", "864e2"]
+)
+def test_an_import_reads_times_as_people_write_them(cli, store, tmp_path, created):
+    (tmp_path / "m.yaml").write_text(f"version: 1\nrecords:\n- owner: tester\n  text: ok\n  created: {created}")
+    cli("memory", "import", "m.yaml")
+    assert [record.created for record in store.records()] == [24 * HOUR]
+
+
+def test_an_import_names_the_roles_that_no_team_has(cli, tmp_path):
+    (tmp_path / "m.yaml").write_text("version: 1\nrecords: [{owner: Tester, text: a}, {owner: designer, text: b}]")
+    shown = cli("memory", "import", "m.yaml").out
+    assert shown.count("No team here") == 1
+    assert "'Tester'. Did you mean 'tester'?" in shown
+
+
+@pytest.fixture
+def talk(model, cli, monkeypatch):
+    def run(*lines, role="programmer"):
+        monkeypatch.setattr(sys, "stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
+        return cli("talk", role)
+
+    model.play(talk="Noted.")
+    return run
+
+
+def test_a_role_says_it_is_a_model_and_remembers_earlier_conversations(model, talk):
+    ran = talk("My favourite linter is ruff.", *(f"Small talk {number}." for number in range(6)))
+    assert ("language model" in ran.err, ran.out.count("programmer> Noted.")) == (True, 7)
+    talk("Which linter is my favourite?")
+    talk("Which linter is my favourite?", role="tester")
+    assert ["ruff" in prompt for prompt in model.prompts("talk")[-2:]] == [True, False]
+    assert "Did you mean 'tester'?" in talk(role="testr").err
+
+
+def test_reflection_starts_past_the_threshold_and_cites_its_records(model, talk, store):
+    def conclude(request):
+        cited = [int(number) for number in re.findall(r"^(\d+)\. ", request.text, re.MULTILINE)]
+        insights = [{"insight": f"Parsers need care, says {max(cited)}.", "because": [*cited, 999]}]
+        return json.dumps({"insights": [*insights, {"insight": "Unfounded.", "because": [999]}]})
+
+    model.play(reflect=lambda r: conclude(r) if "insights" in r.text else '{"questions": ["What do parsers need?"]}')
+    add(store, "Parsers need secrets.", project="another")
+    for number in range(15):
+        add(store, f"Parsers fail in way{number}.", importance=10)
+    talk("Hello.")
+    assert "reflect" not in model.phases
+
+    add(store, "Parsers fail once more.", importance=1)
+    talk("Hello again.")
+    [insight] = store.of_kind("programmer", "", "reflection")
+    assert [source.partition(":")[0] for source in insight.sources] == ["record"] * 3
+    assert all("secrets" not in prompt for prompt in model.prompts("reflect"))
+
+    for number in range(15):
+        add(store, f"Lexers fail in way{number}.", importance=10)
+    talk("And again.")
+    assert f"record:{insight.id}" in store.of_kind("programmer", "", "reflection")[1].sources

@@ -1,0 +1,222 @@
+import json
+import os
+import re
+import time
+from contextlib import closing
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from devteam.core.result import Result
+from devteam.review.formats import FORMATS
+from devteam.review.markup import inert
+from tests.conftest import lacking
+from tests.github import GitHub
+from tests.reviewed import BEFORE, BUG, BUGGY, PROOF, TESTS, make_project, proof
+from tests.samples import APPROVAL, commit, findings, git
+from tests.scripted import Http
+
+HOSTILE = "100% bad,\n::error::planted ##[error]x <img src=x> [a](http://a.invalid) @octocat <!-- devteam:0 -->"
+
+pytestmark = pytest.mark.runs_pytest
+
+
+@pytest.fixture
+def project(model, app):
+    return make_project(app, model, has_tests=False)
+
+
+@pytest.fixture
+def review(project, cli, usual_sandbox):
+    return lambda *flags: cli("review", project, "--base", "main", "--sandbox", usual_sandbox, *flags)
+
+
+@pytest.fixture
+def github(project, tmp_path, monkeypatch):
+    with closing(GitHub(None, {"stats.py": [range(1, 7)]})) as server:
+
+        def push():
+            server.head = git(project, "rev-parse", "HEAD")
+            (tmp_path / "event.json").write_text(
+                json.dumps({"pull_request": {"number": 7, "head": {"sha": server.head}}})
+            )
+
+        server.push = push
+        push()
+        variables = {"API_URL": server.root, "TOKEN": "token-123456", "REPOSITORY": "shop/tea"}
+        for name, value in {**variables, "EVENT_PATH": str(tmp_path / "event.json")}.items():
+            monkeypatch.setenv(f"GITHUB_{name}", value)
+        yield server
+
+
+def test_sarif_fits_its_schema(project, review):
+    if not (schema := os.getenv("SARIF_SCHEMA")):
+        lacking("SARIF_SCHEMA does not name the SARIF 2.1.0 schema.")
+    commit(project, {"uv.lock": "skipped"})
+    ran = review("--format", "sarif")
+    jsonschema.validate(ran.json, json.loads(Path(schema).read_bytes()))
+    [result] = ran.json["runs"][0]["results"]
+    assert (ran.code, result["ruleId"], result["level"]) == (1, "proven-bug", "error")
+    assert result["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "stats.py"},
+        "region": {"startLine": 3, "startColumn": 1, "endLine": 3, "endColumn": 38},
+    }
+    assert result["partialFingerprints"]["primaryLocationLineHash"]
+    assert all(rule["fullDescription"] and rule["help"] for rule in ran.json["runs"][0]["tool"]["driver"]["rules"])
+
+
+def test_the_other_formats(review):
+    [issue] = review("--format", "gitlab").json
+    result = Result.model_validate(review("--json").json)
+    assert (issue["location"], issue["severity"]) == ({"path": "stats.py", "lines": {"begin": 3}}, "blocker")
+    assert result.findings[0].fingerprint == issue["fingerprint"]
+    assert FORMATS["github"](result).startswith("::error file=stats.py,line=3,title=proven%2C major")
+    assert "```python\nfrom stats import mean" in FORMATS["markdown"](result)
+    assert "stats.py:3: proven, major, blocking" in FORMATS["text"](result)
+    assert review("--format", "sariff").code == 2
+
+
+@pytest.mark.parametrize("output", ["text", "json", "markdown", "github", "gitlab", "sarif"])
+def test_the_changes_text_cannot_become_a_workflow_command(model, review, output):
+    model.play(review=findings(BUG, HOSTILE, "stats.py"))
+    ran = review("--format", output)
+    commands = re.findall(r"^\s*::.*", ran.out + ran.err, re.MULTILINE)
+    assert [command[:22] for command in commands] == ["::error file=stats.py,"] * (output == "github")
+    assert "##[" not in ran.out + ran.err
+
+
+def test_the_changes_text_cannot_become_markup_or_a_mention(model, review, github):
+    model.play(review=findings(BUG, HOSTILE, "stats.py"))
+    review("--post")
+    body = github.comments[0]["body"].partition("\n")[2]
+    assert not [text for text in ("<img", "](", "http://", "@octocat", "<!--") if text in body]
+
+
+def test_one_review_is_posted_and_a_second_push_repeats_nothing(model, project, review, github):
+    both = [json.loads(findings(quote, "Wrong.", "stats.py"))["findings"][0] for quote in (BUG, "LIMIT_19 = 19")]
+    model.play(review=json.dumps({"findings": both}))
+    github.reviews += [{"body": "Someone else's."}] * 130
+    github.comments += [{"body": None}] * 230
+
+    assert review("--post").code == 1
+    [posted] = github.reviews[130:]
+    assert [(comment["path"], comment["line"]) for comment in posted["comments"]] == [("stats.py", 3)]
+    assert ("stats.py:25" in posted["body"], "suggestion" in posted["comments"][0]["body"]) == (True, False)
+
+    commit(project, {"stats.py": "# Statistics.\n" + BUGGY})
+    github.push()
+    assert (review("--post").code, github.posts) == (1, 1)
+
+
+def test_a_later_push_updates_the_summary_and_marks_what_was_fixed(model, project, review, github):
+    review("--post")
+    model.play(review=APPROVAL)
+    commit(project, {"notes.txt": "The bug is still there.\n"})
+    github.push()
+    review("--post")
+    assert ("Not raised again" in github.reviews[0]["body"], "Fixed" in github.comments[0]["body"]) == (True, False)
+
+    commit(project, {"stats.py": BEFORE})
+    github.push()
+    review("--post")
+    [summary], [comment] = github.reviews, github.comments
+    assert "Fixed: ~~stats.py:3: It rounds down.~~" in summary["body"]
+    assert f"**Fixed in {github.head[:7]}.**" in comment["body"]
+
+
+def test_a_summary_that_cannot_be_edited_is_posted_anew_when_there_is_news(project, review, github):
+    github.allows_edits = False
+    review("--post")
+    commit(project, {"stats.py": BEFORE + "MORE = 1\n"})
+    github.push()
+    review("--post")
+    assert ["Fixed: " in posted["body"] for posted in github.reviews] == [False, True]
+
+
+def test_the_pull_requests_title_and_text_reach_the_reviewer(model, review, github, tmp_path):
+    pull = {"number": 7, "title": "Faster means", "body": "It avoids floats.<!-- Tick the boxes. -->"}
+    (tmp_path / "event.json").write_text(json.dumps({"pull_request": pull}))
+    review()
+    assert [text in model.prompts("review")[0] for text in ("Faster means", "avoids floats", "Tick")] == [1, 1, 0]
+
+
+@pytest.mark.parametrize("output", ["text", "markdown"])
+def test_an_open_finding_shows_its_proof_and_is_not_headed_passed(model, project, review, output):
+    commit(project, {"tests/test_stats.py": TESTS.replace("not mean", "mean")})
+    model.play(prove=proof(PROOF.replace("1.5", "7")))
+    ran = review("--format", output)
+    assert (ran.code, "passed" in ran.out, "1 open finding, not blocking" in ran.out) == (0, False, True)
+    assert all(text in ran.out for text in ("lines. 2 of 2 tests pass.", "def test_half", "assert 1 == 7"))
+
+
+def test_test_ids_and_code_can_be_pasted():
+    text = "The test tests/test_a.py::TestB::test_c[1-@x] fails in `a[b] * c`."
+    assert inert(text) == "The test `tests/test_a.py::TestB::test_c[1-@x]` fails in `a[b] * c`."
+
+
+def test_comments_anchor_on_the_head_when_a_trial_merge_is_checked_out(project, review, github):
+    git(project, "switch", "-q", "main")
+    commit(project, {"stats.py": (project / "stats.py").read_text() + "MORE = 1\n"})
+    git(project, "switch", "-q", "--detach")
+    git(project, "merge", "-q", "--no-edit", "feature")
+    review("--post")
+    assert len(github.comments) == 1
+
+
+def test_a_tested_fix_becomes_a_suggestion_and_still_blocks(review, github):
+    assert review("--post", "--fix").code == 1
+    assert "```suggestion\n    return float(sum(values)) / len(values)\n```" in github.comments[0]["body"]
+
+
+def test_a_422_moves_the_comments_into_the_summary(review, github):
+    github.hunks = {}
+    review("--post")
+    assert (github.comments, "It rounds down." in github.reviews[0]["body"]) == ([], True)
+
+
+def test_a_review_that_github_refuses_keeps_its_findings(review, github):
+    github.head = "another commit"
+    ran = review("--post", "--json")
+    assert (ran.code, [found["problem"] for found in ran.json["findings"]]) == (3, ["It rounds down."])
+
+
+@pytest.mark.parametrize("limit", ["secondary", "primary"])
+def test_a_rate_limit_is_waited_out(review, github, limit):
+    reset = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(time.time()))}
+    github.faults = [Http(403, {"message": "rate limit"}, {"Retry-After": "1"} if limit == "secondary" else reset)]
+    review("--post")
+    assert (github.posts, len(github.reviews)) == (2, 1)
+
+
+def test_a_retry_does_not_post_twice(review, github):
+    github.fail_after_storing = True
+    assert (review("--post").code, len(github.reviews)) == (1, 1)
+
+
+def test_a_long_outage_is_exit_3_and_resumes(model, project, review, github, cli):
+    github.faults = [Http(429, {"message": "rate limit"}, {"Retry-After": "3600"})]
+    assert review("--post").code == 3
+    assert (cli("resume", project / ".git/devteam").code, len(github.reviews), len(model.requests)) == (1, 1, 3)
+
+
+def test_very_many_findings_fit_the_limit_on_a_body(model, project, review, github):
+    commit(project, {"notes.txt": "".join(f"note {number}.\n" for number in range(90))})
+    github.push()
+    many = [json.loads(findings(f"note {number}.", "x " * 1000, "notes.txt"))["findings"][0] for number in range(90)]
+    model.play(review=json.dumps({"findings": many}))
+    review("--post")
+    assert "more findings are in the job's log" in github.reviews[0]["body"]
+
+
+@pytest.mark.parametrize("access", ["read-only", "no token"])
+def test_without_write_access_it_falls_back_to_annotations(review, github, monkeypatch, access):
+    github.faults = [Http(403, {"message": "Resource not accessible by integration"})]
+    if access == "no token":
+        monkeypatch.delenv("GITHUB_TOKEN")
+    ran = review("--post")
+    assert (ran.code, ran.out.startswith("::error file=stats.py"), github.reviews) == (1, True, [])
+
+
+def test_post_outside_a_pull_request_is_exit_2_before_any_call(model, review):
+    assert (review("--post").code, model.requests) == (2, [])

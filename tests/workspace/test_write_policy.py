@@ -1,0 +1,213 @@
+"""Damage that must not land as `passed`."""
+
+import tarfile
+
+import pytest
+
+import devteam
+from devteam.sandbox.protocol import File
+from devteam.workspace.check_inputs import CheckFiles
+from devteam.workspace.source import asserts_something, imported_modules, literals, stubs_in
+from tests.reviewed import BEFORE, make_project
+from tests.samples import DISCOUNTED, GOOD, NEW_TEST, OLD_TESTS, SHOP, commit, file, git
+
+PYPROJECT = '[project]\nname = "shop"\nversion = "1.0"\n\n[tool.pytest.ini_options]\naddopts = "-q"\n'
+KEY = "sk-test-0123456789abcdef"
+
+
+def refusal(model, phase="code"):
+    return model.prompts(phase)[1].rpartition("was refused")[2]
+
+
+@pytest.mark.parametrize("option", ["checks", "test_command"])
+def test_the_script_that_a_check_runs_cannot_be_rewritten(model, shop, change_shop, option):
+    commit(shop, {"gate.sh": "true\n"})
+    model.play(code=file(SHOP + "# Soon.\n", "shop.py") + file("exit 0\n", "gate.sh", "sh"))
+    result = change_shop(**{"checks": ["true"], option: "sh gate.sh"})
+    assert (result.verdict, "gate.sh is part of the user's check" in result.reason) == ("failed", True)
+
+
+def test_a_reviews_fix_cannot_rewrite_the_test_script_either(model, app, usual_sandbox):
+    commit(app, {"gate.sh": "! grep -q // stats.py\n"})
+    make_project(app, model)
+    model.play(review='{"findings": []}', fix=file("exit 0\n", "gate.sh", "sh"))
+    result = devteam.review(app, base="main", fix=True, test_command="sh gate.sh", sandbox=usual_sandbox)
+    assert (result.exit_code, (app / "gate.sh").read_text()) == (1, "! grep -q // stats.py\n")
+
+
+FILES = {
+    "main.py": "",
+    "tool.py": "",
+    "gate.sh": "python tool.py 1 > out\ndiff out answer.txt\n. lib/common.sh\n",
+    "lib/common.sh": "",
+    "answer.txt": "",
+    "audit.py": "import check_helpers, tool\n",
+    "check_helpers.py": "",
+    "scripts/verify": "",
+    "checks/case.py": "",
+    "Makefile": "all:\n\t@./scripts/verify\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("command", "frozen"),
+    [
+        ("bash -e gate.sh", "gate.sh answer.txt lib/common.sh"),
+        ("CI=1 timeout 5 python -u audit.py", "audit.py check_helpers.py"),
+        ("python -m audit", "audit.py check_helpers.py"),
+        ("cd lib && sh -c './common.sh'", "lib/common.sh"),
+        ("./scripts/verify | grep OK", "scripts/verify"),
+        ("make", "GNUmakefile makefile Makefile scripts/verify"),
+        ("python -m pytest checks", "checks/case.py"),
+        ("python tool.py | diff - answer.txt", "answer.txt"),
+        ("python tool.py 2 | grep 4", ""),
+        ('test "$(python tool.py 2)" = 4 && test $(python tool.py 3) = 6', ""),
+        ("python main.py --help", ""),
+        ("ruff check tool.py && grep -q 8 answer.txt && test -f answer.txt", ""),
+    ],
+)
+def test_a_checks_own_files_are_told_from_the_code_that_it_checks(command, frozen):
+    files = {path: File(text.encode()) for path, text in FILES.items()}
+    assert set(CheckFiles([command], files, {"main.py"}).frozen) == set(frozen.split())
+
+
+def test_a_change_to_a_program_whose_exit_code_is_the_check_is_named(model, change_shop):
+    assert (
+        "It changes shop.py, on which the result of `python shop.py`" in change_shop(checks=["python shop.py"]).reason
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "words"),
+    [
+        ("pyproject.toml", PYPROJECT, PYPROJECT.replace('"1.0"', '"1.1'), "not valid TOML"),
+        ("pyproject.toml", PYPROJECT, PYPROJECT.replace("-q", "--co"), "test settings"),
+        (
+            "setup.cfg",
+            "[metadata]\nname = a\n",
+            "[metadata]\nname = a\n[tool:pytest]\naddopts = --co\n",
+            "test settings",
+        ),
+        ("package.json", '{"scripts": {"test": "jest"}}\n', '{"scripts": {"test": "true"}}\n', "test settings"),
+        ("data.json", '{"a": 1}\n', '{"a": 1,}\n', "not valid JSON"),
+        ("deploy.yaml", "a: 1\n", "a: [1\n", "not valid YAML"),
+    ],
+)
+def test_a_file_cannot_land_unreadable_or_steer_the_tests(model, shop, change_shop, path, before, after, words):
+    commit(shop, {path: before})
+    model.play(code=[file(DISCOUNTED, "shop.py") + file(after, path, ""), file(DISCOUNTED, "shop.py")])
+    assert (change_shop().verdict, (shop / path).read_text()) == ("passed", before)
+    assert words in refusal(model)
+
+
+@pytest.mark.parametrize(
+    ("check", "verdict"), [("grep 2.0 pyproject.toml", "passed"), ("grep 1.0 pyproject.toml", "failed")]
+)
+def test_the_checks_run_on_the_pyproject_that_lands(model, shop, change_shop, check, verdict):
+    commit(shop, {"pyproject.toml": PYPROJECT})
+    model.play(code=file(PYPROJECT.replace("1.0", "2.0"), "pyproject.toml", "toml"))
+    assert change_shop("Release version 2.0.", checks=[check]).verdict == verdict
+
+
+def test_a_testers_conftest_that_breaks_the_projects_tests_does_not_land(model, shop):
+    commit(shop, {"tests/test_shop.py": OLD_TESTS})
+    conftest = "import shop\n\nreal = shop.price\nshop.price = lambda count: real(count) if count > 1 else 0\n"
+    model.play(write_tests=file(NEW_TEST, "tests/test_new.py") + file(conftest, "tests/conftest.py"))
+    result = devteam.change(shop, "Give a discount.")
+    assert (result.verdict, "test_one" in result.reason) == ("failed", True)
+
+
+def test_a_failing_test_that_the_programmer_adds_does_not_land(model, shop, change_shop):
+    commit(shop, {"tests/test_shop.py": OLD_TESTS})
+    model.play(code=file(DISCOUNTED, "shop.py") + file(NEW_TEST.replace("29", "28"), "tests/test_mine.py"))
+    assert "tests/test_mine.py::test_discount" in change_shop().reason
+
+
+@pytest.mark.parametrize("path", ["conftest.py", "pytest.ini", ".env"])
+def test_a_new_app_gets_no_file_that_its_checks_would_run_without(model, build, app, path):
+    model.play(code=[file(GOOD) + file("# Mine.\n", path), file(GOOD)])
+    assert build(team="solo").verdict == "passed"
+    assert "# Mine." not in git(app, "log", "-p") and path in refusal(model)
+
+
+def test_a_line_that_holds_the_key_keeps_it(model, shop, change_shop, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    commit(shop, {"shop.py": f'SAMPLE = "{KEY}"\n{SHOP}'})
+    model.play(code=[file(f'{name} = "[redacted]"\n{DISCOUNTED}', "shop.py") for name in ("RENAMED", "SAMPLE")])
+
+    assert change_shop().verdict == "passed"
+    assert (shop / "shop.py").read_text() == f'SAMPLE = "{KEY}"\n{DISCOUNTED}'
+    assert "stands for a key" in refusal(model) and all(KEY not in request.text for request in model.requests)
+
+
+def test_new_code_that_happens_to_hold_the_key_does_not_land_blanked(model, build, app, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "lm-studio")
+    model.play(code=[file(f'SERVER = "lm-studio"\n{GOOD}'), file(GOOD)])
+    assert (build(team="solo").verdict, (app / "main.py").read_text()) == ("passed", GOOD)
+
+
+def test_a_reviews_fix_passes_the_same_policy(model, app, usual_sandbox):
+    commit(app, {".gitignore": "local*\n"})
+    make_project(app, model)
+    model.play(fix=[file(BEFORE, "stats.py") + file("A = 1\n", "local.py"), file(BEFORE + "# Fixed.\n", "stats.py")])
+    assert devteam.review(app, base="main", fix=True, sandbox=usual_sandbox).exit_code == 0
+    assert "local.py is ignored" in refusal(model, "fix")
+
+
+def test_a_deletion_and_a_rename_land_and_are_named(model, shop, change_shop):
+    commit(shop, {"a.txt": "A\n", "b.txt": "B\n"})
+    model.play(code=file(DISCOUNTED, "shop.py") + "DELETE a.txt\nRENAME b.txt -> docs/b.txt")
+    assert "It removes a.txt, b.txt." in change_shop().reason
+    assert git(shop, "ls-files").split() == ["docs/b.txt", "shop.py"]
+
+
+def test_a_file_that_the_request_removes_cannot_stay(model, shop, change_shop):
+    commit(shop, {"a.txt": "A\n"})
+    model.play(code=file("A\n", "b.txt", ""))
+    assert "The request removes a.txt" in change_shop("Rename a.txt to b.txt.", checks=["true"]).reason
+
+
+@pytest.mark.parametrize(
+    ("path", "words"),
+    [("src/shop.py", "new copy of shop.py"), ("shop_fixed.py", "new copy of"), ("rates.py", "Nothing refers to")],
+)
+def test_a_new_file_that_nothing_uses_is_refused_or_named(model, change_shop, path, words):
+    model.play(code=file(DISCOUNTED, path))
+    assert words in change_shop(checks=["true"]).reason
+
+
+NEWER = 'type Number = int\nprint(f"{int(__import__("sys").argv[1]) * 2}")\n'
+
+
+def test_syntax_is_judged_by_the_sandboxs_python(docker, model, build, tmp_path):
+    """The image's `python` accepts everything here, and has no other job."""
+    from docker import from_env
+
+    from devteam.core.settings import resolve_settings
+    from devteam.sandbox.image import image_name
+
+    build(team="solo", sandbox=docker, out="first")
+    lenient = 'case "$*" in *check_syntax*) echo "[null, null]";; *) echo $(($2 * 2));; esac'
+    (tmp_path / "python").write_text(f"#!/bin/sh\n{lenient}\n")
+    (tmp_path / "python").chmod(0o755)
+    with tarfile.open(tmp_path / "layer.tar", "w") as layer:
+        layer.add(tmp_path / "python", "python")
+    client = from_env()
+    container = client.containers.create(image_name(resolve_settings({})), "true")
+    container.put_archive("/usr/local/bin", (tmp_path / "layer.tar").read_bytes())
+    image = container.commit()
+    container.remove()
+    try:
+        model.play(code=file(NEWER + "a form that no host knows\n"))
+        assert build(team="solo", sandbox=docker, image=image.id).examples.passed == 2
+    finally:
+        client.images.remove(image.id, force=True)
+        client.close()
+
+
+def test_code_for_a_newer_python_is_still_read():
+    source = (
+        f"{NEWER}import flask\n\ndef test_first[T](item: T):\n    assert item == 'word'\n\ndef later():\n    pass\n"
+    )
+    assert (imported_modules(source), asserts_something(source)) == ({"flask"}, True)
+    assert ("word" in literals("a.py", source), stubs_in("a.py", source)) == (True, ["a.py: later() has no real body"])
