@@ -1,17 +1,20 @@
 """What can be learned from source code without running it.
 
-Python is read with parso. The host's own parser would give up on a file that is written for a newer version.
+Python is read with tree-sitter. The host's own parser would give up on a file that is written for a newer version.
 """
 
 import ast
 import re
 import warnings
-from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
+from devteam.workspace.trees import code_of, descendants, nodes_in
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _DEFINITION = re.compile(
     r"^[ \t]*+(?:export |default |async |pub |static )*+(?:def|class|function|fn|func) (\w++)"
@@ -20,7 +23,11 @@ _DEFINITION = re.compile(
 )
 _TODO = re.compile(r"(#|//)[ \t]*+(TODO|FIXME)\b")
 _QUOTED = re.compile(r"\"((?:[^\"\\\n]|\\.)*+)\"|'((?:[^'\\\n]|\\.)*+)'|\b(\d++)\b")
-_GRAMMAR = "3.14"
+_IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
+_IMPORT_GUARD = re.compile(r"ImportError|ModuleNotFoundError|except\s*:|TYPE_CHECKING|version_info|platform")
+_ASSERTING_METHODS = ("assert", "raises", "to_have_", "to_be_", "to_contain_")
+_INTERFACE = re.compile(r"Protocol|ABC|abstract|overload")
+_PLACEHOLDER = re.compile(r"(?s)pass|\.\.\.|raise NotImplementedError.*")
 
 
 def app_sources(files: Files) -> dict[str, str]:
@@ -40,47 +47,59 @@ def signatures(text: str) -> list[str]:
 def functions_in(text: str) -> dict[str, str]:
     """The code of each Python function without its decorators, by its full name. The last of one name counts."""
     functions = {}
-    for node in sorted(_nodes(text, "funcdef"), key=lambda node: node.start_pos):
-        owner, name = node, node.name.value
-        while owner := owner.search_ancestor("classdef", "funcdef"):
-            name = f"{owner.name.value}.{name}"
-        functions[name] = node.get_code(include_prefix=False).rstrip()
+    for function in _nodes(text, "function_definition"):
+        owners = _ancestors(function, "class_definition", "function_definition")
+        full_name = ".".join(_field(node, "name") for node in [*reversed(owners), function])
+        functions[full_name] = _without_closing_comments(function)
     return functions
 
 
 def decorated_functions(text: str) -> dict[str, str]:
     """The code of each Python function by its own name, with its decorators and the comments above it."""
-    return {
-        node.name.value: (node.parent if node.parent.type == "decorated" else node).get_code()
-        for node in _nodes(text, "funcdef")
-    }
+    lines = text.split("\n")
+    functions = {}
+    for function in _nodes(text, "function_definition"):
+        start = min(node.start_point[0] for node in [function, *_decorators(function)])
+        while start and lines[start - 1].strip()[:1] in ("", "#"):
+            start -= 1
+        functions[_field(function, "name")] = "\n".join(lines[start : _last_code_row(function) + 1]) + "\n"
+    return functions
 
 
 def imported_modules(text: str) -> set[str]:
-    paths = [path for node in _nodes(text, "import_name") for path in node.get_paths()]
-    paths += [node.get_from_names() for node in _nodes(text, "import_from") if not node.level]
-    return {".".join(name.value for name in path) for path in paths}
+    return {module for statement in _nodes(text, *_IMPORTS) for module in _absolute_imports(statement)}
 
 
 def required_modules(text: str) -> set[str]:
     """The top-level modules that the code cannot run without, unlike one that it imports only if it can."""
     required = set()
-    for node in _nodes(text, "import_name", "import_from"):
-        guard = node
-        while (guard := guard.search_ancestor("try_stmt", "if_stmt")) and not _is_import_guard(guard):
-            pass
-        paths = node.get_paths() if node.type == "import_name" else [] if node.level else [node.get_from_names()]
-        required |= set() if guard else {path[0].value for path in paths}
+    for statement in _nodes(text, *_IMPORTS):
+        if not any(map(_is_import_guard, _ancestors(statement, "try_statement", "if_statement"))):
+            required |= {module.partition(".")[0] for module in _absolute_imports(statement)}
     return required
 
 
-def _is_import_guard(statement: Any) -> bool:
-    heads = " ".join(part.get_code() for part in statement.children if part.type != "suite")
-    return bool(re.search(r"ImportError|ModuleNotFoundError|except\s*:|TYPE_CHECKING|version_info|platform", heads))
+def _absolute_imports(statement: "Node") -> list[str]:
+    if statement.type == "future_import_statement":
+        return ["__future__"]
+    names = statement.children_by_field_name("name" if statement.type == "import_statement" else "module_name")
+    modules = [_field(name, "name") or code_of(name) for name in names]
+    return [module for module in modules if not module.startswith(".")]
+
+
+def _is_import_guard(statement: "Node") -> bool:
+    """Whether the head of any clause of a `try` or `if` statement allows for a missing module."""
+    parts = [part for child in statement.children for part in _clause_parts(child)]
+    heads = [code_of(part) for part in parts if part.type not in ("block", "comment")]
+    return bool(_IMPORT_GUARD.search(" ".join(heads)))
+
+
+def _clause_parts(node: "Node") -> list["Node"]:
+    return node.children if node.type.endswith("_clause") else [node]
 
 
 def docstrings(text: str) -> list[str]:
-    return [_value(node) for node in _nodes(text, "string") if node.parent.type == "simple_stmt"]
+    return [_value(node) for node in _nodes(text, "string") if _is_docstring(node)]
 
 
 def documentation(path: str, text: str, *, with_remarks: bool = False) -> list[str]:
@@ -93,65 +112,100 @@ def literals(path: str, text: str) -> list[str]:
     """The strings and numbers that the code spells out."""
     if not path.endswith(".py"):
         return ["".join(groups).replace("\\n", "\n") for groups in _QUOTED.findall(text)]
-    constants = [_value(node) for node in _nodes(text, "string", "number") if node.parent.type != "simple_stmt"]
-    constants += [node.value for node in _nodes(text, "keyword") if node.value in ("True", "False", "None")]
-    return constants + [node.value.replace("\\n", "\n") for node in _nodes(text, "fstring_string")]
+    constants = [code_of(node) for node in _nodes(text, "true", "false", "none")]
+    constants += [_value(node) for node in _nodes(text, "integer", "float")]
+    for string in _nodes(text, "string"):
+        if _is_formatted(string):
+            pieces = [part for part in string.children if part.type == "string_content"]
+            constants += [code_of(piece).replace("\\n", "\n") for piece in pieces]
+        elif not _is_docstring(string):
+            constants.append(_value(string))
+    return constants
 
 
 def asserts_something(text: str) -> bool:
-    """`assert True` does not."""
-    return any(part.type == "name" for node in _nodes(text, "assert_stmt") for part in _walk(node.children[1])) or any(
-        node.value.startswith(("assert", "raises", "to_have_", "to_be_", "to_contain_"))
-        and node.get_previous_leaf() == "."
-        for node in _nodes(text, "name")
-    )
+    """Whether Python code holds an assertion. One of constants alone, such as `assert True`, does not count."""
+    conditions = [statement.named_children[0] for statement in _nodes(text, "assert_statement")]
+    if any(part.type == "identifier" for condition in conditions for part in descendants(condition)):
+        return True
+    return any(_field(node, "attribute").startswith(_ASSERTING_METHODS) for node in _nodes(text, "attribute"))
 
 
 def stubs_in(path: str, text: str) -> list[str]:
     """Descriptions of unfinished code, free of line numbers so that two versions can be compared."""
     stubs = [f"{path}: {line.strip()[:120]}" for line in text.split("\n") if _TODO.search(line)]
-    functions = _nodes(text, "funcdef") if path.endswith(".py") else []
-    return stubs + [f"{path}: {function.name.value}() has no real body" for function in functions if _is_stub(function)]
+    functions = _nodes(text, "function_definition") if path.endswith(".py") else []
+    return stubs + [f"{path}: {_field(node, 'name')}() has no real body" for node in functions if _is_stub(node)]
 
 
-def _is_stub(function: Any) -> bool:
-    owner = function.search_ancestor("classdef", "funcdef")
-    bases = owner.get_super_arglist() if owner and owner.type == "classdef" else None
-    declarations = [*function.get_decorators(), *([bases] if bases else [])]
-    if any(re.search(r"Protocol|ABC|abstract|overload", node.get_code(include_prefix=False)) for node in declarations):
+def _is_stub(function: "Node") -> bool:
+    owners = _ancestors(function, "class_definition", "function_definition")
+    bases = _field(owners[0], "superclasses") if owners else ""
+    if _INTERFACE.search(" ".join([bases, *map(code_of, _decorators(function))])):
         return False
-    block = function.children[-1]
-    statements = block.children[1:] if block.type == "suite" else [block]
-    body = [
-        statement.children[0]
-        for statement in statements[bool(function.get_doc_node()) :]
-        if hasattr(statement, "children")
-    ]
-    codes = [node.get_code(include_prefix=False) for node in body]
-    return bool(codes) and all(re.fullmatch(r"(?s)pass|\.\.\.|raise NotImplementedError.*", code) for code in codes)
+    statements = [node for node in function.children[-1].named_children if node.type != "comment"]
+    if statements and any(map(_is_docstring, statements[0].named_children)):
+        del statements[0]
+    return bool(statements) and all(_PLACEHOLDER.fullmatch(code_of(statement)) for statement in statements)
 
 
-def _value(literal: Any) -> str:
+def _is_docstring(node: "Node") -> bool:
+    """Whether a node is a plain string that makes up a whole statement."""
+    statement = node.parent
+    is_alone = statement is not None and statement.type == "expression_statement" and statement.child_count == 1
+    return node.type == "string" and is_alone and not _is_formatted(node)
+
+
+def _is_formatted(string: "Node") -> bool:
+    return not {"f", "t"}.isdisjoint(code_of(string.children[0]).lower())
+
+
+def _value(literal: "Node") -> str:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return str(ast.literal_eval(literal.value))
+            return str(ast.literal_eval(code_of(literal)))
     except (SyntaxError, ValueError):
-        return str(literal.value)
+        return code_of(literal)
 
 
-def _nodes(text: str, *types: str) -> list[Any]:
-    return [node for node in _walk(_tree(text)) if node.type in types]
+def _without_closing_comments(function: "Node") -> str:
+    line_count = _last_code_row(function) - function.start_point[0] + 1
+    return "\n".join(code_of(function).split("\n")[:line_count]).rstrip()
 
 
-@lru_cache(maxsize=64)
-def _tree(text: str) -> Any:
-    import parso
+def _last_code_row(node: "Node") -> int:
+    """The row of a node's last token. tree-sitter also counts the indented comments after a block as part of it."""
+    while code := [child for child in node.children if child.type != "comment"]:
+        node = code[-1]
+    return node.end_point[0]
 
-    return parso.parse(text, version=_GRAMMAR)
+
+def _decorators(function: "Node") -> list["Node"]:
+    parent = function.parent
+    if parent is None or parent.type != "decorated_definition":
+        return []
+    return [node for node in parent.children if node.type == "decorator"]
 
 
-def _walk(root: Any) -> Iterator[Any]:
-    waiting = [root]
-    while waiting:
-        yield (node := waiting.pop())
-        waiting.extend(reversed(getattr(node, "children", ())))
+def _field(node: "Node", name: str) -> str:
+    child = node.child_by_field_name(name)
+    return code_of(child) if child else ""
+
+
+def _ancestors(node: "Node", *types: str) -> list["Node"]:
+    """The enclosing nodes of the given types, innermost first."""
+    found = []
+    while node.parent:
+        node = node.parent
+        if node.type in types:
+            found.append(node)
+    return found
+
+
+def _nodes(text: str, *types: str) -> list["Node"]:
+    return [node for node in _python_nodes(text) if node.type in types]
+
+
+@lru_cache(maxsize=16)
+def _python_nodes(text: str) -> list["Node"]:
+    return list(nodes_in("source.py", text))
