@@ -1,8 +1,8 @@
 """Window and web apps: the display or server that their checks need, and a smoke test of their start-up."""
 
 import base64
-import io
 import struct
+import zlib
 
 from devteam.checks.outcomes import CheckOutcome, has_crashed, status_of, without_sandbox_paths
 from devteam.core.errors import Unavailable
@@ -114,19 +114,28 @@ def _smoke(app: App, problem: str, log: str) -> CheckOutcome:
 
 def _screenshot(sandbox: Sandbox) -> bytes | None:
     """Reads Xvfb's frame buffer, an XWD file, and crops it to what was drawn."""
-    from PIL import Image
+    import numpy as np
 
     try:
         dump = base64.b64decode(sandbox.run("base64 /tmp/Xvfb_screen0", _START_SECONDS, _SCREEN_BYTES).stdout)
         header = struct.unpack(">25I", dump[:100])
-        start, size, row_bytes = header[0] + 12 * header[19], (header[4], header[5]), header[12]
-        if size[0] * size[1] * 4 > len(dump):
-            return None
-        screen = Image.frombytes("RGB", size, dump[start:], "raw", "BGRX", row_bytes)
+        start, width, height, row_bytes = header[0] + 12 * header[19], header[4], header[5], header[12]
+        # Each pixel is four bytes: blue, green, red and padding.
+        pixels = np.frombuffer(dump[start:], np.uint8)[: height * row_bytes].reshape(height, row_bytes // 4, 4)
     except (ValueError, struct.error):
         return None
-    if not (drawn := screen.getbbox()):
+    screen = pixels[:, :width, 2::-1]
+    rows, columns = np.nonzero(screen.any(axis=2))
+    if not rows.size:
         return None
-    picture = io.BytesIO()
-    screen.crop(drawn).save(picture, "PNG")
-    return picture.getvalue()
+    drawn = screen[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+    return _png([row.tobytes() for row in drawn])
+
+
+def _png(rgb_rows: list[bytes]) -> bytes:
+    header = struct.pack(">IIBBBBB", len(rgb_rows[0]) // 3, len(rgb_rows), 8, 2, 0, 0, 0)  # 8-bit RGB.
+    pixels = zlib.compress(b"".join(b"\0" + row for row in rgb_rows))  # The zero says that the row is not filtered.
+    png = b"\x89PNG\r\n\x1a\n"
+    for kind, data in ((b"IHDR", header), (b"IDAT", pixels), (b"IEND", b"")):
+        png += struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+    return png
