@@ -32,6 +32,7 @@ class Progress(Event):
 class StepStarted(Event):
     kind: Literal["step"] = "step"
     node: str
+    key: str = ""
     phase: str
     role: str | None = None
     seconds_left: float | None = Field(None, description="An estimate, for a weak model's build.")

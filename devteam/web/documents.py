@@ -1,6 +1,6 @@
 """What the page is sent, as plain JSON values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,10 @@ from devteam.memory.store import records_in
 from devteam.report.page import Conclusion
 from devteam.spec.reading import title_of
 from devteam.storage.event_log import last_event, read_events
+from devteam.storage.event_migrations import migrated_event
 from devteam.storage.folder import RunFolder
 from devteam.team.diagram import label_of
-from devteam.team.schema import Parallel, Phase, RunChecks, Step, inner_steps, key_of
+from devteam.team.schema import Parallel, Phase, RunChecks, Step, inner_steps, key_of, walk
 from devteam.web.code import diff_of
 from devteam.web.delivery import delivered, repository_of, trial_of
 from devteam.web.library import Library
@@ -47,14 +48,15 @@ def index(library: Library) -> Document:
 def run(library: Library, name: str) -> Document:
     folder = library.folder(name, "run")
     is_running = folder.is_locked()  # First, or a run that ends meanwhile would look killed.
-    record, (events, offset) = folder.read("run", RunRecord), _events(folder)
+    record = folder.read("run", RunRecord)
+    events, offset = events_of(folder)
     return _heading(name, record) | {
         "id": record.id,
         "is_running": is_running,
         "folder": well_formed(str(folder.directory)),
         "spec": record.job.get("spec", ""),
         "world": record.job.get("kind") if record.command == "simulate" else None,
-        "chain": list(_diagram(record.team.chain, "step")),
+        "chain": _diagram(record.team.chain),
         "events": [brief(event) for event in events],
         "offset": offset,
         "tellings": _tellings(record, events),
@@ -88,13 +90,13 @@ def trial(library: Library, name: str) -> Document:
 
 
 def prompts(library: Library, name: str) -> dict[str, list[Document]]:
-    calls = [event for event in _events(library.folder(name, "run"))[0] if isinstance(event, Called)]
+    calls = [event for event in events_of(library.folder(name, "run"))[0] if isinstance(event, Called)]
     return {call.key: [message.model_dump() for message in call.messages] for call in calls}
 
 
 def diff(library: Library, name: str, commit: str) -> list[Document]:
     folder = library.folder(name, "run")
-    if not commit.isalnum() or not any(isinstance(e, Committed) and e.commit == commit for e in _events(folder)[0]):
+    if not commit.isalnum() or not any(isinstance(e, Committed) and e.commit == commit for e in events_of(folder)[0]):
         raise LookupError(commit)
     return diff_of(repository_of(folder), commit)
 
@@ -119,8 +121,11 @@ def state(folder: RunFolder) -> Document:
         return {"id": None}
 
 
-def _events(folder: RunFolder) -> tuple[list[Event], int]:
-    return read_events(folder.events) if folder.events.exists() else ([], 0)
+def events_of(folder: RunFolder, offset: int = 0) -> tuple[list[Event], int]:
+    """The run's events from a byte offset on, and the offset at which they end."""
+    events, end = read_events(folder.events, offset) if folder.events.exists() else ([], offset)
+    record = folder.read("run", RunRecord).model_dump() if events else {}
+    return [migrated_event(event, record) for event in events], end
 
 
 def _heading(name: str, record: RunRecord) -> Document:
@@ -128,18 +133,22 @@ def _heading(name: str, record: RunRecord) -> Document:
     return {"name": name, "title": title, "command": record.command}
 
 
-def _diagram(steps: Sequence[Step], prefix: str) -> Iterator[Document]:
-    for number, step in [(number, step) for number, step in enumerate(steps, start=1) if step.enabled]:
-        node = {"node": f"{prefix}.{number}", "when": step.when}
+def _diagram(chain: Sequence[Step]) -> list[Document]:
+    """The enabled steps as a tree. A step's event names it by the same `key`."""
+    keys = {id(step): key for key, step in walk(chain)}
+
+    def drawn(step: Step) -> Document:
+        node = {"key": keys[id(step)], "when": step.when}
         if isinstance(step, Phase):
-            yield node | {"phase": step.phase, "role": step.role, "partner": step.partner}
-        elif steps := inner_steps(step):
-            inner = list(_diagram(steps, f"{prefix}.{number}"))
-            yield node | {"label": label_of(step), "steps": inner, "is_parallel": isinstance(step, Parallel)}
-        elif isinstance(step, RunChecks):
-            yield node | {"phase": "check" if step.check == "all" else step.check}
-        else:
-            yield node | {"phase": label_of(step)}
+            return node | {"phase": step.phase, "role": step.role, "partner": step.partner}
+        if inner_steps(step):
+            inner = [drawn(inner) for inner in inner_steps(step) if inner.enabled]
+            return node | {"label": label_of(step), "steps": inner, "is_parallel": isinstance(step, Parallel)}
+        if isinstance(step, RunChecks):
+            return node | {"phase": "check" if step.check == "all" else step.check}
+        return node | {"phase": label_of(step)}
+
+    return [drawn(step) for step in chain if step.enabled]
 
 
 def _tellings(record: RunRecord, events: list[Event]) -> Document:

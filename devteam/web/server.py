@@ -14,7 +14,6 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from devteam.core.errors import DevteamError, UsageError
-from devteam.storage.event_log import read_events
 from devteam.storage.folder import RunFolder
 from devteam.web import documents
 from devteam.web.library import Library
@@ -88,8 +87,8 @@ def application(library: Library, store: Path) -> FastAPI:
         offset, told = max(last_event_id or offset, 0), None
         while True:
             state = await asyncio.to_thread(documents.state, folder)
-            with suppress(FileNotFoundError):
-                news, end = read_events(folder.events, offset)
+            with suppress(FileNotFoundError, DevteamError):  # Another run may be taking this one's place.
+                news, end = documents.events_of(folder, offset)
                 if news and (not run or documents.state(folder)["id"] == run):
                     offset = end
                     yield ServerSentEvent(data=[documents.brief(event) for event in news], id=str(offset))

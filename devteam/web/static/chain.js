@@ -1,12 +1,12 @@
 // A run's chain of steps, and what its roles have spent.
 function chainDiagram(run, events) {
   const steps = events.filter((event) => event.kind === "step");
+  // A world has no team file, so its diagram is the nodes that it went through.
   const worldNodes = () => [...new Set(run.events.filter((event) => event.kind === "step").map((event) => event.node))];
-  const chain = run.world ? worldNodes().map((node) => ({ node, phase: node })) : run.chain;
+  const chain = run.world ? worldNodes().map((node) => ({ key: node, phase: node })) : run.chain;
   const leaves = (nodes) => nodes.flatMap((node) => (node.steps ? leaves(node.steps) : node));
-  const all = leaves(chain);
-  // Reviews and interactive runs number their nodes differently, and are matched by phase.
-  const nodeOf = (step) => all.find((n) => n.node === step.node && (run.world || n.phase === step.phase)) ?? all.find((n) => n.phase === step.phase);
+  const byKey = new Map(leaves(chain).map((node) => [node.key, node]));
+  const nodeOf = (step) => byKey.get(run.world ? step.node : step.key);
   const visited = new Set(steps.map(nodeOf));
   // Within a parallel step, each branch has a current step of its own.
   const latest = steps.slice(Math.max(steps.findLastIndex((step) => !step.branch), 0));
