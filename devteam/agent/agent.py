@@ -19,7 +19,7 @@ from devteam.model.faults import ContextOverflow, ToolsRefused
 from devteam.model.models import Models
 from devteam.model.thinking import without_thinking
 from devteam.storage.event_log import EventLog
-from devteam.team.profiles import shared_prompts
+from devteam.team.profiles import limits_of, shared_prompts
 from devteam.team.schema import Phase, Role, Team
 from devteam.team.templates import VARIABLES, render
 
@@ -50,7 +50,7 @@ class Agents:
 
     def render(self, name: str, role: Role | None = None, /, **values: Any) -> str:
         """An entry of the shared prompts, in the wording of that role's profile. One that it lacks is empty."""
-        shared = shared_prompts(bool(role and role.is_small))
+        shared = shared_prompts(role.profile if role else None)
         return self.fill(self.team.prompts.get(name, shared.get(name, "")), **values)
 
 
@@ -175,7 +175,7 @@ class Agent:
         room = models.prompt_room(self.role)
         explores = bool(prompt.tools and prompt.scratch and prompt.scratch.policy.base)
         while True:
-            sizes = SECTION_SIZES if self.role.is_small else sizes_for(room, explores)
+            sizes = sizes_for(room, limits_of(self.role).section_scale, explores)
             texts = fit(sections, build, room, sizes)
             if (
                 not texts["files"].count("```")

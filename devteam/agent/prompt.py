@@ -26,7 +26,7 @@ SECTION_SIZES = {
     "files": 40_000,
     "options": 40_000,
 }
-_LARGEST_SCALE, _FILES_TO_START_WITH = 10, 10_000
+_FILES_TO_START_WITH = 10_000
 # A repair needs something to go on, so these keep a little until everything else has gone.
 _FLOORS = {"failures": 600, "findings": 600, "dialogue": 400}
 
@@ -74,10 +74,10 @@ def newest_that_fit(entries: list[str], separator: str = "\n\n") -> Section:
     return section
 
 
-def sizes_for(tokens: int, explores: bool) -> dict[str, int]:
-    """For a capable model, the sections grow to half of its window. One that explores a project picks its files."""
+def sizes_for(tokens: int, largest_scale: int, explores: bool) -> dict[str, int]:
+    """The sections grow to half of the window. A role that explores a project picks its files."""
     usual = sum(size for name, size in SECTION_SIZES.items() if name != "options")  # A vote is shown no files.
-    scale = min(max(tokens * CHARACTERS_PER_TOKEN / 2 / usual, 1), _LARGEST_SCALE)
+    scale = min(max(tokens * CHARACTERS_PER_TOKEN / 2 / usual, 1), largest_scale)
     sizes = {name: int(size * scale) for name, size in SECTION_SIZES.items()}
     return sizes | ({"files": min(_FILES_TO_START_WITH, tokens)} if explores else {})
 

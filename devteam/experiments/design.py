@@ -126,7 +126,7 @@ def _identity(arm: Arm, task: Task, seed: int, previous: str, first_prompts: dic
             step.pop("parts", None)
         stored_task = {"name": task.name, "spec": task.spec, "hidden": task.hidden}
         return _digest([arm.name, settings, files, stored_task, seed, first_prompts, previous])
-    prompts = [shared_prompts(small) for small in sorted({role.is_small for role in arm.team.roles.values()})]
+    prompts = [shared_prompts(name) for name in sorted({role.profile or "capable" for role in arm.team.roles.values()})]
     modules = [
         _digest(Path(s.file or "").read_bytes().hex()) for s in enabled_in(arm.team.chain) if isinstance(s, Call)
     ]

@@ -27,7 +27,7 @@ class CapabilityCheck:
     """Each part returns what it found, or raises if a run could not work."""
 
     def __init__(self, models: Models, role: Role) -> None:
-        self._models, self._role, self._prompts = models, role, shared_prompts(False)
+        self._models, self._role, self._prompts = models, role, shared_prompts()
 
     @property
     def parts(self) -> dict[str, Callable[[], str]]:

@@ -48,7 +48,7 @@ class ReviewContext:
     def description(self) -> str:
         commits = f"{self.job.base}..{self.job.head}"
         messages = self.repository.text("log", "--no-show-signature", "--no-merges", "--format=%B", commits).strip()
-        room = 1_500 if leading_role(self.run.team).is_small else 6_000
+        room = 1_500 if leading_role(self.run.team).profile == "small" else 6_000
         return "\n\n".join(shorten(text, room) for text in (self.job.pull_request_text, messages) if text)
 
     @cached_property

@@ -30,7 +30,7 @@ _ONE_CAUSE = 5  # An edit of more lines can hold two faults.
 def part_size(context: ReviewContext, phase: Phase) -> int:
     role = context.run.team.roles[phase.role]
     room = context.run.agents.models.prompt_room(role) * CHARACTERS_PER_TOKEN
-    return max(min(room // 2, _LARGEST_PART * (1 if role.is_small else 4)), _SMALLEST_PART)
+    return max(min(room // 2, _LARGEST_PART * (1 if role.profile == "small" else 4)), _SMALLEST_PART)
 
 
 def read_change(context: ReviewContext, state: ReviewState) -> None:

@@ -34,7 +34,12 @@ def best_draft(context: ChainContext, phase: Phase, first: Prompt, read: Reader)
     programs: dict[int, str] = {}
     is_begun_singly = agent.agents.models.finished(f"{first.key}#0")  # As the first release drew them.
     at_once = 1 if phase.partner or is_begun_singly else agent.most_draws
-    if phase.parts and at_once > 1 and agent.role.is_small and (outline := outline_of(context.state.evidence)):
+    if (
+        phase.parts
+        and at_once > 1
+        and agent.role.profile == "small"
+        and (outline := outline_of(context.state.evidence))
+    ):
         programs = _enter_parts(context, contest, PartWriter(context, agent, first, outline), read)
     if not contest.best or contest.best.users_failures:
         most = min(at_once, phase.drafts) if contest.best else phase.drafts

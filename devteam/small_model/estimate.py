@@ -16,7 +16,7 @@ def seconds_left(context: ChainContext, step: Phase) -> float | None:
     """At the pace of the calls so far, from the start of this step, if no repair follows."""
     calls = [call for call in context.log.of(Called) if not (call.from_cache or call.other_replies)]
     done = sum(call.completion_tokens + _READING * (call.prompt_tokens - call.cached_tokens) for call in calls)
-    if not done or context.changing or context.state.tasks.current or not leading_role(context.team).is_small:
+    if not done or context.changing or context.state.tasks.current or leading_role(context.team).profile != "small":
         return None
     steps = [other for _, other in walk(context.team.chain) if other.enabled]
     in_loops = [inner for loop in steps if isinstance(loop, Loop) for _, inner in walk(loop.steps)]

@@ -13,7 +13,7 @@ from devteam.core.errors import UsageError, cannot_create
 from devteam.core.schema import Schema, validate
 from devteam.core.secrets import Secrets
 from devteam.core.text import write_whole
-from devteam.storage.migrations import migrated_evidence
+from devteam.storage.migrations import migrated
 
 FOLDER_NAME, REPORT_FILE = ".devteam", "report.html"
 FORMAT_VERSION = 2
@@ -76,8 +76,7 @@ class RunFolder:
                 raise UsageError(
                     f"{path} has format {version}; this devteam reads 1 to {FORMAT_VERSION}. Upgrade devteam."
                 )
-            stored = migrated_evidence(document[name]) if name == "evidence" else document[name]
-            return validate(schema, stored, str(path))
+            return validate(schema, migrated(name, document[name], version), str(path))
         except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
             raise UsageError(f"{path} is missing or damaged: {error}.") from error
 

@@ -20,3 +20,13 @@ def migrated_evidence(flat: Document) -> Document:
     parts = {part: {key: flat[key] for key in keys.split() if key in flat} for part, keys in _EVIDENCE_PARTS.items()}
     parts["tests"]["files"] = flat.get("test_files", {})
     return {"app": flat["app"], "spec": flat["spec"], **parts}
+
+
+def migrated(name: str, stored: Document, version: int) -> Document:
+    """The content of a run's `NAME.json`, which has this format version."""
+    if name == "evidence":
+        return migrated_evidence(stored)
+    if name == "run" and version == 1:
+        for role in stored["team"]["roles"].values():
+            role["profile"] = role.get("profile") or "small"  # The only wording that format 1 had.
+    return stored

@@ -13,7 +13,7 @@ from devteam.core.trust import is_tracked, module_values, require_trust, sensiti
 from devteam.team.calls import calls_in, locate_calls, module_names
 from devteam.team.files import SHIPPED, USER_ROLES, is_shipped, merge, named_files, overridden, own_files, read_extended
 from devteam.team.mistakes import raise_first, team_problems
-from devteam.team.profiles import leading_role, small_overlay
+from devteam.team.profiles import leading_role, overlay
 from devteam.team.roles import RoleLoader, does_harm, extended_in, files_of_roles, role_files
 from devteam.team.schema import Role, Team
 
@@ -33,12 +33,11 @@ def load_team(
     edit: Callable[[Team], Team] = lambda team: team,
 ) -> Team:
     """With `profile_of`, each role gets its profile and that profile's wording. `edit` has the last word."""
-    team = edit(_layered(name, user_roles, set(), False))
+    team = edit(_layered(name, user_roles, {}, None))
     if profile_of:
-        # A role's profile depends on its model, which the files name. So they are read once without the overlay.
+        # A role's profile depends on its model, which the files name. So they are first read with no overlay.
         profiles = {key: profile_of(role) for key, role in team.roles.items()}
-        if small_roles := {key for key, profile in profiles.items() if profile == "small"}:
-            team = edit(_layered(name, user_roles, small_roles, profile_of(leading_role(team)) == "small"))
+        team = edit(_layered(name, user_roles, profiles, profile_of(leading_role(team))))
         for key, role in team.roles.items():
             role.profile = profiles[key]
     locate_calls(team, [path for path, _ in reversed(read_extended(name, "teams", user_roles))])
@@ -77,17 +76,17 @@ def require_trusted_files(team: Team, files: dict[Path, dict[str, Any]], advice:
             require_trust(path, values, partial(does_harm, team.roles.values()), advice)
 
 
-def _layered(name: str, user_roles: Path, small_roles: set[str], has_small_chain: bool) -> Team:
+def _layered(name: str, user_roles: Path, role_profiles: dict[str, Profile], chain_profile: Profile | None) -> Team:
     merged: dict[str, Any] = {"roles": {}}
     for path, layer in read_extended(name, "teams", user_roles):
-        if has_small_chain and path.resolve().parent == SHIPPED / "teams":
-            layer = overridden(layer, small_overlay("teams").get(path.stem, {}))
+        if path.resolve().parent == SHIPPED / "teams":
+            layer = overridden(layer, overlay(chain_profile, "teams").get(path.stem, {}))
         if isinstance(roles := layer.get("roles"), dict):
             layer["roles"] = {key: {} if role is None else role for key, role in roles.items()}
         merged = merge(merged, layer | {"extends": None})
         if isinstance(roles := merged["roles"], dict):
             loader = RoleLoader(user_roles, roles, path)
-            roles = {key: loader.load(key, is_small=key in small_roles) for key in roles}
+            roles = {key: loader.load(key, profile=role_profiles.get(key)) for key in roles}
         team = checked_team(merged | {"roles": roles}, path)
     return team
 

@@ -1,31 +1,63 @@
-"""A profile says how to talk to a model. The files under `roles/` are `capable`, and `small` is an overlay on them."""
+"""A profile says how to talk to a model. The files in `roles/` are `capable`; any other is an overlay on them."""
 
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 
+from devteam.core.schema import Strict
+from devteam.core.settings import Profile
 from devteam.team.files import SHIPPED, read_map
 from devteam.team.schema import Role, Team
 from devteam.team.templates import variables_in
 
 
-def small_overlay(part: str) -> dict[str, Any]:
-    """Its `prompts`, `roles`, `teams` or `worlds`."""
-    return dict(read_map(SHIPPED / "profiles" / "small.yaml")[part])
+class Limits(Strict):
+    """How much a model is shown, and how much is asked of it. The defaults suit a capable model."""
+
+    section_scale: int = 10  # How many times its usual size a part of a prompt may grow, in a large window.
+    shown_failures: int = 9
+    crashes_at_once: int = 6
+    diff_part_characters: int = 96_000
+    description_characters: int = 6_000
+    sees_diff: bool = True
+    sees_findings_with_failures: bool = True
+    sees_sample_test: bool = True
+    reads_files_as_editor: bool = False  # Whether it is told how to edit a large file even when it only reads.
+    judges_by_design: bool = True  # Whether a quote from the design, besides the spec, can set a test aside.
+    packages_apps: bool = True
+    takes_project_notes: bool = True
+
+
+def overlay(profile: Profile | None, part: str) -> dict[str, Any]:
+    """A profile's `limits`, `prompts`, `roles`, `teams` or `worlds`."""
+    path = SHIPPED / "profiles" / f"{profile}.yaml"
+    return dict(read_map(path).get(part, {})) if path.is_file() else {}
+
+
+def limits_of(role: Role) -> Limits:
+    return _limits(role.profile)
 
 
 @cache
-def shared_prompts(is_small: bool) -> dict[str, str]:
-    return read_map(SHIPPED / "prompts.yaml") | (small_overlay("prompts") if is_small else {})
+def _limits(profile: Profile | None) -> Limits:
+    return Limits(**overlay(profile, "limits"))
+
+
+@cache
+def shared_prompts(profile: Profile | None = None) -> dict[str, str]:
+    return read_map(SHIPPED / "prompts.yaml") | overlay(profile, "prompts")
 
 
 @cache
 def shared_prompt_variables() -> dict[str, set[str]]:
-    """For each entry that a team may replace, the variables that it is given."""
-    capable, small = shared_prompts(False), shared_prompts(True)
-    return {name: variables_in(capable.get(name, "")) | variables_in(text) for name, text in small.items()}
+    """For each entry that a team may replace, the variables that any profile gives it."""
+    variables: dict[str, set[str]] = {}
+    for profile in get_args(Profile):
+        for name, text in shared_prompts(profile).items():
+            variables.setdefault(name, set()).update(variables_in(text))
+    return variables
 
 
 def leading_role(team: Team) -> Role:
     """Whose profile shapes the chain: the first role that writes code, or else the first to speak."""
     phases = [phase for phase in team.phases if phase.produces == "files"] or team.phases
-    return team.roles[phases[0].role] if phases else Role(prompt="", profile="capable")
+    return team.roles[phases[0].role] if phases else Role(prompt="")

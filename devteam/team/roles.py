@@ -8,10 +8,11 @@ from typing import Any
 from devteam.core.errors import UsageError
 from devteam.core.providers import split_model
 from devteam.core.schema import suggest, validate
+from devteam.core.settings import Profile
 from devteam.core.trust import Sensitive, is_loopback, leaves
 from devteam.team.files import SHIPPED, USER_ROLES, merge, named_files, read_map
 from devteam.team.mistakes import raise_first, role_problems
-from devteam.team.profiles import small_overlay
+from devteam.team.profiles import overlay
 from devteam.team.schema import Role
 
 
@@ -52,8 +53,8 @@ class RoleLoader:
     in_team: Mapping[str, Any] = field(default_factory=dict)
     source: Path | str = "roles"
 
-    def load(self, name: str, *, is_small: bool = False, heirs: tuple[str, ...] = ()) -> Any:
-        role = merge(self._from_files(name, is_small), self.in_team.get(name, {}))
+    def load(self, name: str, *, profile: Profile | None = None, heirs: tuple[str, ...] = ()) -> Any:
+        role = merge(self._from_files(name, profile), self.in_team.get(name, {}))
         if not isinstance(role, dict):
             return role  # The schema says what is wrong with it.
         known, place = {*role_files(self.user_roles), *self.in_team} - {name}, f"{self.source}: roles.{name}"
@@ -67,7 +68,7 @@ class RoleLoader:
             raise UsageError(f"{place}.extends: there is no role '{parent}'. {suggest(parent, known)}")
         if parent in heirs:
             raise UsageError(f"{place}.extends: '{parent}' leads back to this role. Remove one of the extends keys.")
-        inherited = self.load(parent, is_small=is_small, heirs=(*heirs, name))
+        inherited = self.load(parent, profile=profile, heirs=(*heirs, name))
         if isinstance(inherited, dict) and (role.get("base_url") or split_model(str(role.get("model")))[0]):
             # A key goes only to the server that it was named for.
             inherited = {key: value for key, value in inherited.items() if key not in ("base_url", "api_key_env")}
@@ -75,13 +76,13 @@ class RoleLoader:
         del role["extends"]
         return role
 
-    def _from_files(self, name: str, is_small: bool) -> dict[str, Any]:
+    def _from_files(self, name: str, profile: Profile | None) -> dict[str, Any]:
         """The shipped role of this name, then the profile's overlay, then the user's file."""
         role: dict[str, Any] = {}
         for path in reversed(role_files(self.user_roles).get(name, [])):
             role = merge(role, read_map(path))
-            if is_small and path.parent == SHIPPED:
-                role = merge(role, small_overlay("roles").get(name, {}))
+            if path.parent == SHIPPED:
+                role = merge(role, overlay(profile, "roles").get(name, {}))
             whole = {"prompt": ""} | role if "extends" in role else role
             raise_first(path, role_problems("", validate(Role, whole, str(path))))
         return role

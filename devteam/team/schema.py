@@ -5,6 +5,7 @@ import shlex
 import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, JsonValue, NonNegativeFloat, PositiveInt, Tag
@@ -65,11 +66,6 @@ class Role(Strict):
     context_window: PositiveInt | None = Field(None, description="Its model's window in tokens.")
     memory: bool = Field(True, description="Whether it recalls and learns.")
 
-    @property
-    def is_small(self) -> bool:
-        """Only a run from before profiles existed stores a role without one."""
-        return self.profile != "capable"
-
 
 class App(Strict):
     language: str = Field("Python", description="The language to write in.")
@@ -116,11 +112,32 @@ class Recall(Strict):
     reflect_at: PositiveInt = Field(150, description="The summed importance of new records that starts a reflection.")
 
 
-When = Annotated[Condition | None, Field(description="Skip the step unless this holds.")]
-Enabled = Annotated[bool, Field(description="If false, the step never runs.")]
+class BaseStep(Strict):
+    """A kind of step. Its first own field is the key by which a team file tells it from the other kinds."""
+
+    name: Key | None = Field(None, description="What the graph, the log and a team's `edits` call this step.")
+    when: Condition | None = Field(None, description="Skip the step unless this holds.")
+    enabled: bool = Field(True, description="If false, the step never runs.")
+
+    @classmethod
+    def keyword(cls) -> str:
+        return next(field for field in cls.model_fields if field not in BaseStep.model_fields)
+
+    @property
+    def title(self) -> str:
+        return self.name or self.default_name
+
+    @property
+    def default_name(self) -> str:
+        return self.keyword()
+
+    @property
+    def label(self) -> str:
+        """What the terminal shows when the step starts."""
+        return self.title
 
 
-class Phase(Strict):
+class Phase(BaseStep):
     phase: Key = Field(description="The phase's name.")
     role: Key = Field(description="Who does it.")
     produces: Product = Field("text", description="What the reply must be.")
@@ -137,8 +154,14 @@ class Phase(Strict):
     cases: bool = Field(False, description="For a small terminal app, also list commands to compare `drafts` on.")
     drafts: int = Field(1, ge=1, le=100, description="The most drafts to write, to compare on `cases`.")
     parts: bool = Field(False, description="The embedded model first draws a small app's `drafts` as single functions.")
-    when: When = None
-    enabled: Enabled = True
+
+    @property
+    def default_name(self) -> str:
+        return self.phase
+
+    @property
+    def label(self) -> str:
+        return self.phase
 
     @property
     def voice(self) -> str:
@@ -155,37 +178,45 @@ class Phase(Strict):
         return bool({"gaps", "findings"}.intersection(self.sees or ()))
 
 
-class RunChecks(Strict):
+class RunChecks(BaseStep):
     check: Literal["all", "strength"] = Field(description="Runs all the evidence. `strength` then looks for its gaps.")
-    when: When = None
-    enabled: Enabled = True
-
-
-class RunCommand(Strict):
-    run: ShellCommand = Field(pattern=r"\S", description="A command for the sandbox. The next phase sees its failure.")
-    name: Key | None = Field(None, description="What to call it. By default, the command's first word.")
-    when: When = None
-    enabled: Enabled = True
 
     @property
-    def title(self) -> str:
-        return self.name or self.run.split()[0]
+    def default_name(self) -> str:
+        return "strength" if self.check == "strength" else "check"
+
+    @property
+    def label(self) -> str:
+        return self.default_name
+
+
+class RunCommand(BaseStep):
+    run: ShellCommand = Field(pattern=r"\S", description="A command for the sandbox. The next phase sees its failure.")
+
+    @property
+    def default_name(self) -> str:
+        return self.run.split()[0]
+
+    @property
+    def label(self) -> str:
+        return f"run {self.title}"
 
     @property
     def identity(self) -> str:
         return self.run
 
 
-class Call(Strict):
+class Call(BaseStep):
     call: Annotated[str, AfterValidator(_checked_target)] = Field(description="Your function, as `module:function`.")
-    name: Key | None = Field(None, description="What to call it and its note. By default, the function's name.")
     file: str | None = Field(None, description="The module's file. By default it is looked for.")
-    when: When = None
-    enabled: Enabled = True
 
     @property
-    def title(self) -> str:
-        return self.name or self.call.partition(":")[2]
+    def default_name(self) -> str:
+        return self.call.partition(":")[2]
+
+    @property
+    def label(self) -> str:
+        return f"call {self.title}"
 
     @property
     def identity(self) -> str:
@@ -202,32 +233,30 @@ class Bounds(Strict):
         return self.until == "agreed" and not phase.rewrites and self.by in (None, phase.role)
 
 
-class Loop(Strict):
+class Loop(BaseStep):
     loop: Bounds = Field(description="When the loop ends.")
     steps: list["Step"] = Field(min_length=1, description="One round.")
-    when: When = None
-    enabled: Enabled = True
 
     @property
     def is_debate(self) -> bool:
         return only_talks(self)
 
 
-class EachTask(Strict):
+class EachTask(BaseStep):
     each: Literal["task"] = Field(description="Runs `steps` for each task, and stops at one whose checks fail.")
     steps: list["Step"] = Field(min_length=1, description="The work on one task.")
-    when: When = None
-    enabled: Enabled = True
 
 
-class Parallel(Strict):
+class Parallel(BaseStep):
     parallel: list["Step"] = Field(min_length=1, max_length=16, description="Steps that start from the same commit.")
     keep: Literal["checks", "vote", "all"] | None = Field(
         None, description="Whose work stays. By default `checks` if a step produces files, and else `all`."
     )
     voters: list[Key] | None = Field(None, min_length=1, description="The roles that vote. By default, all the team's.")
-    when: When = None
-    enabled: Enabled = True
+
+    @property
+    def label(self) -> str:
+        return f"side by side, keep {self.rule}"
 
     @property
     def steps(self) -> list["Step"]:
@@ -346,3 +375,13 @@ def key_of(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
     key = "-".join(re.findall(r"[a-z0-9_]+", letters))
     return key if key[:1].isalpha() else f"person-{zlib.crc32(name.casefold().encode(errors='replace')):x}"
+
+
+def step_names(chain: Sequence[Step]) -> dict[str, str]:
+    """A different name for each step, by its key in the file. A repeated title gets a number: `check`, `check_2`."""
+    names: dict[str, str] = {}
+    for key, step in walk(chain):
+        title = re.sub(r"[^\w-]+", "_", step.title).strip("_") or step.keyword()
+        numbered = (title if number == 1 else f"{title}_{number}" for number in count(1))
+        names[key] = next(name for name in numbered if name not in names.values())
+    return names

@@ -29,7 +29,7 @@ def keep_a_crash_as_a_test(context: ChainContext) -> None:
     if new := [test for test in tests if [test] not in known]:
         commit_case_tests(
             context,
-            new[: 1 if leading_role(context.team).is_small else _MOST_AT_ONCE],
+            new[: 1 if leading_role(context.team).profile == "small" else _MOST_AT_ONCE],
             "devteam",
             "Test a case that crashed",
         )

@@ -116,7 +116,7 @@ def _ruling(context: ChainContext, question: str, **values: object) -> Ruling | 
 
 
 def _is_backed(context: ChainContext, quote: str) -> bool:
-    sources = [context.state.evidence.spec, *([] if _judge(context).role.is_small else [_design(context)])]
+    sources = [context.state.evidence.spec, *([] if _judge(context).role.profile == "small" else [_design(context)])]
     return len(quote.split()) >= _FEWEST_QUOTED_WORDS and any(is_quoted(quote, source) for source in sources)
 
 

@@ -15,7 +15,7 @@ _NAMED = 5
 
 
 def new_app(team: Team, spec: str) -> App:
-    return fitted_app(team.app, spec, as_package=not leading_role(team).is_small)
+    return fitted_app(team.app, spec, as_package=leading_role(team).profile != "small")
 
 
 def is_left_to_designer(team: Team, spec: str) -> bool:

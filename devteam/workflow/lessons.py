@@ -127,7 +127,7 @@ def _keep_project_notes(context: ChainContext) -> None:
         "tests": list(state.evidence.tests.files)[:3],
     }
     for role in dict.fromkeys(phase.role for phase in context.team.phases if phase.produces != "findings"):
-        if not agents[role].learns or agents[role].role.is_small:
+        if not agents[role].learns or agents[role].role.profile == "small":
             continue
         replies = [call.reply for call in context.log.of(Called) if call.role == role and not call.tool_calls]
         own = [note for reply in replies for note in notes_in(reply) if len(note) <= _LONGEST_LESSON][:_MOST_NOTES]

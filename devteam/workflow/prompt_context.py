@@ -100,7 +100,7 @@ def _sections(context: ChainContext, agent: Agent, phase: Phase, failing: list[C
     failures = "\n\n".join(filter(None, [failures, *(run.failure for run in runs)]))
     if failures:
         sections["failures"] = cut_to_fit(failures)
-    if "findings" in wanted and state.review.findings and not (failures and agent.role.is_small):
+    if "findings" in wanted and state.review.findings and not (failures and agent.role.profile == "small"):
         lines = [f"- {found.path}, at `{found.quote}`: {found.problem}" for found in state.review.findings]
         sections["findings"] = cut_to_fit("\n".join(lines))
     if "gaps" in wanted and state.gaps:
@@ -109,13 +109,13 @@ def _sections(context: ChainContext, agent: Agent, phase: Phase, failing: list[C
         )
     if "stubs" in wanted:
         sections["stubs"] = cut_to_fit("\n".join(f"- {stub}" for stub in stubs(context)))
-    if "files" in wanted and context.changing and state.written and not agent.role.is_small:
+    if "files" in wanted and context.changing and state.written and agent.role.profile != "small":
         paths = [*state.written, *state.evidence.tests.files]
         sections["diff"] = cut_to_fit(
             fence(context.project.repository.diff(context.job.base, state.head, paths), "diff")
         )
     if "files" in wanted:
-        to_edit = phase.produces == "files" or agent.role.is_small
+        to_edit = phase.produces == "files" or agent.role.profile == "small"
         sections["files"] = partial(overview_of(context, failures).contents, to_edit=to_edit)
     elif "outline" in wanted and (state.evidence.origin or phase.sees):
         sections["outline"] = overview_of(context, failures).outline
@@ -129,7 +129,7 @@ def _background(context: ChainContext, phase: Phase) -> str:
     documents = (texts.get(joined(context.job.folder, name)) for name in (SPEC_FILE, README_FILE))
     about, sample = _BADGES.sub("", next(filter(None, documents), "")), context.conventions.sample
     about = shorten(about, 2_000)
-    is_too_much = context.state.evidence.app.is_python and context.team.roles[phase.role].is_small
+    is_too_much = context.state.evidence.app.is_python and context.team.roles[phase.role].profile == "small"
     if phase.produces == "checks" and not is_too_much and sample in texts:
         suffix = PurePosixPath(sample).suffix
         ranked = overview_of(context).ranked
@@ -144,11 +144,11 @@ def _background(context: ChainContext, phase: Phase) -> str:
 
 def _shown_failures(context: ChainContext, agent: Agent) -> list[CheckOutcome]:
     checks = repair.failures_to_fix(context)
-    return one_at_a_time(context.state, checks) if agent.role.is_small else checks
+    return one_at_a_time(context.state, checks) if agent.role.profile == "small" else checks
 
 
 def _failures(state: State, agent: Agent, checks: list[CheckOutcome]) -> str:
     parts = list(dict.fromkeys(failure_text(agent, check) for check in checks))[
-        : _SHOWN_FAILURES * (1 if agent.role.is_small else 3)
+        : _SHOWN_FAILURES * (1 if agent.role.profile == "small" else 3)
     ]
     return "\n\n".join(filter(None, [*parts, state.packages.problem, state.repair.setback]))

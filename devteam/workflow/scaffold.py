@@ -32,7 +32,7 @@ def first_texts(evidence: Evidence, team: Team, supplied: Files) -> dict[str, st
     app, texts = evidence.app, {README_FILE: _first_readme(evidence)}
     is_ours = app.is_python and supplied.keys().isdisjoint(PYTHON_MANIFESTS)
     evidence.project.must_install = is_ours and is_installed(app)
-    if evidence.project.must_install or (is_ours and not supplied and not leading_role(team).is_small):
+    if evidence.project.must_install or (is_ours and not supplied and leading_role(team).profile != "small"):
         texts[PYPROJECT] = pyproject(app, title_of(evidence.spec))
     return texts
 

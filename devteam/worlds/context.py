@@ -118,7 +118,7 @@ class WorldContext:
         """None, and a counted fallback, if the reply stays unusable. What `is_exact` is not left to chance."""
         agent = self._run.agents[who]
         # Notes get a far larger share of the window, which a slow model would take minutes to read.
-        section = "memories" if agent.role.is_small else "notes"
+        section = "memories" if agent.role.profile == "small" else "notes"
         prompt = Prompt(
             self._key(),
             phase,

@@ -9,9 +9,10 @@ from devteam.core.schema import suggest, validate
 from devteam.core.settings import Settings
 from devteam.core.trust import require_trust, sensitive_values
 from devteam.model.choice import profile_of
+from devteam.team import profiles
 from devteam.team.files import SHIPPED, is_shipped, merge, overridden, own_files, read_extended, read_map
 from devteam.team.mistakes import prompt_problems, raise_first
-from devteam.team.profiles import shared_prompt_variables, small_overlay
+from devteam.team.profiles import shared_prompt_variables
 from devteam.team.roles import does_harm
 from devteam.team.schema import Team
 from devteam.team.templates import VARIABLES, literal, render, variables_in
@@ -65,7 +66,7 @@ def outdated_prompts(world: World) -> list[str]:
 
 def team_of(world: World, settings: Settings) -> Team:
     profile = profile_of(settings, world.role)
-    overlay = small_overlay("worlds").get(world.kind, {}) if profile == "small" and world.rules > 1 else {}
+    overlay = profiles.overlay(profile, "worlds").get(world.kind, {}) if world.rules > 1 else {}
     prompts = _shipped_prompts(world.kind, world.rules) | overlay | world.prompts
     roles = {
         key: world.role.model_copy(

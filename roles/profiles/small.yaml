@@ -1,6 +1,20 @@
 # The `small` profile: wording and tactics for weak models. It is laid over the shipped files, and under the user's.
 
 # Over roles/NAME.yaml.
+limits:
+  section_scale: 1
+  shown_failures: 3
+  crashes_at_once: 1
+  diff_part_characters: 24000
+  description_characters: 1500
+  sees_diff: false
+  sees_findings_with_failures: false
+  sees_sample_test: false
+  reads_files_as_editor: true
+  judges_by_design: false
+  packages_apps: false
+  takes_project_notes: false
+
 roles:
   designer:
     temperature: 0
@@ -107,6 +121,8 @@ teams:
 # Over roles/prompts.yaml.
 prompts:
   guide: ""
+  about_delivery: ""
+  form_fixtures: ""
   failure: |
     {% if check.expected %}
     {% if check.source != check.expected and check.source | length < 500 %}

@@ -83,7 +83,7 @@ def write_code(context: ChainContext, phase: Phase) -> None:
 def _about_the_app(context: ChainContext, builder: PromptBuilder) -> str:
     agent, evidence = builder.agent, context.state.evidence
     texts = [agent.render("about_app")]
-    if evidence.project.fixtures_file and not agent.role.is_small:
+    if evidence.project.fixtures_file and agent.role.profile != "small":
         texts.append(agent.render("about_delivery", packages=evidence.project.packages))
     return "\n".join(filter(None, texts))
 
@@ -99,7 +99,7 @@ def _prompt(context: ChainContext, builder: PromptBuilder) -> Prompt:
 
 def _after_a_stall(context: ChainContext, builder: PromptBuilder) -> Prompt:
     agent = builder.agent
-    if agent.role.is_small and stalls.should_draft_afresh(context.state):
+    if agent.role.profile == "small" and stalls.should_draft_afresh(context.state):
         stalls.take_back_the_change(context)
         sections = {name: section for name, section in builder.sections.items() if name != "files"}
         sections |= {"files": overview_of(context).contents} if context.changing else {}

@@ -87,7 +87,7 @@ def write_tests(context: ChainContext, phase: Phase) -> None:
     prompt, gaps = replace(_prompt(context, phase), scratch=scratch), context.state.gaps
     context.state.gaps = Gaps()  # They stay open only if there are new tests to measure.
     sessions, files = answer_in(phase, context.agents, prompt, parse)
-    if context.team.roles[phase.role].is_small:
+    if context.team.roles[phase.role].profile == "small":
         sessions = [pair for pair in sessions if _is_possible(context, pair[1])]
     _note_extended(context, files)
     evidence.tests.files |= files
@@ -190,7 +190,7 @@ def _note_traces(context: ChainContext, traces: Iterable[tuple[str, str]]) -> No
 def _prompt(context: ChainContext, phase: Phase) -> Prompt:
     builder, tests = builder_for(context, phase), context.conventions
     project = {"language": tests.language, "framework": tests.framework, "path": tests.path_for("NAME")}
-    evidence, is_capable = context.state.evidence, not builder.agent.role.is_small
+    evidence, is_capable = context.state.evidence, builder.agent.role.profile != "small"
     if evidence.app.kind in ("page", "library"):
         prompt = builder.with_form(f"{evidence.app.kind}_checks")
     elif not context.changing or evidence.app.is_python:
