@@ -1,15 +1,16 @@
 """Work that a release stored, and the scripts that go on with it.
 
-To record a release, run this file with that release's own code and tests, in a checkout of its commit:
+To record a release, copy this file into a checkout of its commit, and run it there:
 
     uv run python -m tests.released FOLDER [SCENARIO ...]
+    uv run python -m tests.surface > FOLDER/surface.txt
 
-Each archive holds the stopped work, and in `expected.json` what that release did when it resumed.
+Each archive holds the stored work and `expected.json`, whose `outcome` is what the release itself made of that work.
+A release has no archive for a scenario that uses a feature which it lacked.
 """
 
 import json
 import os
-import sqlite3
 import subprocess
 import sys
 import tarfile
@@ -17,6 +18,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import devteam
@@ -27,6 +29,7 @@ from tests.worldly import WORLD_SCRIPT
 
 RULE = "prints twice the whole number N"
 SHOP = "def price(count):\n    return 3 * count\n"
+DISCOUNTED = SHOP.replace("3 * count", "3 * count - (count >= 10)")
 TEAM = """\
 version: 1
 extends: default
@@ -44,6 +47,22 @@ chain:
       - {check: all}
       - {phase: audit, role: auditor, produces: findings, when: checks_hold, prompt: Audit it.}
       - {phase: fix, role: programmer, produces: files}
+"""
+RIVALS = """\
+extends: default
+roles: {second: {extends: programmer}}
+chain:
+  - {phase: write_tests, role: tester, produces: checks}
+  - parallel:
+      - {phase: code, role: programmer, produces: files}
+      - {phase: code, role: second, produces: files}
+  - {phase: review, role: reviewer, produces: findings}
+"""
+SUITE = """\
+version: 1
+changes:
+  - {name: ten, repository: shop, fix: main, request: Take 1 off the price of ten or more.}
+  - {name: twenty, repository: shop, commit: main^, request: Take 1 off the price of twenty., tests: test_twenty.py}
 """
 
 
@@ -75,16 +94,24 @@ def pilot_code(seen):
     return on_second_try(file(GOOD))(seen) if "Refuse bad input" in seen.text else file(UNGUARDED)
 
 
+def price_test(name, count, price):
+    return f"from shop import price\n\ndef test_{name}():\n    assert price({count}) == {price}\n"
+
+
+def start_parallel():
+    Path("rivals.yaml").write_text(RIVALS)
+    return devteam.build(SPEC, out="app", team="rivals.yaml")
+
+
 def start_change():
-    old_test = "from shop import price\n\ndef test_one():\n    assert price(1) == 3\n"
-    commit(Path("app"), {"shop.py": SHOP, "tests/test_shop.py": old_test})
-    devteam.change("app", "Take 1 off the price of ten or more.")
+    commit(Path("app"), {"shop.py": SHOP, "tests/test_shop.py": price_test("one", 1, 3)})
+    return devteam.change("app", "Take 1 off the price of ten or more.")
 
 
 def start_review():
     with closing(ScriptedModel()) as unused:
         make_project(Path("app"), unused)
-    devteam.review("app", base="main", fix=True)
+    return devteam.review("app", base="main", fix=True)
 
 
 def start_interactive():
@@ -111,6 +138,15 @@ def start_world_experiment():
     command("experiment", "trial.yaml", "--out", "out")
 
 
+def start_suite_experiment():
+    commit(Path("shop"), {"shop.py": SHOP, "tests/test_shop.py": price_test("one", 1, 3)})
+    commit(Path("shop"), {"shop.py": DISCOUNTED, "tests/test_ten.py": price_test("ten", 10, 29)})
+    Path("test_twenty.py").write_text(price_test("twenty", 20, 59))
+    Path("suite.yaml").write_text(SUITE)
+    Path("trial.yaml").write_text("suite: suite.yaml\nteams: [solo]\n")
+    command("experiment", "trial.yaml", "--out", "out")
+
+
 def experiment_rows():
     rows = json.loads(command("experiment", "trial.yaml", "--out", "out", "--json").stdout)["rows"]
     return [[row["id"], row["solved"]] for row in rows]
@@ -134,8 +170,9 @@ SCENARIOS = {
             "design": "1. Double the number.\n\n" + session("$ python main.py 0", "$ python main.py 500"),
             "code": draft,
             "dispute": ruling(RULE, output="1000"),
+            "harden": "Nothing to add.",
         },
-        lambda: devteam.build(SPEC, out="app"),
+        lambda: devteam.build(SPEC, out="app", profile="small"),
         is_second_try("code"),
         resume(),
     ),
@@ -166,10 +203,8 @@ SCENARIOS = {
     ),
     "change": Scenario(
         {
-            "write_tests": file(
-                "from shop import price\n\ndef test_ten():\n    assert price(10) == 29\n", "test_ten.py"
-            ),
-            "code": on_second_try(file(SHOP.replace("3 * count", "3 * count - (count >= 10)"), "shop.py")),
+            "write_tests": file(price_test("ten", 10, 29), "test_ten.py"),
+            "code": on_second_try(file(DISCOUNTED, "shop.py")),
         },
         start_change,
         is_second_try("code"),
@@ -213,63 +248,83 @@ SCENARIOS = {
         call_number(9),
         experiment_rows,
     ),
+    "build-after-parallel": Scenario(
+        {"code": lambda seen: file(GOOD if seen.role == "second" else WRONG)},
+        start_parallel,
+        lambda seen, _: seen.phase == "review",
+        resume(),
+    ),
+    "suite-experiment": Scenario(
+        {"code": file(DISCOUNTED, "shop.py")},
+        start_suite_experiment,
+        lambda seen, _: "price of twenty" in seen.text,
+        experiment_rows,
+    ),
 }
+# The work of these scenarios is also stored as it is when nothing stops it.
+FINISHED = {"finished-build": "build-in-repair", "finished-change": "change", "finished-review": "review"}
 
 
 def go_on(scenario, model):
-    """Finishes the work in the current folder, and says which calls that took and what the runs then hold."""
+    """Resumes the work in the current folder. Returns a run's verdict, or an experiment's [id, solved] rows."""
     model.requests.clear()
     model.play(**SCRIPT | scenario.script)
-    outcome, runs = scenario.go_on(), sorted(path.parent for path in Path().rglob("checkpoints.sqlite"))
-    events = [json.loads(line) for run in runs for line in (run / "events.jsonl").read_bytes().splitlines()]
-    keys = [event["key"] for event in events if event["kind"] == "call"]
-    return {"outcome": outcome, "new_calls": model.phases, "keys": keys, "nodes": [_nodes(run) for run in runs]}
+    return scenario.go_on()
 
 
-def _nodes(run):
-    with closing(sqlite3.connect(run / "checkpoints.sqlite")) as database:
-        rows = database.execute("select channel from writes where channel like 'branch:to:%' order by checkpoint_id")
-        return [channel.removeprefix("branch:to:") for (channel,) in rows]
-
-
-def _record_scenario(scenario, model):
-    model.requests.clear()
+def _record_stopped(scenario, model, pack):
     model.play(**SCRIPT | scenario.script)
     model.before = lambda seen: error(401, "no") if scenario.stops_at(seen, len(model.requests)) else None
     scenario.start()
     model.before = None
+    pack()
+    return {"outcome": go_on(scenario, model), "new_calls": model.phases}
 
 
-def _record_files(model):
+def _record_finished(scenario, model, pack):
+    model.play(**SCRIPT | scenario.script)
+    result = scenario.start()
+    pack()
+    return {"outcome": result.verdict}
+
+
+def _record_files(model, pack):
     model.play(**SCRIPT | {"code": file(UNGUARDED)})
     devteam.build(SPEC, out=tempfile.mkdtemp())
     command("memory", "add", "reviewer", "Money is always whole cents, even in a café.", "--kind", "note")
     Path("export.yaml").write_text(command("memory", "export").stdout, encoding="utf-8")
     Path("mine.yaml").write_text(TEAM)
     Path("shown.yaml").write_text(command("team", "show", "default").stdout)
+    pack()
+    return json.loads(command("memory", "list", "--json").stdout)
 
 
 def _anonymous(entry):
     return None if "/hooks/" in entry.name else entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
-def record(target, names):
-    for name in names or (*SCENARIOS, "files"):
-        with tempfile.TemporaryDirectory() as folder, closing(ScriptedModel()) as model:
-            os.chdir(folder)
-            os.environ.update(OPENAI_BASE_URL=model.url, DEVTEAM_HOME=f"{folder}/home")
-            os.environ.update(XDG_CACHE_HOME=tempfile.mkdtemp(), HF_HUB_OFFLINE="1")
-            _record_files(model) if name == "files" else _record_scenario(SCENARIOS[name], model)
-            with tarfile.open(target / f"{name}.tar.xz", "w:xz") as archive:
-                archive.add(".", filter=_anonymous)
-                if name == "files":
-                    expected = json.loads(command("memory", "list", "--json").stdout)
-                else:
-                    expected = go_on(SCENARIOS[name], model)
-                Path("expected.json").write_text(json.dumps(expected))
-                archive.add("expected.json", filter=_anonymous)
-            print(name, expected)
+def record(target, name):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(ScriptedModel()) as model,
+        tarfile.open(target / f"{name}.tar.xz", "w:xz") as archive,
+    ):
+        os.chdir(folder)
+        os.environ.update(OPENAI_BASE_URL=model.url, DEVTEAM_HOME=f"{folder}/home")
+        os.environ.update(XDG_CACHE_HOME=tempfile.mkdtemp(), HF_HUB_OFFLINE="1")
+        pack = partial(archive.add, ".", filter=_anonymous)
+        if name == "files":
+            expected = _record_files(model, pack)
+        elif name in FINISHED:
+            expected = _record_finished(SCENARIOS[FINISHED[name]], model, pack)
+        else:
+            expected = _record_stopped(SCENARIOS[name], model, pack)
+        Path("expected.json").write_text(json.dumps(expected))
+        archive.add("expected.json", filter=_anonymous)
+        print(name, expected)
 
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]).resolve(), sys.argv[2:])
+    destination = Path(sys.argv[1]).resolve()
+    for scenario_name in sys.argv[2:] or (*SCENARIOS, *FINISHED, "files"):
+        record(destination, scenario_name)
