@@ -256,7 +256,7 @@ class Evaluator:
         """The project's tests that must pass, and any failing one that a role added beside its code."""
         if not (evidence.origin and (evidence.baseline.existing or evidence.baseline.awaited)):
             return []
-        names = [name for name in evidence.baseline.existing if name not in evidence.user.retired]
+        names = tests_to_keep(evidence)
         files = self.prepare(evidence, files)
         run = self.suite.project_tests.all(files)
         assert run
@@ -318,6 +318,11 @@ def _alone(evidence: Evidence, files: Files, path: str) -> Files:
         for p, file in files.items()
         if p == path or p.endswith(".py") or p not in evidence.tests.files or not is_runnable_test(p)
     }
+
+
+def tests_to_keep(evidence: Evidence) -> list[str]:
+    """The project's tests that passed at the base, and must still pass."""
+    return [name for name in evidence.baseline.existing if name not in evidence.user.retired]
 
 
 def missing_test(name: str, run: TestRun) -> CheckOutcome:

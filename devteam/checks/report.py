@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import CheckOutcome
@@ -15,6 +15,13 @@ class Report:
     checks: Sequence[CheckOutcome]
     screenshot: bytes | None = None
     deferred: frozenset[str] = frozenset()  # The project's tests that wait until the failing checks pass.
+
+    def with_checks(self, more: Sequence[CheckOutcome]) -> "Report":
+        return replace(self, checks=[*self.checks, *more])
+
+    @property
+    def has_users_evidence(self) -> bool:
+        return any(check.from_user for check in self.standing)
 
     @property
     def standing(self) -> list[CheckOutcome]:

@@ -12,9 +12,9 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from devteam.core.secrets import BLANK
-from devteam.sandbox.protocol import File, Files
+from devteam.sandbox.protocol import File, Files, inside
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_secret_path, is_test_path
-from devteam.workspace.repository import Repository
+from devteam.workspace.repository import Repository, file_at
 
 _SECRET_NAME = re.compile(
     r"(?i)secret|credential|passw|private|(\b|_)(keys?|tokens?|envs?)\b|id_rsa|local\.settings|\.docker/"
@@ -85,6 +85,23 @@ def private_files(repository: Repository, commit: str | None) -> PrivateFiles:
 
 def kept_from_commands(repository: Repository, commit: str) -> frozenset[str]:
     return private_files(repository, commit).from_commands
+
+
+def secrets_of_checkout(repository: Repository, commit: str | None, files: Files) -> dict[str, File]:
+    """The files that the sandbox goes without, as the user's checkout of `files` has them.
+
+    `commit` is the user's own. An encrypted file comes from the working tree, where git's filter has decrypted it.
+    """
+    withheld = private_files(repository, commit).from_sandbox
+    secrets = {path: file for path, file in files.items() if path in withheld or is_secret_path(path)}
+    for path, name in (repository.filters(commit, secrets) if secrets else {}).items():
+        if name != "lfs":
+            secrets[path] = file_at(repository.root / path) or secrets[path]
+    for folder, inner, inner_commit in repository.checked_out_submodules(commit) if commit else ():
+        inner_files = inner.files(inner_commit)
+        hidden = {path: inner_files[path] for path in kept_from_commands(inner, inner_commit)}
+        secrets |= inside(folder, hidden | secrets_of_checkout(inner, inner_commit, inner_files))
+    return secrets
 
 
 def is_secret(path: str, file: File) -> bool:

@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -106,20 +106,24 @@ class Repository:
         """Each one's commit, by path."""
         return self._tree(commit)[1]
 
+    def checked_out_submodules(self, commit: str) -> Iterator[tuple[str, "Repository", str]]:
+        """The path, the repository and the commit of each submodule that the working tree has."""
+        for path, wanted in self.submodules(commit).items():
+            if (self.root / path / ".git").exists() and (inner := Repository(self.root / path)).resolve(wanted):
+                yield path, inner, wanted
+
     def submodule_files(
         self, commit: str, left_out: Callable[["Repository", str], Collection[str]] = lambda *_: ()
     ) -> tuple[dict[str, File], list[str]]:
-        """The files of its submodules, at the commits that it names; and the submodules that are not checked out."""
-        files, missing = dict[str, File](), []
-        for path, wanted in self.submodules(commit).items():
-            if (self.root / path / ".git").exists() and (inner := Repository(self.root / path)).resolve(wanted):
-                deeper, absent = inner.submodule_files(wanted, left_out)
-                private = left_out(inner, wanted)
-                own = {name: file for name, file in inner.files(wanted).items() if name not in private}
-                files |= inside(path, own | deeper)
-                missing += [f"{path}/{name}" for name in absent]
-            else:
-                missing.append(path)
+        """The files of a commit's submodules, and the paths of the submodules that are not checked out."""
+        files, missing = dict[str, File](), list(self.submodules(commit))
+        for path, inner, wanted in self.checked_out_submodules(commit):
+            deeper, absent = inner.submodule_files(wanted, left_out)
+            private = left_out(inner, wanted)
+            own = {name: file for name, file in inner.files(wanted).items() if name not in private}
+            files |= inside(path, own | deeper)
+            missing.remove(path)
+            missing += [f"{path}/{name}" for name in absent]
         return files, missing
 
     def version_at(self, commit: str) -> str | None:

@@ -6,10 +6,11 @@ Python is read with tree-sitter. The host's own parser would give up on a file t
 import ast
 import re
 import warnings
+from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from devteam.sandbox.protocol import Files
+from devteam.sandbox.protocol import File, Files
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 from devteam.workspace.trees import code_of, descendants, nodes_in
 
@@ -28,6 +29,18 @@ _IMPORT_GUARD = re.compile(r"ImportError|ModuleNotFoundError|except\s*:|TYPE_CHE
 _ASSERTING_METHODS = ("assert", "raises", "to_have_", "to_be_", "to_contain_")
 _INTERFACE = re.compile(r"Protocol|ABC|abstract|overload")
 _PLACEHOLDER = re.compile(r"(?s)pass|\.\.\.|raise NotImplementedError.*")
+
+
+def text_of(path: str, files: Files) -> str:
+    """A file that is missing, binary or a link has no text."""
+    return (files[path].text or "") if path in files else ""
+
+
+def changed_lines(old: File | None, new: File) -> set[int]:
+    """The numbers of the lines, from 1, that the new version adds or changes."""
+    matcher = SequenceMatcher(None, old.data.split(b"\n") if old else [], new.data.split(b"\n"))
+    edits = [range(start, end) for kind, _, _, start, end in matcher.get_opcodes() if kind != "equal"]
+    return {index + 1 for edit in edits for index in edit}
 
 
 def app_sources(files: Files) -> dict[str, str]:

@@ -6,9 +6,9 @@ import devteam
 from devteam.sandbox.protocol import File
 from devteam.workspace.privacy import is_secret, private_files
 from devteam.workspace.repository import Repository
-from tests.checks.gate.shop import PROJECT, all_prompts, change
+from tests.checks.gate.shop import PROJECT, all_prompts, change, failing, has_landed
 from tests.projects import with_branch
-from tests.samples import DISCOUNT_CHECK, DISCOUNTED, REQUEST, SHOP, commit, file, findings, git
+from tests.samples import DISCOUNT_CHECK, DISCOUNTED, NEW_TEST, REQUEST, SHOP, commit, file, findings, git
 from tests.scripted import use
 
 SECRET = "hunter2-of-the-shop"
@@ -185,10 +185,47 @@ def test_a_role_cannot_take_a_rule_out_of_gitignore(model, app):
     assert (app / ".gitignore").read_text() == ".env\n"
 
 
+READS_ENV = """import pathlib
+
+
+def setting(name, default):
+    path = pathlib.Path(__file__).with_name(".env")
+    lines = path.read_text().split() if path.exists() else []
+    return dict(line.split("=") for line in lines).get(name, default)
+
+
+"""
+CONFIGURED = READS_ENV + DISCOUNTED.replace(">= 10", ">= int(setting('BULK', 10))")
+TELLTALE = """import pytest
+from shop import price, setting
+
+@pytest.mark.parametrize("key", [setting("KEY", "none")])
+def test_discount(key):
+    print(key)
+    assert price(10) == 29, key
+"""
+# This test of the user's fails with their `.env`, with or without the change.
+NO_KEY = "import shop\n\ndef test_no_key():\n    assert not shop.setting('KEY', '')\n"
+
+
 @pytest.mark.runs_pytest
-def test_the_verdict_names_a_secret_file_that_the_tests_ran_without(model, app):
-    files = {"shop.py": SHOP, "conf.py": "def read():\n    return open('.env').read()\n", ".env": f"A={SECRET}\n"}
-    assert "The tests ran without .env" in change(model, app, files=files, **SOLO).reason
+@pytest.mark.parametrize(
+    ("tests", "options", "failed"),
+    [
+        (NEW_TEST, {}, ["tests/test_new.py::test_discount"]),
+        (TELLTALE, {}, ["tests/test_new.py"]),
+        ("None.", SOLO, [DISCOUNT_CHECK]),
+        (NEW_TEST.replace("(10) == 29", "(50) == 149"), {}, []),
+    ],
+    ids=["a new test", "a test that tells the secret", "a check", "a right change"],
+)
+def test_a_change_must_also_pass_with_the_tracked_secret_files(model, app, tests, options, failed):
+    files = PROJECT | {"shop.py": READS_ENV + SHOP, ".env": f"BULK=50\nKEY={SECRET}\n", "test_key.py": NO_KEY}
+    result = change(model, app, CONFIGURED, files, tests=tests, **options)
+    assert [check.id.partition("::")[2] for check in failing(result)] == failed
+    assert (result.verdict, has_landed(app)) == (("failed", False) if failed else ("passed", True))
+    stored = b"".join(path.read_bytes() for path in (app / ".devteam").rglob("*") if path.is_file())
+    assert SECRET not in all_prompts(model) + result.model_dump_json() + stored.decode(errors="replace")
 
 
 @pytest.mark.runs_pytest
