@@ -16,7 +16,6 @@ PHASES = """
     schedule approach speak digest promise notice recollect interview weigh reflect judge
     make_offer pick order rate read_hours read_demand consider rule remark analyse attempt resolve poll
 """
-FIRST_RELEASE_PHASES = "plan refine react replan recount manage choose act"
 WORDS = ["rain", "bread", "river", "music", "garden", "letter", "window", "market", "supper", "winter", "bicycle"]
 
 
@@ -80,12 +79,6 @@ def recollect(seen):
     return json.dumps({"remembered": "", "known": known, "answer": answer if known else ""})
 
 
-def recount(seen):
-    topic = "party" if "someone is giving a party" in seen.text else "mayor"
-    lines = [line for line in known_news(seen) if topic in line]
-    return json.dumps({"heard": bool(lines), "name": lines[0].split()[0] if lines else ""})
-
-
 def reflect(seen):
     if "questions" in schema_of(seen)["properties"]:
         return json.dumps({"questions": ["What happened on which day?"]})
@@ -93,13 +86,11 @@ def reflect(seen):
     return json.dumps({"insights": [{"insight": f"Memory {number} mattered that day.", "because": [number]}]})
 
 
-WORLD_SCRIPT = dict.fromkeys(f"{PHASES} {FIRST_RELEASE_PHASES}".split(), anything) | {
+WORLD_SCRIPT = dict.fromkeys(PHASES.split(), anything) | {
     "approach": gossip,
     "digest": digest,
     "recollect": recollect,
-    "react": gossip,
     "speak": gossip,
-    "recount": recount,
     "reflect": reflect,
 }
 

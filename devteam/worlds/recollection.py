@@ -1,4 +1,4 @@
-"""Which of a person's memories enter a prompt: as many as fit, the most fitting first."""
+"""Which of a person's memories enter a prompt: as many as fit, the most relevant first."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from devteam.agent.prompt import Section
 from devteam.memory.store import Kind, Record
 from devteam.memory.stream import Memory
 
-_DIGESTED: tuple[Kind, ...] = ("note", "plan", "reflection")
+_LASTING_KINDS: tuple[Kind, ...] = ("note", "plan", "reflection")
 _OBSERVATIONS_SHARE = 0.2
 
 
@@ -17,26 +17,27 @@ def recollection(memory: Memory, owner: str, query: str) -> Section:
     """
     matches = memory.ranked(owner, query)
     rank = {match.record.id: number for number, match in enumerate(matches)}
-    digested = [record for kind in _DIGESTED for record in memory.of_kind(owner, kind)]
-    digested.sort(key=lambda record: (rank.get(record.id, len(rank)), -record.id))
+    lasting = [record for kind in _LASTING_KINDS for record in memory.of_kind(owner, kind)]
+    lasting.sort(key=lambda record: (rank.get(record.id, len(rank)), -record.id))
     seen = [m.record for m in matches if m.record.kind == "observation" and m.relevance >= memory.weights.floor]
     limit = memory.weights.limit
+    most_observations = limit - 1 if lasting else limit
 
     def section(room: int) -> str:
-        observations = _fitting(_newest_first(seen), int(room * _OBSERVATIONS_SHARE), limit - bool(digested))
+        observations = _fitting(_latest_in_front(seen), int(room * _OBSERVATIONS_SHARE), most_observations)
         room -= len(_listed(observations))
-        return _listed([*_fitting(_newest_first(digested), room, limit - len(observations)), *observations])
+        return _listed([*_fitting(_latest_in_front(lasting), room, limit - len(observations)), *observations])
 
     return section
 
 
-def answer_from_memory(memory: Memory, owner: str, question: str) -> Section:
-    """Only what bears on the question. Shown something else, a model answers with that."""
+def relevant_memories(memory: Memory, owner: str, question: str) -> Section:
+    """Only the memories that bear on a question. A model that is shown other ones answers with them."""
     found = [match.record for match in memory.ranked(owner, question) if match.relevance >= memory.weights.floor]
     return lambda room: _listed(_fitting(found, room, memory.weights.limit))
 
 
-def _newest_first(records: list[Record]) -> list[Record]:
+def _latest_in_front(records: list[Record]) -> list[Record]:
     """The latest record goes ahead of the ranking, so that nobody forgets what has just happened."""
     newest = max((record.id for record in records), default=0)
     return sorted(records, key=lambda record: record.id != newest)

@@ -11,6 +11,7 @@ from devteam.team.schema import Recall, Role, key_of
 
 GAME_MASTER = "game_master"
 Hour = Annotated[int, Field(ge=1, le=23)]
+Personas = dict[str, tuple[str, dict[str, object]]]
 
 
 class Person(Strict):
@@ -33,13 +34,12 @@ class World(Strict):
     reflection: bool = Field(True, description="Whether agents reflect on their memories.")
     recall: Recall = Field(Recall(), description="How memories are chosen. Hours are simulated ones.")
     prompts: dict[str, str] = Field({}, description="Replaces entries of `roles/worlds/prompts/`.")
-    # A stored run of the first release lacks this key. Loading a file sets it.
-    rules: Literal[1, 2] = Field(
-        1, description="1 is the first release's mechanics. A file gets 2, unless it replaces a prompt that only 1 has."
+    ignored: list[str] = Field(
+        [], description="The file's keys that no longer have an effect. Loading fills it in, and the run names them."
     )
 
-    def personas(self) -> dict[str, tuple[str, dict[str, object]]]:
-        """For each agent's key, the prompt that introduces it and that prompt's values."""
+    def personas(self) -> Personas:
+        """For each agent's key, the prompt that introduces it and the values for the prompt."""
         raise NotImplementedError
 
     def problems(self) -> Iterator[str]:
@@ -47,12 +47,12 @@ class World(Strict):
         raise NotImplementedError
 
 
-def repeated(key: str, names: Iterable[str]) -> Iterator[str]:
+def repeated_names(key: str, names: Iterable[str]) -> Iterator[str]:
     for name, count in Counter(map(key_of, names)).items():
         if count > 1:
             yield f"{key}: the name '{name}' is given {count} times. Make each name different."
 
 
-def unordered(hours: list[int]) -> Iterator[str]:
+def unordered_hours(hours: list[int]) -> Iterator[str]:
     if hours != sorted(set(hours)):
         yield "hours: should rise. Sort them, and give each once."

@@ -1,40 +1,45 @@
 """Runs a world's rules as a graph, one checkpoint a step."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from devteam.core.events import StepStarted
 from devteam.core.result import Result
 from devteam.memory.store import copy_store
 from devteam.report.page import SIMULATED, Page, Part, percent, publish
-from devteam.workflow.langgraph_ import END, Graph
+from devteam.workflow.langgraph_ import Graph
 from devteam.workflow.run_context import RunContext
 from devteam.workflow.runner import Workflow
 from devteam.worlds.context import Figures, WorldContext, WorldState
-from devteam.worlds.load import outdated_prompts, world_from
+from devteam.worlds.load import world_from
 from devteam.worlds.market.rules import MarketRules
 from devteam.worlds.rehearsal.rules import RehearsalRules
-from devteam.worlds.release1.market import FirstMarketRules
-from devteam.worlds.release1.rehearsal import FirstRehearsalRules
-from devteam.worlds.release1.town import FirstTownRules
 from devteam.worlds.scenario.rules import ScenarioRules
 from devteam.worlds.town.rules import TownRules
 
 
 class Rules(Protocol):
-    def begin(self) -> WorldState:
-        """The first state. Its type is that of all the later ones."""
+    """The mechanics of one kind of world."""
 
-    def steps(self) -> Mapping[str, Callable[[Any], str | None]]:
-        """Each changes the state and names the next, or None at the end."""
+    @property
+    def successors(self) -> Mapping[str, Sequence[str]]:
+        """For each step, the steps that can follow it. A step that can end the run lists END."""
+
+    def begin(self) -> WorldState:
+        """The first state. All later states have its type."""
+
+    def steps(self) -> Mapping[str, Callable[[Any], str]]:
+        """Each step changes the state, and returns one of its successors."""
 
     def findings(self) -> tuple[Figures, list[Part]]:
         """The figures and the report, from the events alone."""
 
 
-_RULES: dict[int, dict[str, Callable[[WorldContext, Any], Rules]]] = {
-    1: {"town": FirstTownRules, "market": FirstMarketRules, "rehearsal": FirstRehearsalRules},
-    2: {"town": TownRules, "market": MarketRules, "rehearsal": RehearsalRules, "scenario": ScenarioRules},
+_RULES: dict[str, Callable[[WorldContext, Any], Rules]] = {
+    "town": TownRules,
+    "market": MarketRules,
+    "rehearsal": RehearsalRules,
+    "scenario": ScenarioRules,
 }
 
 
@@ -44,16 +49,16 @@ class Simulation(Workflow[WorldState]):
     def __init__(self, run: RunContext) -> None:
         self._run, self._world = run, world_from(run.record.job, "The run's world")
         self._context = WorldContext(run, self._world)
-        self._rules = _RULES[self._world.rules][self._world.kind](self._context, self._world)
+        self._rules = _RULES[self._world.kind](self._context, self._world)
 
     def prepare(self, resumed: WorldState | None) -> None:
         folder = self._run.folder
         if resumed and (before := folder.path / f"memory-before-{resumed.step + 1}.sqlite").exists():
             copy_store(before, folder.memory)
-        if outdated := outdated_prompts(self._world):
+        if ignored := self._world.ignored:
             self._run.log.announce(
-                f"This world runs by the first release's rules, as only they use its prompts {', '.join(outdated)}. "
-                "Keys that were added since have no effect. Remove those prompts to get today's rules."
+                f"These keys of the world no longer have an effect: {', '.join(ignored)}. "
+                "Remove them, and see roles/worlds/prompts for the prompts that can be replaced."
             )
         self._run.connect(self._run.team.roles)
 
@@ -63,14 +68,14 @@ class Simulation(Workflow[WorldState]):
     def graph(self) -> Graph[WorldState]:
         graph = Graph(self._rules.begin().model_validate)
         for name in self._rules.steps():
-            graph.add(name, self._step, lambda now: now.next)
-        graph.start_at(lambda now: now.next)
+            graph.add(name, self._step, lambda state: state.next)
+        graph.start_at(lambda state: state.next)
         return graph
 
     def result(self, state: WorldState) -> Result:
         self._context.stop_if_mostly_fallbacks(1)
         figures, parts = self._rules.findings()
-        fallbacks, decisions = len(self._context.told("fallback")), self._context.decisions
+        fallbacks, decisions = len(self._context.events("fallback")), self._context.count_decisions()
         figures["fallback_rate"] = fallbacks / decisions if decisions else None
         counts = f"{fallbacks} of {decisions} decisions fell back to a default ({percent(figures['fallback_rate'])})."
         days = f"{self._world.days} day{'s' if self._world.days > 1 else ''}"
@@ -83,12 +88,12 @@ class Simulation(Workflow[WorldState]):
             verdict="completed", reason=reason, exit_code=0, figures=figures, fallbacks=fallbacks, report=report
         )
 
-    def _step(self, now: WorldState) -> None:
-        self._snapshot_memory(now.step)
-        self._context.enter(now)
-        clock = f"day {now.day}" + ("" if now.hour is None else f", {now.hour}:00")
-        self._run.log.emit(StepStarted(node=now.next, phase=f"{clock}: {now.next}"))
-        now.next = self._rules.steps()[now.next](now) or END
+    def _step(self, state: WorldState) -> None:
+        self._snapshot_memory(state.step)
+        self._context.start_step(state)
+        clock = f"day {state.day}" + ("" if state.hour is None else f", {state.hour}:00")
+        self._run.log.emit(StepStarted(node=state.next, phase=f"{clock}: {state.next}"))
+        state.next = self._rules.steps()[state.next](state)
 
     def _snapshot_memory(self, step: int) -> None:
         """A step that is cut short runs again, and must then recall what it recalled the first time."""

@@ -3,12 +3,8 @@
 from pathlib import Path
 
 import pytest
-import yaml
 
 import devteam
-from devteam.team.files import read_map
-from devteam.worlds.load import load_world
-from tests.conftest import ROOT
 from tests.scripted import error
 from tests.worldly import RUN, always_talk
 
@@ -73,7 +69,7 @@ def test_a_users_own_world_needs_no_prompts(simulate, model):
         (["town", "news.party.source=Odile"], "Did you mean 'Odile Marsh'?"),
         (["town", "news.party.gathering.hour=17"], "does not stop then"),
         (["town", "residents[1].name=odile marsh"], "given 2 times"),
-        (["market", "prompts.choose={{ wallet }}"], "prompts.choose"),
+        (["market", "prompts.pik=Eat."], "Did you mean 'pick'?"),
         (["market", "prompts.pick={{ wallet }}"], "prompts.pick"),
         (
             ["town", "incidents=[{day: 1, hour: 9, place: cafe, thing: tabel, state: wet}]"],
@@ -88,34 +84,10 @@ def test_a_users_own_world_needs_no_prompts(simulate, model):
         (["rehearsal", "hours=[11, 8]"], "should rise"),
         (["neighbourhood", "counters.money.most=10"], "counters.money.start"),
         (["neighbourhood", "people[0].counters={litter: 2}"], "no counter 'litter' has `each: true`"),
-        (["neighbourhood", "rules=1"], "the first release had no scenario"),
+        (["neighbourhood", "rules=3"], "rules: unknown key"),
         (["market", "policy.tax=2"], "policy.tax"),
     ],
 )
 def test_a_mistake_is_named_before_any_call(simulate, model, arguments, complaint):
     assert complaint in simulate(*arguments, code=2)["reason"]
     assert not model.requests and not RUN.exists()
-
-
-@pytest.mark.parametrize("kind", ["town", "market", "rehearsal"])
-def test_each_prompt_of_the_first_release_may_still_be_replaced(kind):
-    folder, today = ROOT / "devteam/worlds/release1/prompts", read_map(ROOT / f"roles/worlds/prompts/{kind}.yaml")
-    first = read_map(folder / f"{kind}.yaml")
-    kept = {name: text for name, text in first.items() if name in today} | read_map(folder / "common.yaml")
-    assert load_world(kind, {"prompts": kept}).rules == 2
-    assert load_world(kind, {"prompts": first}).rules == 1
-
-
-@pytest.mark.parametrize("kind", ["town", "market", "rehearsal"])
-def test_the_first_wording_of_a_prompt_that_was_kept_runs_by_todays_rules(simulate, model, kind):
-    model.play(approach=always_talk)
-    first, today = (read_map(ROOT / f"{at}/prompts/{kind}.yaml") for at in ("devteam/worlds/release1", "roles/worlds"))
-    kept = {name: text for name, text in first.items() if name in today}
-    Path("mine.yaml").write_text(yaml.safe_dump({"extends": kind, "days": 2, "prompts": kept}))
-    assert simulate("mine.yaml", *(["population=8"] if kind == "town" else []))["fallbacks"] == 0
-
-
-def test_a_world_that_replaces_a_prompt_of_the_first_rules_keeps_them_and_says_so(simulate, model, cli):
-    Path("mine.yaml").write_text("extends: rehearsal\ndays: 1\nprompts: {act: 'Mine: {{ need }}'}\n")
-    ran = cli("simulate", "mine.yaml")
-    assert ran.code == 0 and "first release's rules" in ran.err and "Mine: " in model.prompts("act")[0]

@@ -1,13 +1,16 @@
-"""A market's money, in whole cents, and the quality and service that it buys."""
+"""A market's state: its money, in whole cents, and the quality and service that the money buys."""
 
 from decimal import ROUND_HALF_UP, Decimal
 from math import sqrt
+from typing import Any
 
 from pydantic import BaseModel
 
+from devteam.worlds.context import WorldContext, WorldState
 from devteam.worlds.market.schema import Dish, Market, Policy, Restaurant
 
-CUSTOMERS = "(customers)"  # Brackets keep these accounts apart from the restaurants'.
+SHOWN_REVIEWS = 2
+_CUSTOMERS = "(customers)"  # Brackets keep these accounts apart from the restaurants'.
 _PAYEES = {
     "ingredients": "(suppliers)",
     "chefs": "(chefs)",
@@ -17,8 +20,12 @@ _PAYEES = {
 }
 
 
-def cents(amount: float, times: float = 100) -> int:
-    return int((Decimal(str(amount)) * Decimal(str(times))).to_integral_value(ROUND_HALF_UP))
+def cents(dollars: float) -> int:
+    return _rounded_product(dollars, 100)
+
+
+def _rounded_product(amount: float, factor: float) -> int:
+    return int((Decimal(str(amount)) * Decimal(str(factor))).to_integral_value(ROUND_HALF_UP))
 
 
 class Offer(BaseModel):
@@ -27,17 +34,25 @@ class Offer(BaseModel):
     chef_pay: float
     advert: str
     menu: list[Dish]
-    chefs: int | None = None  # Until the owner hires or dismisses, those of the file.
+    chefs: int
 
-    def staff(self, restaurant: Restaurant) -> int:
-        return self.chefs or restaurant.chefs
+
+class MarketState(WorldState):
+    offers: dict[str, Offer]  # Of the restaurants that are open.
+    accounts: dict[str, int]
+
+
+def history(world: WorldContext, what: str, restaurant: str, state: MarketState) -> list[dict[str, Any]]:
+    """A restaurant's events before today. Today's are left out, as a step that runs again has logged them already."""
+    events = [e for e in world.events(what) if e.day < state.day and e.facts["restaurant"] == restaurant]
+    return [{"day": event.day, "text": event.text, **event.facts} for event in events]
 
 
 def policy_on(market: Market, day: int) -> Policy:
     return market.policy if market.policy and day >= market.policy.from_day else Policy()
 
 
-def within_the_law(menu: list[Dish], policy: Policy) -> list[Dish]:
+def capped_menu(menu: list[Dish], policy: Policy) -> list[Dish]:
     cap = float("inf") if policy.price_cap is None else policy.price_cap
     return [Dish(dish=dish.dish, price=cents(min(dish.price, cap)) / 100, cost=cents(dish.cost) / 100) for dish in menu]
 
@@ -55,19 +70,17 @@ def service(market: Market, chefs: int, diners: int) -> float:
 def settle(
     accounts: dict[str, int], market: Market, restaurant: Restaurant, offer: Offer, portions: list[Dish], policy: Policy
 ) -> dict[str, int]:
-    """Moves a day's money between the accounts, and returns the restaurant's page."""
+    """Moves a day's money between the accounts, and returns the restaurant's sales, costs, profit and funds."""
     sales = sum(cents(dish.price) for dish in portions)
     costs = {
         "ingredients": sum(cents(dish.cost) for dish in portions),
-        "chefs": cents(offer.chef_pay) * offer.staff(restaurant),
+        "chefs": cents(offer.chef_pay) * offer.chefs,
         "rent": cents(restaurant.rent),
         "advert": cents(market.advert_price) if offer.advert else 0,
-        "tax": cents(sales, policy.tax),
+        "tax": _rounded_product(sales, policy.tax),
     }
-    payments = [
-        (CUSTOMERS, restaurant.name, sales),
-        *((restaurant.name, _PAYEES[k], sum_) for k, sum_ in costs.items()),
-    ]
+    payments = [(_CUSTOMERS, restaurant.name, sales)]
+    payments += [(restaurant.name, _PAYEES[purpose], amount) for purpose, amount in costs.items()]
     for payer, payee, amount in payments:
         accounts[payer] = accounts.get(payer, 0) - amount
         accounts[payee] = accounts.get(payee, 0) + amount

@@ -5,10 +5,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from devteam.agent.answers import at_most
-from devteam.worlds.context import Importance, WorldContext, form, list_of, one_line, text_of
-from devteam.worlds.market.books import Offer, policy_on
+from devteam.worlds.context import Importance, WorldContext, list_of, one_line, reply_schema, text_of
+from devteam.worlds.market.books import SHOWN_REVIEWS, MarketState, Offer, history, policy_on
 from devteam.worlds.market.schema import Dish, Market, Restaurant
-from devteam.worlds.market.state import SHOWN_REVIEWS, Day, history
 
 _SHOWN_DAYS = 2
 Amount = Annotated[float, Field(ge=0, le=100_000)]
@@ -20,54 +19,48 @@ class ProposedDish(BaseModel):
     cost: Amount
 
 
-def next_offer(world: WorldContext, market: Market, now: Day, me: Restaurant) -> Offer:
+def next_offer(world: WorldContext, market: Market, state: MarketState, me: Restaurant) -> Offer:
+    """The owner's offer for today. Without a usable reply, it is yesterday's."""
     world.reflect(me.key)
-    offer = now.offers[me.name]
+    offer = state.offers[me.name]
+    rivals = [] if market.rivals == "hidden" else [name for name in state.offers if name != me.name]
+    schema = reply_schema(
+        importance=Importance,
+        why=text_of(160),
+        chef_pay=Amount,
+        advert=text_of(80),
+        menu=list_of(ProposedDish, market.most_dishes),
+        chefs=Annotated[int, Field(ge=1, le=1000)],
+    )
     choice = world.decide(
         me.key,
         "make_offer",
-        form(importance=Importance, **decision_fields(market), chefs=Annotated[int, Field(ge=1, le=1000)]),
+        schema,
         world.render("trade", market=market),
         memories=world.recollect(me.key, world.render("recall_decisions")),
         rent=me.rent,
-        chefs=offer.staff(me),
-        **outlook(world, market, now, me),
+        chefs=offer.chefs,
+        offer=offer,
+        books=history(world, "books", me.name, state)[-_SHOWN_DAYS:],
+        reviews=history(world, "reviewed", me.name, state)[-SHOWN_REVIEWS - 1 :],
+        rivals=[_visible_to_rivals(world, market, state, name) for name in rivals],
+        policy=policy_on(market, state.day),
     )
     if not choice:
         return offer
     why = one_line(choice.why)
-    world.tell("managed", me.name, why)
+    world.record("managed", me.name, why)
     world.rate_waiting(me.key, choice.importance)
     world.remember(me.key, world.render("memory_decision", why=why), choice.importance, "plan")
-    return offer_in(choice, market).model_copy(update={"chefs": choice.chefs})
+    by_name = {one_line(item.dish) or "Dish of the day": item for item in choice.menu[: market.most_dishes]}
+    menu = [Dish(dish=name, price=item.price, cost=item.cost) for name, item in by_name.items()]
+    return Offer(chef_pay=choice.chef_pay, advert=one_line(choice.advert), menu=menu, chefs=choice.chefs)
 
 
-def decision_fields(market: Market) -> dict[str, Any]:
-    menu = list_of(ProposedDish, market.most_dishes)
-    return {"why": text_of(160), "chef_pay": Amount, "advert": text_of(80), "menu": menu}
-
-
-def offer_in(choice: Any, market: Market) -> Offer:
-    menu = {one_line(item.dish) or "Dish of the day": item for item in choice.menu[: market.most_dishes]}
-    dishes = [Dish(dish=name, price=item.price, cost=item.cost) for name, item in menu.items()]
-    return Offer(chef_pay=choice.chef_pay, advert=one_line(choice.advert), menu=dishes)
-
-
-def outlook(world: WorldContext, market: Market, now: Day, me: Restaurant) -> dict[str, Any]:
-    rivals = [name for name in now.offers if name != me.name and market.rivals != "hidden"]
-    return {
-        "offer": now.offers[me.name],
-        "books": history(world, "books", me.name, now)[-_SHOWN_DAYS:],
-        "reviews": history(world, "reviewed", me.name, now)[-SHOWN_REVIEWS - 1 :],
-        "rivals": [_seen_of(world, market, now, name) for name in rivals],
-        "policy": policy_on(market, now.day),
-    }
-
-
-def _seen_of(world: WorldContext, market: Market, now: Day, name: str) -> dict[str, Any]:
+def _visible_to_rivals(world: WorldContext, market: Market, state: MarketState, name: str) -> dict[str, Any]:
     return {
         "name": name,
-        "menu": [(dish.dish, dish.price) for dish in now.offers[name].menu],
-        "customers": None if market.rivals == "menus" else history(world, "books", name, now)[-1]["customers"],
-        "reviews": history(world, "reviewed", name, now)[-SHOWN_REVIEWS:] if market.rivals == "reviews" else [],
+        "menu": [(dish.dish, dish.price) for dish in state.offers[name].menu],
+        "customers": None if market.rivals == "menus" else history(world, "books", name, state)[-1]["customers"],
+        "reviews": history(world, "reviewed", name, state)[-SHOWN_REVIEWS:] if market.rivals == "reviews" else [],
     }

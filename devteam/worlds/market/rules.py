@@ -4,75 +4,74 @@ from collections import Counter
 from collections.abc import Callable
 from statistics import mean
 
+from langgraph.graph import END
+
 from devteam.report.page import Part
 from devteam.worlds.context import Figures, WorldContext
-from devteam.worlds.market.books import Offer, cents, policy_on, quality, service, settle, within_the_law
-from devteam.worlds.market.diners import choose, eat
+from devteam.worlds.market.books import MarketState, Offer, capped_menu, cents, policy_on, quality, service, settle
+from devteam.worlds.market.diners import Visit, choose, eat
 from devteam.worlds.market.findings import findings
 from devteam.worlds.market.owners import next_offer
 from devteam.worlds.market.schema import Dish, Market, Restaurant
-from devteam.worlds.market.state import Day
-
-Portions = dict[str, list[Dish]]  # By restaurant.
 
 
 class MarketRules:
     def __init__(self, world: WorldContext, market: Market) -> None:
         self._world, self._market = world, market
         self._restaurants = {restaurant.name: restaurant for restaurant in market.restaurants}
+        self.successors = {"serve": ["manage", END], "manage": ["serve"]}
 
-    def begin(self) -> Day:
-        offers = {r.name: Offer(chef_pay=r.chef_pay, advert=r.advert, menu=r.menu) for r in self._market.restaurants}
-        return Day(next="serve", offers=offers, accounts={r.name: cents(r.funds) for r in self._market.restaurants})
+    def begin(self) -> MarketState:
+        offers, accounts = {}, {}
+        for name, me in self._restaurants.items():
+            offers[name] = Offer(chef_pay=me.chef_pay, advert=me.advert, menu=me.menu, chefs=me.chefs)
+            accounts[name] = cents(me.funds)
+        return MarketState(next="serve", offers=offers, accounts=accounts)
 
-    def steps(self) -> dict[str, Callable[[Day], str | None]]:
+    def steps(self) -> dict[str, Callable[[MarketState], str]]:
         return {"manage": self._manage, "serve": self._serve}
 
     def findings(self) -> tuple[Figures, list[Part]]:
-        return findings(self._market, self._world.told)
+        return findings(self._market, self._world.events)
 
-    def _manage(self, now: Day) -> str:
+    def _manage(self, state: MarketState) -> str:
         # Nobody sees a rival's new offer before making their own.
-        now.offers = {name: self._next_offer(now, self._restaurants[name]) for name in now.offers}
+        state.offers = {
+            name: next_offer(self._world, self._market, state, self._restaurants[name]) for name in state.offers
+        }
         return "serve"
 
-    def _next_offer(self, now: Day, me: Restaurant) -> Offer:
-        return next_offer(self._world, self._market, now, me)
-
-    def _serve(self, now: Day) -> str | None:
-        world, market, policy = self._world, self._market, policy_on(self._market, now.day)
-        for offer in now.offers.values():
-            offer.menu = within_the_law(offer.menu, policy)
-        listings = {name: world.dice(now.day, name).sample(list(now.offers), len(now.offers)) for name in market.tables}
-        critics = world.dice(now.day).sample(list(listings), min(market.reviews_a_day, len(listings)))
-        # No table sees another's choice, so those with one listing go together, for the prompt cache.
-        listings = dict(sorted(listings.items(), key=lambda pair: pair[1]))
-        for name, portions in self._feed(now, listings, critics).items():
-            self._close_books(now, self._restaurants[name], portions)
-        world.tell("ledger", accounts=now.accounts)
-        now.day += 1
-        return "manage" if now.offers and now.day <= market.days else None
-
-    def _feed(self, now: Day, listings: dict[str, list[str]], critics: list[str]) -> Portions:
-        """Everyone chooses before anyone eats, as the service depends on how many came."""
+    def _serve(self, state: MarketState) -> str:
         world, market = self._world, self._market
-        visits = [one for name, listed in listings.items() if (one := choose(world, now, market.tables[name], listed))]
-        served = {name: [d for one in visits if one.restaurant == name for d in one.dishes] for name in now.offers}
+        for offer in state.offers.values():
+            offer.menu = capped_menu(offer.menu, policy_on(market, state.day))
+        # Everyone chooses before anyone eats, as the service depends on how many came.
+        visits = self._choose_restaurants(state)
+        portions: dict[str, list[Dish]] = {name: [] for name in state.offers}
         for visit in visits:
-            score = self._service(now, self._restaurants[visit.restaurant], served[visit.restaurant])
-            eat(world, market, now, visit, score, reviews=visit.table[0].name in critics)
-        return served
+            portions[visit.restaurant] += visit.dishes
+        tables = list(market.tables)
+        reviewers = world.random(state.day).sample(tables, min(market.reviews_a_day, len(tables)))
+        for visit in visits:
+            score = service(market, state.offers[visit.restaurant].chefs, len(portions[visit.restaurant]))
+            eat(world, market, state, visit, score, writes_review=visit.table[0].name in reviewers)
+        for name, served in portions.items():
+            self._close_books(state, self._restaurants[name], served)
+        world.record("ledger", accounts=state.accounts)
+        state.day += 1
+        return "manage" if state.offers and state.day <= market.days else END
 
-    def _service(self, now: Day, me: Restaurant, portions: list[Dish]) -> float:
-        return service(self._market, now.offers[me.name].staff(me), len(portions))
+    def _choose_restaurants(self, state: MarketState) -> list[Visit]:
+        """Each table sees the restaurants in its own order. Tables with the same order go in a row, for the cache."""
+        world, tables, restaurants = self._world, self._market.tables, list(state.offers)
+        listed = {name: world.random(state.day, name).sample(restaurants, len(restaurants)) for name in tables}
+        visits = [choose(world, state, tables[name], listed[name]) for name in sorted(tables, key=listed.__getitem__)]
+        return [visit for visit in visits if visit]
 
-    def _remember_result(self, me: Restaurant, text: str) -> None:
-        self._world.remember(me.key, text, None, "note")
-
-    def _close_books(self, now: Day, me: Restaurant, portions: list[Dish]) -> None:
-        world, market, offer = self._world, self._market, now.offers[me.name]
-        page = settle(now.accounts, market, me, offer, portions, policy_on(market, now.day))
-        world.tell(
+    def _close_books(self, state: MarketState, me: Restaurant, portions: list[Dish]) -> None:
+        world, market, offer = self._world, self._market, state.offers[me.name]
+        page = settle(state.accounts, market, me, offer, portions, policy_on(market, state.day))
+        world.record(
             "books",
             me.name,
             restaurant=me.name,
@@ -80,12 +79,13 @@ class MarketRules:
             sold=Counter(dish.dish for dish in portions),
             price=round(mean(dish.price for dish in offer.menu), 2),
             quality=round(mean(quality(market, dish, offer.chef_pay) for dish in offer.menu), 2),
-            service=self._service(now, me, portions),
-            staff=offer.staff(me),
+            service=service(market, offer.chefs, len(portions)),
+            staff=offer.chefs,
             offer=offer.model_dump(exclude={"chefs"}),
             **page,
         )
-        self._remember_result(me, world.render("memory_result", customers=len(portions), profit=page["profit"]))
+        memory = world.render("memory_result", customers=len(portions), profit=page["profit"])
+        world.remember(me.key, memory, None, "note")
         if page["funds"] < 0:
-            del now.offers[me.name]
-            world.tell("closed", me.name, "It could not pay its bills.")
+            del state.offers[me.name]
+            world.record("closed", me.name, "It could not pay its bills.")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from devteam.core.schema import Strict
-from devteam.worlds.schema import Person, World, repeated
+from devteam.worlds.schema import Person, Personas, World, repeated_names
 
 Money = Annotated[float, Field(ge=0, le=1e9)]
 
@@ -54,18 +54,20 @@ class Market(World):
 
     @property
     def tables(self) -> dict[str, list[Customer]]:
-        """By the name of the one who speaks for them."""
+        """The customers who eat together, by the name of the first, who speaks for the table."""
         groups: dict[tuple[bool, str], list[Customer]] = {}
         for customer in self.customers:
             group = customer.group if self.groups else None
             groups.setdefault((bool(group), group or customer.name), []).append(customer)
         return {members[0].name: members for members in groups.values()}
 
-    def personas(self) -> dict[str, tuple[str, dict[str, object]]]:
-        personas: dict[str, tuple[str, dict[str, object]]] = {r.key: ("owner", {"me": r}) for r in self.restaurants}
+    def personas(self) -> Personas:
+        personas: Personas = {r.key: ("owner", {"me": r}) for r in self.restaurants}
         return personas | {members[0].key: ("table", {"members": members}) for members in self.tables.values()}
 
     def problems(self) -> Iterator[str]:
-        yield from repeated("restaurants and customers", [one.name for one in (*self.restaurants, *self.customers)])
+        yield from repeated_names(
+            "restaurants and customers", [one.name for one in (*self.restaurants, *self.customers)]
+        )
         for number, restaurant in enumerate(self.restaurants):
-            yield from repeated(f"restaurants[{number}].menu", [dish.dish for dish in restaurant.menu])
+            yield from repeated_names(f"restaurants[{number}].menu", [dish.dish for dish in restaurant.menu])

@@ -5,10 +5,10 @@ from collections.abc import Sized
 from devteam.core.events import Happened
 from devteam.report.page import Cell, Link, Part, percent
 from devteam.report.plots import by_day
-from devteam.worlds.context import Figures, Told
+from devteam.worlds.context import Events, Figures
 from devteam.worlds.rehearsal.schema import Rehearsal
 
-MOST_COMPLAINTS = 60
+_MOST_COMPLAINTS = 60
 _MEASURES = {
     "aware": "Know of it",
     "adoption": "Adopted",
@@ -22,88 +22,107 @@ _METHOD = (
     "Every need counts, also those of users who had quit or had not heard of the feature. A user has adopted it once "
     "an attempt has worked, out of all who had a need. An adopter has dropped off if they last chose not to use it."
 )
-_BLIND = (
-    f"Grouped by a model that read a variant's latest {MOST_COMPLAINTS} complaints and failed attempts, "
+_FRICTION_METHOD = (
+    f"Grouped by a model that read a variant's latest {_MOST_COMPLAINTS} complaints and failed attempts, "
     "but not its description."
 )
 
 
-def complaints_about(variant: str, told: Told) -> list[Happened]:
-    return [
+def complaints_about(variant: str, events: Events) -> list[Happened]:
+    """The latest failed attempts, and choices in which a user held back or was bothered."""
+    complaints = [
         event
-        for event in _diary(told)
-        if event.facts["variant"] == variant
-        and event.what != "said"
-        and (event.facts.get("bothered") or _outcome(event) not in ("use", "worked"))
+        for event in _in_variant(variant, _diary(events))
+        if event.facts.get("bothered") or _outcome(event) in ("skip", "quit", "failed")
     ]
+    return complaints[-_MOST_COMPLAINTS:]
 
 
-def findings(rehearsal: Rehearsal, told: Told, needy: list[str]) -> tuple[Figures, list[Part]]:
+def findings(rehearsal: Rehearsal, events: Events, needy: list[str]) -> tuple[Figures, list[Part]]:
     """`needy` names a user for each need that arose."""
     figures: Figures = {}
     summary: list[list[Cell]] = []
-    adoption: dict[str, dict[int, float]] = {}
-    events = _diary(told)
-    days = range(1, max([rehearsal.days, *(event.day for event in events)]) + 1)
     for variant in rehearsal.variants:
-        acts, attempts = _of(variant, told("acted")), _of(variant, told("attempted"))
-        # By the first release's rules, every use works.
-        uses = [one for one in (acts if rehearsal.rules == 1 else attempts) if _outcome(one) in ("use", "worked")]
-        last, adopters = {act.who: act for act in acts}, {use.who for use in uses}
-        quitters = [act for act in last.values() if _outcome(act) == "quit"]
-        lapsed = [act for act in last.values() if act.who in adopters and _outcome(act) != "use"]
-        shares: dict[str, tuple[Sized, Sized]] = {
-            "aware": (_aware(rehearsal, variant, told), rehearsal.users),
-            "adoption": (adopters, set(needy)),
-            "use_rate": (uses, needy),
-            "failure_rate": ([one for one in attempts if _outcome(one) == "failed"], attempts),
-            "drop_off": (lapsed, adopters),
-            "quit": (quitters, set(needy)),
-            "friction": ([act for act in acts if act.facts["bothered"]], acts),
-        }
-        figures |= {f"{k}_{variant}": len(part) / len(whole) if whole else None for k, (part, whole) in shares.items()}
-        cells = [f"{len(a)} of {len(b)} ({percent(figures[f'{k}_{variant}'])})" for k, (a, b) in shares.items()]
-        summary.append([variant, *cells, _links([act.key for act in (*lapsed, *quitters)])])
-        adoption[variant] = {day: len({use.who for use in uses if use.day <= day}) for day in days}
+        measures, departures = _measures(rehearsal, variant, events, needy)
+        cells = []
+        for name, (part, whole) in measures.items():
+            figures[f"{name}_{variant}"] = share = len(part) / len(whole) if whole else None
+            cells.append(f"{len(part)} of {len(whole)} ({percent(share)})")
+        summary.append([variant, *cells, _links([choice.key for choice in departures])])
 
-    themes: list[list[Cell]] = [[t.facts["variant"], t.text, _links(t.facts["events"])] for t in told("theme")]
-    readings = {terms.facts["variant"]: terms.text for terms in told("terms")}
+    themes: list[list[Cell]] = [[t.facts["variant"], t.text, _links(t.facts["events"])] for t in events("theme")]
+    readings = {terms.facts["variant"]: terms.text for terms in events("terms")}
     variants: list[list[Cell]] = [[name, text, readings.get(name, "")] for name, text in rehearsal.variants.items()]
-    diary: list[list[Cell]] = [
-        [e.key, _when(rehearsal, e), e.facts["variant"], e.who, e.facts.get("need", ""), _outcome(e), e.text]
-        for e in events
-    ]
     return figures, [
         Part("Findings", _METHOD, ["Variant", *_MEASURES.values(), "How they left"], summary),
-        Part("Friction", _BLIND, ["Variant", "Hypothesis", "Events"], themes),
-        Part("Why attempts failed", "", ["Variant", "Attempts", "The game master's reason", "Events"], _failures(told)),
-        Part("Users for whom it has worked", image=by_day(adoption, "users")),
-        Part("The variants", rehearsal.feature, ["Variant", "Description", "As the game master read it"], variants),
+        Part("Friction", _FRICTION_METHOD, ["Variant", "Hypothesis", "Events"], themes),
         Part(
-            "Events",
-            columns=["Event", "When", "Variant", "User", "Need", "Choice or outcome", "Words"],
-            rows=diary,
-            anchors=[f"event-{event.key}" for event in events],
+            "Why attempts failed", "", ["Variant", "Attempts", "The game master's reason", "Events"], _failures(events)
         ),
+        _adoption_plot(rehearsal, events),
+        Part("The variants", rehearsal.feature, ["Variant", "Description", "As the game master read it"], variants),
+        _diary_table(rehearsal, _diary(events)),
     ]
 
 
-def _failures(told: Told) -> list[list[Cell]]:
-    """The commonest reason first."""
+def _measures(
+    rehearsal: Rehearsal, variant: str, events: Events, needy: list[str]
+) -> tuple[dict[str, tuple[Sized, Sized]], list[Happened]]:
+    """Each measure as a part and its whole, and the last choices of the users who dropped off or quit."""
+    choices, attempts = _in_variant(variant, events("acted")), _in_variant(variant, events("attempted"))
+    successes = [attempt for attempt in attempts if attempt.facts["worked"]]
+    adopters = {attempt.who for attempt in successes}
+    last_choices = {choice.who: choice for choice in choices}.values()
+    quitters = [choice for choice in last_choices if choice.facts["action"] == "quit"]
+    lapsed = [choice for choice in last_choices if choice.who in adopters and choice.facts["action"] != "use"]
+    measures: dict[str, tuple[Sized, Sized]] = {
+        "aware": (_aware(rehearsal, variant, events), rehearsal.users),
+        "adoption": (adopters, set(needy)),
+        "use_rate": (successes, needy),
+        "failure_rate": ([attempt for attempt in attempts if not attempt.facts["worked"]], attempts),
+        "drop_off": (lapsed, adopters),
+        "quit": (quitters, set(needy)),
+        "friction": ([choice for choice in choices if choice.facts["bothered"]], choices),
+    }
+    return measures, lapsed + quitters
+
+
+def _adoption_plot(rehearsal: Rehearsal, events: Events) -> Part:
+    attempts = events("attempted")
+    days = range(1, max([rehearsal.days, *(attempt.day for attempt in attempts)]) + 1)
+    adopters = {}
+    for variant in rehearsal.variants:
+        successes = [attempt for attempt in _in_variant(variant, attempts) if attempt.facts["worked"]]
+        adopters[variant] = {day: len({attempt.who for attempt in successes if attempt.day <= day}) for day in days}
+    return Part("Users for whom it has worked", image=by_day(adopters, "users"))
+
+
+def _diary_table(rehearsal: Rehearsal, diary: list[Happened]) -> Part:
+    rows = [
+        [e.key, _when(rehearsal, e), e.facts["variant"], e.who, e.facts.get("need", ""), _outcome(e), e.text]
+        for e in diary
+    ]
+    columns = ["Event", "When", "Variant", "User", "Need", "Choice or outcome", "Words"]
+    return Part("Events", columns=columns, rows=rows, anchors=[f"event-{event.key}" for event in diary])
+
+
+def _failures(events: Events) -> list[list[Cell]]:
+    """A row for each reason for which attempts failed, the commonest first."""
     keys: dict[tuple[str, str], list[str]] = {}
-    for attempt in told("attempted"):
+    for attempt in events("attempted"):
         if not attempt.facts["worked"]:
             keys.setdefault((attempt.facts["variant"], attempt.text), []).append(attempt.key)
     ranked = sorted(keys.items(), key=lambda pair: -len(pair[1]))
-    return [[variant, len(events), reason, _links(events)] for (variant, reason), events in ranked]
+    return [[variant, len(cited), reason, _links(cited)] for (variant, reason), cited in ranked]
 
 
-def _diary(told: Told) -> list[Happened]:
-    events = [*told("acted"), *told("attempted"), *told("said")]
-    return sorted(events, key=lambda event: [int(number) for number in event.key.split(".")])
+def _diary(events: Events) -> list[Happened]:
+    """The users' choices, attempts and remarks, in the order in which they happened."""
+    diary = [*events("acted"), *events("attempted"), *events("said")]
+    return sorted(diary, key=lambda event: [int(number) for number in event.key.split(".")])
 
 
-def _of(variant: str, events: list[Happened]) -> list[Happened]:
+def _in_variant(variant: str, events: list[Happened]) -> list[Happened]:
     return [event for event in events if event.facts["variant"] == variant]
 
 
@@ -113,10 +132,11 @@ def _outcome(event: Happened) -> str:
     return str(event.facts["action"]) if event.what == "acted" else f"told {event.facts['to']}"
 
 
-def _aware(rehearsal: Rehearsal, variant: str, told: Told) -> set[str]:
-    is_known_to_all = rehearsal.rules == 1 or _of(variant, told("reminded"))
-    first = rehearsal.users[: None if is_known_to_all else rehearsal.first_users]
-    return {user.name for user in first} | {line.facts["to"] for line in _of(variant, told("said"))}
+def _aware(rehearsal: Rehearsal, variant: str, events: Events) -> set[str]:
+    if _in_variant(variant, events("reminded")):
+        return {user.name for user in rehearsal.users}
+    told = {line.facts["to"] for line in _in_variant(variant, events("said"))}
+    return told | {user.name for user in rehearsal.users[: rehearsal.first_users]}
 
 
 def _when(rehearsal: Rehearsal, event: Happened) -> str:

@@ -8,7 +8,7 @@ from pydantic import Discriminator, Field, Tag
 from devteam.core.schema import Strict, suggest
 from devteam.team.schema import Key
 from devteam.worlds.rehearsal.calendar import WEEK, Span, Weekday
-from devteam.worlds.schema import GAME_MASTER, Hour, Person, World, repeated, unordered
+from devteam.worlds.schema import GAME_MASTER, Hour, Person, Personas, World, repeated_names, unordered_hours
 
 ANALYST = "analyst"
 
@@ -63,19 +63,19 @@ class Rehearsal(World):
     def owners(self, thing: str) -> list[User]:
         return [user for user in self.users if thing.casefold() in map(str.casefold, user.owns)] or self.users
 
-    def personas(self) -> dict[str, tuple[str, dict[str, object]]]:
-        staff = [ANALYST, GAME_MASTER] if self.rules > 1 else [ANALYST]
-        personas: dict[str, tuple[str, dict[str, object]]] = {key: (key, {}) for key in staff}
+    def personas(self) -> Personas:
+        personas: Personas = {key: (key, {}) for key in (ANALYST, GAME_MASTER)}
         return personas | {
-            key_in(user, variant): ("user", {"me": user}) for variant in self.variants for user in self.users
+            agent_key(user, variant): ("user", {"me": user}) for variant in self.variants for user in self.users
         }
 
     def problems(self) -> Iterator[str]:
-        yield from repeated("users", [user.name for user in self.users])
-        yield from unordered(self.hours)
+        yield from repeated_names("users", [user.name for user in self.users])
+        yield from unordered_hours(self.hours)
         for name in self.reminders.keys() - self.variants.keys():
             yield f"reminders.{name}: there is no such variant. {suggest(name, self.variants)}"
 
 
-def key_in(user: Person, variant: str) -> str:
+def agent_key(user: Person, variant: str) -> str:
+    """The key of the agent who plays a user in one variant."""
     return f"{user.key}-{variant}"

@@ -2,16 +2,16 @@
 
 from statistics import mean
 
+from devteam.core.events import Happened
 from devteam.report.page import Cell, Part
 from devteam.report.plots import by_day
-from devteam.worlds.context import Figures, Told
-from devteam.worlds.scenario.counters import Counts
-from devteam.worlds.scenario.schema import Scenario
+from devteam.worlds.context import Events, Figures
+from devteam.worlds.scenario.schema import Counts, Scenario
 
 
-def findings(scenario: Scenario, told: Told) -> tuple[Figures, list[Part]]:
+def findings(scenario: Scenario, events: Events) -> tuple[Figures, list[Part]]:
     figures: Figures = {}
-    counts = {0: Counts.at_start(scenario)} | {event.day: Counts(**event.facts) for event in told("counted")}
+    counts = {0: Counts.at_start(scenario)} | {event.day: Counts(**event.facts) for event in events("counted")}
     summary: list[list[Cell]] = []
     plots = []
     for name, counter in scenario.counters.items():
@@ -25,40 +25,47 @@ def findings(scenario: Scenario, told: Told) -> tuple[Figures, list[Part]]:
         summary.append([f"{name} (the mean of all)" if counter.each else name, f"{first:g}", f"{last:g}"])
         plots.append(Part(f"Counter: {name}", counter.about, image=by_day(series, name)))
     for name, question in scenario.questions.items():
-        before, after = (_answers(told, name, when) for when in ("before", "after"))
+        before, after = (_answers(events, name, when) for when in ("before", "after"))
         for choice in question.choices:
             figures[f"answer_{name}_{choice}"] = after.count(choice) / len(after) if after else None
             summary.append([f"{question.ask} {choice}", *(f"{a.count(choice)} of {len(a)}" for a in (before, after))])
-    attempts = told("resolved")
+    attempts = events("resolved")
     figures["failure_rate"] = mean(not one.facts["worked"] for one in attempts) if attempts else None
-    opinions: list[list[Cell]] = [
-        [one.who, one.facts["question"], one.facts["when"], one.facts["answer"], one.text] for one in told("polled")
+    return figures, [
+        Part("Findings", scenario.setting, ["Measure", "Before", "After"], summary),
+        _announcements_table(scenario),
+        *plots,
+        _answers_table(events("polled")),
+        _attempts_table(attempts),
     ]
-    diary: list[list[Cell]] = [
-        [
-            f"day {one.day}, {one.hour}:00",
-            one.who,
-            one.facts["place"],
-            one.facts["action"],
-            one.text if one.facts["worked"] else f"Failed. {one.text}",
-            ", ".join(f"{name} {change:+}" for name, change in one.facts["changes"].items()),
-        ]
-        for one in attempts
-    ]
-    announced: list[list[Cell]] = [
+
+
+def _announcements_table(scenario: Scenario) -> Part:
+    rows: list[list[Cell]] = [
         [one.day, one.text if one.day <= scenario.days else f"Not made, as the run ended first: {one.text}"]
         for one in scenario.announcements
     ]
-    return figures, [
-        Part("Findings", scenario.setting, ["Measure", "Before", "After"], summary),
-        Part("Announcements", "", ["Day", "Text"], announced),
-        *plots,
-        Part("Answers", "", ["Person", "Question", "When", "Answer", "Why"], opinions),
-        Part("Attempts", "", ["When", "Person", "Place", "Attempt", "Outcome", "Changes"], diary),
-    ]
+    return Part("Announcements", "", ["Day", "Text"], rows)
 
 
-def _answers(told: Told, question: str, when: str) -> list[str]:
+def _answers_table(polls: list[Happened]) -> Part:
+    rows = [[poll.who, poll.facts["question"], poll.facts["when"], poll.facts["answer"], poll.text] for poll in polls]
+    return Part("Answers", "", ["Person", "Question", "When", "Answer", "Why"], rows)
+
+
+def _attempts_table(attempts: list[Happened]) -> Part:
+    rows = []
+    for attempt in attempts:
+        when, facts = f"day {attempt.day}, {attempt.hour}:00", attempt.facts
+        outcome = attempt.text if facts["worked"] else f"Failed. {attempt.text}"
+        changes = ", ".join(f"{name} {change:+}" for name, change in facts["changes"].items())
+        rows.append([when, attempt.who, facts["place"], facts["action"], outcome, changes])
+    return Part("Attempts", "", ["When", "Person", "Place", "Attempt", "Outcome", "Changes"], rows)
+
+
+def _answers(events: Events, question: str, when: str) -> list[str]:
     return [
-        one.facts["answer"] for one in told("polled") if (one.facts["question"], one.facts["when"]) == (question, when)
+        one.facts["answer"]
+        for one in events("polled")
+        if (one.facts["question"], one.facts["when"]) == (question, when)
     ]

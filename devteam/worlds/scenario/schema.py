@@ -1,13 +1,13 @@
-"""What a scenario's file may say."""
+"""What a scenario's file may say, and the values of the counters that it defines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from devteam.core.schema import Strict, suggest
 from devteam.team.schema import Key
-from devteam.worlds.schema import GAME_MASTER, Hour, Person, World, repeated, unordered
+from devteam.worlds.schema import GAME_MASTER, Hour, Person, Personas, World, repeated_names, unordered_hours
 
 
 class Player(Person):
@@ -63,13 +63,13 @@ class Scenario(World):
     announcements: list[Announcement] = Field([], description="What changes on the way, such as a new policy.")
     questions: dict[Key, Question] = Field({}, description="The opinions that are measured.")
 
-    def personas(self) -> dict[str, tuple[str, dict[str, object]]]:
-        personas: dict[str, tuple[str, dict[str, object]]] = {GAME_MASTER: (GAME_MASTER, {})}
+    def personas(self) -> Personas:
+        personas: Personas = {GAME_MASTER: (GAME_MASTER, {})}
         return personas | {person.key: ("player", {"me": person}) for person in self.people}
 
     def problems(self) -> Iterator[str]:
-        yield from repeated("people", [GAME_MASTER, *(person.name for person in self.people)])
-        yield from unordered(self.hours)
+        yield from repeated_names("people", [GAME_MASTER, *(person.name for person in self.people)])
+        yield from unordered_hours(self.hours)
         personal = {name: counter for name, counter in self.counters.items() if counter.each}
         for name, counter in self.counters.items():
             if counter.least is not None and counter.most is not None and counter.least > counter.most:
@@ -85,3 +85,37 @@ class Scenario(World):
         for name, question in self.questions.items():
             if len(set(question.choices)) < len(question.choices):
                 yield f"questions.{name}.choices: one is given twice. Remove it."
+
+
+class Counts(BaseModel):
+    """The counters' values during a run. The game master proposes changes, and only this class makes them."""
+
+    shared: dict[str, int]
+    own: dict[str, dict[str, int]]  # By person.
+
+    @classmethod
+    def at_start(cls, scenario: Scenario) -> "Counts":
+        personal = {name: counter.start for name, counter in scenario.counters.items() if counter.each}
+        shared = {name: counter.start for name, counter in scenario.counters.items() if not counter.each}
+        return cls(shared=shared, own={person.name: personal | person.counters for person in scenario.people})
+
+    def seen_by(self, person: str) -> dict[str, int]:
+        return self.own[person] | self.shared
+
+    def lacking(self, scenario: Scenario, person: str, changes: Mapping[str, int]) -> list[str]:
+        """The counters that cannot cover a change."""
+        values = self.seen_by(person)
+        return [name for name, change in changes.items() if scenario.counters[name].refuses(values[name] + change)]
+
+    def apply(self, scenario: Scenario, person: str, changes: Mapping[str, int]) -> dict[str, int]:
+        """Returns the changes that were made, which the bounds may have cut."""
+        before = self.seen_by(person)
+        for name, change in changes.items():
+            counter = scenario.counters[name]
+            (self.own[person] if counter.each else self.shared)[name] = counter.bounded(before[name] + change)
+        return {name: value - before[name] for name, value in self.seen_by(person).items() if value != before[name]}
+
+    def end_day(self, scenario: Scenario) -> None:
+        for values in (self.shared, *self.own.values()):
+            for name, value in values.items():
+                values[name] = scenario.counters[name].bounded(value + scenario.counters[name].daily)

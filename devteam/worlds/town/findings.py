@@ -5,97 +5,145 @@ from math import comb
 
 from devteam.core.events import Happened
 from devteam.report.page import Cell, Part, percent
-from devteam.worlds.context import Figures, Told
+from devteam.worlds.context import Events, Figures
 from devteam.worlds.town.schema import News, Town, place_of
+
+_METHOD = (
+    "A resident knows a piece of news if they name its source at the closing interview, and a line about it "
+    "reached them from the source or from someone who had been told. Naming another resident, or claiming to "
+    "have heard without having been told, is a false claim."
+)
+
+
+def residents_named(answer: str, speaker: str, names: list[str]) -> list[str]:
+    """The residents that an answer can mean: the ones whose names share the most words with it."""
+    words = set("".join(letter if letter.isalnum() else " " for letter in answer.casefold()).split())
+    if words & {"i", "me", "myself"} and len(words) <= 2:
+        return [speaker]
+    shared = {name: len(words & set(name.casefold().replace("-", " ").split())) for name in names}
+    return [name for name, count in shared.items() if count and count == max(shared.values())]
 
 
 def tellings(news: News, lines: list[Happened]) -> dict[str, Happened]:
-    """For each resident, the first line that brought it to them along an unbroken chain from its source."""
+    """For each resident, the first line that brought the news to them along an unbroken chain from its source."""
     words = re.compile("|".join(rf"\b{re.escape(word)}" for word in news.words), re.IGNORECASE)
     first: dict[str, Happened] = {}
     for line in lines:
-        if (
-            (line.who == news.source or line.who in first)
-            and line.facts["to"] != news.source
-            and words.search(line.text)
-        ):
+        speaker_knows = line.who == news.source or line.who in first
+        if speaker_knows and line.facts["to"] != news.source and words.search(line.text):
             first.setdefault(line.facts["to"], line)
     return first
 
 
-def findings(town: Town, told: Told) -> tuple[Figures, list[Part]]:
+def findings(town: Town, events: Events) -> tuple[Figures, list[Part]]:
     figures: Figures = {}
     summary: list[list[Cell]] = []
-    parts, false_claims = [], []
+    spread, false_claims = [], []
+    answers = events("recounted")
     for key, news in town.news.items():
-        heard = tellings(news, told("said"))
-        answers = [answer for answer in told("recounted") if answer.facts["news"] == key]
-        knowers = [a.who for a in answers if a.facts["names"] == [news.source] and a.who in {news.source, *heard}]
-        claims = [a for a in answers if a.facts["names"] or (a.text and a.who not in {news.source, *heard})]
-        false_claims += [(claim.who, key, claim.text) for claim in claims if claim.who not in knowers]
-        figures[f"knows_{key}"] = len(knowers) / len(town.people)
-        summary.append(
-            [f"Know of the {key}", f"{len(knowers)} of {len(town.people)} ({percent(figures[f'knows_{key}'])})"]
-        )
-        summary += _attendance(key, news, heard, told, figures)
-        rows = [
-            [name, "yes" if name in knowers else "no", line.who, f"day {line.day}, {line.hour}:00", line.text]
-            for name, line in heard.items()
-        ]
-        columns = ["Resident", "Named them at the interview", "Told by", "When", "In these words"]
-        parts.append(Part(f"Who was told of the {key}", f"It began with {news.source}.", columns, rows))
+        heard = tellings(news, events("said"))
+        knowers, wrong = _judge_answers(news, heard, [answer for answer in answers if answer.facts["news"] == key])
+        false_claims += [(answer.who, key, answer.text) for answer in wrong]
+        figures[f"knows_{key}"] = share = len(knowers) / len(town.people)
+        summary.append([f"Know of the {key}", f"{len(knowers)} of {len(town.people)} ({percent(share)})"])
+        if attendance := _attendance(news, heard, events):
+            figures[f"invited_{key}"], figures[f"attended_{key}"], description = attendance
+            summary.append([f"Came to the {key}", description])
+        spread.append(_spread_table(key, news, heard, knowers))
 
-    talks, pairs = told("talked"), comb(len(town.people), 2)
-    ties = {frozenset((me.name, other)) for me in town.people.values() for other in me.knows if other in town.people}
-    figures["density_before"] = len(ties) / pairs
-    figures["density_after"] = len(ties | {frozenset((talk.who, talk.facts["to"])) for talk in talks}) / pairs
-    figures["false_claims"], figures["conversations"] = len(false_claims), len(talks)
-    figures["circular"] = sum(talk.facts["circular"] for talk in talks)
-    promises, kept = _promises(told)
-    figures["promises"], figures["promises_kept"] = len(promises), kept
-    figures["false_claim_rate"] = len(false_claims) / len(told("recounted")) if town.news else None
+    talks, promises = events("talked"), _promises(events)
+    before, after = _densities(town, talks)
+    circular = sum(talk.facts["circular"] for talk in talks)
+    kept = sum(was_kept is True for _, was_kept in promises)
+    figures |= {
+        "density_before": before,
+        "density_after": after,
+        "false_claims": len(false_claims),
+        "conversations": len(talks),
+        "circular": circular,
+        "promises": len(promises),
+        "promises_kept": kept,
+        "false_claim_rate": len(false_claims) / len(answers) if answers else None,
+    }
     summary += [
         ["Promises to be somewhere", f"{len(promises)}, of which {kept} fell due and were kept"],
-        ["Pairs who are acquainted", f"{percent(figures['density_before'])}, then {percent(figures['density_after'])}"],
+        ["Pairs who are acquainted", f"{percent(before)}, then {percent(after)}"],
         ["Conversations", len(talks)],
-        ["Cut off as circular", f"{figures['circular']}"],
-        ["False claims", f"{len(false_claims)} in {len(told('recounted'))} answers"],
+        ["Cut off as circular", str(circular)],
+        ["False claims", f"{len(false_claims)} in {len(answers)} answers"],
     ]
-    method = (
-        "A resident knows a piece of news if they name its source at the closing interview, and a line about it "
-        "reached them from the source or from someone who had been told. Naming another resident, or claiming to "
-        "have heard without having been told, is a false claim."
-    )
-    interview = [[answer.who, answer.facts["question"], answer.text] for answer in told("answered")]
+    interview = [[answer.who, answer.facts["question"], answer.text] for answer in events("answered")]
     return figures, [
-        Part("Findings", method, ["Measure", "Result"], summary),
-        *parts,
-        Part("Promises", "", ["Resident", "Made on", "To be at", "When", "Kept"], promises),
+        Part("Findings", _METHOD, ["Measure", "Result"], summary),
+        *spread,
+        _promises_table(promises),
         Part("False claims", "", ["Resident", "Asked about the", "Named"], false_claims),
         Part("The open interview", "", ["Resident", "Question", "Answer"], interview),
     ]
 
 
-def _promises(told: Told) -> tuple[list[list[Cell]], int]:
-    """A row for each, and how many were kept."""
-    spots = {(move.day, move.hour): move.facts["spots"] for move in told("moved")}
-    rows: list[list[Cell]] = []
-    for promise in told("promised"):
-        (day, hour), place = promise.facts["on"], promise.facts["place"]
-        spot = spots.get((day, hour), {}).get(promise.who)
-        kept = "not due yet" if spot is None else "yes" if place_of(spot) == place else "no"
-        rows.append([promise.who, f"day {promise.day}", place, f"day {day}, {hour}:00", kept])
-    return rows, sum(row[-1] == "yes" for row in rows)
+def _judge_answers(news: News, heard: dict[str, Happened], answers: list[Happened]) -> tuple[list[str], list[Happened]]:
+    """The residents who know the news, and the answers that are false claims."""
+    knowers, false_claims = [], []
+    for answer in answers:
+        was_told = answer.who == news.source or answer.who in heard
+        if was_told and answer.facts["names"] == [news.source]:
+            knowers.append(answer.who)
+        elif answer.facts["names"] or (answer.text and not was_told):
+            false_claims.append(answer)
+    return knowers, false_claims
 
 
-def _attendance(key: str, news: News, heard: dict[str, Happened], told: Told, figures: Figures) -> list[list[Cell]]:
-    event = news.gathering
-    moves = [move for move in told("moved") if event and (move.day, move.hour) == (event.day, event.hour)]
-    if not event or not moves:
-        return []
-    invited = {name for name, line in heard.items() if (line.day, line.hour or 0) < (event.day, event.hour)}
-    there = {name for name, spot in moves[0].facts["spots"].items() if place_of(spot) == event.place}
-    figures[f"invited_{key}"], figures[f"attended_{key}"] = len(invited), len(invited & there)
-    others = f"{len(there - invited - {news.source})} more were there untold"
-    host = f"{news.source} {'came' if news.source in there else 'did not come'}"
-    return [[f"Came to the {key}", f"{len(invited & there)} of the {len(invited)} who were told; {others}; {host}"]]
+def _spread_table(key: str, news: News, heard: dict[str, Happened], knowers: list[str]) -> Part:
+    rows = [
+        [name, "yes" if name in knowers else "no", line.who, f"day {line.day}, {line.hour}:00", line.text]
+        for name, line in heard.items()
+    ]
+    columns = ["Resident", "Named them at the interview", "Told by", "When", "In these words"]
+    return Part(f"Who was told of the {key}", f"It began with {news.source}.", columns, rows)
+
+
+def _attendance(news: News, heard: dict[str, Happened], events: Events) -> tuple[int, int, str] | None:
+    """How many were told of the news's gathering in time, how many of them came, and a sentence that says so."""
+    if not (gathering := news.gathering):
+        return None
+    when = (gathering.day, gathering.hour)
+    if not (spots := _spots_by_time(events).get(when)):
+        return None
+    invited = {name for name, line in heard.items() if (line.day, line.hour or 0) < when}
+    present = {name for name, spot in spots.items() if place_of(spot) == gathering.place}
+    came = len(invited & present)
+    others = f"{len(present - invited - {news.source})} more were there untold"
+    host = f"{news.source} {'came' if news.source in present else 'did not come'}"
+    return len(invited), came, f"{came} of the {len(invited)} who were told; {others}; {host}"
+
+
+def _densities(town: Town, talks: list[Happened]) -> tuple[float, float]:
+    """The share of pairs who are acquainted, at the start and at the end."""
+    pairs = comb(len(town.people), 2)
+    related = {frozenset((me.name, other)) for me in town.people.values() for other in me.knows if other in town.people}
+    talked = {frozenset((talk.who, talk.facts["to"])) for talk in talks}
+    return len(related) / pairs, len(related | talked) / pairs
+
+
+def _promises(events: Events) -> list[tuple[Happened, bool | None]]:
+    """Each promise, and whether it was kept. None means that it was not due yet."""
+    spots = _spots_by_time(events)
+    promises = []
+    for promise in events("promised"):
+        spot = spots.get(tuple(promise.facts["on"]), {}).get(promise.who)
+        promises.append((promise, None if spot is None else place_of(spot) == promise.facts["place"]))
+    return promises
+
+
+def _promises_table(promises: list[tuple[Happened, bool | None]]) -> Part:
+    rows = []
+    for promise, was_kept in promises:
+        day, hour = promise.facts["on"]
+        kept = {True: "yes", False: "no", None: "not due yet"}[was_kept]
+        rows.append([promise.who, f"day {promise.day}", promise.facts["place"], f"day {day}, {hour}:00", kept])
+    return Part("Promises", "", ["Resident", "Made on", "To be at", "When", "Kept"], rows)
+
+
+def _spots_by_time(events: Events) -> dict[tuple[int, int | None], dict[str, str]]:
+    return {(move.day, move.hour): move.facts["spots"] for move in events("moved")}

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from devteam.core.schema import Strict, suggest
-from devteam.worlds.schema import Hour, Person, World, repeated, unordered
+from devteam.worlds.schema import Hour, Person, Personas, World, repeated_names, unordered_hours
 
 HOME = "home"
 
@@ -74,34 +74,25 @@ class Town(World):
 
     @property
     def spots(self) -> list[str]:
+        """Where a resident can be: at home, or at an object of a public place, such as `cafe: counter`."""
         return [HOME, *(f"{place}: {thing}" for place, things in self.places.items() for thing in things)]
 
     def first_spot(self, place: str) -> str:
         return next(spot for spot in self.spots if place_of(spot) == place)
 
-    def personas(self) -> dict[str, tuple[str, dict[str, object]]]:
-        return {
-            resident.key: (
-                "resident",
-                {"me": resident, "news": [news.text for news in self.news.values() if news.source == resident.name]},
-            )
-            for resident in self.people.values()
-        }
+    def personas(self) -> Personas:
+        personas: Personas = {}
+        for resident in self.people.values():
+            own_news = [news.text for news in self.news.values() if news.source == resident.name]
+            personas[resident.key] = ("resident", {"me": resident, "news": own_news})
+        return personas
 
     def problems(self) -> Iterator[str]:
-        names = [resident.name for resident in self.residents]
-        yield from repeated("residents", names)
-        yield from unordered(self.hours)
-        if self.population and self.population > len(names):
-            yield f"population: there are only {len(names)} residents. Lower it, or add some."
+        yield from self._resident_problems()
+        yield from unordered_hours(self.hours)
         for place in self.places:
             if place == HOME or ":" in place:
                 yield f"places.{place}: a public place cannot be called {HOME} or hold ':'. Rename it."
-        for number, resident in enumerate(self.residents):
-            for place in set(resident.routine.values()) - {HOME, *self.places}:
-                yield f"residents[{number}].routine: there is no place '{place}'. {suggest(place, self.places)}"
-            for name in resident.knows.keys() - set(names):
-                yield f"residents[{number}].knows: there is no resident '{name}'. {suggest(name, names)}"
         for key, news in self.news.items():
             if news.source not in self.people:
                 yield f"news.{key}.source: '{news.source}' is not in the town. {suggest(news.source, self.people)}"
@@ -114,6 +105,17 @@ class Town(World):
                 yield f"incidents[{number}]: there is no '{incident.spot}'. {suggest(incident.spot, self.spots[1:])}"
             if incident.hour not in self.hours:
                 yield f"incidents[{number}].hour: the clock does not stop then. Use one of {self.hours}."
+
+    def _resident_problems(self) -> Iterator[str]:
+        names = [resident.name for resident in self.residents]
+        yield from repeated_names("residents", names)
+        if self.population and self.population > len(names):
+            yield f"population: there are only {len(names)} residents. Lower it, or add some."
+        for number, resident in enumerate(self.residents):
+            for place in set(resident.routine.values()) - {HOME, *self.places}:
+                yield f"residents[{number}].routine: there is no place '{place}'. {suggest(place, self.places)}"
+            for name in resident.knows.keys() - set(names):
+                yield f"residents[{number}].knows: there is no resident '{name}'. {suggest(name, names)}"
 
 
 def place_of(spot: str) -> str:
