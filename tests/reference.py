@@ -24,9 +24,12 @@ from devteam.worlds.town import schema as town
 
 ROOT = Path(__file__).parents[1]
 TEAM_PARTS = {"The team": schema.Team, "`roles.KEY`": schema.Role, "`app`": schema.App, "`memory`": schema.Recall}
-TEAM_PARTS |= {"A phase": schema.Phase, "A check": schema.RunChecks, "A loop": schema.Loop, "`loop`": schema.Bounds}
-TEAM_PARTS |= {"Each task": schema.EachTask, "Side by side": schema.Parallel, "A command": schema.RunCommand}
-TEAM_PARTS |= {"A function": schema.Call}
+TEAM_PARTS |= {"An edit": schema.Edit, "Every step": schema.BaseStep}
+# A kind of step that is not named here is headed by its keyword.
+STEP_HEADINGS = {"phase": "A phase", "check": "A check", "loop": "A loop", "each": "Each task"}
+STEP_HEADINGS |= {"parallel": "Side by side", "run": "A command", "call": "A function"}
+TEAM_PARTS |= {STEP_HEADINGS.get(kind.keyword(), f"A `{kind.keyword()}` step"): kind for kind in schema.STEP_KINDS}
+TEAM_PARTS |= {"`loop`": schema.Bounds}
 SUITE_PARTS = {"A suite file": Suite, "Every task": ProjectTask, "A change": ChangeTask, "A review": ReviewTask}
 WORLD_PARTS = {"Every world": World, "Every person": Person, "A town": town.Town, "A resident": town.Resident}
 WORLD_PARTS |= {"News": town.News, "A gathering": town.Gathering, "An incident": town.Incident}

@@ -14,7 +14,7 @@ from devteam.model.choice import profile_of
 from devteam.team.chatdev import import_company
 from devteam.team.diagram import mermaid
 from devteam.team.files import SHIPPED, USER_ROLES, named_files
-from devteam.team.load import load_team
+from devteam.team.load import load_team, unused_roles
 from devteam.team.mistakes import idle_keys
 
 app = typer.Typer(help="List, show, create, check and import teams.", no_args_is_help=True)
@@ -29,6 +29,9 @@ roles:
   programmer:
     temperature: 0
     # model: anthropic:NAME
+# edits:  # Insert, replace or drop single steps of the inherited chain.
+#   - {{after: code, insert: {{run: python -m compileall -q .}}}}
+#   - {{drop: hardening}}
 """
 
 
@@ -82,8 +85,11 @@ def new(name: Annotated[str, typer.Argument(help="The new team's name.")]) -> No
 def check(team: Name) -> None:
     """Find the mistakes in a team file."""
     loaded = load_team(team)
-    if mistakes := [f"{team}: {mistake}" for mistake in idle_keys(loaded)]:
-        raise UsageError("\n".join(mistakes))
+    mistakes = list(idle_keys(loaded))
+    for role in unused_roles(loaded, team):
+        mistakes.append(f"roles.{role}: no step uses this role. Give it a phase, or remove it.")
+    if mistakes:
+        raise UsageError("\n".join(f"{team}: {mistake}" for mistake in mistakes))
     say(f"{team} is valid: {len(loaded.roles)} roles, {len(loaded.phases)} phases.")
 
 

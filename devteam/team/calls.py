@@ -29,10 +29,10 @@ class StepOutput:
 
 def locate_calls(team: Team, team_files: Sequence[Path]) -> None:
     """Fixes each module's file before a model has written any. Nothing is imported."""
-    for key, step in walk(team.chain):
+    for _, step in walk(team.chain):
         if not (isinstance(step, Call) and step.enabled):
             continue
-        function, place = step.call.partition(":")[2], f"{team_files[0]}: {key}.call"
+        function, place = step.call.partition(":")[2], f"{team_files[0]}: {step.origin}.call"
         if not (file := find_module(step.call, step.file, team_files)):
             name = step.file or module_names(step.call)[0]
             raise UsageError(f"{place}: there is no {name} beside the team's file, here or among the packages.")

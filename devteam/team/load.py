@@ -1,6 +1,6 @@
 """Loads a team, and finds its mistakes before any model is called."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,11 +11,12 @@ from devteam.core.schema import validate
 from devteam.core.settings import Profile
 from devteam.core.trust import is_tracked, module_values, require_trust, sensitive_values
 from devteam.team.calls import calls_in, locate_calls, module_names
+from devteam.team.edits import apply_edits
 from devteam.team.files import SHIPPED, USER_ROLES, is_shipped, merge, named_files, overridden, own_files, read_extended
 from devteam.team.mistakes import raise_first, team_problems
 from devteam.team.profiles import leading_role, overlay
 from devteam.team.roles import RoleLoader, does_harm, extended_in, files_of_roles, role_files
-from devteam.team.schema import Role, Team
+from devteam.team.schema import Parallel, Role, Team, walk
 
 
 def known_roles() -> set[str]:
@@ -65,8 +66,7 @@ def require_trusted_team(team: Team, name: str, *, is_edited_by_project: bool = 
 def files_of(team: Team, name: str, user_roles: Path = USER_ROLES) -> dict[Path, dict[str, Any]]:
     """The team files and role files that went into a team."""
     layers = dict(read_extended(name, "teams", user_roles))
-    parents = [parent for layer in layers.values() for parent in extended_in(layer.get("roles") or {})]
-    return layers | files_of_roles([*team.roles, *parents], user_roles)
+    return layers | files_of_roles([*team.roles, *_parent_roles(layers.values())], user_roles)
 
 
 def require_trusted_files(team: Team, files: dict[Path, dict[str, Any]], advice: str = "") -> None:
@@ -76,30 +76,63 @@ def require_trusted_files(team: Team, files: dict[Path, dict[str, Any]], advice:
             require_trust(path, values, partial(does_harm, team.roles.values()), advice)
 
 
+def unused_roles(team: Team, name: str) -> list[str]:
+    """The roles in the team's own file that nothing uses. A team cannot remove a role that it only inherits."""
+    layers = [layer for _, layer in read_extended(name, "teams")]
+    used = {team.judge, *_parent_roles(layers)}
+    for role_file in files_of_roles([*team.roles, *_parent_roles(layers)]).values():
+        used.update(extended_in(role_file))
+    for _, step in walk(team.chain):  # A disabled step counts, since an experiment may enable it.
+        used.update(step.named_roles.values())
+        if isinstance(step, Parallel) and step.rule == "vote":
+            used.update(team.voters_in(step))
+    return [role for role in layers[-1].get("roles", {}) if role not in used]
+
+
+def _parent_roles(layers: Iterable[dict[str, Any]]) -> list[str]:
+    return [parent for layer in layers for parent in extended_in(layer.get("roles") or {})]
+
+
 def _layered(name: str, user_roles: Path, role_profiles: dict[str, Profile], chain_profile: Profile | None) -> Team:
+    """Merges the files of a team, from the one that extends nothing to its own. Each must give a valid team."""
     merged: dict[str, Any] = {"roles": {}}
+    parent: Path | None = None
     for path, layer in read_extended(name, "teams", user_roles):
         if path.resolve().parent == SHIPPED / "teams":
             layer = overridden(layer, overlay(chain_profile, "teams").get(path.stem, {}))
         if isinstance(roles := layer.get("roles"), dict):
             layer["roles"] = {key: {} if role is None else role for key, role in roles.items()}
+        for _, step in walk(merged.get("chain", [])):
+            step.origin.inherited_from = step.origin.inherited_from or parent
         merged = merge(merged, layer | {"extends": None})
         if isinstance(roles := merged["roles"], dict):
             loader = RoleLoader(user_roles, roles, path)
             roles = {key: loader.load(key, profile=role_profiles.get(key)) for key in roles}
         team = checked_team(merged | {"roles": roles}, path)
+        merged |= {"chain": team.chain, "edits": []}
+        parent = path
     return team
 
 
 def checked_team(data: dict[str, Any], source: Path | str) -> Team:
+    """Validates a whole team and applies its edits. An error starts with `source`."""
     team = validate(Team, data, str(source))
+    apply_edits(team, str(source))
     _supply_cases(team)
     raise_first(source, team_problems(team))
     return team
 
 
 def _supply_cases(team: Team) -> None:
-    """Drafts are compared on cases. If no phase lists any, the first note does."""
-    if any(phase.drafts > 1 for phase in team.phases) and not any(phase.cases for phase in team.phases):
-        for phase in team.phases[:1]:
-            phase.cases = phase.produces == "text" and not phase.file
+    """Drafts are compared on cases. If no phase lists any, the first phase does, provided that it writes a note."""
+    drafting = [phase for phase in team.phases if phase.drafts > 1]
+    if not drafting or any(phase.cases for phase in team.phases):
+        return
+    first = team.phases[0]
+    if first.produces == "text" and not first.file:
+        first.cases = True
+        return
+    for phase in drafting:
+        # A profile asked for these drafts, so an edit that removes the note is not the user's mistake.
+        if phase.origin.inherited_from and is_shipped(phase.origin.inherited_from):
+            phase.drafts, phase.parts = 1, False

@@ -8,6 +8,8 @@ from devteam.core.errors import UsageError
 from devteam.core.schema import suggest
 from devteam.team.profiles import shared_prompt_variables
 from devteam.team.schema import (
+    CHECK_CONDITIONS,
+    MAX_BRANCHES,
     USERS_NOTES,
     Call,
     EachTask,
@@ -48,6 +50,7 @@ def prompt_problems(own: dict[str, str], shipped: Mapping[str, set[str]]) -> Ite
 
 
 def team_problems(team: Team) -> Iterator[str]:
+    """The mistakes with which a team cannot run. Each starts with the key at which it was written."""
     for name, role in team.roles.items():
         yield from role_problems(f"roles.{name}.", role)
     yield from prompt_problems(team.prompts, shared_prompt_variables() if team.prompts else {})
@@ -57,76 +60,95 @@ def team_problems(team: Team) -> Iterator[str]:
         yield "chain: there is no step. Add a phase."
     elif not any(step.enabled for step in team.chain):
         yield "chain: every step is disabled. Enable one."
-    enabled = {id(step) for step in enabled_in(team.chain)}
-    planned, texts = False, {USERS_NOTES}
-    for key, step in walk(team.chain):
-        if isinstance(step, Phase):
-            planned = planned or (step.produces == "tasks" and id(step) in enabled)
-            yield from (f"{key}.{problem}" for problem in _phase_problems(step, team))
-            if step.rewrites and (step.rewrites not in texts - {USERS_NOTES} or step.produces != "text"):
-                yield f"{key}.rewrites: only a text can rewrite the text of an earlier phase. Check both phases."
-            texts |= {step.phase} if step.produces == "text" and not step.rewrites else set()
-        elif isinstance(step, EachTask) and not planned and id(step) in enabled:
-            yield f"{key}.each: there are no tasks yet. Put a phase with 'produces: tasks' before it."
-        elif isinstance(step, EachTask) and any(isinstance(inner, EachTask) for _, inner in walk(step.steps)):
-            yield f"{key}.steps: 'each' cannot hold another 'each'. Use a loop."
-        elif isinstance(step, Loop):
-            yield from (f"{key}.loop.until: {problem}" for problem in _loop_problems(step))
-            if step.loop.by and not any(step.loop.asks(phase) for phase in phases_in(step.steps)):
-                yield (
-                    f"{key}.loop.by: '{step.loop.by}' could never end the loop. Set 'until: agreed', and give that "
-                    "role a phase in it that rewrites nothing."
-                )
-        elif isinstance(step, Parallel):
-            yield from (f"{key}.{problem}" for problem in _parallel_problems(step, team))
+    steps = [step for _, step in walk(team.chain)]
+    for index, step in enumerate(steps):
+        for problem in _step_problems(step, steps[:index], team):
+            yield f"{step.origin}.{problem}"
 
 
-def _phase_problems(phase: Phase, team: Team) -> Iterator[str]:
-    for key, name in (("role", phase.role), ("with", phase.partner)):
-        if name and name not in team.roles:
+def _step_problems(step: Step, earlier: list[Step], team: Team) -> Iterator[str]:
+    for key, name in step.named_roles.items():
+        if name not in team.roles:
             yield f"{key}: there is no role '{name}' under roles. {suggest(name, team.roles)}"
+            return
+    match step:
+        case Phase():
+            yield from _phase_problems(step, earlier, team)
+            yield from _product_problems(step)
+        case EachTask():
+            yield from _each_problems(step, team)
+        case Loop():
+            yield from _loop_problems(step)
+        case Parallel():
+            yield from _parallel_problems(step, team)
+
+
+def _phase_problems(phase: Phase, earlier: list[Step], team: Team) -> Iterator[str]:
     texts = {USERS_NOTES, *_texts_of(team.chain)}
     for name in set(phase.reads or ()) - texts:
         yield f"reads: no phase '{name}' produces a text. {suggest(name, texts)}"
+    earlier_texts = [step.phase for step in earlier if isinstance(step, Phase) and _has_own_text(step)]
+    if phase.rewrites and (phase.rewrites not in earlier_texts or phase.produces != "text"):
+        yield "rewrites: only a text can rewrite the text of an earlier phase. Check both phases."
     if phase.prompt and (problem := problem_in(phase.prompt)):
         yield f"prompt: {problem}"
     if phase.produces in ("files", "checks") and not team.roles[phase.role].writes:
         yield f"role: '{phase.role}' may write no file. Give it paths, as in roles.{phase.role}.writes: ['*']."
+    if phase.produces == "files" and phase.drafts > 1 and not any(other.cases for other in team.phases):
+        yield "drafts: there is nothing to compare them on. Give an earlier text phase 'cases: true'."
+
+
+def _product_problems(phase: Phase) -> Iterator[str]:
+    """Keys that do not suit what a phase produces."""
     if phase.file and phase.produces != "text":
         yield "file: only a phase that produces text is saved to a file. Remove the key."
-    if phase.cases and (phase.produces != "text" or phase.file or phase.rewrites):
+    if phase.file and not re.fullmatch(r"(\w[\w.-]*/)*\w[\w.-]*", phase.file):
+        yield "file: should be a relative path such as docs/notes.md."
+    if phase.cases and (phase.file or not _has_own_text(phase)):
         yield "cases: only a phase that produces a note can list cases. Remove the key."
-    if phase.requirements and (phase.produces != "text" or phase.rewrites):
+    if phase.requirements and not _has_own_text(phase):
         yield "requirements: only a phase that produces a text of its own can list them. Remove the key."
     if phase.drafts > 1 and phase.produces != "files":
         yield "drafts: only a phase that produces files has drafts. Remove the key."
-    if phase.drafts > 1 and not any(other.cases for other in team.phases):
-        yield "drafts: there is nothing to compare them on. Give an earlier text phase 'cases: true'."
     if phase.parts and phase.drafts == 1:
         yield "parts: they are compared as rival drafts. Set 'drafts' to 2 or more, or remove the key."
-    if phase.file and not re.fullmatch(r"(\w[\w.-]*/)*\w[\w.-]*", phase.file):
-        yield "file: should be a relative path such as docs/notes.md."
+
+
+def _each_problems(each: EachTask, team: Team) -> Iterator[str]:
+    for step in enabled_in(team.chain):
+        if isinstance(step, Phase) and step.produces == "tasks":
+            break
+        if step is each:
+            yield "each: there are no tasks yet. Put a phase with 'produces: tasks' before it."
+    if any(isinstance(step, EachTask) for _, step in walk(each.steps)):
+        yield "steps: 'each' cannot hold another 'each'. Use a loop."
 
 
 def _loop_problems(loop: Loop) -> Iterator[str]:
-    until = loop.loop.until
-    if until in ("green", "checks_hold", "checks_fail"):
-        if not any(isinstance(step, RunChecks) for _, step in walk(loop.steps)):
-            yield f"'{until}' can never change, as no step runs the checks. Add {{check: all}} to its steps."
-    elif until in ("gaps", "no_gaps"):
-        if not any(isinstance(step, RunChecks) and step.check == "strength" for _, step in walk(loop.steps)):
-            yield f"'{until}' can never change, as no step looks for gaps. Add {{check: strength}} to its steps."
-    elif until in ("runs_pass", "run_failed"):
-        if not any(isinstance(step, RunCommand | Call) for _, step in walk(loop.steps)):
-            yield f"'{until}' can never change, as the loop has no run or call step. Add one to its steps."
-    elif until == "agreed" and not loop.is_debate:
-        yield "only a debate can end on 'agreed'. Give the loop nothing but phases that produce text."
-    elif until == "review_clean" and "findings" not in _products_of(loop.steps):
-        yield "nothing in the loop reviews. Add a phase with 'produces: findings' to its steps."
+    until, inner = loop.loop.until, [step for _, step in walk(loop.steps)]
+    checks = {step.check for step in inner if isinstance(step, RunChecks)}
+    stuck = f"loop.until: '{until}' can never change"
+    if until in CHECK_CONDITIONS and not checks:
+        yield f"{stuck}, as no step runs the checks. Give the loop steps that include {{check: all}}."
+    if until in ("gaps", "no_gaps") and "strength" not in checks:
+        yield f"{stuck}, as no step looks for gaps. Give the loop steps that include {{check: strength}}."
+    if until in ("runs_pass", "run_failed") and not any(isinstance(step, RunCommand | Call) for step in inner):
+        yield f"{stuck}, as the loop has no run or call step. Give it steps that include one."
+    if until == "agreed" and not loop.is_debate:
+        yield "loop.until: only a debate can end on 'agreed'. Give the loop nothing but phases that produce text."
+    if until == "review_clean" and "findings" not in _products_of(loop.steps):
+        yield "loop.until: nothing in the loop reviews. Give it steps that include a phase with 'produces: findings'."
+    if loop.loop.by and not any(loop.loop.asks(phase) for phase in phases_in(loop.steps)):
+        yield (
+            f"loop.by: '{loop.loop.by}' could never end the loop. Set 'until: agreed', and give that "
+            "role a phase in it that rewrites nothing."
+        )
 
 
 def _parallel_problems(step: Parallel, team: Team) -> Iterator[str]:
     inner = [inner for _, inner in walk(step.steps)]
+    if len(step.steps) > MAX_BRANCHES:
+        yield f"parallel: it has {len(step.steps)} steps, and at most {MAX_BRANCHES} can run side by side."
     if any(isinstance(one, EachTask) for one in inner):
         yield "parallel: 'each' cannot run inside it. Put the parallel step inside the 'each'."
     if step.voters and step.rule != "vote":
@@ -137,8 +159,12 @@ def _parallel_problems(step: Parallel, team: Team) -> Iterator[str]:
         yield "keep: the team's own prompts.layout does not show `options`, so the voters would see none. Add it."
     if step.rule == "checks" and "files" not in _products_of(step.steps):
         yield "keep: the checks can only choose among code, and no step here produces files. Use vote or all."
-    if step.rule != "all":
-        return
+    if step.rule == "all":
+        yield from _joining_problems(step)
+
+
+def _joining_problems(step: Parallel) -> Iterator[str]:
+    inner = [inner for _, inner in walk(step.steps)]
     if single := _products_of(step.steps) - {"text", "findings"}:
         yield f"keep: 'all' joins texts and findings, and cannot join {min(single)}. Use checks or vote."
     if any(isinstance(one, RunChecks) for one in inner):
@@ -151,29 +177,37 @@ def _products_of(steps: Sequence[Step]) -> set[str]:
     return {step.produces for _, step in walk(steps) if isinstance(step, Phase)}
 
 
+def _has_own_text(phase: Phase) -> bool:
+    return phase.produces == "text" and not phase.rewrites
+
+
 def _texts_of(steps: Sequence[Step]) -> set[str]:
+    """The names under which these steps leave notes."""
     inner = [step for _, step in walk(steps)]
-    notes = {step.phase for step in inner if isinstance(step, Phase) and step.produces == "text" and not step.rewrites}
+    notes = {step.phase for step in inner if isinstance(step, Phase) and _has_own_text(step)}
     return notes | {step.title for step in inner if isinstance(step, Call)}
 
 
 def idle_keys(team: Team) -> Iterator[str]:
-    """Mistakes that a run can go on with, and that earlier releases took. `team check` refuses them."""
-    return _idle_keys(team, team.chain, "chain", {USERS_NOTES}, are_side_by_side=False)
+    """Keys and phases that have no effect. A run only warns of them, and `team check` refuses them."""
+    return _idle_keys(team, team.chain, {USERS_NOTES})
 
 
-def _idle_keys(team: Team, steps: Sequence[Step], key: str, texts: set[str], are_side_by_side: bool) -> Iterator[str]:
-    """`texts` are those that can exist before the first of the steps."""
-    for index, step in [(index, step) for index, step in enumerate(steps) if step.enabled]:
-        place, before = f"{key}[{index}]", texts | _texts_of([] if are_side_by_side else steps[:index])
+def _idle_keys(team: Team, steps: Sequence[Step], texts: set[str]) -> Iterator[str]:
+    """`texts` names the notes that can exist before the first of the steps."""
+    for index, step in enumerate(steps):
+        if not step.enabled:
+            continue
+        before = texts | _texts_of(steps[:index])
         if isinstance(step, Phase):
-            yield from (f"{place}{problem}" for problem in _idle_phase_keys(team, step, before))
+            yield from (f"{step.origin}{problem}" for problem in _idle_phase_keys(team, step, before))
         elif isinstance(step, Parallel):
-            yield from _idle_keys(team, step.steps, f"{place}.parallel", before, are_side_by_side=True)
-        else:
-            repeats = not isinstance(step, Loop) or step.loop.max > 1
-            before |= _texts_of([step]) if repeats else set()
-            yield from _idle_keys(team, inner_steps(step), f"{place}.steps", before, are_side_by_side=False)
+            for branch in step.steps:  # A branch sees nothing of the others.
+                yield from _idle_keys(team, [branch], before)
+        elif isinstance(step, Loop) and step.loop.max == 1:
+            yield from _idle_keys(team, step.steps, before)
+        else:  # A second round sees every note of the first.
+            yield from _idle_keys(team, inner_steps(step), before | _texts_of([step]))
 
 
 def _idle_phase_keys(team: Team, phase: Phase, texts: set[str]) -> Iterator[str]:

@@ -1,14 +1,34 @@
-"""What a role file and a team file may say."""
+"""What a role file and a team file may say.
 
+To add a kind of step, write a subclass of `BaseStep` here and add it to `AnyStep`. The code that runs it goes in
+`devteam/workflow/steps/`.
+"""
+
+import dataclasses
+import operator
 import re
 import shlex
 import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import count
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, Discriminator, Field, JsonValue, NonNegativeFloat, PositiveInt, Tag
+from pydantic import (
+    AfterValidator,
+    Discriminator,
+    Field,
+    GetPydanticSchema,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveInt,
+    PrivateAttr,
+    SkipValidation,
+    Tag,
+    model_validator,
+)
 
 from devteam.core.schema import Strict
 from devteam.core.settings import BaseUrl, Profile, ShellCommand
@@ -23,6 +43,9 @@ Product = Literal["text", "files", "checks", "findings", "tasks"]
 ToolName = Literal["read", "search", "run", "edit", "write", "delete"]
 AppKind = Literal["terminal", "window", "web", "page", "library"]
 COMMAND_NAME = r"[A-Za-z][A-Za-z0-9_-]*"
+CHECK_CONDITIONS = ("green", "checks_hold", "checks_fail")  # Only a `check` step can change these.
+MAX_BRANCHES = 16
+USERS_NOTES = "user_notes"  # What `reads` calls the notes that `devteam write --notes` gives.
 _USUAL_MATERIAL: dict[Product, list[Material]] = {
     "text": ["notes", "outline"],
     "tasks": ["notes", "outline"],
@@ -112,16 +135,41 @@ class Recall(Strict):
     reflect_at: PositiveInt = Field(150, description="The summed importance of new records that starts a reflection.")
 
 
+@dataclasses.dataclass
+class Origin:
+    """Where a step was written, for error messages. Steps that differ only in their origins are equal."""
+
+    key: str = dataclasses.field(default="", compare=False)  # Such as `chain[2]` or `edits[0].insert`.
+    inherited_from: Path | None = dataclasses.field(default=None, compare=False)
+
+    def __str__(self) -> str:
+        return f"in {self.inherited_from.name}, {self.key}" if self.inherited_from else self.key
+
+
 class BaseStep(Strict):
-    """A kind of step. Its first own field is the key by which a team file tells it from the other kinds."""
+    """What all kinds of step share. A kind's first own field is its keyword, by which a team file names the kind."""
 
     name: Key | None = Field(None, description="What the graph, the log and a team's `edits` call this step.")
     when: Condition | None = Field(None, description="Skip the step unless this holds.")
     enabled: bool = Field(True, description="If false, the step never runs.")
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @classmethod
+    def own_keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items() if name not in BaseStep.model_fields]
 
     @classmethod
     def keyword(cls) -> str:
-        return next(field for field in cls.model_fields if field not in BaseStep.model_fields)
+        return cls.own_keys()[0]
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    @property
+    def named_roles(self) -> dict[str, str]:
+        """The roles that speak in the step, by the keys that name them."""
+        return {}
 
     @property
     def title(self) -> str:
@@ -135,6 +183,16 @@ class BaseStep(Strict):
     def label(self) -> str:
         """What the terminal shows when the step starts."""
         return self.title
+
+
+class Bounds(Strict):
+    until: Condition | None = Field(None, description="Ends the loop. It is tested after each step.")
+    max: int = Field(ge=1, le=100, description="The most rounds.")
+    by: str | None = Field(None, description="With `until: agreed`, the one role whose agreement ends the loop.")
+
+    def asks(self, phase: "Phase") -> bool:
+        """Whether the loop waits for this phase to agree."""
+        return self.until == "agreed" and not phase.rewrites and self.by in (None, phase.role)
 
 
 class Phase(BaseStep):
@@ -154,6 +212,13 @@ class Phase(BaseStep):
     cases: bool = Field(False, description="For a small terminal app, also list commands to compare `drafts` on.")
     drafts: int = Field(1, ge=1, le=100, description="The most drafts to write, to compare on `cases`.")
     parts: bool = Field(False, description="The embedded model first draws a small app's `drafts` as single functions.")
+    loop: Bounds | None = Field(
+        None, exclude=True, description="Repeats the phase. If `until` is about the checks, they run before each round."
+    )
+
+    @property
+    def named_roles(self) -> dict[str, str]:
+        return {"role": self.role, "with": self.partner} if self.partner else {"role": self.role}
 
     @property
     def default_name(self) -> str:
@@ -165,7 +230,7 @@ class Phase(BaseStep):
 
     @property
     def voice(self) -> str:
-        """What findings and a debate's turns belong to. A role can have several phases, and a phase several roles."""
+        """The author of a finding or of a turn in a debate: one role in one phase."""
         return f"{self.phase}/{self.role}"
 
     @property
@@ -174,7 +239,7 @@ class Phase(BaseStep):
 
     @property
     def follows_up(self) -> bool:
-        """Whether it answers gaps or findings, in code that exists by then."""
+        """Whether the phase answers gaps or findings, and so comes after the code was written."""
         return bool({"gaps", "findings"}.intersection(self.sees or ()))
 
 
@@ -223,16 +288,6 @@ class Call(BaseStep):
         return self.call
 
 
-class Bounds(Strict):
-    until: Condition | None = Field(None, description="Ends the loop. It is tested after each step.")
-    max: int = Field(ge=1, le=100, description="The most rounds.")
-    by: str | None = Field(None, description="With `until: agreed`, the one role whose agreement ends the loop.")
-
-    def asks(self, phase: Phase) -> bool:
-        """Whether the loop waits for this phase to agree."""
-        return self.until == "agreed" and not phase.rewrites and self.by in (None, phase.role)
-
-
 class Loop(BaseStep):
     loop: Bounds = Field(description="When the loop ends.")
     steps: list["Step"] = Field(min_length=1, description="One round.")
@@ -248,7 +303,7 @@ class EachTask(BaseStep):
 
 
 class Parallel(BaseStep):
-    parallel: list["Step"] = Field(min_length=1, max_length=16, description="Steps that start from the same commit.")
+    parallel: list["Step"] = Field(min_length=1, description=f"Up to {MAX_BRANCHES} steps that start from one commit.")
     keep: Literal["checks", "vote", "all"] | None = Field(
         None, description="Whose work stays. By default `checks` if a step produces files, and else `all`."
     )
@@ -268,34 +323,54 @@ class Parallel(BaseStep):
         return self.keep or ("checks" if writes_code else "all")
 
 
-USERS_NOTES = "user_notes"  # What `reads` calls the notes that `devteam write --notes` gives.
-STEP_KEYS = ("phase", "check", "loop", "each", "parallel", "run", "call")
+AnyStep = Phase | RunChecks | Loop | EachTask | Parallel | RunCommand | Call
+STEP_KINDS: tuple[type[BaseStep], ...] = get_args(AnyStep)
+STEP_KEYS = tuple(kind.keyword() for kind in STEP_KINDS)
 
 
 def _step_tag(step: Any) -> str | None:
-    keys = step if isinstance(step, dict) else getattr(type(step), "model_fields", ())
-    if "role" in keys:
-        return "<phase>"
-    return next((f"<{key}>" for key in STEP_KEYS if key in keys), "<loop>" if "steps" in keys else None)
+    """The kind that has the most of a step's keys, so that a step with a mistake is still read as what was meant."""
+    if isinstance(step, BaseStep):
+        return f"<{step.keyword()}>"
+    keys = set(step) if isinstance(step, dict) else set()
+    kind = max(STEP_KINDS, key=lambda kind: (len(keys.intersection(kind.own_keys())), kind.keyword() in keys))
+    return f"<{kind.keyword()}>" if keys.intersection(kind.own_keys()) else None
 
 
-Step = Annotated[
-    Annotated[Phase, Tag("<phase>")]
-    | Annotated[RunChecks, Tag("<check>")]
-    | Annotated[Loop, Tag("<loop>")]
-    | Annotated[EachTask, Tag("<each>")]
-    | Annotated[Parallel, Tag("<parallel>")]
-    | Annotated[RunCommand, Tag("<run>")]
-    | Annotated[Call, Tag("<call>")],
-    Discriminator(
-        _step_tag,
-        custom_error_type="step",
-        custom_error_message="a step is a map with one of the keys phase, check, loop, each, parallel, run or call",
-    ),
-]
+def _tagged_union() -> Any:
+    tagged = [Annotated[kind, Tag(f"<{kind.keyword()}>")] for kind in STEP_KINDS]
+    problem = f"a step is a map with one of the keys {', '.join(STEP_KEYS[:-1])} or {STEP_KEYS[-1]}"
+    discriminator = Discriminator(_step_tag, custom_error_type="step", custom_error_message=problem)
+    return Annotated[reduce(operator.or_, tagged), discriminator]
 
-for _nesting in (Loop, EachTask, Parallel):
-    _nesting.model_rebuild()
+
+Step = Annotated[AnyStep, GetPydanticSchema(lambda _, handler: handler.generate_schema(_tagged_union()))]
+
+for _kind in STEP_KINDS:
+    _kind.model_rebuild()
+
+
+class Edit(Strict):
+    """One change to a chain. Its steps are validated when it is applied, in `edits.py`."""
+
+    after: str | None = Field(None, description="The step after which `insert` goes.")
+    before: str | None = Field(None, description="The step before which `insert` goes.")
+    insert: SkipValidation[Step | list[Step] | None] = Field(None, description="A new step, or a list of them.")
+    replace: str | None = Field(None, description="The step whose place `with` takes.")
+    replacement: SkipValidation[Step | list[Step] | None] = Field(
+        None, alias="with", description="A new step, or a list of them."
+    )
+    drop: str | None = Field(None, description="The step to remove.")
+
+    @model_validator(mode="after")
+    def _require_one_action(self) -> Self:
+        given = {name for name, value in self if value not in (None, [])}
+        if given not in ({"after", "insert"}, {"before", "insert"}, {"replace", "replacement"}, {"drop"}):
+            raise ValueError(
+                "an edit is one of {after: NAME, insert: STEP}, {before: NAME, insert: STEP}, "
+                "{replace: NAME, with: STEP} and {drop: NAME}"
+            )
+        return self
 
 
 class Team(Strict):
@@ -309,6 +384,12 @@ class Team(Strict):
     memory: Recall = Field(Recall(), description="How memories are chosen.")
     prompts: dict[str, str] = Field({}, description="Replaces entries of the shared `prompts.yaml`.")
     chain: list[Step] = Field(description="The steps, in order.")
+    edits: list[Edit] = Field([], exclude=True, description="Changes to single steps of the inherited chain, in order.")
+
+    @model_validator(mode="after")
+    def _expand_chain(self) -> Self:
+        self.chain = [expanded(step, f"chain[{index}]") for index, step in enumerate(self.chain)]
+        return self
 
     @property
     def phases(self) -> list[Phase]:
@@ -323,16 +404,19 @@ class Team(Strict):
     @property
     def speakers(self) -> list[str]:
         """The roles that a run may call."""
-        votes = [step for step in enabled_in(self.chain) if isinstance(step, Parallel) and step.rule == "vote"]
-        names = [*(role for phase in self.phases for role in (phase.role, phase.partner)), self.judge]
-        names += [role for step in votes for role in self.voters_in(step)]
-        return list(dict.fromkeys(filter(None, names)))
+        steps = list(enabled_in(self.chain))
+        names = [role for step in steps for role in step.named_roles.values()]
+        names += [self.judge] if self.judge else []
+        for step in steps:
+            if isinstance(step, Parallel) and step.rule == "vote":
+                names += self.voters_in(step)
+        return list(dict.fromkeys(names))
 
     def voters_in(self, step: Parallel) -> list[str]:
         return list(dict.fromkeys(step.voters or self.roles))
 
     def debate_of(self, phase: Phase) -> Loop | None:
-        """The innermost loop of texts that holds this very phase."""
+        """The innermost debate around a phase. Equal phases in other places do not count."""
         debates = [step for step in enabled_in(self.chain) if isinstance(step, Loop) and step.is_debate]
         return next((loop for loop in reversed(debates) if any(phase is p for p in phases_in(loop.steps))), None)
 
@@ -341,11 +425,43 @@ def inner_steps(step: Step) -> list[Step]:
     return step.steps if isinstance(step, Loop | EachTask | Parallel) else []
 
 
+def _inner_key(step: Step, key: str) -> str:
+    return f"{key}.parallel" if isinstance(step, Parallel) else f"{key}.steps"
+
+
 def walk(steps: Sequence[Step], key: str = "chain") -> Iterator[tuple[str, Step]]:
-    """Every step, nested and disabled ones too, with its key in the file."""
+    """Every step, nested and disabled ones too, with its key in the team as `devteam team show` prints it."""
     for index, step in enumerate(steps):
         yield f"{key}[{index}]", step
-        yield from walk(inner_steps(step), f"{key}[{index}].{'parallel' if isinstance(step, Parallel) else 'steps'}")
+        yield from walk(inner_steps(step), _inner_key(step, f"{key}[{index}]"))
+
+
+def expanded(step: Step, key: str) -> Step:
+    """Records that a step was written at `key`, and turns each phase with a `loop` into a `Loop`."""
+    if step.origin.key:  # An inherited step was expanded with its own file.
+        return step
+    step.origin.key = key
+    inner = inner_steps(step)
+    inner[:] = [expanded(one, f"{_inner_key(step, key)}[{index}]") for index, one in enumerate(inner)]
+    if not (isinstance(step, Phase) and step.loop):
+        return step
+    phase = step.model_dump(exclude_unset=True)
+    conditions = {name: phase.pop(name) for name in ("when", "enabled") if name in phase}
+    steps: list[Step] = [Phase(**phase)]
+    if step.loop.until in CHECK_CONDITIONS:
+        steps.insert(0, RunChecks(name=f"{step.title}_check", check="all"))
+    loop = Loop(name=f"{step.title}_loop", loop=step.loop, steps=steps, **conditions)
+    for part in (loop, *steps):
+        part.origin.key = key
+    return loop
+
+
+def repeated_phase(step: Step) -> Phase | None:
+    """The phase of a loop that has the form which `expanded` gives to a phase with a `loop`."""
+    if not (isinstance(step, Loop) and step.steps and isinstance(phase := step.steps[-1], Phase)):
+        return None
+    others = [other.name for other in step.steps[:-1]]
+    return phase if step.name == f"{phase.title}_loop" and others in ([], [f"{phase.title}_check"]) else None
 
 
 def enabled_in(steps: Sequence[Step]) -> Iterator[Step]:
@@ -360,7 +476,7 @@ def phases_in(steps: Sequence[Step]) -> list[Phase]:
 
 
 def only_talks(step: Step) -> bool:
-    """Whether it is nothing but phases that produce texts."""
+    """Whether a step is nothing but phases that produce texts."""
     if isinstance(step, Loop | Parallel):
         return all(map(only_talks, step.steps))
     return isinstance(step, Phase) and step.produces == "text"
@@ -377,11 +493,16 @@ def key_of(name: str) -> str:
     return key if key[:1].isalpha() else f"person-{zlib.crc32(name.casefold().encode(errors='replace')):x}"
 
 
+def plain_title(step: Step) -> str:
+    """A step's title without the punctuation that a command may have: `./lint.sh` gives `lint_sh`."""
+    return re.sub(r"[^\w-]+", "_", step.title).strip("_") or step.keyword()
+
+
 def step_names(chain: Sequence[Step]) -> dict[str, str]:
-    """A different name for each step, by its key in the file. A repeated title gets a number: `check`, `check_2`."""
+    """A different name for each step, by its key from `walk`. A repeated title gets a number: `check`, `check_2`."""
     names: dict[str, str] = {}
     for key, step in walk(chain):
-        title = re.sub(r"[^\w-]+", "_", step.title).strip("_") or step.keyword()
+        title = plain_title(step)
         numbered = (title if number == 1 else f"{title}_{number}" for number in count(1))
         names[key] = next(name for name in numbered if name not in names.values())
     return names

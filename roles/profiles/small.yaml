@@ -91,21 +91,36 @@ roles:
 teams:
   default:
     # A weak model seldom repairs its code, but often gets it right in another try. It is too slow to harden tests.
+    # The steps that it skips are only disabled, so that a team's `edits` find the same names under every profile.
     chain:
       - {phase: design, role: designer, cases: true}
       - {phase: write_tests, role: tester, produces: checks}
       - {phase: code, role: programmer, produces: files, drafts: 6, parts: true}
-      - loop: {until: checks_hold, max: 4}
-        steps:
-          - {check: all}
-          - {phase: fix, role: programmer, produces: files, sees: [files, failures, findings], temperature: 0.7}
+      - phase: fix
+        role: programmer
+        produces: files
+        sees: [files, failures, findings]
+        temperature: 0.7
+        loop: {until: checks_hold, max: 4}
       - {check: all}
-      - loop: {until: green, max: 2}
+      - name: review_round
         when: checks_hold
+        loop: {until: green, max: 2}
         steps:
           - {phase: review, role: reviewer, produces: findings}
-          - {phase: fix, role: programmer, produces: files, sees: [files, failures, findings]}
-          - {check: all}
+          - {phase: reproduce, role: tester, produces: checks, sees: [notes, findings], when: findings, enabled: false}
+          - {check: all, name: check_findings, when: findings, enabled: false}
+          - {phase: fix, name: fix_findings, role: programmer, produces: files, sees: [files, failures, findings]}
+          - {check: all, name: recheck}
+      - {check: strength, enabled: false}
+      - name: hardening
+        enabled: false
+        when: gaps
+        loop: {until: no_gaps, max: 2}
+        steps:
+          - {phase: harden, role: tester, produces: checks, sees: [notes, files, gaps]}
+          - {phase: fix, name: fix_hardened, role: programmer, produces: files, loop: {until: checks_hold, max: 3}}
+          - {check: strength, name: recheck_strength}
   review:
     roles.reviewer.phases.review: |
       Find bugs in this change: code that crashes on allowed input, or does not do what its docstring or the

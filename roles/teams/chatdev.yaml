@@ -25,15 +25,15 @@ chain:
     prompt: |
       Write all of the {{ "change" if changing else "app" }} in {{ app.language }}, so that it follows every rule of the spec.
       It runs as `{{ app.run_command }}`, and prints all that the examples show to standard output.
-  - loop: {until: no_stubs, max: 3}
+  - phase: code_complete
+    role: programmer
+    produces: files
     when: stubs
-    steps:
-      - phase: code_complete
-        role: programmer
-        produces: files
-        sees: [files, stubs]
-        prompt: Write the real code for everything that is listed as unfinished. Keep the rest.
-  - loop: {until: review_clean, max: 3}
+    loop: {until: no_stubs, max: 3}
+    sees: [files, stubs]
+    prompt: Write the real code for everything that is listed as unfinished. Keep the rest.
+  - name: code_review
+    loop: {until: review_clean, max: 3}
     steps:
       - phase: code_review_comment
         role: code-reviewer
@@ -45,7 +45,8 @@ chain:
         produces: files
         sees: [files, findings]
         prompt: Change the code so that it answers the review. Keep what works.
-  - loop: {until: checks_hold, max: 3}
+  - name: test
+    loop: {until: checks_hold, max: 3}
     steps:
       - {check: all}
       - phase: test_error_summary

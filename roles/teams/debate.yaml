@@ -15,18 +15,17 @@ roles:
     phases:
       argue: *argue
 chain:
-  - loop: {until: agreed, max: 3}
+  - name: debate
+    loop: {until: agreed, max: 3}
     steps:
       - {phase: argue, role: minimalist}
       - {phase: argue, role: sceptic}
-  - keep: vote
+  - name: designs
+    keep: vote
     voters: [programmer, tester, reviewer]
     parallel:
       - {phase: design, role: minimalist, requirements: true}
       - {phase: design, role: sceptic, requirements: true}
   - {phase: write_tests, role: tester, produces: checks, reads: [design]}
   - {phase: code, role: programmer, produces: files, reads: [design]}
-  - loop: {until: checks_hold, max: 4}
-    steps:
-      - {check: all}
-      - {phase: fix, role: programmer, produces: files, reads: [design]}
+  - {phase: fix, role: programmer, produces: files, reads: [design], loop: {until: checks_hold, max: 4}}

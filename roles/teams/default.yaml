@@ -10,26 +10,27 @@ chain:
   - {phase: design, role: designer, requirements: true}
   - {phase: write_tests, role: tester, produces: checks}
   - {phase: code, role: programmer, produces: files}
-  - loop: {until: checks_hold, max: 4}
-    steps:
-      - {check: all}
-      - {phase: fix, role: programmer, produces: files, sees: [notes, files, failures, findings]}
+  - {phase: fix, role: programmer, produces: files, loop: {until: checks_hold, max: 4}}
   - {check: all}
-  - loop: {until: green, max: 2}
+  - name: review_round
     when: checks_hold
+    loop: {until: green, max: 2}
     steps:
       - {phase: review, role: reviewer, produces: findings, sees: [notes, files], when: checks_hold}
       - {phase: reproduce, role: tester, produces: checks, sees: [notes, findings], when: findings}
-      - {check: all, when: findings}
-      - {phase: fix, role: programmer, produces: files, sees: [notes, files, failures, findings]}
-      - {check: all}
+      - {check: all, name: check_findings, when: findings}
+      - {phase: fix, name: fix_findings, role: programmer, produces: files}
+      - {check: all, name: recheck}
   - {check: strength}
-  - loop: {until: no_gaps, max: 2}
+  - name: hardening
     when: gaps
+    loop: {until: no_gaps, max: 2}
     steps:
       - {phase: harden, role: tester, produces: checks, sees: [notes, files, gaps]}
-      - loop: {until: checks_hold, max: 3}
-        steps:
-          - {check: all}
-          - {phase: fix, role: programmer, produces: files, sees: [notes, files, failures]}
-      - {check: strength}
+      - phase: fix
+        name: fix_hardened
+        role: programmer
+        produces: files
+        sees: [notes, files, failures]
+        loop: {until: checks_hold, max: 3}
+      - {check: strength, name: recheck_strength}

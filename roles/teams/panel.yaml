@@ -20,19 +20,18 @@ chain:
   - {phase: design, role: designer, requirements: true}
   - {phase: write_tests, role: tester, produces: checks}
   - {phase: code, role: programmer, produces: files}
-  - loop: {until: checks_hold, max: 4}
-    steps:
-      - {check: all}
-      - {phase: fix, role: programmer, produces: files}
+  - {phase: fix, role: programmer, produces: files, loop: {until: checks_hold, max: 4}}
   - {check: all}
-  - loop: {until: green, max: 2}
+  - name: review_round
     when: checks_hold
+    loop: {until: green, max: 2}
     steps:
-      - keep: all
+      - name: panel
+        keep: all
         when: checks_hold
         parallel:
           - {phase: review, role: reviewer, produces: findings, sees: [notes, files]}
           - {phase: security, role: auditor, produces: findings}
           - {phase: upkeep, role: maintainer, produces: findings}
-      - {phase: fix, role: programmer, produces: files}
-      - {check: all}
+      - {phase: fix, name: fix_findings, role: programmer, produces: files}
+      - {check: all, name: recheck}

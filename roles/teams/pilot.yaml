@@ -7,16 +7,11 @@ chain:
     steps:
       - {phase: write_tests, role: tester, produces: checks}
       - {phase: code, role: programmer, produces: files}
-      - loop: {until: no_stubs, max: 2}
-        when: stubs
-        steps:
-          - {phase: complete, role: programmer, produces: files, sees: [files, stubs]}
-      - loop: {until: checks_hold, max: 3}
-        steps:
-          - {check: all}
-          - {phase: fix, role: programmer, produces: files, sees: [files, failures, findings]}
-  - loop: {until: green, max: 2}
+      - {phase: complete, role: programmer, produces: files, sees: [files, stubs], when: stubs, loop: {until: no_stubs, max: 2}}
+      - {phase: fix, role: programmer, produces: files, sees: [files, failures, findings], loop: {until: checks_hold, max: 3}}
+  - name: review_round
+    loop: {until: green, max: 2}
     steps:
       - {check: all}
       - {phase: review, role: reviewer, produces: findings, when: checks_hold}
-      - {phase: fix, role: programmer, produces: files, sees: [files, failures, findings]}
+      - {phase: fix, name: fix_findings, role: programmer, produces: files, sees: [files, failures, findings]}

@@ -41,7 +41,4 @@ chain:
             prompt: "In a few lines, say which files and functions this task touches: {{ task }}"
       - {phase: write_tests, role: qa_engineer, produces: checks, reads: [product, cases]}
       - {phase: code, role: engineer, produces: files, reads: [product, architecture, approach]}
-      - loop: {until: checks_hold, max: 3}
-        steps:
-          - {check: all}
-          - {phase: fix, role: engineer, produces: files, reads: [product, architecture]}
+      - {phase: fix, role: engineer, produces: files, reads: [product, architecture], loop: {until: checks_hold, max: 3}}

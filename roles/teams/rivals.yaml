@@ -6,11 +6,13 @@ roles:
 chain:
   - {phase: design, role: designer, requirements: true}
   - {phase: write_tests, role: tester, produces: checks}
-  - keep: checks
+  - name: rival_code
+    keep: checks
     parallel:
       - {phase: code, role: programmer, produces: files}
       - {phase: code, role: rival, produces: files}
-  - loop: {until: checks_hold, max: 3}
+  - name: repair
+    loop: {until: checks_hold, max: 3}
     steps:
       - {check: all}
       - keep: checks

@@ -39,7 +39,8 @@ chain:
     prompt: >-
       Write the sketch as dialogue. Each line is a character's name, a colon and what they say.
       Keep to the brief's length, or else 10 short lines. No other text.
-  - loop: {until: agreed, by: head_writer, max: 3}
+  - name: punch_up
+    loop: {until: agreed, by: head_writer, max: 3}
     steps:
       - phase: joke_notes
         role: absurdist

@@ -1,11 +1,14 @@
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from devteam.team.files import named_files
 from devteam.team.load import load_team
+from devteam.team.schema import STEP_KEYS, STEP_KINDS, BaseStep
 from tests.samples import APPROVAL, GOOD, SPEC, file, findings
 
 CODE = "{phase: code, role: programmer, produces: files}"
@@ -19,6 +22,32 @@ def test_each_shipped_team_is_valid_and_shows_as_a_team_file(cli, tmp_path, name
     assert load_team("shown.yaml") == load_team(name, lambda _: profile)
 
 
+@pytest.mark.parametrize(
+    ("text", "unused"),
+    [
+        ("roles: {auditor: {extends: reviewer}}", ["auditor"]),
+        ("edits: [{drop: review_round}]", []),
+        ("edits: [{drop: review_round}]\nroles: {reviewer: {model: big}}", ["reviewer"]),
+        ("roles: {wise: {prompt: W}}\njudge: wise", []),
+        ("roles: {wise: {prompt: W}, tester: {extends: wise}}", []),
+        (f"roles: {{wise: {{prompt: W}}}}\nchain: [{CODE[:-1]}, with: wise}}]", []),
+        (f"roles: {{wise: {{prompt: W}}}}\nchain: [{CODE}, {{phase: a, role: wise, enabled: false}}]", []),
+        (f"roles: {{wise: {{prompt: W}}}}\nchain: [{{parallel: [{CODE}], keep: vote}}]", []),
+        (f"roles: {{wise: {{prompt: W}}}}\nchain: [{{parallel: [{CODE}], keep: vote, voters: [wise]}}]", []),
+        (f"roles: {{wise: {{prompt: W}}}}\nchain: [{{parallel: [{CODE}], keep: vote, voters: [tester]}}]", ["wise"]),
+        ("roles: {programmer: , rival: }\nchain: [{phase: code, role: rival, produces: files}]", []),
+    ],
+)
+def test_team_check_reports_a_role_of_the_file_that_nothing_uses(cli, team_file, text, unused):
+    ran = cli("team", "check", team_file(f"extends: default\n{text}"))
+    assert (re.findall(r"roles\.(\w+):", ran.err), ran.code) == (unused, 2 if unused else 0)
+
+
+def test_every_kind_of_step_can_be_written_in_a_team_file():
+    assert set(STEP_KINDS) == set(BaseStep.__subclasses__()), "Add the new kind to AnyStep."
+    assert len(set(STEP_KEYS)) == len(STEP_KINDS)
+
+
 def test_redirected_output_is_utf8_in_any_locale(team_file):
     command = [sys.executable, "-m", "devteam", "team", "show", team_file('extends: solo\ndescription: "Zo\\xeb"')]
     shown = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, check=True)
@@ -28,6 +57,9 @@ def test_redirected_output_is_utf8_in_any_locale(team_file):
 def test_a_new_team_works_and_is_never_overwritten(model, cli):
     assert [cli("team", *words).code for words in (["new", "ours"], ["check", "ours"], ["new", "ours"])] == [0, 0, 2]
     assert cli("build", SPEC, "--team", "ours").code == 0
+    starter = Path("roles/teams/ours.yaml")
+    starter.write_text(re.sub(r"(?m)^# (?=edits|  -)", "", starter.read_text()))
+    assert [step.title for step in load_team("ours").chain[3::4]] == ["python", "strength"]
 
 
 @pytest.mark.parametrize(
