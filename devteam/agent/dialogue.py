@@ -5,56 +5,64 @@ from collections.abc import Callable
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from devteam.agent.agent import Agent, Agents, Answer
+from devteam.agent.agent import Agent, Agents
 from devteam.agent.answers import parse_text
+from devteam.agent.caller import Answer
 from devteam.agent.prompt import Prompt, newest_that_fit
 from devteam.team.schema import Phase
 
 _QUESTION = re.compile(r"\W*+question\W*?:", re.IGNORECASE)
 _AGREEMENT = re.compile(r"\W*+agreed?\W*+(\n|$)", re.IGNORECASE)
-_SAME = 0.9
+_SIMILAR = 0.9  # The share of words that makes one text a repeat of another.
 
 
 def answer_in(
     phase: Phase, agents: Agents, prompt: Prompt, parse: Callable[[str], Answer], attempts: int | None = None
 ) -> Answer:
     """The role's answer, after a dialogue if the phase has a partner."""
-    if phase.partner:
-        return converse(
-            agents[phase.role], agents[phase.partner], replace(prompt, scratch=None), parse, phase.turns, phase.marker
-        )
-    return agents[phase.role].ask(prompt, parse, attempts)
+    lead = agents[phase.role]
+    if not phase.partner:
+        return lead.ask(prompt, parse, attempts)
+    return _converse(phase, lead, agents[phase.partner], replace(prompt, scratch=None), parse)
 
 
-def converse(
-    lead: Agent, partner: Agent, prompt: Prompt, parse: Callable[[str], Answer], turns: int, marker: str | None
-) -> Answer:
-    """The lead's last answer is the conclusion. In its last turn it may not ask. `marker` from either side agrees."""
+def _converse(phase: Phase, lead: Agent, partner: Agent, prompt: Prompt, parse: Callable[[str], Answer]) -> Answer:
+    """In each turn but its last, the lead asks a question or gives an answer, and the partner responds.
+
+    An answer is the conclusion once the partner agrees, either side says the phase's marker, or the talk repeats.
+    """
     said: list[tuple[str, str]] = []
 
-    def next_prompt(speaker: Agent, **changes: object) -> Prompt:
-        transcript = newest_that_fit([f"{name}: {text}" for name, text in said])
-        sections = prompt.sections | {"dialogue": transcript}
-        return replace(prompt, key=f"{prompt.key}/{len(said)}-{speaker.name}", sections=sections, **changes)  # type: ignore[arg-type]
+    def with_transcript(speaker: Agent, base: Prompt) -> Prompt:
+        sections = base.sections | {"dialogue": newest_that_fit([f"{name}: {text}" for name, text in said])}
+        return replace(base, key=f"{base.key}/{len(said)}-{speaker.name}", sections=sections)
+
+    def say(speaker: Agent, text: str) -> bool:
+        """Adds to the transcript, and returns whether the text repeats an earlier one."""
+        repeats = is_repeat(text, [earlier for _, earlier in said])
+        said.append((speaker.name, text))
+        return repeats
 
     def answer_or_question(reply: str) -> tuple[str, list[Answer]]:
         return reply.strip(), [] if _QUESTION.match(reply) else [parse(reply)]
 
-    for _ in range(turns - 1):
-        form = f"{prompt.form}\n{lead.render('may_ask', partner=partner.name)}"
-        text, answers = lead.ask(next_prompt(lead, form=form, schema=None, grammar=None), answer_or_question)
-        for speaker in (lead, partner):
-            if speaker is partner:
-                instruction = partner.render("respond", partner=lead.name, goal=prompt.instruction, asked=not answers)
-                response = next_prompt(partner, instruction=instruction, form="", schema=None, grammar=None)
-                text = partner.ask(response, parse_text)
-            circular = is_repeat(text, [earlier for _, earlier in said])
-            said.append((speaker.name, text))
-            if answers and (circular or (marker and marker in text) or (speaker is partner and is_agreement(text))):
-                return answers[0]
-            if circular:
-                return lead.ask(next_prompt(lead), parse)
-    return lead.ask(next_prompt(lead), parse)
+    free_form = replace(prompt, schema=None, grammar=None)
+    may_ask = replace(free_form, form=f"{prompt.form}\n{lead.render('may_ask', partner=partner.name)}")
+    for _ in range(phase.turns - 1):
+        text, answers = lead.ask(with_transcript(lead, may_ask), answer_or_question)
+        repeats = say(lead, text)
+        is_settled = bool(answers and phase.marker and phase.marker in text)
+        if not (repeats or is_settled):
+            instruction = partner.render("respond", partner=lead.name, goal=prompt.instruction, asked=not answers)
+            respond = replace(free_form, instruction=instruction, form="")
+            text = partner.ask(with_transcript(partner, respond), parse_text)
+            repeats = say(partner, text)
+            is_settled = is_agreement(text) or bool(phase.marker and phase.marker in text)
+        if answers and (repeats or is_settled):
+            return answers[0]
+        if repeats:
+            break
+    return lead.ask(with_transcript(lead, prompt), parse)
 
 
 def chat(opening: str, answer: Callable[[list[str]], str | None], most_lines: int) -> tuple[list[str], bool]:
@@ -73,4 +81,4 @@ def is_agreement(text: str) -> bool:
 
 def is_repeat(text: str, earlier: list[str]) -> bool:
     words = text.lower().split()[:400]
-    return any(SequenceMatcher(None, words, other.lower().split()[:400]).ratio() >= _SAME for other in earlier)
+    return any(SequenceMatcher(None, words, other.lower().split()[:400]).ratio() >= _SIMILAR for other in earlier)

@@ -28,20 +28,18 @@ SECTION_SIZES = {
 }
 _FILES_TO_START_WITH = 10_000
 # A repair needs something to go on, so these keep a little until everything else has gone.
-_FLOORS = {"failures": 600, "findings": 600, "dialogue": 400}
+_LEAST_SIZES = {"failures": 600, "findings": 600, "dialogue": 400}
 
 
 @dataclass(frozen=True)
 class Prompt:
-    """`key` names the call within its run. `context` comes first and is shared by all roles, for the prompt cache."""
-
-    key: str
+    key: str  # Names the call within its run.
     phase: str
-    context: str
+    context: str  # The system message. It is the same for all roles, so that a prompt cache serves it.
     instruction: str
-    form: str = ""
+    form: str = ""  # Says what form the reply must have.
     sections: dict[str, Section] = field(default_factory=dict)
-    recall: str = ""
+    recall: str = ""  # What the role's memory is searched for.
     work: WorkAtHand | None = None
     schema: dict[str, Any] | None = None
     grammar: str | None = None
@@ -62,6 +60,8 @@ def cut_to_fit(text: str) -> Section:
 
 
 def newest_that_fit(entries: list[str], separator: str = "\n\n") -> Section:
+    """Drops the oldest entries first, and cuts the newest only if it does not fit alone."""
+
     def section(limit: int) -> str:
         kept: list[str] = []
         for entry in reversed(entries):
@@ -85,10 +85,10 @@ def sizes_for(tokens: int, largest_scale: int, explores: bool) -> dict[str, int]
 def fit(
     sections: dict[str, Section], build: Callable[[dict[str, str]], Request], tokens: int, sizes: Mapping[str, int]
 ) -> dict[str, str]:
-    """Each section's text. If even none is too much, the server decides: the estimate is a cautious one."""
+    """Each section's text, cut until the request fits `tokens`. If it never does, the server has the last word."""
     texts = {name: sections[name](size) if name in sections else "" for name, size in sizes.items()}
-    for floors in (_FLOORS, {}):
+    for least_sizes in (_LEAST_SIZES, {}):
         for name, text in texts.items():
             if text and (excess := (build(texts).estimated_tokens - tokens) * CHARACTERS_PER_TOKEN) > 0:
-                texts[name] = sections[name](max(len(text) - excess, floors.get(name, 0)))
+                texts[name] = sections[name](max(len(text) - excess, least_sizes.get(name, 0)))
     return texts

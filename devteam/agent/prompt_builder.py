@@ -1,4 +1,4 @@
-"""Builds a phase's prompt: its material, its role's words, and the form that the reply must have."""
+"""Builds a phase's prompt: its sections, its role's instruction, and the form that the reply must have."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,7 +26,7 @@ class PromptBuilder:
     work: WorkAtHand = field(default_factory=WorkAtHand)
 
     def with_form(self, name: str, /, **values: Any) -> Prompt:
-        """Asks for the shared prompts' `form_NAME`, held by `grammar_NAME` if the role's profile has one."""
+        """Asks for the shared prompts' `form_NAME`, enforced by `grammar_NAME` if the role's profile has one."""
         return Prompt(
             key=self.key,
             phase=self.phase.phase,
@@ -51,6 +51,7 @@ class PromptBuilder:
 
 
 def failure_text(agent: Agent, check: CheckOutcome) -> str:
+    """A failing check, as the role is told of it."""
     command = check.first_mismatch
     mismatch = "crash" if check.crashed else command and command.mismatch
     exit_code = command.expected.exit_code if command else 0

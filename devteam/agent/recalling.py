@@ -12,7 +12,7 @@ _NOTE = re.compile(r"^[ *`-]{0,4}REMEMBER[*`]{0,2}:[*`]{0,2} *(\S.*)\n?", re.MUL
 
 @dataclass(frozen=True)
 class WorkAtHand:
-    """Work on code, as against a conversation. `failures` are those to repair, by their check."""
+    """Marks a prompt as work on code. `failures` has the output of each check that is to be repaired."""
 
     failures: Mapping[str, str] = field(default_factory=dict)
     is_in_project: bool = False
@@ -22,18 +22,18 @@ def recalled(memory: Memory, owner: str, query: str, work: WorkAtHand | None) ->
     """The records, best first, and the check that recalled each lesson."""
     if not work:
         return memory.recall(owner, query), {}
-    cures: dict[str, tuple[Record, str]] = {}
+    lessons: dict[str, tuple[Record, str]] = {}
     for check, failure in work.failures.items():
-        if len(cures) < memory.weights.limit and (lesson := memory.cure_for(owner, failure)):
-            cures.setdefault(lesson.text, (lesson, check))
+        if len(lessons) < memory.weights.limit and (lesson := memory.cure_for(owner, failure)):
+            lessons.setdefault(lesson.text, (lesson, check))
 
     def is_wanted(record: Record) -> bool:
-        # Advice on the task has had its turn in the draft that failed. What the user noted always holds.
+        # General advice did not keep the code from failing, so a repair gets only the user's notes.
         return record.recalled_by == "task" and (not work.failures or record.kind == "note")
 
-    records = [lesson for lesson, _ in cures.values()] + memory.recall(owner, query, is_wanted=is_wanted)
+    records = [lesson for lesson, _ in lessons.values()] + memory.recall(owner, query, is_wanted=is_wanted)
     notes = memory.about_project(owner, query) if work.is_in_project else []
-    return records[: memory.weights.limit] + notes, {lesson.id: check for lesson, check in cures.values()}
+    return records[: memory.weights.limit] + notes, {lesson.id: check for lesson, check in lessons.values()}
 
 
 def notes_in(reply: str) -> list[str]:

@@ -33,14 +33,16 @@ def reflect_if_due(agent: Agent, key: str) -> bool:
 
     General and project records are reflected on apart, so that no insight carries one project into another.
     """
+    if not agent.remembers:
+        return True
     memory, usable = agent.agents.memory, True
-    for project in dict.fromkeys((GENERAL, memory.project)) if agent.remembers else ():
+    for project in dict.fromkeys((GENERAL, memory.project)):
         if recent := memory.due_for_reflection(agent.name, project):
             try:
                 _reflect(agent, f"{key}/reflect-{agent.name}-{bool(project)}", project, recent)
             except UnusableReply:
                 usable = False
-            memory.mark_reflected(recent)  # Either way, or each later run would pay for another try.
+            memory.mark_reflected(recent)  # Even after a failure, or each later run would pay for another try.
     return usable
 
 

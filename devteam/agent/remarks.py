@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator
 
 from devteam.core.errors import UnusableReply
 from devteam.core.result import Severity
+from devteam.team.messages import message
 
 _CRITICAL = ("critical", "blocker", "blocking")
 _MINOR = ("minor", "low", "info", "note", "nit", "warning", "suggestion", "style")
@@ -49,10 +50,7 @@ def ask_for_remarks(
         lost = [remark for remark in remarks.findings if not is_there(remark)]
         if lost and not misquoted:
             misquoted.append(remarks)
-            quotes = "; ".join(f"`{remark.quote[:200]}` in {remark.path[:200]}" for remark in lost[:5])
-            raise UnusableReply(
-                "quote", f"The code has no {quotes}. Give all your findings again, each with a line copied exactly."
-            )
+            raise UnusableReply("quote", message("replies.misquoted", remarks=lost[:5]))
         return remarks
 
     try:

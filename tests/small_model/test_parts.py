@@ -7,7 +7,7 @@ import devteam
 from devteam.checks.evidence import Evidence
 from devteam.core.events import Called, StepStarted
 from devteam.model.endpoint import Endpoint
-from devteam.small_model.parts.outline import Refusal, outline_of
+from devteam.small_model.parts.outline import BadInput, outline_of
 from devteam.team.schema import App
 from devteam.workflow.examples import take_examples
 from tests.samples import GOOD, WRONG, file, findings, ruling, session
@@ -185,7 +185,7 @@ def test_the_refusal_and_the_other_failures_are_read_from_the_sentences():
         "If an argument is missing, print `usage` and exit with code 1.",
         *("$ python main.py 1 a", "ok"),
     )
-    assert (found.names, found.refusal) == (["from_text", "text"], Refusal("an argument is missing", "usage", 1))
+    assert (found.names, found.bad_input) == (["from_text", "text"], BadInput("an argument is missing", "usage", 1))
     assert found.failures == {"late by ": 2, "closed": 4}
 
 

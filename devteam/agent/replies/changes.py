@@ -1,4 +1,4 @@
-"""Turns what a reply says into bytes. The lines that it does not touch keep theirs."""
+"""Turns the texts of a reply into changes to files. A line that the reply does not touch keeps its bytes."""
 
 import codecs
 from collections import Counter
@@ -13,6 +13,7 @@ from devteam.core.errors import UnusableReply
 from devteam.core.secrets import Secrets
 from devteam.core.text import unix_lines
 from devteam.sandbox.protocol import File, Files, text_file
+from devteam.team.messages import message
 from devteam.workspace.repository import Changes
 
 
@@ -35,14 +36,15 @@ def proposal_in(
     *,
     is_summary: bool = False,
 ) -> Proposal:
-    """`files` are the current ones. `settled` are those whose content may go only if the request says so."""
+    """The reply's changes to the current `files`. What the `settled` files hold may go only if the request says so."""
     shown = shown_texts(files, secrets)
     reading = read_within(folder, reply, shown, entry, request, is_summary=is_summary)
-    changes = {
-        path: None if text is None else rewritten(path, files.get(reading.origins.get(path, path)), text, secrets)
-        for path, text in reading.texts.items()
-    }
-    changes = {path: file for path, file in changes.items() if file != files.get(path)}
+    changes: dict[str, File | None] = {}
+    for path, text in reading.texts.items():
+        old = files.get(reading.origins.get(path, path))
+        new = None if text is None else rewritten(path, old, text, secrets)
+        if new != files.get(path):
+            changes[path] = new
     _refuse_losses(reading, changes, shown, settled, request, secrets)
     return Proposal(changes, reading.left_out)
 
@@ -69,7 +71,7 @@ def read_within(
 
 
 def shown_texts(files: Files, secrets: Secrets) -> dict[str, str]:
-    """The files as a model sees them."""
+    """The files as a model sees them, with Unix line endings and without secrets."""
     return {path: _shown(file, secrets) for path, file in files.items()}
 
 
@@ -80,9 +82,7 @@ def as_changes(texts: Mapping[str, str], files: Files, secrets: Secrets) -> Chan
 def refuse_kept_files(files: Files, changes: Changes, request: str) -> None:
     for path in requested_removals(request, files):
         if changes.get(path, files[path]):
-            raise UnusableReply(
-                "kept", f"The request removes {path}. Write the line `DELETE {path}`, or `RENAME {path} -> NEW_PATH`."
-            )
+            raise UnusableReply("kept", message("replies.not_removed", path=path))
 
 
 def rewritten(path: str, old: File | None, text: str, secrets: Secrets) -> File:
@@ -91,34 +91,33 @@ def rewritten(path: str, old: File | None, text: str, secrets: Secrets) -> File:
         return old
     if not old or not old.decoded:
         return text_file(text)
-    mark = codecs.BOM_UTF8 if old.data.startswith(codecs.BOM_UTF8) else b""
-    encoding = "utf-8" if mark or old.data.isascii() else old.decoded.encoding
-    old_lines = old.data.removeprefix(mark).splitlines(True)
+    byte_order_mark = codecs.BOM_UTF8 if old.data.startswith(codecs.BOM_UTF8) else b""
+    encoding = "utf-8" if byte_order_mark or old.data.isascii() else old.decoded.encoding
+    old_lines = old.data.removeprefix(byte_order_mark).splitlines(keepends=True)
     endings = Counter(line[len(line.rstrip(b"\r\n")) :] for line in old_lines if line.endswith((b"\r", b"\n")))
     ending = endings.most_common(1)[0][0] if endings else b"\n"
-    new = text.removesuffix("\n").split("\n")
-    matcher = SequenceMatcher(None, _shown(old, secrets).removesuffix("\n").split("\n"), new, autojunk=len(new) > 5_000)
-    kept = {
-        new_start + step: old_lines[old_start + step]
-        for old_start, new_start, size in (matcher.get_matching_blocks() if old_lines else ())
-        for step in range(size)
-    }
-    lines = [kept[at] if at in kept else _encoded(path, line, encoding) for at, line in enumerate(new)]
-    whole = [line if line.endswith((b"\r", b"\n")) else line + ending for line in lines]
-    if kept.get(len(new) - 1) or not text.endswith("\n"):
-        whole[-1] = lines[-1]
-    return File(mark + b"".join(whole), old.executable)
+    new_lines = text.removesuffix("\n").split("\n")
+    unchanged = _unchanged_lines(_shown(old, secrets).removesuffix("\n").split("\n"), new_lines) if old_lines else {}
+    data = [byte_order_mark]
+    for at, line in enumerate(new_lines):
+        encoded = old_lines[unchanged[at]] if at in unchanged else _encoded(path, line, encoding)
+        ends_as_it_is = at == len(new_lines) - 1 and (at in unchanged or not text.endswith("\n"))
+        data.append(encoded if ends_as_it_is or encoded.endswith((b"\r", b"\n")) else encoded + ending)
+    return File(b"".join(data), old.executable)
+
+
+def _unchanged_lines(old: list[str], new: list[str]) -> dict[int, int]:
+    """For each new line that was there before, its old index."""
+    blocks = SequenceMatcher(None, old, new, autojunk=len(new) > 5_000).get_matching_blocks()
+    return {new_start + step: old_start + step for old_start, new_start, size in blocks for step in range(size)}
 
 
 def _encoded(path: str, line: str, encoding: str) -> bytes:
     try:
         return line.encode(encoding)
     except UnicodeEncodeError as error:
-        raise UnusableReply(
-            "encoding",
-            f"{path} is saved as {encoding}, which has no {line[error.start]!r}. Leave lines that hold such a "
-            "character as they are, and write new ones without it.",
-        ) from error
+        text = message("replies.encoding", path=path, encoding=encoding, character=repr(line[error.start]))
+        raise UnusableReply("encoding", text) from error
 
 
 def _shown(file: File, secrets: Secrets) -> str:

@@ -1,10 +1,11 @@
-"""A model that writes a file out again can leave much of it out. This notices that, in any language."""
+"""Refuses a rewritten file from which the model has left code out, in any language."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from devteam.core.errors import UnusableReply
+from devteam.team.messages import message
 from devteam.workspace.paths import is_named_in
 from devteam.workspace.source import defined_names
 
@@ -17,7 +18,7 @@ _PLACEHOLDER = re.compile(
     r"|(code|functions?|methods?) (is |are |remains? )?(unchanged|omitted)|omitted for brevity"
     r"|^\W*(unchanged|same as before)\W*$"
 )
-# These stand for something only where they took the place of other lines.
+# Words that mark a placeholder only in a file that has lost lines.
 _HINT = re.compile(r"^\W*(\.\.\.|…)|(\.\.\.|…)\W*$|\b(rest of|unchanged|omitted|snip|truncated|as before|and so on)\b")
 _REMOVAL = re.compile(
     r"(?i)\b(remov|delet|drop|strip|renam|inlin|merg|get rid|no longer|unused|obsolete|dead code|only keep|keep only)"
@@ -30,18 +31,20 @@ _MANY_LINES = 10
 
 
 def refuse_placeholders(path: str, text: str, before: str) -> None:
+    """Refuses a new comment that stands in for code, such as `# ... rest unchanged`."""
     if path.endswith((".md", ".rst", ".txt")) and not before:
         return
-    known, lines = set(_lines(before)), _lines(text)
-    has_shrunk = bool(known - set(lines)) and len(lines) < len(_lines(before))
-    for line in lines:
+    old, new = filled_lines(before), filled_lines(text)
+    known = set(old)
+    has_shrunk = len(new) < len(old) and not known.issubset(new)
+    for line in new:
         is_new_comment = line not in known and len(line) < 200 and _COMMENT_START.match(line)
         if is_new_comment and (_PLACEHOLDER.search(line.lower()) or (has_shrunk and _HINT.search(line.lower()))):
-            raise UnusableReply("elided", f"{path} leaves code out, at {line!r}. Write the whole file.")
+            raise UnusableReply("elided", message("replies.placeholder", path=path, line=repr(line)))
 
 
-def is_part_of(text: str, whole: str) -> bool:
-    return len(_lines(text)) * 3 <= len(_lines(whole)) * 2
+def is_much_shorter(text: str, whole: str) -> bool:
+    return len(filled_lines(text)) * 3 <= len(filled_lines(whole)) * 2
 
 
 def refuse_dropped_definitions(
@@ -49,82 +52,77 @@ def refuse_dropped_definitions(
 ) -> None:
     """A definition may go if it moved to another file, if the request names it, or if the reply says that it goes."""
     mentioned = set(_WORD.findall(f"{request}\n{_about_removal(prose)}"))
-    moved = {name for path, text in texts.items() for name in _gained(text, originals.get(path, ""))}
+    moved = {name for path, text in texts.items() for name in _defined_only_in(text, originals.get(path, ""))}
     for path, text in texts.items():
-        if dropped := sorted(_gained(originals.get(path, ""), text) - moved - mentioned):
-            raise UnusableReply(
-                "dropped",
-                f"{path} has lost {', '.join(dropped[:8])}. Keep everything that the request does not remove.",
-            )
+        if dropped := sorted(_defined_only_in(originals.get(path, ""), text) - moved - mentioned):
+            raise UnusableReply("dropped", message("replies.lost_definitions", path=path, names=dropped[:8]))
 
 
 def refuse_lost_lines(path: str, texts: Mapping[str, str], before: str, request: str, prose: str) -> None:
     """For a file that was given whole. `texts` holds all that the reply wrote, since lines may have moved."""
-    old, new = _lines(before), _lines(texts[path])
-    if _REWORK.search(request) and is_named_in(request, path) and not is_part_of(texts[path], before):
+    if _REWORK.search(request) and is_named_in(request, path) and not is_much_shorter(texts[path], before):
         return
-    lost = list(_lost(before, "\n".join(texts.values()), request, _about_removal(f"{request}\n{prose}")))
-    shrinkage = len(old) - len(new)
-    is_most = len(lost) * 2 >= len(old) and (len(lost) > 2 or shrinkage > 0)
-    is_much = min(len(lost), shrinkage) >= min(_MANY_LINES, max(len(old) // 4, 2))
-    if lost and (is_most or is_much):
-        raise UnusableReply(
-            "dropped",
-            f"{path} would lose {len(lost)} of its {len(old)} lines, such as {lost[0][:80]!r}. Write the whole file. "
-            "If they are meant to go, remove them with a <<<<<<< SEARCH, =======, >>>>>>> REPLACE edit.",
-        )
+    lost = list(_lost_lines(before, "\n".join(texts.values()), request, _about_removal(f"{request}\n{prose}")))
+    total = len(filled_lines(before))
+    shrinkage = total - len(filled_lines(texts[path]))
+    loses_half = len(lost) * 2 >= total and (len(lost) > 2 or shrinkage > 0)
+    loses_many = min(len(lost), shrinkage) >= min(_MANY_LINES, max(total // 4, 2))
+    if lost and (loses_half or loses_many):
+        text = message("replies.lost_lines", path=path, lost=len(lost), total=total, example=repr(lost[0][:80]))
+        raise UnusableReply("dropped", text)
 
 
 def refuse_fragment(path: str, text: str, before: str) -> None:
     """The team may redo its own work as it likes, but a few of a file's lines are not a new version of it."""
-    old, new = _lines(before), _lines(text)
-    if len(old) >= _MANY_LINES and len(new) * 3 <= len(old):
-        raise UnusableReply(
-            "dropped", f"{path} has {len(old)} lines, and the block only {len(new)}. Write the whole file, or edits."
-        )
+    old, new = len(filled_lines(before)), len(filled_lines(text))
+    if old >= _MANY_LINES and new * 3 <= old:
+        raise UnusableReply("dropped", message("replies.fragment", path=path, old=old, new=new))
 
 
-def _lost(before: str, after: str, request: str, removals: str) -> Iterator[str]:
-    """Lines that are gone, along with their rarest word. An edited line usually keeps that: its key, or its name."""
-    kept_lines, kept_words = set(_lines(after)), _words(after) | _words(request)
+def _lost_lines(before: str, after: str, request: str, about_removal: str) -> Iterator[str]:
+    """Lines that are gone along with their rarest word. An edited line usually keeps that word, its key or name.
+
+    A line that `about_removal` names may go, and so may what is indented under it, or its section if it is a heading.
+    """
+    kept_lines = set(filled_lines(after))
+    kept_words = _words(after) | _words(request)
     lines = before.split("\n")
-    spread = Counter(word for line in lines for word in _words(line))
-    removable = {word for word in _words(removals) - _COMMON if len(word) > 2}
+    frequency = Counter(word for line in lines for word in _words(line))
+    removable = {word for word in _words(about_removal) - _COMMON if len(word) > 2}
+    removable = {word for word in removable if frequency[word] <= max(len(lines) // 2, 1)}
     excused_indent, in_excused_section = None, False
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        words = [_plain(word) for word in _WORD.findall(line)]
-        if not words:
+        words = [_stem(word) for word in _WORD.findall(line)]
+        indent = len(line) - len(line.lstrip())
+        is_heading = bool(_HEADING.match(f"{line}\n{following}"))
+        is_excused = (in_excused_section and not is_heading) or (excused_indent is not None and indent > excused_indent)
+        if not words or is_excused:
             continue
-        indent, is_heading = len(line) - len(line.lstrip()), bool(_HEADING.match(f"{line}\n{following}"))
-        is_inside = (in_excused_section and not is_heading) or (excused_indent is not None and indent > excused_indent)
-        if is_inside:
+        excused_indent, in_excused_section = None, False
+        if line.strip() in kept_lines:
             continue
-        is_gone, subject = line.strip() not in kept_lines, min(words, key=spread.__getitem__)
-        is_named = is_gone and _is_named(words, removable, spread, len(lines))
-        excused_indent, in_excused_section = indent if is_named else None, is_named and is_heading
-        if is_gone and not is_named and subject not in kept_words:
+        if removable.intersection(words):
+            excused_indent, in_excused_section = indent, is_heading
+        elif min(words, key=frequency.__getitem__) not in kept_words:
             yield line.strip()
-
-
-def _is_named(words: list[str], removable: Collection[str], spread: Counter[str], lines: int) -> bool:
-    return any(word in removable and spread[word] <= max(lines // 2, 1) for word in words)
 
 
 def _about_removal(text: str) -> str:
     return "\n".join(sentence for sentence in re.split(r"(?<=[.!?])\s|\n", text) if _REMOVAL.search(sentence))
 
 
-def _gained(text: str, before: str) -> set[str]:
-    return set(Counter(defined_names(text)) - Counter(defined_names(before)))
+def _defined_only_in(text: str, other: str) -> set[str]:
+    return set(Counter(defined_names(text)) - Counter(defined_names(other)))
 
 
-def _lines(text: str) -> list[str]:
+def filled_lines(text: str) -> list[str]:
+    """The lines that are not blank, without their indentation."""
     return [line.strip() for line in text.split("\n") if line.strip()]
 
 
 def _words(text: str) -> set[str]:
-    return set(map(_plain, _WORD.findall(text)))
+    return set(map(_stem, _WORD.findall(text)))
 
 
-def _plain(word: str) -> str:
+def _stem(word: str) -> str:
     return word.lower().removesuffix("s") or word

@@ -22,10 +22,11 @@ _LANGUAGES = {
 }
 _OUTPUT_LANGUAGES = ("", "text", "txt", "plaintext", "output")
 # In a sentence, only these make a word a file's name. A name that stands alone can have any suffix.
-_SUFFIXES = (
-    "py pyi js mjs cjs jsx ts tsx json jsonl md rst txt toml yaml yml ini cfg conf csv tsv html htm css scss svg xml "
-    "sh sql go rs rb java kt c h cpp hpp cs php lua swift j2 jinja env lock mod"
+_SUFFIX = re.compile(
+    "py|pyi|js|mjs|cjs|jsx|ts|tsx|json|jsonl|md|rst|txt|toml|yaml|yml|ini|cfg|conf|csv|tsv|html|htm|css|scss|svg|xml|"
+    "sh|sql|go|rs|rb|java|kt|c|h|cpp|hpp|cs|php|lua|swift|j2|jinja|env|lock|mod"
 )
+_DOTFILES = (".env", ".lock", ".mod")  # Any other lone suffix, such as ".json", names a format and no file.
 _BARE_NAME = re.compile(r"[A-Z][a-z]+file|LICENSE|CODEOWNERS|NOTICE|VERSION|AUTHORS|COPYING|CHANGELOG|README")
 _WORD = re.compile(r"(?:[^\s`*\"'\[\](){}<>=,;|]|(?<=/)[\[(][\w.\[\]-]{1,60}(?<=[\])])|(?<=/)\([\w.-]{1,60}\))++")
 _LONE_PATH = re.compile(r"[^\s`*\"'<>=,;|?]*(?:[/\\][^\s`*\"'<>=,;|?/\\]++|\.[A-Za-z][\w+-]*+)")
@@ -42,8 +43,8 @@ _ABOUT_USE = re.compile(
 
 
 @dataclass(frozen=True)
-class Named:
-    """`is_certain` is false for a name that a sentence only mentions."""
+class NamedBlock:
+    """A block's text and the file that it is for. `is_certain` is false if a sentence only mentions the name."""
 
     path: str
     body: str
@@ -51,63 +52,68 @@ class Named:
 
 
 class Namer:
+    """A word is more readily taken for a file's name if that file exists, or if the request has the word."""
+
     def __init__(self, existing: Mapping[str, str], request: str) -> None:
         self._existing = existing
         self._requested = {word.strip("`*\"',;:!?()").removesuffix(".").strip("`*\"'") for word in request.split()}
 
-    def name_of(self, block: Block) -> Named | None:
+    def name_of(self, block: Block) -> NamedBlock | None:
+        """Looks after the opening fence, alone above the block, on its first line, and in the sentence above it."""
         first_line, _, rest = block.body.partition("\n")
-        heading = self._heading(first_line)
-        in_info = self._paths_in(re.sub(r"^\w{2,}:", "", block.info)) or self._last_word(block.info)
-        name = in_info[0] if in_info else self.lone_name(block.label)
-        if name and not in_info and block.body.startswith("$ ") and name.endswith(tuple(_LANGUAGES)):
-            return None
-        is_comment = first_line.lstrip().startswith(("#", "//", "<!--", "/*", "--", "**", "==", "File"))
-        name = name or (heading if is_comment or rest.startswith("<<<<<") or is_code_of(heading or "", block) else None)
-        if not name and (mentioned := self._name_in_sentence(block)):
-            return Named(mentioned, rest if heading == mentioned else block.body, is_certain=False)
+        heading = self._name_in_heading(first_line)
+        name = self._name_after_fence(block.info)
         if not name:
-            return None
-        is_own_name = heading and f"/{name}".endswith("/" + heading.removeprefix("./"))
-        was_there = unix_lines(self._existing.get(name, "")).partition("\n")[0] == first_line
-        return Named(name, rest if (is_own_name or heading == name) and not was_there else block.body)
+            name = self.lone_name(block.label)
+            if name and block.body.startswith("$ ") and name.endswith(tuple(_LANGUAGES)):
+                return None  # The block shows that program being run.
+        if not name and heading:
+            is_comment = first_line.lstrip().startswith(("#", "//", "<!--", "/*", "--", "**", "==", "File"))
+            if is_comment or rest.startswith("<<<<<") or is_code_of(heading, block):
+                name = heading
+        if name:
+            repeats_name = heading and (heading == name or f"/{name}".endswith("/" + heading.removeprefix("./")))
+            was_there = unix_lines(self._existing.get(name, "")).partition("\n")[0] == first_line
+            return NamedBlock(name, rest if repeats_name and not was_there else block.body)
+        if mentioned := self._name_in_sentence(block):
+            return NamedBlock(mentioned, rest if heading == mentioned else block.body, is_certain=False)
+        return None
 
     def lone_name(self, text: str) -> str | None:
-        """The name, if the text is little else."""
+        """The file's name in a line that holds little else, such as "### 1. `a.py` - the rules"."""
         if len(text) > 300 or "\n" in text.strip():
             return None
         bare = _REMARK.sub("", _LABEL_NOISE.sub("", text.strip(), count=1), count=1).strip("\"'")
         while len(bare) > 2 and bare[0] + bare[-1] in ("[]", "()", "<>") and bare not in self._existing:
             bare = bare[1:-1].strip("`*")
-        if re.fullmatch(r"(_{1,2})[^_].*\.[a-z]+\1", bare):
+        if re.fullmatch(r"(_{1,2})[^_].*\.[a-z]+\1", bare):  # Markdown's emphasis.
             bare = bare.strip("_")
-        is_quoted = bool(re.search(rf"([`\"]){re.escape(bare)}\1", text)) and bool(re.search(r"\.\w{1,5}$", bare))
         if self._is_path(bare) and (_WORD.fullmatch(bare) or bare in self._existing):
             return bare
         if "://" in bare or bare.lower() == "node.js" or bare.startswith(("$ ", "python ", "node ")):
             return None
-        is_requested = bare in self._requested and bool(re.fullmatch(r"[A-Z_]{4,}", bare))
+        is_requested = bare in self._requested and re.fullmatch(r"[A-Z_]{4,}", bare)
+        is_quoted = re.search(rf"([`\"]){re.escape(bare)}\1", text) and re.search(r"\.\w{1,5}$", bare)
         return bare if _LONE_PATH.fullmatch(bare) or is_requested or (is_quoted and "/" in bare.split()[0]) else None
 
-    def _heading(self, line: str) -> str | None:
+    def _name_in_heading(self, line: str) -> str | None:
         """A name on a block's first line, as a comment, a heading or alone."""
         match = None if line.startswith("#!") else _HEADING.fullmatch(line[:300])
-        name = self.lone_name(match[1]) if match else None
+        if not (match and (name := self.lone_name(match[1]))):
+            return None
         # `// console.log` and `# TCP/IP` are comments.
-        is_known = name and (self._is_path(name) or name in self._requested or re.search(r"(?i)file|path", line))
-        return name if is_known or (name and "/" in name and "." in name) else None
+        is_known = self._is_path(name) or name in self._requested or re.search(r"(?i)file|path", line)
+        return name if is_known or ("/" in name and "." in name) else None
 
-    def _last_word(self, info: str) -> list[str]:
+    def _name_after_fence(self, info: str) -> str | None:
+        if paths := self._paths_in(re.sub(r"^\w{2,}:", "", info)):
+            return paths[0]
         word = re.split(r"[\s:=]", info)[-1].strip("\"'")
-        return [word] if _LONE_PATH.fullmatch(word) and ("." in word or word != info) else []
+        return word if _LONE_PATH.fullmatch(word) and ("." in word or word != info) else None
 
     def _name_in_sentence(self, block: Block) -> str | None:
-        quoted = [
-            name
-            for text in re.findall(r"`([^`]++)`", block.label)
-            if re.search(r"[/\[]", text) and (name := self.lone_name(text))
-        ]
-        names = [name for name in quoted + self._paths_in(block.label) if _suits(name, block)]
+        quoted = [self.lone_name(text) for text in re.findall(r"`([^`]++)`", block.label) if re.search(r"[/\[]", text)]
+        names = [name for name in [*quoted, *self._paths_in(block.label)] if name and _could_be_file(name, block)]
         saved_as = [name for name in names if re.search(rf"\b(as|in|to|into) \W*{re.escape(name)}", block.label)]
         return (saved_as or names)[0] if names else None
 
@@ -123,11 +129,13 @@ class Namer:
         if word in self._requested and _LONE_PATH.fullmatch(word) and re.search(r"/.*\.|\w\.[a-z]{2,8}$", word):
             return "/" in word or word.count(".") == 1
         stem, dot, suffix = re.split(r"[/\\]", word)[-1].rpartition(".")
-        is_hidden = re.match(r"\.{1,2}[/\\]|\.[A-Za-z]{3}", word) and word[1:] not in _SUFFIXES.split()[:-3]
-        return bool(is_hidden or (dot and stem and suffix.lower() in _SUFFIXES.split()))
+        is_format = _SUFFIX.fullmatch(word[1:]) and word not in _DOTFILES
+        starts_with_dot = re.match(r"\.{1,2}[/\\]|\.[A-Za-z]{3}", word) and not is_format
+        return bool(starts_with_dot or (dot and stem and _SUFFIX.fullmatch(suffix.lower())))
 
 
 def is_code_of(path: str, block: Block) -> bool:
+    """Whether the block is marked with the language of the file."""
     suffix = PurePosixPath(path).suffix
     return block.language in _LANGUAGES.get(suffix, (suffix[1:] or "-",))
 
@@ -140,11 +148,12 @@ def shows_use(block: Block) -> bool:
 
 
 def is_about_use(block: Block) -> bool:
-    words = re.sub(r"\S*[/_.]\w\S*", "", block.label)  # Not those within a name.
+    """Whether the line above the block speaks of running something. Words inside a name do not count."""
+    words = re.sub(r"\S*[/_.]\w\S*", "", block.label)
     return bool(_ABOUT_USE.search(words)) and not _ORDER.match(words)
 
 
-def _suits(name: str, block: Block) -> bool:
+def _could_be_file(name: str, block: Block) -> bool:
     """A sentence may only mention a file, as in "Run main.py like this:"."""
     suffix = PurePosixPath(name).suffix
     if is_code_of(name, block):

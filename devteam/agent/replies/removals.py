@@ -20,14 +20,14 @@ _REQUESTED = re.compile(
 
 @dataclass(frozen=True)
 class Removal:
-    """With a `target`, a rename."""
+    """The file at `path` is deleted, or renamed if there is a `target`."""
 
     path: str
     target: str | None = None
 
 
 def removal_in(line: str, existing: Collection[str]) -> Removal | None:
-    """A line such as `DELETE a.py`. In ordinary words it has to name a file that exists."""
+    """Reads a line such as `DELETE a.py`. A looser wording counts only if it names a file that exists."""
     if len(line) > 600:
         return None
     bare = re.sub(r"[`*\"]", "", line).strip().lstrip("#>-$ ").rstrip(".:")

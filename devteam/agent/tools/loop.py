@@ -10,11 +10,10 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Generic, TypeVar
 
+from devteam.agent.caller import Answer, Caller
 from devteam.agent.prompt import Prompt
 from devteam.agent.recalling import without_notes
-from devteam.agent.tools.by_products import kept_in
 from devteam.agent.tools.scratch import Scratch
 from devteam.agent.tools.toolbox import Toolbox
 from devteam.core.errors import UnusableReply
@@ -22,14 +21,14 @@ from devteam.core.events import Called, Message, ToolCall, ToolUsed
 from devteam.core.text import shorten, well_formed
 from devteam.model.exchange import CHARACTERS_PER_TOKEN, Request
 from devteam.model.faults import ContextOverflow
+from devteam.team.messages import message
 from devteam.workspace.repository import GitRefused
 
-if TYPE_CHECKING:
-    from devteam.agent.agent import Agent
-
-Answer = TypeVar("Answer")
-_NOTICED_REPEATS, _MOST_REPEATS, _CALLS_AFTER_THE_END = 3, 5, 2
-_CUT_DOWN_TO = 0.6  # Of the window, so that the next cut, which costs the cache, is far off.
+_NOTICED_REPEATS = 3
+_MOST_REPEATS = 5
+_CALLS_AFTER_THE_END = 2  # How often a model whose turn has ended is told to give its final reply.
+_CUT_DOWN_TO = 0.6  # A share of the window, so that the next cut, which costs the cache, is far off.
+_KEEP = re.compile(r"(?m)^\W{0,3}KEEP\W{0,3}:(.*)\n?")
 _CALL_AS_TEXT = (
     r"""<(?:function|tool|(?:\w+:)?invoke)(?:_call)?(?:=| name=)['"]?(?:NAMES)\b"""
     r"""|<(?:tool_call|function_call|tool_use)>|\[TOOL_CALLS\]"""
@@ -39,162 +38,169 @@ _CALL_AS_TEXT = (
 )
 
 
-class Turn(Generic[Answer]):
-    def __init__(self, agent: "Agent", prompt: Prompt, scratch: Scratch) -> None:
-        self._agent, self._scratch, self._log = agent, scratch, agent.agents.log
-        self._room = agent.agents.models.prompt_room(agent.role)
-        self._toolbox = Toolbox(scratch, agent.role.tools, self._room * CHARACTERS_PER_TOKEN // 5)
-        tools = self._toolbox.definitions({name: agent.render(f"tool_{name}") for name in agent.role.tools})
-        note = agent.render(
+class Turn:
+    """With `takes_notes`, the role may end its final reply with notes about the project, for its memory."""
+
+    def __init__(self, caller: Caller, prompt: Prompt, scratch: Scratch, *, takes_notes: bool) -> None:
+        self._caller, self._scratch, self._takes_notes = caller, scratch, takes_notes
+        self._log = caller.log
+        self._room = caller.models.prompt_room(caller.role)
+        self._toolbox = Toolbox(scratch, caller.role.tools, self._room * CHARACTERS_PER_TOKEN // 5)
+        self._prompt = self._with_tools(prompt)
+        self._logged = {event.key: event for event in self._log.of(ToolUsed)}
+        self._history: list[Message] = []
+        self._repeats: Counter[tuple[str, str, str]] = Counter()  # Since the last change to a file.
+        self._edited: set[str] = set()  # The files that a tool other than `run` has changed.
+        self._tool_calls = 0
+        self._is_over = False
+
+    def run(self, parse: Callable[[str], Answer], attempts: int) -> Answer:
+        """Raises the last refusal if the model's answers stay unusable."""
+        call = self._caller.call(f"{self._prompt.key}#0", self._prompt)
+        self._history = list(call.messages)
+        number = calls_after_the_end = 0
+        while True:
+            wants_tools = bool(call.tool_calls) and not call.cut_off
+            if wants_tools and calls_after_the_end < _CALLS_AFTER_THE_END:
+                calls_after_the_end += self._is_over
+                results = [self._result(f"{call.key}.{at}", asked) for at, asked in enumerate(call.tool_calls)]
+                self._history += [call.message, *results]
+                remark = self._render("tool_call_as_text") if self._has_call_as_text(call.reply) else ""
+            else:
+                try:
+                    # A model that will not stop calling tools has still made its edits.
+                    return parse(self._conclude("" if wants_tools else self._caller.usable_text(call)))
+                except UnusableReply as refusal:
+                    self._caller.note_refusal(refusal)
+                    attempts -= 1
+                    if not attempts:
+                        raise
+                    said = shorten(call.reply, 200) if call.cut_off else call.reply
+                    self._history.append(Message(role="assistant", content=said.strip() or "..."))
+                    remark = self._render("refused", refusal=str(refusal))
+            number += 1
+            call = self._next_call(f"{self._prompt.key}#{number}", remark)
+
+    def _with_tools(self, prompt: Prompt) -> Prompt:
+        render, names, scratch = self._caller.render, self._caller.role.tools, self._scratch
+        tools = self._toolbox.definitions({name: render(f"tool_{name}") for name in names})
+        guide = render(
             "tools",
-            tools=agent.role.tools,
+            tools=names,
             may_write=bool(scratch.writes),
             folder=scratch.policy.folder,
             test_command=scratch.test_command,
         )
         form = prompt.form if prompt.form_with_tools is None else prompt.form_with_tools
-        self._takes_notes = bool(prompt.work and prompt.work.is_in_project and agent.learns and not prompt.schema)
-        form += f"\n{agent.render('form_remember')}" if self._takes_notes else ""
-        self._prompt = replace(prompt, form=f"{note}\n{form}".strip(), tools=tools, grammar=None)
-        self._logged = {event.key: event for event in self._log.of(ToolUsed)}
-        self._history: list[Message] = []
-        self._seen: Counter[tuple[str, str, str]] = Counter()
-        self._edited: set[str] = set()
-        self._used, self._is_over = 0, False
+        about_notes = render("form_remember") if self._takes_notes else ""
+        return replace(prompt, form=f"{guide}\n{form}\n{about_notes}".strip(), tools=tools, grammar=None)
 
-    def run(self, parse: Callable[[str], Answer], attempts: int) -> Answer:
-        """Raises the last refusal if the model's answers stay unusable."""
-        call = self._agent.first_call(self._prompt)
-        self._history, number, overtime = list(call.messages), 0, 0
-        while True:
-            news: list[Message] = []
-            is_last = overtime >= _CALLS_AFTER_THE_END
-            if call.tool_calls and not call.cut_off and not is_last:
-                overtime += self._is_over
-                results = [self._result(f"{call.key}.{at}", asked) for at, asked in enumerate(call.tool_calls)]
-                if self._has_call_as_text(call.reply):
-                    news = [Message(role="user", content=self._say("tool_call_as_text"))]
-                self._history += [call.message, *results, *news]
-            else:
-                try:
-                    # One that will not stop has still done its edits.
-                    reply = "" if call.tool_calls and not call.cut_off else self._agent.usable_text(call)
-                    return parse(self._concluded(reply))
-                except UnusableReply as refusal:
-                    self._agent.note_refusal(refusal)
-                    if not (attempts := attempts - 1):
-                        raise
-                    news = [Message(role="user", content=self._say("refused", refusal=str(refusal)))]
-                    said = shorten(call.reply, 200) if call.cut_off else call.reply
-                    self._history += [Message(role="assistant", content=said.strip() or "..."), *news]
-            number += 1
-            call = self._call(f"{self._prompt.key}#{number}", len(news))
-
-    def _concluded(self, reply: str) -> str:
-        """Takes from a final reply what is addressed to devteam, and returns the rest."""
+    def _conclude(self, reply: str) -> str:
+        """Drops the by-products that the final reply does not keep, and returns it without `KEEP:` lines and notes."""
         if self._has_call_as_text(reply):
-            raise UnusableReply("tool", self._say("tool_call_as_text"))
-        kept, reply = kept_in(reply)
-        if dropped := self._scratch.drop_by_products(kept):
-            self._log.notice(
-                f"Left out what the {self._agent.name}'s commands left behind: {shorten(', '.join(dropped), 300)}"
-            )
+            raise UnusableReply("tool", self._render("tool_call_as_text"))
+        if dropped := self._scratch.drop_by_products(" ".join(_KEEP.findall(reply))):
+            paths = shorten(", ".join(dropped), 300)
+            self._log.notice(f"Left out what the {self._caller.name}'s commands left behind: {paths}")
+        reply = _KEEP.sub("", reply)
         return without_notes(reply) if self._takes_notes else reply
 
     def _has_call_as_text(self, reply: str) -> bool:
         """Some servers pass on a tool call that they could not parse as part of the reply."""
-        return bool(re.search(_CALL_AS_TEXT.replace("NAMES", "|".join(self._agent.role.tools)), reply))
+        return bool(re.search(_CALL_AS_TEXT.replace("NAMES", "|".join(self._caller.role.tools)), reply))
 
-    def _call(self, key: str, unlogged: int) -> Called:
-        agent, prompt = self._agent, self._prompt
+    def _next_call(self, key: str, remark: str) -> Called:
+        """Sends the history, followed by devteam's own `remark` if there is one."""
+        logged = len(self._history)
+        if remark:
+            self._history.append(Message(role="user", content=remark))
         while True:
-            request = replace(agent.request_of(prompt, self._history), logged=len(self._history) - unlogged)
+            request = replace(self._caller.request(self._prompt, self._history), logged=logged)
             if request.estimated_tokens > self._room and self._cut_old_results(request):
                 continue
             try:
-                return agent.agents.models.call(key, agent.role, request)
+                return self._caller.models.call(key, self._caller.role, request)
             except ContextOverflow:
                 self._room = min(self._room, request.estimated_tokens)
                 if not self._cut_old_results(request):
                     raise
 
     def _cut_old_results(self, request: Request) -> bool:
+        """Replaces the oldest results with a note, and the newest only if no other is left. False if none was cut."""
         excess = (request.estimated_tokens - self._room * _CUT_DOWN_TO) * CHARACTERS_PER_TOKEN
-        stub, has_cut = self._say("tool_output_cut"), False
-        for at, message in enumerate(self._history):
-            is_newest = at == len(self._history) - 1
-            if (
-                excess > 0
-                and message.role == "tool"
-                and len(message.content) > 2 * len(stub)
-                and not (is_newest and has_cut)
-            ):
-                excess -= len(message.content) - len(stub)
-                self._history[at], has_cut = message.model_copy(update={"content": stub}), True
+        note, has_cut = self._render("tool_output_cut"), False
+        for at, entry in enumerate(self._history):
+            if excess <= 0 or (has_cut and at == len(self._history) - 1):
+                break
+            if entry.role == "tool" and len(entry.content) > 2 * len(note):
+                excess -= len(entry.content) - len(note)
+                self._history[at] = entry.model_copy(update={"content": note})
+                has_cut = True
         return has_cut
 
     def _result(self, key: str, call: ToolCall) -> Message:
-        self._used += 1
-        if self._is_over or self._used > self._agent.role.max_tool_calls:
-            self._end(f"has used its {self._agent.role.max_tool_calls} tool calls")
-            return Message(role="tool", content=self._say("tools_used_up"), tool_call_id=call.id)
-        event = self._replayed(key) or self._use(key, call)
-        if event.changes:
-            self._seen.clear()
-        if call.name != "run":
-            self._edited.update(event.changes)
-        self._scratch.commands |= dict.fromkeys(event.changes, call.arguments.replace("\\n", " "))
-        for path in self._edited:
-            self._scratch.commands.pop(path, None)
-        self._seen[signature := (call.name, call.arguments, event.result)] += 1
-        if self._seen[signature] >= _MOST_REPEATS:
+        self._tool_calls += 1
+        if self._is_over or self._tool_calls > self._caller.role.max_tool_calls:
+            self._end(f"has used its {self._caller.role.max_tool_calls} tool calls")
+            return Message(role="tool", content=self._render("tools_used_up"), tool_call_id=call.id)
+        event = self._replay(key) or self._use(key, call)
+        self._note_changes(call, event)
+        signature = (call.name, call.arguments, event.result)
+        self._repeats[signature] += 1
+        if self._repeats[signature] >= _MOST_REPEATS:
             self._end("keeps repeating one tool call")
-        remark = f"\n{self._say('tool_repeated')}" if self._seen[signature] >= _NOTICED_REPEATS else ""
+        remark = f"\n{self._render('tool_repeated')}" if self._repeats[signature] >= _NOTICED_REPEATS else ""
         return Message(role="tool", content=event.result + remark, tool_call_id=call.id)
 
-    def _replayed(self, key: str) -> ToolUsed | None:
+    def _note_changes(self, call: ToolCall, event: ToolUsed) -> None:
+        for path in event.changes:
+            self._repeats.clear()
+            if call.name != "run":
+                self._edited.add(path)
+                self._scratch.commands.pop(path, None)
+            elif path not in self._edited:
+                self._scratch.commands[path] = call.arguments.replace("\\n", " ")
+
+    def _replay(self, key: str) -> ToolUsed | None:
+        """Applies the changes of a tool call that the log has. None if the call must be made."""
         with suppress(KeyError, GitRefused):  # In time, git drops files that no commit has.
             event, kept = self._logged[key], self._scratch.policy.repository.kept
-            self._scratch.replay({path: kept(name) if name else None for path, name in event.changes.items()})
+            self._scratch.restore({path: kept(name) if name else None for path, name in event.changes.items()})
             return event
         return None
 
     def _use(self, key: str, call: ToolCall) -> ToolUsed:
-        before, subject = self._scratch.files, _subject(call)
+        before, subject = self._scratch.files, _subject_of(call)
         self._log.progress(f"{call.name} {subject[:60]}")
         try:
             result, failed = self._toolbox.use(call), False
         except UnusableReply as refusal:
-            result, failed = f"Refused: {str(refusal).replace(' Send your reply again without that file.', '')}", True
+            result, failed = message("tools.refused", refusal=refusal), True
         after, keep = self._scratch.files, self._scratch.policy.repository.keep
-        changed = (
-            [p for p in before.keys() | after.keys() if before.get(p) is not after.get(p)]
-            if after is not before
-            else []
+        changed = sorted(path for path in before.keys() | after.keys() if before.get(path) is not after.get(path))
+        event = ToolUsed(
+            key=key,
+            role=self._caller.name,
+            phase=self._prompt.phase,
+            tool=call.name,
+            subject=subject,
+            result=well_formed(result),
+            failed=failed,
+            changes={path: keep(after[path]) if path in after else None for path in changed},
         )
-        return self._log.emit(
-            ToolUsed(
-                key=key,
-                role=self._agent.name,
-                phase=self._prompt.phase,
-                tool=call.name,
-                subject=subject,
-                result=well_formed(result),
-                failed=failed,
-                changes={path: keep(after[path]) if path in after else None for path in sorted(changed)},
-            )
-        )
+        return self._log.emit(event)
 
     def _end(self, reason: str) -> None:
         if not self._is_over:
-            self._log.notice(f"The {self._agent.name} {reason}, so its turn ends.", warning=True)
+            self._log.notice(f"The {self._caller.name} {reason}, so its turn ends.", warning=True)
         self._is_over = True
 
-    def _say(self, name: str, **values: str) -> str:
-        return self._log.secrets.redact(self._agent.render(name, **values))
+    def _render(self, name: str, **values: str) -> str:
+        return self._log.secrets.redact(self._caller.render(name, **values))
 
 
-def _subject(call: ToolCall) -> str:
+def _subject_of(call: ToolCall) -> str:
+    """What a call is about, for the terminal and the viewer: its command, pattern or path."""
     with suppress(ValueError, AttributeError, RecursionError):
         given = json.loads(call.arguments, strict=False)
         words = [str(given[key]) for key in ("command", "pattern", "path", "start", "end") if given.get(key)]

@@ -1,4 +1,4 @@
-"""The six tools. What they answer is addressed to the model, and so is each refusal."""
+"""The six tools. Their results and their refusals are addressed to the model."""
 
 import inspect
 import json
@@ -19,26 +19,32 @@ from devteam.core.errors import UnusableReply
 from devteam.core.events import ToolCall
 from devteam.core.schema import suggest
 from devteam.core.text import output_text, shorten, unix_lines, well_formed
+from devteam.team.messages import message
 
-_MOST_CHARACTERS, _MOST_LINES, _MOST_MATCHES, _LONGEST_MATCH = 20_000, 500, 80, 240
+_MOST_CHARACTERS = 20_000
+_MOST_LINES = 500
+_MOST_MATCHES = 80
+_LONGEST_MATCH = 240
 _SEARCH_SECONDS = 5
 _COLOURS = regex.compile(r"\x1b\[[\d;]*m")
-_TYPES = {"start": "integer", "end": "integer"}
+_JSON_TYPES = {str: "string", int: "integer"}
 
 
 class Toolbox:
-    """`room` is the most characters that one result should take."""
+    """A tool is the method of its name, whose signature gives its parameters. `room` caps a result, in characters."""
 
     def __init__(self, scratch: Scratch, names: Sequence[str], room: int) -> None:
-        self._scratch, self._secrets, self._folder = scratch, scratch.policy.secrets, scratch.policy.folder
+        self._scratch = scratch
+        self._secrets = scratch.policy.secrets
         self._tools: dict[str, Callable[..., str]] = {name: getattr(self, f"_{name}") for name in names}
-        self._room, self._runs = min(room, _MOST_CHARACTERS), 0
+        self._room = min(room, _MOST_CHARACTERS)
+        self._runs = 0
 
     def definitions(self, descriptions: Mapping[str, str]) -> list[dict[str, Any]]:
         definitions = []
         for name, tool in self._tools.items():
             given = inspect.signature(tool).parameters
-            properties = {key: {"type": _TYPES.get(key, "string")} for key in given}
+            properties = {key: {"type": _JSON_TYPES[parameter.annotation]} for key, parameter in given.items()}
             required = [key for key, parameter in given.items() if parameter.default is parameter.empty]
             parameters = {"type": "object", "properties": properties, "required": required}
             definitions.append({"name": name, "description": descriptions[name], "parameters": parameters})
@@ -46,160 +52,163 @@ class Toolbox:
 
     def use(self, call: ToolCall) -> str:
         if call.name not in self._tools:
-            raise _refusal(f"There is no tool '{call.name[:40]}'. You have: {', '.join(self._tools)}.")
+            raise _refusal(message("tools.unknown_tool", name=call.name, tools=self._tools))
         tool = self._tools[call.name]
-        given = inspect.signature(tool).parameters
-        try:
-            arguments = {
-                key: value for key, value in json.loads(call.arguments, strict=False).items() if value is not None
-            }
-            inspect.signature(tool).bind(**arguments)
-            for key, value in arguments.items():
-                value = well_formed(value) if isinstance(value, str) else value
-                arguments[key] = TypeAdapter(given[key].annotation).validate_python(value)
-        except ValidationError as error:
-            raise _refusal(f"The argument '{key}' is wrong: {error.errors()[0]['msg']}.") from error
-        except (ValueError, TypeError, AttributeError, RecursionError) as error:
-            raise _refusal(
-                f"{call.name} takes a JSON object with {', '.join(given)}. Yours is wrong: {error}."
-            ) from error
-        return tool(**arguments)
+        return tool(**_arguments_of(call, inspect.signature(tool)))
 
     def _read(self, path: str, start: int = 1, end: int = 0) -> str:
-        if (path := self._located(path)) not in self._scratch.files and (inner := self._under(path)):
+        path = self._from_root(path)
+        if path not in self._scratch.files and (inner := self._files_under(path)):
             names = {"".join(name.removeprefix(f"{path}/").partition("/")[:2]) for name in inner}
             return shorten("\n".join(sorted(names)), self._room)
         lines = self._text(path).removesuffix("\n").split("\n")
         if not 0 <= start <= len(lines) or 0 < end < start:
-            raise _refusal(f"{path} has {len(lines)} lines. Give a start within them, and an end after it.")
-        first, last = max(start, 1), min(end if end > 0 else len(lines), len(lines))
+            raise _refusal(message("tools.wrong_range", path=path, total=len(lines)))
+        first = max(start, 1)
+        wanted = lines[first - 1 : end if end > 0 else None]
         room, shown = self._room, list[str]()
-        for number in range(first, min(last, first + _MOST_LINES - 1) + 1):
-            if shown and len(lines[number - 1]) > room:
+        for number, line in enumerate(wanted[:_MOST_LINES], start=first):
+            if shown and len(line) > room:
                 break
-            shown.append(f"{number}\t{shorten(lines[number - 1], self._room)}")
+            shown.append(f"{number}\t{shorten(line, self._room)}")
             room -= len(shown[-1])
-        following = first + len(shown)
-        rest = [f"[{len(lines)} lines in all. To go on, read with start={following}.]"] if following <= last else []
-        return "\n".join(shown + rest)
+        if len(shown) < len(wanted):
+            shown.append(message("tools.more_lines", total=len(lines), start=first + len(shown)))
+        return "\n".join(shown)
 
     def _search(self, pattern: str, path: str = "") -> str:
         try:
             wanted = regex.compile(pattern.encode(), regex.MULTILINE)
         except (regex.error, RecursionError) as error:
-            raise _refusal(f"The pattern is no regular expression: {error}. Escape its special characters.") from error
-        place, files = self._located(path), self._scratch.files
-        paths = self._under(place) or [
-            p for p in self._under("") if p == place or fnmatchcase(p, f"*{place.replace('**/', '*')}")
-        ]
+            raise _refusal(message("tools.wrong_pattern", error=error)) from error
+        place = self._from_root(path)
+        glob = f"*{place.replace('**/', '*')}"
+        paths = self._files_under(place) or [p for p in self._files_under("") if p == place or fnmatchcase(p, glob)]
         if not paths:
-            raise _refusal(f"There is no file or folder {path}.")
+            raise _refusal(message("tools.nothing_to_search", path=path))
         matches, deadline = list[str](), time.monotonic() + _SEARCH_SECONDS
-        try:
-            for name in sorted(paths):
-                data = b"" if files[name].link else self._secrets.redact_bytes(files[name].data)
-                if b"\0" not in data and wanted.search(
-                    data := data.replace(b"\r\n", b"\n"), timeout=max(deadline - time.monotonic(), 0.001)
-                ):
-                    matches += _matching_lines(name, data, wanted, deadline, _MOST_MATCHES + 1 - len(matches))
-                if len(matches) > _MOST_MATCHES:
-                    matches[-1] = "[There are more matches. Narrow the pattern, or give a path.]"
-                    break
-        except TimeoutError as error:
-            raise _refusal("The search takes too long. Use a simpler pattern.") from error
-        return shorten("\n".join(matches), self._room) or "No match."
+        for name in sorted(paths):
+            file = self._scratch.files[name]
+            if file.link or b"\0" in file.data:
+                continue
+            try:
+                found = _matching_lines(self._secrets.redact_bytes(file.data).replace(b"\r\n", b"\n"), wanted, deadline)
+            except TimeoutError as error:
+                raise _refusal(message("tools.slow_search")) from error
+            matches += [f"{name}:{number}:{line}" for number, line in found.items()]
+            if len(matches) > _MOST_MATCHES:
+                matches[_MOST_MATCHES:] = [message("tools.more_matches")]
+                break
+        return shorten("\n".join(matches), self._room) or message("tools.no_match")
 
     def _run(self, command: str) -> str:
         self._runs += 1
-        name, scratch = f"output-{self._runs}.txt", self._scratch
-        ran = scratch.shell.run(command, scratch.files, name)
-        refused = scratch.take_allowed(ran.changes)
+        output_file = f"output-{self._runs}.txt"
+        ran = self._scratch.shell.run(command, self._scratch.files, output_file)
+        refused = self._scratch.take_allowed(ran.changes)
         output = without_sandbox_paths(unix_lines(_COLOURS.sub("", ran.output))).rstrip()
-        lines = [shorten(output, self._room * 3 // 5) or "[no output]"]
-        lines += [f"[Cut. All of it is in $TMPDIR/{name}.]"] if len(output) > len(lines[0]) else []
+        lines = [shorten(output, self._room * 3 // 5) or message("tools.no_output")]
+        if len(output) > len(lines[0]):
+            lines.append(message("tools.output_cut", name=output_file))
         if kept := sorted(ran.changes.keys() - refused.keys()):
-            lines.append(shorten(f"[It changed these files: {', '.join(kept)}]", 1_000))
-        lines += [f"[Its change to {path} is undone. {refusal}]" for path, refusal in list(refused.items())[:5]]
-        lines += [f"[So are {len(refused) - 5} more.]"] if len(refused) > 5 else []
-        return "\n".join(lines + ([f"[{ran.ending}]"] if ran.ending else []))
+            lines.append(shorten(message("tools.changed_files", paths=kept), 1_000))
+        if refused:
+            lines.append(message("tools.undone", refusals=list(refused.items())))
+        if ran.ending:
+            lines.append(f"[{ran.ending}]")
+        return "\n".join(lines)
 
     def _edit(self, path: str, old: str, new: str) -> str:
-        text, old = self._text(path := self._located(path)), unix_lines(old)
+        path, old = self._from_root(path), unix_lines(old)
+        text = self._text(path)
         if not old or old == new:
-            raise _refusal("'old' must be text that the file has, and 'new' must differ from it.")
+            raise _refusal(message("tools.empty_edit"))
         if (count := text.count(old)) != 1:
-            lines = [
-                str(n) for n, line in enumerate(text.split("\n"), 1) if old.strip().partition("\n")[0].strip() in line
-            ]
-            hint = f" Its first line is like line {', '.join(lines[:8])}." if lines else ""
-            problem = (
-                f"stands {count} times in {path}. Include more lines" if count else f"is not in {path}. Copy it exactly"
-            )
-            raise _refusal(f"'old' {problem}, without line numbers.{hint}")
-        self._put(path, text.replace(old, unix_lines(new)))
-        return f"Edited {path} at line {text.count(chr(10), 0, text.index(old)) + 1}."
+            first_line = old.strip().partition("\n")[0].strip()
+            similar = [number for number, line in enumerate(text.split("\n"), start=1) if first_line in line]
+            raise _refusal(message("tools.edit_not_unique", path=path, count=count, similar=similar))
+        self._save(path, text.replace(old, unix_lines(new)))
+        return message("tools.edited", path=path, line=text.count("\n", 0, text.index(old)) + 1)
 
     def _write(self, path: str, content: str) -> str:
-        path, content, policy = self._located(path), unix_lines(content), self._scratch.policy
+        path, content = self._from_root(path), unix_lines(content)
         before = self._text(path) if path in self._scratch.files else ""
         refuse_placeholders(path, content, before)
+        policy = self._scratch.policy
         if path in policy.repository.files(policy.base) and not self._scratch.is_tester:
             try:
                 refuse_lost_lines(path, {path: content}, before, policy.request, "")
             except UnusableReply as refusal:
-                raise _refusal(f"That would drop much of {path}. Use edit, or delete the file first.") from refusal
-        self._put(path, content)
-        return f"Wrote {path}."
+                raise _refusal(message("tools.loses_lines", path=path)) from refusal
+        self._save(path, content)
+        return message("tools.wrote", path=path)
 
     def _delete(self, path: str) -> str:
-        if (path := self._located(path)) not in self._scratch.files:
-            raise self._missing(path)
+        path = self._from_root(path)
+        if path not in self._scratch.files:
+            raise self._no_such_file(path)
         self._scratch.change({path: None})
-        return f"Deleted {path}."
+        return message("tools.deleted", path=path)
 
-    def _put(self, path: str, text: str) -> None:
+    def _save(self, path: str, text: str) -> None:
         self._scratch.change({path: rewritten(path, self._scratch.files.get(path), text, self._secrets)})
 
-    def _located(self, path: str) -> str:
-        """From the repository's root. A path may also be given as a command sees it."""
+    def _from_root(self, path: str) -> str:
+        """The path from the repository's root. The model may also give it from the project's folder or the sandbox."""
         path = posixpath.normpath(without_sandbox_paths(f"{path.strip() or '.'}/").replace("\\", "/") or ".")
         if path.startswith(("/", "$", "~")):
-            raise _refusal(
-                f"{path[:100]} is outside the project. Use a relative path; only `run` reaches other places."
-            )
-        inner = posixpath.normpath(posixpath.join(self._folder, path)) if self._folder else path
-        is_rooted = inner not in self._scratch.files and (
-            path in self._scratch.files or f"{path}/".startswith(f"{self._folder}/")
-        )
-        return "" if (path if is_rooted else inner) == "." else path if is_rooted else inner
+            raise _refusal(message("tools.outside_project", path=path))
+        folder, files = self._scratch.policy.folder, self._scratch.files
+        in_folder = posixpath.normpath(posixpath.join(folder, path))
+        is_from_root = in_folder not in files and (path in files or f"{path}/".startswith(f"{folder}/"))
+        path = path if is_from_root else in_folder
+        return "" if path == "." else path
 
-    def _under(self, folder: str) -> list[str]:
+    def _files_under(self, folder: str) -> list[str]:
         prefix = f"{folder}/" if folder else ""
         return [path for path in self._scratch.files if path.startswith(prefix) and path not in self._scratch.unseen]
 
     def _text(self, path: str) -> str:
         if path not in self._scratch.files or path in self._scratch.unseen:
-            raise self._missing(path)
+            raise self._no_such_file(path)
         if (text := self._scratch.files[path].text) is None:
-            raise _refusal(f"{path} is a binary file or a link.")
+            raise _refusal(message("tools.not_text", path=path))
         return self._secrets.redact(unix_lines(text))
 
-    def _missing(self, path: str) -> UnusableReply:
-        alike = [other for other in self._under("") if posixpath.basename(other) == posixpath.basename(path)]
-        hint = suggest(path, alike[:5]) if alike else "To list a folder, read it."
-        return _refusal(f"There is no file {path[:200]} that you can use. {hint}")
+    def _no_such_file(self, path: str) -> UnusableReply:
+        alike = [other for other in self._files_under("") if posixpath.basename(other) == posixpath.basename(path)]
+        return _refusal(message("tools.no_such_file", path=path, suggestion=alike and suggest(path, alike[:5])))
 
 
-def _matching_lines(name: str, data: bytes, wanted: "regex.Pattern[bytes]", deadline: float, most: int) -> list[str]:
+def _arguments_of(call: ToolCall, signature: inspect.Signature) -> dict[str, Any]:
+    try:
+        given = {name: value for name, value in json.loads(call.arguments, strict=False).items() if value is not None}
+        signature.bind(**given)
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        text = message("tools.wrong_arguments", tool=call.name, names=signature.parameters, error=error)
+        raise _refusal(text) from error
+    arguments = {}
+    for name, value in given.items():
+        adapter = TypeAdapter[Any](signature.parameters[name].annotation)
+        try:
+            arguments[name] = adapter.validate_python(well_formed(value) if isinstance(value, str) else value)
+        except ValidationError as error:
+            raise _refusal(message("tools.wrong_argument", name=name, problem=error.errors()[0]["msg"])) from error
+    return arguments
+
+
+def _matching_lines(data: bytes, wanted: "regex.Pattern[bytes]", deadline: float) -> dict[int, str]:
+    """By line number. A long line is cut to the part around its match."""
     found: dict[int, str] = {}
     for match in wanted.finditer(data, timeout=max(deadline - time.monotonic(), 0.001)):
-        begin, end = data.rfind(b"\n", 0, match.start()) + 1, data.find(b"\n", match.start())
-        line = data[max(begin, match.start() - _LONGEST_MATCH // 2) : len(data) if end < 0 else end][:_LONGEST_MATCH]
-        found.setdefault(data.count(b"\n", 0, begin) + 1, output_text(line))
-        if len(found) >= most or time.monotonic() > deadline:
+        line_start = data.rfind(b"\n", 0, match.start()) + 1
+        start = max(line_start, match.start() - _LONGEST_MATCH // 2)
+        line = data[start : start + _LONGEST_MATCH].partition(b"\n")[0]
+        found.setdefault(data.count(b"\n", 0, line_start) + 1, output_text(line))
+        if len(found) > _MOST_MATCHES or time.monotonic() > deadline:
             break
-    return [f"{name}:{number}:{line}" for number, line in found.items()]
+    return found
 
 
-def _refusal(message: str) -> UnusableReply:
-    return UnusableReply("tool", message)
+def _refusal(text: str) -> UnusableReply:
+    return UnusableReply("tool", text)

@@ -1,4 +1,4 @@
-"""Has the model write each function a few times, and keeps those that give their examples' results."""
+"""Has the model write each function a few times, and keeps the versions that pass their examples."""
 
 import ast
 import json
@@ -17,6 +17,7 @@ from devteam.small_model.parts.functions import Function
 from devteam.small_model.parts.outline import Outline, is_free_name
 from devteam.small_model.parts.wiring import Part, module_of, program_of
 from devteam.spec.reading import title_of
+from devteam.team.messages import message
 from devteam.workflow.context import ChainContext
 
 _MOST_TOKENS = {"answer": 400, "validator": 180}
@@ -32,12 +33,12 @@ class PartWriter:
         self._context, self._agent, self._outline = context, agent, outline
         self._prompt = Prompt(first.key, first.phase, agent.render("part_context"), "", with_persona=False)
         self._name, self._parameters = self._signature()
-        self.validators: list[Part] = []  # Those that hold on their examples.
-        self._seen: set[str] = set()
+        self.validators: list[Part] = []  # The versions that pass their examples.
+        self._seen: set[str] = set()  # The syntax trees of all versions so far.
         self._rounds = 0
 
     def draw(self, temperature: float) -> list[Combination]:
-        """One for each new answer that holds on its examples, or else for the one that misses the fewest."""
+        """A combination for each new answer that passes its examples, or else for the one that misses the fewest."""
         self._rounds += 1
         if self._rounds == 1 and (validator := functions.validator(self._outline, self._parameters)):
             self.validators += [part for part, misses in self._draw(validator, temperature) if not misses]
@@ -53,7 +54,8 @@ class PartWriter:
         """The model chooses the name and the types. Given `run(text: str)`, it writes far worse code."""
         types, render = functions.possible_types(self._outline), self._agent.render
         choices = [" | ".join(map(json.dumps, kinds)) for kinds in types.values()]
-        title, rules = title_of(self._context.state.evidence.spec), functions.rules_of(self._outline, "The function")
+        title = title_of(self._context.state.evidence.spec)
+        rules = functions.rules_of(self._outline, message("parts.the_function"))
         prompt = replace(
             self._prompt,
             key=f"{self._prompt.key}-signature",
@@ -61,14 +63,15 @@ class PartWriter:
             opening="\n```python\ndef",
             grammar=render("grammar_signature", types=choices) or None,
         )
-        reply = self._agent.first_call(prompt).reply
-        name, chosen = reply.partition("(")[0].strip(), dict(zip(types, re.findall(r": (\w+)", reply), strict=False))
+        reply = self._agent.call_once(prompt).reply
+        name = reply.partition("(")[0].strip()
+        chosen = dict(zip(types, re.findall(r": (\w+)", reply), strict=False))
         is_free = is_free_name(name) and name not in (*types, functions.VALIDATOR)
         parameters = {key: chosen[key] if chosen.get(key) in kinds else kinds[-1] for key, kinds in types.items()}
         return name if is_free else _USUAL_NAME, parameters
 
     def _draw(self, function: Function, temperature: float) -> list[tuple[Part, int]]:
-        """Each new version, with the number of examples that it misses. A copy would pass for a second opinion."""
+        """Each new version, with the number of examples that it misses. A copy is dropped: it would vote twice."""
         render = self._agent.render
         text = render(f"part_{function.kind}", rules=function.rules, condition=function.condition)
         # Shown only inputs that it accepts, a validator takes the largest for a limit.
@@ -89,7 +92,7 @@ class PartWriter:
         self._seen |= new.keys()
         tried = [(part, self._misses_of(part)) for part in new.values()]
         right = sum(not misses for _, misses in tried)
-        self._context.log.notice(f"{right} of {len(tried)} new versions of `{function.name}` hold on the examples.")
+        self._context.log.notice(f"{right} of {len(tried)} new versions of `{function.name}` pass the examples.")
         return tried
 
     def _misses_of(self, part: Part) -> int:
@@ -99,11 +102,13 @@ class PartWriter:
         }
         files = {"part.py": File(module_of([part]).encode())}
         results = self._context.project.evaluator.try_cases(self._context.state.evidence, files, list(wanted))
-        if part.function.kind == "validator":  # The wiring takes a ValueError as a refusal too.
-            return sum(
-                not got or got.stdout.replace("ValueError", "False") != wanted[line] for line, got in results.items()
-            )
-        return sum(not got or got.stdout != wanted[line] for line, got in results.items())
+        misses = 0
+        for command, result in results.items():
+            output = result.stdout if result else None
+            if part.function.kind == "validator" and output == "ValueError":
+                output = "False"  # The wiring treats the two alike.
+            misses += output != wanted[command]
+        return misses
 
 
 def _part_in(function: Function, summary: str, reply: str) -> Part:
@@ -112,5 +117,5 @@ def _part_in(function: Function, summary: str, reply: str) -> Part:
     try:
         ast.parse(part.source)
     except (SyntaxError, ValueError, RecursionError) as error:
-        raise UnusableReply("syntax", f"`{function.name}` is not valid Python: {error}.") from error
+        raise UnusableReply("syntax", message("parts.invalid_python", name=function.name, error=error)) from error
     return part

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from devteam.small_model.parts.outline import Call, Outline
+from devteam.team.messages import message
 
 VALIDATOR = "is_well_formed"
 _NUMBERS = {"int": int, "float": float}
@@ -22,7 +23,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Function:
-    """`kind` names its docstring in the shared prompts."""
+    """A function for the model to write. `kind` is `answer` or `validator`, and picks the prompt `part_KIND`."""
 
     kind: str
     name: str
@@ -39,20 +40,20 @@ class Function:
 
 
 def possible_types(outline: Outline) -> dict[str, list[str]]:
-    """By parameter. An argument can be a number only if the spec says what to do with one that is none."""
+    """The types that each parameter may have. A number is possible only if the spec has an error for bad input."""
     types = {"text": ["str"]} if outline.reads_stdin else {}
     if outline.names is None:
         return types | {"arguments": ["list[str]"]}
     for at, name in enumerate(outline.names):
         words = [word for call in outline.answered for word in call.arguments[at : at + 1]]
-        patterns = {"int": r"-?(0|[1-9]\d*)", "float": r"-?\d+(\.\d+)?"} if outline.refusal else {}
+        patterns = {"int": r"-?(0|[1-9]\d*)", "float": r"-?\d+(\.\d+)?"} if outline.bad_input else {}
         types[name] = [kind for kind, form in patterns.items() if all(re.fullmatch(form, word) for word in words)]
         types[name].append("str")
     return types
 
 
 def rules_of(outline: Outline, subject: str) -> list[str]:
-    """The spec's paragraphs, as they would be said of a function."""
+    """The spec's paragraphs, reworded for a function: it returns what the command prints, and has no exit code."""
     rules = []
     for sentences in outline.paragraphs:
         shortened = (_AND_EXITS.sub("", sentence) for sentence in sentences)
@@ -67,33 +68,34 @@ def answer(outline: Outline, name: str, parameters: dict[str, str], *, refuses: 
     examples = [
         Example(f"{name}({values})", None if outline.refuses(call) else _output(outline, call))
         for call in (outline.calls if refuses else outline.answered)
-        if (values := _values(outline, parameters, call)) is not None
+        if (values := _arguments(outline, parameters, call)) is not None
     ]
     returns = "list[str]" if outline.has_lines else "str"
-    condition = outline.refusal.condition if outline.refusal and refuses else ""
+    condition = outline.bad_input.condition if outline.bad_input and refuses else ""
     return Function("answer", name, parameters, returns, rules_of(outline, f"`{name}`"), examples, condition)
 
 
 def validator(outline: Outline, parameters: dict[str, str]) -> Function | None:
-    if not outline.refusal:
+    if not outline.bad_input:
         return None
     examples = [
         Example(f"{VALIDATOR}({values})", repr(not outline.refuses(call)))
         for call in outline.calls
-        if (values := _values(outline, parameters, call)) is not None
+        if (values := _arguments(outline, parameters, call)) is not None
     ]
-    # Shown how the answer is worked out, a model works it out here too.
-    sentences = (_USAGE.sub("The program", text) for paragraph in outline.paragraphs for text in paragraph)
+    # Only the sentences about the input are given. A model that sees how the answer is worked out does that here too.
+    subject = message("parts.the_program")
+    sentences = (_USAGE.sub(subject, text) for paragraph in outline.paragraphs for text in paragraph)
     rules = [text for text in sentences if _ABOUT_INPUT.search(text) and not _PRINTING.search(text)]
-    return Function("validator", VALIDATOR, parameters, "bool", rules, examples, outline.refusal.condition)
+    return Function("validator", VALIDATOR, parameters, "bool", rules, examples, outline.bad_input.condition)
 
 
 def _output(outline: Outline, call: Call) -> str:
     return repr(call.output.splitlines() if outline.has_lines else call.output)
 
 
-def _values(outline: Outline, parameters: dict[str, str], call: Call) -> str | None:
-    """None if the wiring refuses the call before any function sees it."""
+def _arguments(outline: Outline, parameters: dict[str, str], call: Call) -> str | None:
+    """The call's arguments as Python source, or None if the wiring refuses it before any function sees it."""
     given: list[object] = [call.stdin or ""] if outline.reads_stdin else []
     if outline.names is None:
         return ", ".join(map(repr, [*given, call.arguments]))

@@ -10,7 +10,7 @@ from devteam.spec.prose import SpecMessage, messages_in, paragraphs_of
 from devteam.spec.sessions import Command
 from devteam.spec.shell_syntax import shell_words, unquoted
 
-_REFUSAL = re.compile(r"(?:If|When) (?P<condition>.+?),? (?:it |the app )?prints? .*\bcode (?P<code>[1-9]\d?)\b.*")
+_ON_BAD_INPUT = re.compile(r"(?:If|When) (?P<condition>.+?),? (?:it |the app )?prints? .*\bcode (?P<code>[1-9]\d?)\b.*")
 _FAILURE = re.compile(r"\b(?:exits?|code|status) (?:is )?([1-9]\d?)\b")
 _ESCAPES = {"\\n": "\n", "\\t": "\t"}
 _WIRING_NAMES = {"arguments", "text", "output", "line", "lines", "main", "sys"}
@@ -18,7 +18,7 @@ _WIRING_NAMES = {"arguments", "text", "output", "line", "lines", "main", "sys"}
 
 @dataclass(frozen=True)
 class Call:
-    """An example, as a function would meet it."""
+    """One of the spec's examples, as the command's input and output."""
 
     arguments: list[str]
     stdin: str | None
@@ -27,8 +27,8 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Refusal:
-    """The answer that the spec gives to bad input."""
+class BadInput:
+    """What the spec says the command must do with bad input."""
 
     condition: str
     message: str
@@ -37,9 +37,9 @@ class Refusal:
 
 @dataclass(frozen=True)
 class Outline:
-    paragraphs: list[list[str]]  # The spec's sentences, without the refusal.
-    names: list[str] | None  # Of the arguments, if their number is fixed.
-    refusal: Refusal | None
+    paragraphs: list[list[str]]  # The spec's sentences, without the one about bad input.
+    names: list[str] | None  # The arguments' names, if their number is fixed.
+    bad_input: BadInput | None
     calls: list[Call]
     failures: dict[str, int]  # The exit code of each other output that has one, by how its line starts.
 
@@ -53,6 +53,7 @@ class Outline:
 
     @property
     def answered(self) -> list[Call]:
+        """The examples that are not bad input."""
         return [call for call in self.calls if not self.refuses(call)]
 
     def exit_code_for(self, output: str) -> int:
@@ -60,20 +61,22 @@ class Outline:
         return next((code for start, code in self.failures.items() if any(x.startswith(start) for x in lines)), 0)
 
     def refuses(self, call: Call) -> bool:
-        return bool(self.refusal and (call.output, call.exit_code) == (self.refusal.message, self.refusal.exit_code))
+        rule = self.bad_input
+        return bool(rule and (call.output, call.exit_code) == (rule.message, rule.exit_code))
 
 
 def outline_of(evidence: Evidence) -> Outline | None:
     """None unless each example is one call of a Python script, which reads only its arguments and its input."""
-    program, examples = evidence.app.run_command, [example for session in evidence.user.examples for example in session]
+    program = evidence.app.run_command
+    examples = [example for session in evidence.user.examples for example in session]
     calls = [call for example in examples if len(example) == 1 and (call := _call_of(example[0], program))]
     if not evidence.app.is_python or len(calls) < len(examples) or '"""' in evidence.spec:
         return None
     paragraphs = paragraphs_of(evidence.spec)
-    refusals = [(text, refusal) for sentences in paragraphs for text in sentences if (refusal := _refusal_in(text))]
-    sentence, refusal = min(refusals, key=lambda found: "argument" not in found[0], default=("", None))
+    rules = [(text, rule) for sentences in paragraphs for text in sentences if (rule := _bad_input_in(text))]
+    sentence, bad_input = min(rules, key=lambda found: "argument" not in found[0], default=("", None))
     paragraphs = [kept for sentences in paragraphs if (kept := [text for text in sentences if text != sentence])]
-    outline = Outline(paragraphs, _names_in(evidence.spec, program, calls), refusal, calls, {})
+    outline = Outline(paragraphs, _names_in(evidence.spec, program, calls), bad_input, calls, {})
     outline = replace(outline, failures=_failures_in(paragraphs, outline.answered))
     is_understood = all(outline.exit_code_for(call.output) == call.exit_code for call in outline.answered)
     return outline if paragraphs and outline.answered and is_understood else None
@@ -100,15 +103,15 @@ def _call_of(command: Command, program: str) -> Call | None:
     return Call(arguments, stdin, command.stdout, command.exit_code)
 
 
-def _refusal_in(sentence: str) -> Refusal | None:
-    found, messages = _REFUSAL.fullmatch(sentence), messages_in(sentence)
+def _bad_input_in(sentence: str) -> BadInput | None:
+    found, messages = _ON_BAD_INPUT.fullmatch(sentence), messages_in(sentence)
     if found and len(messages) == 1 and messages[0].is_fixed:
-        return Refusal(found["condition"], messages[0].text, int(found["code"]))
+        return BadInput(found["condition"], messages[0].text, int(found["code"]))
     return None
 
 
 def _failures_in(paragraphs: list[list[str]], calls: list[Call]) -> dict[str, int]:
-    """From the sentences that name an exit code, and from the spec's quotations that only a failing example prints."""
+    """Reads `Outline.failures` from sentences that name an exit code, and from quotes that only failures print."""
 
     def is_printed(start: str, call: Call) -> bool:
         return any(line.startswith(start) for line in call.output.split("\n"))
@@ -126,6 +129,7 @@ def _failures_in(paragraphs: list[list[str]], calls: list[Call]) -> dict[str, in
 
 
 def _names_in(spec: str, program: str, calls: list[Call]) -> list[str] | None:
+    """The arguments' names, from a usage line such as `python main.py FROM TO`."""
     usages = set(re.findall(rf"`{re.escape(program)}((?: [^`\n]*)?)`", spec)) or {""}
     words = usages.pop().split()
     if usages or not all(re.fullmatch(r"[A-Z][A-Z_0-9]*", word) for word in words):

@@ -30,7 +30,7 @@ class Part:
 
 
 def module_of(parts: Sequence[Part], *more: str) -> str:
-    """With the imports that the model forgot, as it is asked only for the inside of a function."""
+    """The parts as one module. Its imports are added here, since the model writes only the inside of a function."""
     code = "\n\n".join([*(part.source for part in parts), *more])
     imports = "".join(f"import {name}\n" for name in sorted(_modules_used(ast.parse(code))))
     return f"{imports}\n\n{code}".lstrip()
@@ -50,21 +50,21 @@ def wiring_in(program: str) -> str:
 
 
 def _main(outline: Outline, answer: Function, validates: bool, run_command: str) -> Iterator[str]:
-    output = "lines" if outline.has_lines else "output"
-    names, values = outline.names, ", ".join(answer.parameters)
-    work = [f"{name} = {_converted(answer.parameters[name], at)}" for at, name in enumerate(names or ())]
-    work += ["text = sys.stdin.read()"] if outline.reads_stdin else []
-    work += [f"if not {VALIDATOR}({values}):", f"{_INDENT}raise ValueError"] if validates else []
-    work += [f"{output} = {answer.name}({values})"]
-    miscounted = [f"if len(arguments) != {len(names)}:"] if names else []
-    if refusal := outline.refusal:
-        yield "try:"
-        yield from _indented([*miscounted, *_indented(["raise ValueError"] if names else []), *work])
-        yield "except ValueError:"
-        yield from _indented([f"print({_literal(refusal.message)})", f"return {refusal.exit_code}"])
-    else:
-        usage = _literal(" ".join(["usage:", run_command, *map(str.upper, names or ())]))
-        yield from [*miscounted, *_indented([f"print({usage}, file=sys.stderr)", "return 2"] if names else []), *work]
+    names, values = outline.names or [], ", ".join(answer.parameters)
+    work = [f"{name} = {_converted(answer.parameters[name], at)}" for at, name in enumerate(names)]
+    if outline.reads_stdin:
+        work.append("text = sys.stdin.read()")
+    if validates:
+        work += [f"if not {VALIDATOR}({values}):", f"{_INDENT}raise ValueError"]
+    work.append(f"{'lines' if outline.has_lines else 'output'} = {answer.name}({values})")
+    if names:
+        usage = _literal(" ".join(["usage:", run_command, *map(str.upper, names)]))
+        complaint = ["raise ValueError"] if outline.bad_input else [f"print({usage}, file=sys.stderr)", "return 2"]
+        work = [f"if len(arguments) != {len(names)}:", *_indented(complaint), *work]
+    if bad_input := outline.bad_input:
+        handler = [f"print({_literal(bad_input.message)})", f"return {bad_input.exit_code}"]
+        work = ["try:", *_indented(work), "except ValueError:", *_indented(handler)]
+    yield from work
     yield from ["for line in lines:", f"{_INDENT}print(line)"] if outline.has_lines else ["print(output)"]
     for start, code in outline.failures.items():
         test = f"startswith({_literal(start)})"
@@ -86,7 +86,7 @@ def _indented(lines: Iterable[str]) -> list[str]:
 
 
 def _modules_used(module: ast.Module) -> set[str]:
-    """Those of the standard library that a function names without importing or assigning them."""
+    """The standard library's modules that a function uses without importing or assigning them."""
     used: set[str] = set()
     for nodes in (list(ast.walk(statement)) for statement in module.body):
         bound = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}

@@ -1,0 +1,7 @@
+# The headings under which a role is shown the project's files.
+large_file: "{{ path }}{{ ' (large: change it with edits)' if to_edit }}"
+excerpts: "{{ path }} (excerpts{{ ': change it with edits' if to_edit }})"
+other_files: |
+  Other files, not shown:
+  {{ paths }}
+more_files: and {{ count }} more
