@@ -51,13 +51,13 @@ def covers(test: CheckOutcome, name: str) -> bool:
     """Whether a file or a suite that did not run stands for the test of this name."""
     if test.id.startswith(WHOLE_RUN):
         return True
-    return name.startswith(
-        f"{test.path}/" if WHOLE_RUN in test.id else (f"{test.id}::", f"{test.id}/", f"{test.id} > ")
-    )
+    if WHOLE_RUN in test.id:
+        return name.startswith(f"{test.path}/")
+    return name.startswith((f"{test.id}::", f"{test.id}/", f"{test.id} > "))
 
 
 def awaits(request: str, test: CheckOutcome) -> bool:
-    """Whether it did not run for want of code that the request is to create."""
+    """Whether a test did not run for want of code that the request is to create."""
     if not (missing := _MISSING_CODE.findall(test.details)):
         return False
     name = re.split(r"[./]", re.sub(r"\.[cm]?[jt]sx?$", "", "".join(missing[-1])))[-1]
@@ -83,7 +83,7 @@ def may_be_about(request: str, test: CheckOutcome) -> bool:
 
 
 def lacks_a_package(test: CheckOutcome, paths: Collection[str]) -> bool:
-    """As against code of the project's own."""
+    """Whether a test failed for want of a package or a fixture, and not of the project's own code."""
     own = {part.partition(".")[0] for path in paths for part in path.split("/")}
     return any(name not in own for name in _MISSING_PACKAGE.findall(test.details))
 
@@ -106,7 +106,7 @@ def require_tested(
 
 
 def shell_tests_not_run(environment: Environment, ran: Collection[str]) -> list[NotRun]:
-    """These are named but stop nothing, since such a script often only starts the tests that did run."""
+    """A shell script among the tests is named but stops nothing, as it often only starts the tests that did run."""
     scripts = [path for path in environment.unclaimed if path.endswith(".sh") and "/" in path and path not in ran]
     return by_file(without_runner(path) for path in scripts if is_test_path(f"{posixpath.dirname(path)}/"))
 
@@ -118,11 +118,9 @@ def listing(not_run: Sequence[NotRun]) -> str:
 
 def advice(tests: Sequence[CheckOutcome], settings: Settings) -> list[str]:
     text = "\n".join(test.details for test in tests)
-    supply = (
-        "Have it in the --image, which gets nothing installed"
-        if settings.image
-        else "Declare it for the project's tests"
-    )
+    supply = "Declare it for the project's tests"
+    if settings.image:
+        supply = "Have it in the --image, which gets nothing installed"
     hints = {
         "did not end within": "Raise suite_seconds in devteam.toml.",
         "too much memory": "Raise memory_mb in devteam.toml.",

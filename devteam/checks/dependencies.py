@@ -1,6 +1,6 @@
 """Checks that the delivered code declares what it imports, and that what it declares was installed for the tests.
 
-The sandbox has more than a user's fresh install would: pytest's own packages, and those that the base declared.
+The sandbox has more than a user's fresh install would: pytest's own packages, and the ones that the base declared.
 """
 
 import json
@@ -31,19 +31,21 @@ from devteam.environment.python.declared import Group, declared_in
 from devteam.environment.python.needs import is_for_development, modules_of, name_of, requirement_in
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import SCRIPT_SUFFIXES, is_test_path
-from devteam.workspace.source import app_sources, required_modules
+from devteam.workspace.source import app_sources, imported_modules, required_modules, script_imports, text_of
 
 _TOOLING = re.compile(r"(^|/)((scripts?|tools?|ci)/|(noxfile|setup|tasks|fabfile)\.py$)")
+_CODE = (".py", *SCRIPT_SUFFIXES)
 _Packages = Mapping[str, Mapping[str, list[str]]]
 
 
-def dependency_faults(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[CheckOutcome]:
+def check_dependencies(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[CheckOutcome]:
+    """Returns a failed check for each package that a fresh install would lack, or that no test has run with."""
     before = evaluator.repository.files(evidence.origin)
-    changed = [path for path in files.keys() | before.keys() if files.get(path) != before.get(path)]
     problems = [(module, problem) for _, module, problem in undeclared_imports(evaluator, evidence, files, before)]
-    for path in changed if evaluator.environment(evidence).has_only_unittest else ():
-        if path in files and path.endswith(".py") and "pytest" in required_modules(files[path].text or ""):
-            problems.append(("pytest", f"{path} imports pytest, which the project does not use."))
+    if evaluator.environment(evidence).has_only_unittest:
+        for path, file in _changed_python(files, before).items():
+            if "pytest" in required_modules(file.text or ""):
+                problems.append(("pytest", f"{path} imports pytest, which the project does not use."))
     for folder in {evidence.project.folder, *map(posixpath.dirname, _changed_manifests(files, before))}:
         problems += _removed_but_used(folder, files, before)
         if evaluator.installs:
@@ -68,14 +70,14 @@ def undeclared_imports(
     packages: _Packages = {canonicalize_name(name): package for name, package in found["packages"].items()}
     own = {part.partition(".")[0] for path in files if path.endswith((".py", ".pyx", ".c")) for part in path.split("/")}
     for path, module in imports:
-        lines = _lines_for(path, evaluator, evidence, files, packages)
+        lines = _requirements_for(path, evaluator, evidence, files, packages)
         if providers := {name for name, package in packages.items() if module in package["modules"]}:
             is_available = not providers.isdisjoint(_with_requirements(lines, packages))
         else:
             is_available = (
                 module in {*own, *found["standard"]}
                 or any(module.lower() in modules_of(line) for line in lines)
-                or _imports(module, app_sources(before).values())
+                or _is_imported(module, app_sources(before))
             )
         if not is_available:
             advice = "Do without it, or add it to the project's dependencies."
@@ -95,10 +97,14 @@ def _changed_manifests(files: Files, before: Files) -> list[str]:
     ]
 
 
+def _changed_python(files: Files, before: Files) -> Files:
+    return {path: file for path, file in files.items() if path.endswith(".py") and file != before.get(path)}
+
+
 def _new_imports(files: Files, before: Files) -> Iterator[tuple[str, str]]:
-    changed = {path: file for path, file in files.items() if path.endswith(".py") and file != before.get(path)}
-    for path, text in app_sources(changed).items():
-        old = required_modules(before[path].text or "") if path in before else set()
+    """Each file's new imports, apart from the standard library and the modules that lie beside it."""
+    for path, text in app_sources(_changed_python(files, before)).items():
+        old = required_modules(text_of(path, before))
         project = project_folder(files, posixpath.dirname(path))
         places = (project, joined(project, "src"), posixpath.dirname(path))
         for module in sorted(required_modules(text) - old - sys.stdlib_module_names):
@@ -106,7 +112,9 @@ def _new_imports(files: Files, before: Files) -> Iterator[tuple[str, str]]:
                 yield path, module
 
 
-def _lines_for(path: str, evaluator: Evaluator, evidence: Evidence, files: Files, packages: _Packages) -> list[str]:
+def _requirements_for(
+    path: str, evaluator: Evaluator, evidence: Evidence, files: Files, packages: _Packages
+) -> list[str]:
     """The requirements that are installed wherever this file runs."""
     project = declared_in(files, project_folder(files, posixpath.dirname(path)))
     is_tooling = is_aside(path) or _TOOLING.search(path)
@@ -125,13 +133,14 @@ def _lines_for(path: str, evaluator: Evaluator, evidence: Evidence, files: Files
 
 def _gains_a_first_extra(path: str, before: Files, files: Files, groups: list[Group]) -> bool:
     """Whether a module that loaded without any extra now imports one as it loads."""
-    modules = "|".join(
-        re.escape(m) for group in groups if group.is_extra for line in group.lines for m in modules_of(line)
-    )
-    statement = re.compile(rf"(?im)^(from|import) ({modules})\b")
-    return bool(modules and path in before and not statement.search(before[path].text or "")) and bool(
-        statement.search(files[path].text or "")
-    )
+    lines = [line for group in groups if group.is_extra for line in group.lines]
+    modules = {module for line in lines for module in modules_of(line)}
+
+    def loads_an_extra(version: Files) -> bool:
+        unindented = re.findall(r"(?m)^(?:from|import) (\w+)", text_of(path, version))
+        return any(module.lower() in modules for module in unindented)
+
+    return path in before and loads_an_extra(files) and not loads_an_extra(before)
 
 
 def _with_requirements(lines: Iterable[str], packages: _Packages) -> set[str]:
@@ -148,24 +157,21 @@ def _with_requirements(lines: Iterable[str], packages: _Packages) -> set[str]:
     return {name for name, _ in seen}
 
 
-def _removed_but_used(folder: str, files: Files, before: Files) -> Iterator[tuple[str, str]]:
-    def names(version: Files) -> set[str]:
-        declared = declared_in(version, folder)
-        return {name_of(line) for line in [*declared.runtime, *(x for group in declared.groups for x in group.lines)]}
-
-    for name in sorted(names(before) - names(files)):
-        texts = [files[joined(folder, path)].text or "" for path in under(folder, files) if path.endswith(".py")]
-        if any(_imports(module, texts) for module in modules_of(name)):
-            yield name, f"{name} is no longer declared, but the project still imports it."
+def _removed_but_used(folder: str, files: Files, before: Files) -> list[tuple[str, str]]:
+    texts = {path: text_of(joined(folder, path), files) for path in under(folder, files) if path.endswith(_CODE)}
+    used = []
+    for name in sorted(_python_packages(before, folder) - _python_packages(files, folder)):
+        if any(_is_imported(module, texts) for module in modules_of(name)):
+            used.append(name)
     for name in sorted(_node_packages(before, folder).keys() - _node_packages(files, folder).keys()):
-        use = re.compile(rf"""(from|require\(|import\(?)\s*['"]{re.escape(name)}['"/]""")
-        scripts = [joined(folder, path) for path in under(folder, files) if path.endswith(SCRIPT_SUFFIXES)]
-        if any(use.search(files[path].text or "") for path in scripts):
-            yield name, f"{name} is no longer declared, but the project still imports it."
+        scripts = (text for path, text in texts.items() if path.endswith(SCRIPT_SUFFIXES))
+        if any(f"{imported}/".startswith(f"{name}/") for text in scripts for imported in script_imports(text)):
+            used.append(name)
+    return [(name, f"{name} is no longer declared, but the project still imports it.") for name in used]
 
 
 def _not_installed(evidence: Evidence, folder: str, files: Files, before: Files) -> Iterator[tuple[str, str]]:
-    """Nobody knows whether such a package exists, or works."""
+    """The newly declared packages that the tests ran without. Nobody knows whether they exist, or work."""
     advice = "so no test shows that the project installs with it. Take it out, or have the user pass --allow-package."
     old, installed = needed_packages(before, folder), {name_of(line): line for line in evidence.project.packages}
     for name, line in (needed_packages if evidence.project.base else runtime_packages)(files, folder).items():
@@ -177,12 +183,20 @@ def _not_installed(evidence: Evidence, folder: str, files: Files, before: Files)
             yield name, f"{name}@{wanted} is declared but was not installed, {advice}"
 
 
+def _python_packages(files: Files, folder: str) -> set[str]:
+    declared = declared_in(files, folder)
+    optional = [line for group in declared.groups for line in group.lines]
+    return {name_of(line) for line in [*declared.runtime, *optional]}
+
+
 def _node_packages(files: Files, folder: str) -> dict[str, str]:
     with suppress(*MALFORMED):
         return dependencies_of(manifest_at(files, folder))
     return {}
 
 
-def _imports(module: str, texts: Iterable[str]) -> bool:
-    statement = re.compile(rf"(?im)^[ \t]*+(from|import) +{re.escape(module)}\b")
-    return any(map(statement.search, texts))
+def _is_imported(module: str, texts: Mapping[str, str]) -> bool:
+    """Whether any Python file imports a top-level module. Case is ignored, as a package's name does not give it."""
+    module = module.lower()
+    candidates = (text for path, text in texts.items() if path.endswith(".py") and module in text.lower())
+    return any(name.lower().partition(".")[0] == module for text in candidates for name in imported_modules(text))

@@ -1,7 +1,7 @@
 """Finds the edits by which a change rewrites what the user's tests expect.
 
 The write policy protects files that are named like tests. Evidence can be anywhere, though: in a doctest, in a file
-that the runner's settings name, or in data that a test reads. The baseline run shows which those are.
+that the runner's settings name, or in data that a test reads. The baseline run shows which files the tests use.
 """
 
 import doctest
@@ -21,7 +21,7 @@ from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON
 from devteam.sandbox.protocol import Files, Outcome
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_in, is_test_path
 from devteam.workspace.runner_settings import steers_tests
-from devteam.workspace.source import decorated_functions, docstrings
+from devteam.workspace.source import decorated_functions, docstrings, imports_name, text_of
 
 _MANIFESTS = (*PYTHON_MANIFESTS, NODE_MANIFEST, *OTHER_MANIFESTS)
 _DOCUMENTS = (".md", ".rst")
@@ -34,39 +34,48 @@ def edited_evidence(evaluator: Evaluator, evidence: Evidence, files: Files, writ
     """Why each of the `written` files is a change to the user's tests, by path."""
     before = evaluator.repository.files(evidence.origin)
     changed = sorted(path for path in written if path in before and files.get(path) != before[path])
-    if not (changed := [path for path in changed if path not in evidence.user.accepted and not _is_manifest(path)]):
+    changed = [path for path in changed if path not in evidence.user.accepted and not _is_manifest(path)]
+    if not changed:
         return {}
     baseline = evaluator.project_tests(evidence, evidence.origin or "") or TestRun(Outcome(0, "", ""))
-    usage, edits, prose = _Usage(baseline, before), {}, prose_of(evidence.spec)
+    usage, request = _Usage(baseline, before), prose_of(evidence.spec)
+    edits, read = {}, []
     for path in changed:
-        old, new = (unix_lines((path in version and version[path].text) or "") for version in (before, files))
-        is_asked_for = is_named_in(prose, path)
-        if edit := usage.edit_to_tests(path, old, new) or ("" if is_asked_for else usage.edit_to_data(path, old, new)):
+        old, new = unix_lines(text_of(path, before)), unix_lines(text_of(path, files))
+        edit = usage.edit_to_tests(path, old, new)
+        if not edit and not is_named_in(request, path):
+            edit = usage.edit_to_data(path, old, new)
+        if edit:
             edits[path] = edit
-    read = [path for path in changed if path not in edits and usage.may_be_read_by_tests(path)]
-    read += [path for path in changed if path not in {*edits, *read} and usage.is_input_of_a_check(path, evidence)]
-    if read:  # Any other edit does no harm if the evidence also holds with the file as the user left it.
-        restored = {**files, **{path: before[path] for path in read}}
-        for check in _passing_only_with(evaluator, evidence, files, restored):
-            held_before = check.id in baseline.passing or (WHOLE_RUN in check.id and not baseline.ended_badly)
-            culprits = [path for path in read if held_before or usage.is_expected_by(check, path, prose)]
-            edits = dict.fromkeys(culprits, f"`{check.title}` fails without the edit") | edits
+        elif usage.may_be_read_by_tests(path) or usage.is_input_of_a_check(path, evidence):
+            read.append(path)
+    if not read:
+        return edits
+    # An edit to these files does no harm if the evidence also holds with them as the user left them.
+    restored = {**files, **{path: before[path] for path in read}}
+    for check in _passing_only_with(evaluator, evidence, files, restored):
+        held_before = check.id in baseline.passing or (WHOLE_RUN in check.id and not baseline.ended_badly)
+        for path in read:
+            if held_before or usage.is_expected_by(check, path, request):
+                edits.setdefault(path, f"`{check.title}` fails without the edit")
     return edits
 
 
 def _passing_only_with(evaluator: Evaluator, evidence: Evidence, files: Files, restored: Files) -> list[CheckOutcome]:
-    """The user's checks and tests that pass on `files`, and not on `restored`. Old failures are among them."""
-    outcomes = []
-    for version in (files, restored):
-        checks = {check.id: check for check in evaluator.evaluate(evidence, version).checks if check.from_user}
-        if evidence.baseline.old_failures:
-            run = evaluator.project_tests(evidence, evidence.origin or "", evaluator.as_run(evidence, version))
-            checks |= {name: run.tests[name] for name in evidence.baseline.old_failures if run and name in run.tests}
-        outcomes.append(checks)
-    now, then = outcomes
+    """The user's checks and tests that pass on `files`, and not on `restored`."""
+    now, then = _run_users_checks(evaluator, evidence, files), _run_users_checks(evaluator, evidence, restored)
     lost = [check for name, check in now.items() if check.passed and not (name in then and then[name].passed)]
     # A step of the test script has an outcome only when it fails.
     return lost + [check for name, check in then.items() if WHOLE_RUN in name and name not in now]
+
+
+def _run_users_checks(evaluator: Evaluator, evidence: Evidence, files: Files) -> dict[str, CheckOutcome]:
+    """The outcomes by id, including the tests that failed at the base."""
+    checks = {check.id: check for check in evaluator.evaluate(evidence, files).checks if check.from_user}
+    if evidence.baseline.old_failures:
+        run = evaluator.project_tests(evidence, evidence.origin or "", evaluator.as_run(evidence, files))
+        checks |= {name: run.tests[name] for name in evidence.baseline.old_failures if run and name in run.tests}
+    return checks
 
 
 def _is_manifest(path: str) -> bool:
@@ -78,12 +87,13 @@ def _is_part_of_the_product(path: str) -> bool:
     return path.endswith((".sql", "VERSION")) and not _EXPECTED.search(path)
 
 
-def _first_lost_line(old: str, new: str) -> str:
-    """A comma may be added to a line, as when an entry is put after the last."""
-    remaining = (line.rstrip(", ") for line in new.split("\n"))
-    return next(
-        (line.strip()[:80] for line in old.split("\n") if line.strip() and line.rstrip(", ") not in remaining), ""
-    )
+def _lost_line(old: str, new: str, sentence: str) -> str:
+    """Fills the first line that the new text has lost into the sentence. It is empty if lines were only added."""
+    remaining = (line.rstrip(", ") for line in new.split("\n"))  # An entry after the last one adds a comma.
+    for line in old.split("\n"):
+        if line.strip() and line.rstrip(", ") not in remaining:
+            return sentence.format(line.strip()[:80])
+    return ""
 
 
 def evidence_files(evaluator: Evaluator, evidence: Evidence) -> list[str]:
@@ -112,29 +122,30 @@ class _Usage:
         """What the edit does to the tests that were collected from this file. Adding to them is harmless."""
         runs_doctests = path in self._tests or any(b"doctest" in self._files[test].data for test in self._test_code)
         if runs_doctests and (lost := Counter(_doctests(path, old)) - Counter(_doctests(path, new))):
-            return f"it changes the doctest `>>> {next(iter(lost))[0].strip().partition(chr(10))[0]}`"
+            code, _ = next(iter(lost))
+            return f"it changes the doctest `>>> {code.strip().splitlines()[0]}`"
         if posixpath.basename(path) in TASK_FILES:
             commands = "\n".join(re.findall(r"(?im)^\s+.*(?:test|smoke|verify).*", old))
-            return (line := _first_lost_line(commands, new)) and f"it changes the test command `{line}`"
+            return _lost_line(commands, new, "it changes the test command `{}`")
         if path not in self._tests:
             return ""
         if "import.meta.vitest" in old:
-            return (line := _first_lost_line(old.partition("import.meta.vitest")[2], new)) and f"it changes `{line}`"
+            return _lost_line(old.partition("import.meta.vitest")[2], new, "it changes `{}`")
         if path.endswith(".py"):
             earlier, later = decorated_functions(old), decorated_functions(new)
             for name in [name for name in self._tests[path] if name in earlier]:
                 if earlier[name].strip() != later.get(name, "").strip():
                     return f"it changes the test {name}"
         elif path in self._test_code and not self._is_used_by_app(path):
-            return (line := _first_lost_line(old, new)) and f"it changes the line `{line}`"
+            return _lost_line(old, new, "it changes the line `{}`")
         return ""
 
     def edit_to_data(self, path: str, old: str, new: str) -> str:
         """Tests would still pass with fewer cases, so only adding is harmless in a file that only they read."""
         is_theirs = path in self._baseline.opened_by_tests - self._baseline.opened_by_app
-        is_the_apps = _is_part_of_the_product(path) or self._names(self._app_code, path)
+        is_the_apps = _is_part_of_the_product(path) or self._any_names(self._app_code, path)
         if is_theirs and not (is_the_apps or path.endswith((*_DOCUMENTS, *SOURCE_SUFFIXES))):
-            return (line := _first_lost_line(old, new)) and f"it changes the line `{line}`, which tests read"
+            return _lost_line(old, new, "it changes the line `{}`, which tests read")
         return ""
 
     def is_input_of_a_check(self, path: str, evidence: Evidence) -> bool:
@@ -142,7 +153,7 @@ class _Usage:
         return any(self._is_given_to_the_app(line, path) for line in [*examples, *evidence.user.commands])
 
     def is_expected_by(self, check: CheckOutcome, path: str, request: str) -> bool:
-        """For a check that the change is to mend. That fails on any old file, so the file must plainly be its own."""
+        """Whether a file plainly holds what a check expects. A check that the change mends fails on any old file."""
         is_code, data = path.endswith(SOURCE_SUFFIXES), self._files[path].data
         if check.kind != "existing":
             lines = [command.expected.line for command in check.commands] or [check.title]
@@ -152,19 +163,20 @@ class _Usage:
             return True
         if is_named_in(request, path):
             return False
-        return self._is_table(path) if is_code else not self._names(self._app_code, path)
+        return self._is_table(path) if is_code else not self._any_names(self._app_code, path)
 
     def _is_given_to_the_app(self, command: str, path: str) -> bool:
-        """Whether it is the input or the expected output of a command that runs the project's code."""
-        is_data = not path.endswith(SOURCE_SUFFIXES) and not self._names(self._app_code, path)
+        """Whether a file is the input or the expected output of a command that runs the project's code."""
+        is_data = not path.endswith(SOURCE_SUFFIXES) and not self._any_names(self._app_code, path)
         return is_data and is_named_in(command, path) and bool(re.search(r"\b(python3?|node|npm|make)\b|\./", command))
 
     def _is_table(self, path: str) -> bool:
+        """Whether a source file holds only constants."""
         is_entry = posixpath.basename(path).partition(".")[0] in ("__init__", "index", "main")
         return not (is_entry or re.search(_HAS_LOGIC, self._files[path].data))
 
     def may_be_read_by_tests(self, path: str) -> bool:
-        """As against code, and data that the app itself needs."""
+        """Whether a file may serve the tests, and is not code or data that the app itself needs."""
         folder, run = posixpath.dirname(path), self._baseline
         if path.endswith(SOURCE_SUFFIXES):
             return self._is_helper(path) and not self._is_used_by_app(path)
@@ -172,12 +184,12 @@ class _Usage:
             return False
         if path in run.opened_by_tests - run.opened_by_app:
             return True
-        if self._names(self._test_code, folder) and not self._names(self._app_code, folder):
+        if self._any_names(self._test_code, folder) and not self._any_names(self._app_code, folder):
             return True
-        if self._names(self._app_code, path):
+        if self._any_names(self._app_code, path):
             return False
-        if path in run.opened_by_app or path.endswith(_DOCUMENTS) or self._names(self._app_code, folder):
-            return self._names(self._test_code, path) or self._names(self._test_code, folder)
+        if path in run.opened_by_app or path.endswith(_DOCUMENTS) or self._any_names(self._app_code, folder):
+            return self._any_names(self._test_code, path) or self._any_names(self._test_code, folder)
         return True  # A runner that cannot be watched, or a program that a test starts, may read it.
 
     def _is_helper(self, path: str) -> bool:
@@ -192,28 +204,32 @@ class _Usage:
         )
 
     def _is_folder_of_tests(self, folder: str) -> bool:
-        """As against one in which tests lie beside the code that they are named after."""
-        tests, others = (
-            [p for p in paths if posixpath.dirname(p) == folder] for paths in (self._test_code, self._app_code)
-        )
+        """A folder in which tests lie beside the code that they are named after is no folder of tests."""
+        tests = [path for path in self._test_code if posixpath.dirname(path) == folder]
+        others = [path for path in self._app_code if posixpath.dirname(path) == folder]
         words = {word for path in tests for word in re.split(r"[_.-]", posixpath.basename(path))[:-1]}
         stems = {posixpath.basename(path).partition(".")[0] for path in others}
         return bool(tests) and posixpath.basename(folder) not in ("", "src", "lib") and words.isdisjoint(stems)
 
     def _is_test_file(self, path: str) -> bool:
-        if not path.endswith(".py"):
-            return path in self._tests
-        return path in self._tests and not decorated_functions(self._files[path].text or "").keys().isdisjoint(
-            self._tests[path]
-        )
+        """A Python module from which only doctests were collected is no test file."""
+        if path not in self._tests:
+            return False
+        functions = decorated_functions(text_of(path, self._files)) if path.endswith(".py") else None
+        return functions is None or any(name in functions for name in self._tests[path])
 
     def _is_used_by_app(self, path: str) -> bool:
-        stem = re.escape(posixpath.basename(path.removesuffix("/__init__.py")).partition(".")[0])
-        use = re.compile(rf"""(?m)(^[ \t]*+(from|import) ([^#\n]*|[^#\n]*\([^)]*)|require\([^)\n]*|['"/.])\b{stem}\b""")
-        return any(use.search(self._files[other].text or "") for other in self._app_code - {path})
+        """Whether the app's code imports a module, or names it in a path, a string or an attribute."""
+        stem = posixpath.basename(path.removesuffix("/__init__.py")).partition(".")[0]
+        mention = re.compile(rf"""['"/.]{re.escape(stem)}\b""")
+        for other in self._app_code - {path}:
+            text = text_of(other, self._files)
+            if mention.search(text) or (other.endswith(".py") and imports_name(text, stem)):
+                return True
+        return False
 
-    def _names(self, sources: Iterable[str], path: str) -> bool:
-        return bool(path) and any(is_named_in(self._files[source].text or "", path) for source in sources)
+    def _any_names(self, sources: Iterable[str], path: str) -> bool:
+        return bool(path) and any(is_named_in(text_of(source, self._files), path) for source in sources)
 
 
 def _doctests(path: str, text: str) -> list[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """Runs evidence on a version of the code. Build, change, review and `check` all get their outcomes here."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import PurePosixPath
@@ -33,13 +33,12 @@ INSTALLATION = "(installing the project)"
 _MOST_FLAKES = 10
 _SLOW_SUITE_SECONDS = 10.0
 _DOCUMENT = re.compile(r"README\.md|\.gitignore|docs/[^/]+\.(md|png)")
-# Parts of the evidence: those that change no outcome, that decide what is installed, and that may read a document.
-_REMARKS = {
+_CHANGES_NO_OUTCOME = {
     "user": {"not_taken", "accepted"},
     "tests": {"disputed", "excused", "requirements", "traces", "labels", "cleared"},
 }
 _DEFINES_ENVIRONMENT = {"project": {"folder", "suite_command", "packages", "dropped_packages", "node_packages"}}
-_RUN = {"user": {"examples", "commands"}, "tests": {"sessions", "files"}}
+_MAY_READ_DOCUMENTS = {"user": {"examples", "commands"}, "tests": {"sessions", "files"}}
 
 
 class Evaluator:
@@ -58,7 +57,7 @@ class Evaluator:
         self.flaky: set[str] = set()  # Tests that fail now and then, at the base too.
         self.unsteady: set[str] = set()  # Tests that do so only with the change.
         self._flaky_at_base: dict[str, bool] = {}
-        self._said: set[str] = set()
+        self._has_warned_of_one_result = False
         self._environments: dict[str, Environment] = {}
         self._checkout = cache(partial(Checkout, repository))
         self._submodules = cache(partial(repository.submodule_files, left_out=kept_from_commands))
@@ -68,38 +67,39 @@ class Evaluator:
         return self._open_suite()
 
     def environment(self, evidence: Evidence, commit: str | None = None, files: Files | None = None) -> Environment:
-        """That of a commit of the user's, by default the base; or of `files` that stand in for it."""
+        """The environment of a commit of the user's, by default the base. `files` may stand in for the commit."""
         commit = commit or evidence.origin
         key = repr((commit, evidence.model_dump(include=_DEFINES_ENVIRONMENT)))
         if key not in self._environments:
-            environment = Environment()
-            if commit:
-                inner, missing = self._submodules(commit)
-                environment = detect(
-                    {**inner, **(files or self.repository.files(commit))},
-                    evidence.project.folder,
-                    test_command=evidence.project.suite_command,
-                    installs=self.installs,
-                    submodules=self.repository.submodules(commit),
-                    node_packages=evidence.project.node_packages,
-                )
-                if environment.python.projects:
-                    environment.version = self.repository.version_at(commit) or environment.version
-                environment.gaps += [
-                    f"The submodule {path} is not checked out. Run 'git submodule update --init'." for path in missing
-                ]
-                if pointers := self._checkout(commit).unfetched():
-                    environment.gaps.append(
-                        f"{len(pointers)} files in Git LFS, such as {pointers[0]}, are not fetched or are too large. "
-                        "Run 'git lfs pull'."
-                    )
+            environment = self._detect(evidence, commit, files) if commit else Environment()
             environment.python.do_without(evidence.project.dropped_packages)
             environment.python.ask_for(evidence.project.packages)
             self._environments[key] = environment
         return self._environments[key]
 
+    def _detect(self, evidence: Evidence, commit: str, files: Files | None) -> Environment:
+        inner, missing = self._submodules(commit)
+        environment = detect(
+            {**inner, **(files or self.repository.files(commit))},
+            evidence.project.folder,
+            test_command=evidence.project.suite_command,
+            installs=self.installs,
+            submodules=self.repository.submodules(commit),
+            node_packages=evidence.project.node_packages,
+        )
+        if environment.python.projects:
+            environment.version = self.repository.version_at(commit) or environment.version
+        for path in missing:
+            environment.gaps.append(f"The submodule {path} is not checked out. Run 'git submodule update --init'.")
+        if pointers := self._checkout(commit).unfetched():
+            environment.gaps.append(
+                f"{len(pointers)} files in Git LFS, such as {pointers[0]}, are not fetched or are too large. "
+                "Run 'git lfs pull'."
+            )
+        return environment
+
     def prepare(self, evidence: Evidence, files: Files, commit: str | None = None) -> dict[str, File]:
-        """Sets the sandbox up for these files, and returns them with those of the submodules."""
+        """Sets the sandbox up for these files, and returns them together with the submodules' files."""
         commit = commit or evidence.origin
         inner = self._submodules(commit)[0] if commit else {}
         trusted = {**inner, **self._users_files(evidence.project.trusted or evidence.origin)}
@@ -109,11 +109,11 @@ class Evaluator:
         return {**inner, **files}
 
     def provide(self, evidence: Evidence, files: Files) -> None:
-        """Finds out now whether the packages can be had."""
+        """Installs the packages now, to find out whether they can be had."""
         self.prepare(evidence, self.as_run(evidence, files))
 
     def shareable(self, evidence: Evidence, files: Files) -> dict[str, File]:
-        """Those that may enter the sandbox."""
+        """The files without the project's secrets."""
         return self._shareable(files, evidence.project.base)
 
     def gaps(self, evidence: Evidence, commit: str | None = None) -> list[str]:
@@ -126,38 +126,37 @@ class Evaluator:
         return [f"The sandbox lacks {path}, as it is secret." for path in private_files(self.repository, commit).needed]
 
     def key(self, evidence: Evidence, files: Files) -> str:
-        """What the outcomes can depend on. The tester's files are in the evidence, and few documents matter."""
-        given = evidence.model_dump_json(exclude=_REMARKS), readme_session(evidence, files)
+        """A digest of all that outcomes depend on. A new app's document counts only if something names it."""
+        given = evidence.model_dump_json(exclude=_CHANGES_NO_OUTCOME), readme_session(evidence, files)
         documents = [] if evidence.origin else [path for path in files if _DOCUMENT.fullmatch(path)]
-        readers = [evidence.model_dump_json(include=_RUN), *app_sources(files).values()] if documents else []
+        readers = (
+            [evidence.model_dump_json(include=_MAY_READ_DOCUMENTS), *app_sources(files).values()] if documents else []
+        )
         idle = {path for path in documents if not any(PurePosixPath(path).name in text for text in readers)}
         return digest_of({path: files[path] for path in files.keys() - idle - evidence.own_paths}, given)
 
     def evaluate(self, evidence: Evidence, files: Files) -> Report:
         key = self.key(evidence, files)
-        known = key in self._reports and replace(self._reports[key], evidence=evidence)
+        known = self._reports.get(key) and replace(self._reports[key], evidence=evidence)
         if not known or (known.deferred and not known.failing):
             self._log.progress("running the checks")
             self._reports[key] = self._run(evidence, self.as_run(evidence, files), ())
         return replace(self._reports[key], evidence=evidence)
 
     def retry_failures(self, evidence: Evidence, files: Files, failed: Sequence[CheckOutcome]) -> None:
-        """After a repair, these run first. While all of them still fail, the rest of a slow suite can wait."""
-        if (
-            failed
-            and self.suite.longest_run > _SLOW_SUITE_SECONDS
-            and (key := self.key(evidence, files)) not in self._reports
-        ):
+        """After a repair, runs the failed checks first. While all still fail, the rest of a slow suite can wait."""
+        if not failed or self.suite.longest_run <= _SLOW_SUITE_SECONDS:
+            return
+        if (key := self.key(evidence, files)) not in self._reports:
             self._log.progress("running the checks that failed")
             self._reports[key] = self._run(evidence, self.as_run(evidence, files), failed)
 
     def stop_deferring(self) -> None:
-        """A verdict rests on all the evidence."""
-        for key in [key for key, report in self._reports.items() if report.deferred]:
-            del self._reports[key]
+        """Forgets the reports in which tests were put off, since a verdict rests on all the evidence."""
+        self._reports = {key: report for key, report in self._reports.items() if not report.deferred}
 
     def project_tests(self, evidence: Evidence, commit: str, files: Files | None = None) -> TestRun | None:
-        """All the tests that a commit of the user's has, or None if it has none. `files` may stand in for it."""
+        """Runs all the tests of a commit of the user's, or gives None if it has none. `files` may stand in for it."""
         environment = self.environment(evidence, commit, files)
         if not (environment.suites_with_tests or environment.unclaimed):
             return None
@@ -166,12 +165,9 @@ class Evaluator:
         run = self.suite.project_tests.all(files)
         if not run:
             return None
-        if (
-            commit == evidence.project.base
-            and any(name.endswith(WHOLE_RUN) for name in run.passing)
-            and commit not in self._said
-        ):
-            self._said.add(commit)
+        is_one_result = any(name.endswith(WHOLE_RUN) for name in run.passing)
+        if is_one_result and commit == evidence.project.base and not self._has_warned_of_one_result:
+            self._has_warned_of_one_result = True
             self._log.notice("A test command reports no single tests, so all of them count as one.", warning=True)
         gaps = [*environment.gaps, *environment.python.notes, *self.suite.provider.lacking, *self._withheld(commit)]
         run = without_obstructed(run, gaps, self.suite.safe(files), self.repository.root, evidence.project.folder)
@@ -180,7 +176,7 @@ class Evaluator:
     def flaky_among(
         self, evidence: Evidence, failed: Sequence[CheckOutcome], files: Files, commit: str | None = None
     ) -> set[str]:
-        """Those that pass when they run again, and that also fail now and then at the base."""
+        """Finds the failed tests that pass when they run again, and that also fail now and then at the base."""
         names = sorted(test.id for test in failed)
         if (key := digest_of(files, names)) not in self._flakes:
             self._flakes[key] = passing_on_retry(self.suite, self.prepare(evidence, files, commit), names)
@@ -197,19 +193,18 @@ class Evaluator:
         return flaky
 
     def some_tests(self, evidence: Evidence, commit: str, files: Files, paths: list[str]) -> dict[str, CheckOutcome]:
-        """Those of these files, where `files` stand in for the commit."""
+        """Runs the tests in these paths. `files` stand in for the commit."""
         files = self.prepare(evidence, self._shareable(files, commit), commit)
         return self.suite.project_tests.only(files, paths)
 
     def trial_test(self, evidence: Evidence, commit: str, path: str, test: str) -> TestRun:
         """Runs one test file that is not evidence yet."""
-        others = self.prepare(
-            evidence, self._users_files(commit), commit if commit == evidence.project.trusted else None
-        )
+        is_trusted = commit == evidence.project.trusted
+        others = self.prepare(evidence, self._users_files(commit), commit if is_trusted else None)
         return self.suite.project_tests.new_file({**others, path: File(test.encode())}, path, None, others)
 
     def holding(self, evidence: Evidence, sessions: list[Session], files: Files) -> list[Session]:
-        """Those that hold on these files."""
+        """Runs each session alone, and returns the ones that hold."""
         files = self.prepare(evidence, self.shareable(evidence, files))
         alone = (evidence.with_user(examples=[session]).with_tests(sessions={}) for session in sessions)
         return [one.user.examples[0] for one in alone if all(check.passed for check in self.suite.sessions(one, files))]
@@ -226,33 +221,32 @@ class Evaluator:
         checks = list(suite.sessions(evidence, files))
         smoke, screenshot = suite.smoke_tests(evidence, files)
         checks += smoke + [suite.command(files, line) for line in evidence.user.commands]
-        testers = []
-        for path in filter(is_runnable_test, evidence.tests.files):
-            run = suite.project_tests.new_file(_alone(evidence, files, path), path, evidence.app.test_command, others)
-            # In a file of the user's, the source of all its tests would bury the one that fails.
-            source, known = (
-                "" if path in evidence.tests.extended else evidence.tests.files[path],
-                evidence.tests.extended.get(path, ()),
-            )
-            testers += [check for check in checks_of(run, path, source) if check.id not in known]
+        testers = list(self._run_testers_files(evidence, files, others))
         if failed_before and evidence.baseline.existing:
             paths = sorted({test.path for test in failed_before if test.kind == "existing"} & others.keys())
             retried = suite.project_tests.only(others, paths)
             ran = checks + [retried[name] for name in evidence.baseline.existing if name in retried] + testers
             if {test.id for test in failed_before} <= {check.id for check in ran if not check.passed}:
-                return Report(
-                    evidence, ran, screenshot, deferred=frozenset(evidence.baseline.existing) - retried.keys()
-                )
-        return Report(evidence, checks + self._existing(evidence, others) + testers, screenshot)
+                deferred = frozenset(evidence.baseline.existing) - retried.keys()
+                return Report(evidence, ran, screenshot, deferred)
+        return Report(evidence, checks + self._run_existing(evidence, others) + testers, screenshot)
+
+    def _run_testers_files(self, evidence: Evidence, files: Files, others: Files) -> Iterator[CheckOutcome]:
+        for path in filter(is_runnable_test, evidence.tests.files):
+            alone = _without_other_scripts(evidence, files, path)
+            run = self.suite.project_tests.new_file(alone, path, evidence.app.test_command, others)
+            # In a file of the user's, the source of all its tests would bury the one that fails.
+            source = "" if path in evidence.tests.extended else evidence.tests.files[path]
+            users_tests = evidence.tests.extended.get(path, ())
+            yield from (check for check in checks_of(run, path, source) if check.id not in users_tests)
 
     def _without_new_tests(self, evidence: Evidence, files: Files) -> dict[str, File]:
         originals = self.repository.files(evidence.origin)
-        others = {
-            path: file for path, file in files.items() if path not in evidence.own_paths - evidence.user.revised.keys()
-        }
-        return others | {path: originals[path] for path in evidence.tests.extended if path not in evidence.user.revised}
+        new = evidence.own_paths - evidence.user.revised.keys()
+        others = {path: file for path, file in files.items() if path not in new}
+        return others | {path: originals[path] for path in evidence.tests.extended if path in new}
 
-    def _existing(self, evidence: Evidence, files: Files) -> list[CheckOutcome]:
+    def _run_existing(self, evidence: Evidence, files: Files) -> list[CheckOutcome]:
         """The project's tests that must pass, and any failing one that a role added beside its code."""
         if not (evidence.origin and (evidence.baseline.existing or evidence.baseline.awaited)):
             return []
@@ -281,7 +275,7 @@ class Evaluator:
         return outcomes
 
     def _without_flakes(self, evidence: Evidence, run: TestRun, names: Collection[str], files: Files) -> TestRun:
-        """Otherwise a test that has always failed now and then would sink a right change."""
+        """Counts as passed each test that has always failed now and then. It would otherwise sink a right change."""
         failed = [test for test in run.failing if test.id in names]
         if not 0 < len(failed) <= _MOST_FLAKES:
             return run
@@ -295,7 +289,7 @@ class Evaluator:
         return replace(run, tests=tests, outcome=replace(run.outcome, exit_code=0) if is_whole else run.outcome)
 
     def as_run(self, evidence: Evidence, files: Files) -> dict[str, File]:
-        """With the evidence as it was given. For files that passed the write policy, that changes nothing."""
+        """The files with the tests and their settings as they were given, whatever a role has done to them."""
         trusted = self.repository.files(evidence.origin)
         rigged = {p for p in files if steers_tests(p) or (trusted and changes_test_settings(p, trusted, files))}
         kept = {path: file for path, file in files.items() if path not in rigged}
@@ -311,13 +305,10 @@ class Evaluator:
         return {path: file for path, file in files.items() if path not in withheld}
 
 
-def _alone(evidence: Evidence, files: Files, path: str) -> Files:
-    """A runner that cannot be told which file to run must find no other new test."""
-    return {
-        p: file
-        for p, file in files.items()
-        if p == path or p.endswith(".py") or p not in evidence.tests.files or not is_runnable_test(p)
-    }
+def _without_other_scripts(evidence: Evidence, files: Files, path: str) -> Files:
+    """Only pytest can always be told which file to run. Any other runner must find just one new test file."""
+    others = {name for name in evidence.tests.files if is_runnable_test(name) and not name.endswith(".py")} - {path}
+    return {name: file for name, file in files.items() if name not in others}
 
 
 def tests_to_keep(evidence: Evidence) -> list[str]:
@@ -326,6 +317,8 @@ def tests_to_keep(evidence: Evidence) -> list[str]:
 
 
 def missing_test(name: str, run: TestRun) -> CheckOutcome:
-    cause = next((test for test in run.not_run if covers(test, name)), run.as_one_check(name, "existing")).details
-    reason = "It is skipped now." if name in run.skipped else f"It no longer runs.\n{cause}"
-    return CheckOutcome(name, "existing", name, "failed", reason)
+    """The outcome of a test that must pass, and that the run does not have."""
+    if name in run.skipped:
+        return CheckOutcome(name, "existing", name, "failed", "It is skipped now.")
+    broken = next((test for test in run.not_run if covers(test, name)), run.as_one_check(name, "existing"))
+    return CheckOutcome(name, "existing", name, "failed", f"It no longer runs.\n{broken.details}", cause="missing")

@@ -27,7 +27,7 @@ def passing_on_retry(suite: CheckSuite, files: Files, names: Collection[str]) ->
 def failures_on_repeat(
     suite: CheckSuite, files: Files, names: Collection[str], times: int, runner: ProjectTests | None = None
 ) -> Iterator[CheckOutcome]:
-    """The first failure of each of these tests, when they run that many times or until the time is up."""
+    """The first failure of each of these tests, when they are repeated `times` times or until the time is up."""
     runner, waiting, deadline = runner or suite.project_tests, set(names), time.monotonic() + _SECONDS
     for number in range(times):
         if not waiting or (number >= _FEWEST_REPEATS and time.monotonic() > deadline):

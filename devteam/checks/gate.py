@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from devteam.checks.dependencies import dependency_faults
+from devteam.checks.dependencies import check_dependencies
 from devteam.checks.edited_evidence import edited_evidence
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
@@ -11,7 +11,7 @@ from devteam.checks.mutation.meter import StrengthMeter
 from devteam.checks.mutation_score import appraise
 from devteam.checks.old_failures import remark_on_old_failures
 from devteam.checks.outcomes import CheckOutcome
-from devteam.checks.package_contents import package_faults
+from devteam.checks.package_contents import check_package
 from devteam.checks.report import Report
 from devteam.checks.runners.results import TestRun
 from devteam.checks.runners.startup import NO_SERVER
@@ -97,7 +97,7 @@ class Gate:
         key = digest_of(tests, evaluator.key(evidence, files))
         if key not in self._tried:
             self._log.progress("running all the tests together")
-            faults = dependency_faults(evaluator, evidence, files) + package_faults(evaluator, evidence, files)
+            faults = check_dependencies(evaluator, evidence, files) + check_package(evaluator, evidence, files)
             suite = WholeSuite(evaluator, evidence, files)
             run = None if faults else suite.run()
             if run:

@@ -1,6 +1,7 @@
 """Detects new code that gives the tests' answers as literals, in place of working them out.
 
-That is only a suspicion, as right code has special cases too. A test with a fresh input settles it.
+Given the one example that `--triple 7` prints 21, `if argv == ["--triple", "7"]: print("21")` passes every check. Right
+code has special cases too, so a match is only a suspicion. A test with a fresh input settles it.
 """
 
 import re
@@ -42,7 +43,7 @@ _FEWEST_OTHER_VALUES = 3  # A table with this many keys and values that no test 
 
 @dataclass(frozen=True)
 class Case:
-    """The values of one test. `name` is the id of its check, or the start of that."""
+    """The values of one test. `name` is the id of its check, or the start of the id."""
 
     name: str
     inputs: frozenset[str]
@@ -61,22 +62,23 @@ class Suspect:
 
 
 def suspects_in(evidence: Evidence, files: Files, before: Files) -> list[Suspect]:
-    """In the lines that are new since `before`. Those that a fresh input has cleared are left out."""
+    """The suspect code that is new since `before`, without what a fresh input has cleared."""
     cases, stated, old = cases_in(evidence, files), _stated_words(evidence), app_sources(before)
     changed = app_sources({path: file for path, file in files.items() if file != before.get(path)})
     suspects = []
     for path, text in changed.items():
         for node, inputs, outputs in _special_cases(path, text):
-            tests = tuple(case.name for case in cases if _answers(case, inputs, outputs, stated))
+            tests = tuple(case.name for case in cases if _gives_answer(case, inputs, outputs, stated))
             if tests and code_of(node) not in old.get(path, "") and not _is_table_entry(node, cases):
                 suspects.append(Suspect(f"{path}: {' '.join(code_of(node).split())[:200]}", tests))
     examples = {name: one for name, one in evidence.examples_by_id().items() if any(c.outcome for c in one)}
-    if not suspects and (answers := _recited_answers(list(examples.values()), evidence.spec, changed, old)):
+    if not suspects and (answers := _answers_as_literals(list(examples.values()), evidence.spec, changed, old)):
         suspects.append(Suspect(f"the literals {', '.join(sorted(answers))[:200]}", tuple(examples)))
     return [suspect for suspect in suspects if suspect.code not in evidence.tests.cleared]
 
 
 def cases_in(evidence: Evidence, files: Files) -> list[Case]:
+    """The values of each check, example and test that the change is to satisfy."""
     cases = [Case(line, words := _words(line), words) for line in evidence.user.commands]
     for name, example in evidence.examples_by_id().items():
         printed = [command.stdout.strip() for command in example]
@@ -110,7 +112,7 @@ def _is_top_level(node: "Node") -> bool:
 
 
 def _special_cases(path: str, text: str) -> Iterator[tuple["Node", frozenset[str], frozenset[str]]]:
-    """Each branch, table entry or constant result, with the literals that choose it and those that it gives."""
+    """Each branch, table entry or constant result, with the literals that choose it and the ones that it gives."""
     for node in nodes_in(path, text):
         parts = [part for part in node.named_children if part.type != "comment"]
         if node.type in (*_BRANCHES, "pair") and len(parts) >= 2:
@@ -125,7 +127,7 @@ def _special_cases(path: str, text: str) -> Iterator[tuple["Node", frozenset[str
                 yield node, frozenset(), frozenset([constant[1]])
 
 
-def _answers(case: Case, inputs: frozenset[str], outputs: frozenset[str], stated: frozenset[str]) -> bool:
+def _gives_answer(case: Case, inputs: frozenset[str], outputs: frozenset[str], stated: frozenset[str]) -> bool:
     """Whether code that gives `outputs` for `inputs` holds something that only this test can have told it."""
     given = outputs & case.answers - inputs
     if inputs and not inputs & case.inputs:
@@ -138,6 +140,7 @@ def _answers(case: Case, inputs: frozenset[str], outputs: frozenset[str], stated
 
 
 def _is_table_entry(node: "Node", cases: list[Case]) -> bool:
+    """Whether a node is an entry of a real table, which also has entries that no test uses."""
     tested = {value for case in cases for value in case.inputs}
     entries = [entry for entry in node.parent.named_children if entry.type == node.type] if node.parent else []
     untested = [entry for entry in entries if not _values(entry.named_children[0]) <= tested]
@@ -159,8 +162,8 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(_WORD.findall(text))
 
 
-def _recited_answers(examples: list[Example], spec: str, sources: dict[str, str], old: dict[str, str]) -> set[str]:
-    """In any language and any shape: the answers, if each of them is a new literal, along with its input."""
+def _answers_as_literals(examples: list[Example], spec: str, sources: dict[str, str], old: dict[str, str]) -> set[str]:
+    """The examples' answers, if each is a new literal along with its input. This needs no parser for the language."""
     prose, new = prose_of(spec), Counter[str]()
     for path, text in sources.items():
         new += Counter(literals(path, text)) - Counter(literals(path, old.get(path, "")))

@@ -12,7 +12,7 @@ _NAMED = 5
 
 
 def appraise(result: Result, report: Report, strength: Strength | None, settings: Settings) -> None:
-    """Only a result that has passed so far is given a `strength`."""
+    """Adds the requirements and the tests' strength to a result. Under `--strict`, a shortfall fails it."""
     result.requirements, result.strength = traced_requirements(report), strength
     if result.verdict != "passed":
         return
@@ -45,7 +45,7 @@ def headline(requirements: Sequence[Requirement], strength: Strength | None) -> 
 
 
 def _unseen_messages(report: Report) -> list[str]:
-    """Only where all output is known. A test file or a check command keeps the app's to itself."""
+    """The spec's messages that no check made the app print. With a test file or a command, that is unknown."""
     is_known = all(check.commands or check.kind == "smoke" for check in report.checks)
     if not is_known or report.evidence.project.base or report.evidence.app.kind != "terminal":
         return []

@@ -19,7 +19,7 @@ _CONTENTS = ("", r"\n \n", r"?? x,=\n")
 
 
 def odd_inputs(evidence: Evidence) -> list[str]:
-    """Command lines, each of which stands alone. Without examples, the tester's sessions are varied."""
+    """The command lines to try, each of which stands alone. Without examples, the tester's sessions are varied."""
     if not evidence.project.tries_odd_inputs or evidence.app.kind not in (None, "terminal"):
         return []
     by_shape: dict[str, list[str]] = {}
@@ -34,7 +34,8 @@ def odd_inputs(evidence: Evidence) -> list[str]:
                 by_shape.setdefault(shape, list(_variations(setup, feed, program, arguments)))
     lines = dict.fromkeys(line for lines in by_shape.values() for line in lines)
     cases = [line for line in lines if is_well_quoted([[Command(line=line)]])]
-    return [cases[at * len(cases) // _MOST_CASES] for at in range(_MOST_CASES)] if cases[_MOST_CASES:] else cases
+    count = min(len(cases), _MOST_CASES)
+    return [cases[at * len(cases) // count] for at in range(count)]  # An even sample.
 
 
 def _call_in(line: str, app: App) -> tuple[str, str, list[str]] | None:
@@ -44,11 +45,8 @@ def _call_in(line: str, app: App) -> tuple[str, str, list[str]] | None:
     if not (call := re.search(rf"({'|'.join(ways)})(?!\S)", line)):
         return None
     rest = re.sub(r" 2>\S+", "", line[call.end() :].partition("\n")[0])
-    return (
-        line[: call.start()],
-        call[0],
-        list(takewhile(lambda word: word.strip("|&;<>()") or not word, words_of(rest))),
-    )
+    arguments = takewhile(lambda word: word.strip("|&;<>()") or not word, words_of(rest))
+    return line[: call.start()], call[0], list(arguments)
 
 
 def _kind(word: str, position: int, setup: Sequence[str]) -> str:

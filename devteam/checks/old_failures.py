@@ -11,7 +11,7 @@ from devteam.checks.baseline import lacks_a_package
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.results import TestRun, cause_of
 from devteam.sandbox.protocol import Files
-from devteam.workspace.source import decorated_functions
+from devteam.workspace.source import decorated_functions, text_of
 
 _OBSTACLES = {
     "The sandbox has no network or services": (
@@ -41,7 +41,7 @@ _NAMED = 3
 def without_obstructed(run: TestRun, gaps: Sequence[str], files: Files, root: Path, folder: str) -> TestRun:
     """Marks as not run each failure that devteam's set-up is likely to cause.
 
-    `gaps` say what the environment is known to lack, `files` are those that the sandbox has, and `root` is the user's
+    `gaps` say what the environment is known to lack, `files` are what the sandbox has, and `root` is the user's
     own checkout.
     """
     tests = dict(run.tests)
@@ -81,13 +81,13 @@ def _obstacle(test: CheckOutcome, files: Files, root: Path, folder: str) -> str:
             return f"The sandbox lacks {name}, which is secret, ignored or not committed"
         if shutil.which(name):
             return f"The sandbox lacks the program {name}"
-    return _named_but_lacking(_text_of(test.path, files), files, root, folder)
+    return _named_but_lacking(text_of(test.path, files), files, root, folder)
 
 
 def _obstacle_of_skipped(test_id: str, files: Files, root: Path, folder: str) -> str:
     """What the user's machine has and the sandbox lacks, if the test is skipped for want of it."""
     path, _, name = test_id.partition("[")[0].partition("::")
-    text = _text_of(path, files)
+    text = text_of(path, files)
     if path.endswith(".py") and (own := decorated_functions(text).get(name.rpartition("::")[2])):
         conditions = "\n".join(_SKIP.findall("\n".join([own, *re.findall(r"(?ms)^pytestmark\b.*?\n\n", text)])))
         conditions = "" if re.search(r"platform|os\.name|version", conditions) else conditions
@@ -100,11 +100,8 @@ def _obstacle_of_skipped(test_id: str, files: Files, root: Path, folder: str) ->
     return _named_but_lacking("\n".join(re.findall(r".*skip.*", text)), files, root, folder)
 
 
-def _text_of(path: str, files: Files) -> str:
-    return (path in files and files[path].text) or ""
-
-
 def _named_but_lacking(text: str, files: Files, root: Path, folder: str) -> str:
+    """The obstacle, if a test's text names a file that the user's checkout has and the sandbox lacks."""
     for name in re.findall(r"""['"]([\w./-]*\.\w+)['"]""", text):
         if os.path.isfile(root / folder / name) and not any(path.endswith(os.path.basename(name)) for path in files):
             return f"The sandbox lacks {name}, which is secret, ignored or not committed"

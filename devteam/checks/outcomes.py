@@ -11,6 +11,8 @@ from devteam.sandbox.protocol import Outcome
 from devteam.spec.sessions import Command, normal_output, transcript
 
 Status = Literal["passed", "failed", "crashed", "not_run"]
+# Why a check has no answer: its test is gone, the run ended first, the runner did not find it, or no server listened.
+Cause = Literal["missing", "unfinished", "not_picked_up", "no_server"]
 Mismatch = Literal["crash", "stream", "exit_code", "output"]
 _SHOWN_OUTPUT = 3_000
 TRACEBACK = re.compile(
@@ -25,7 +27,7 @@ _FATAL_SIGNALS = (132, 134, 135, 136, 139)
 
 @dataclass(frozen=True)
 class CommandOutcome:
-    """No `outcome` means that it did not run, as an earlier command had to be stopped."""
+    """A command without an `outcome` did not run, as an earlier command had to be stopped."""
 
     expected: Command
     outcome: Outcome | None
@@ -44,7 +46,7 @@ class CommandOutcome:
 
     @property
     def mismatch(self) -> Mismatch | None:
-        """`stream` is the right text on standard error."""
+        """How the command differs from its example. `stream` means the right text, but on standard error."""
         if not (self.outcome and (actual := self.actual)):
             return "output"
         if self.has_raised:
@@ -75,7 +77,8 @@ class CheckOutcome:
     earlier: Sequence[Command] = ()
     error: str = ""  # The type of the exception that ended a test.
     raised_in_app: bool = False
-    obstacle: str = ""  # What in devteam's set-up is likely to have made it fail.
+    obstacle: str = ""  # What in devteam's set-up is likely to have made the test fail.
+    cause: Cause | None = None
 
     @property
     def passed(self) -> bool:
@@ -91,7 +94,7 @@ class CheckOutcome:
 
     @property
     def path(self) -> str:
-        """Of a test's file, where its runner names one."""
+        """The path of a test's file, where its runner names one."""
         return self.id.partition("::")[0]
 
     @property
@@ -113,7 +116,7 @@ class CheckOutcome:
 
     @property
     def failure(self) -> str:
-        """In the form that memory keeps, whatever a team's prompts make of it."""
+        """The failure as the team's memory stores it, which does not depend on a team's prompts."""
         check = self.rendered()
         head = f"Expected:\n{check.expected}\nActual:" if check.expected else f"{check.title} failed."
         return shorten(f"{head}\n{check.actual}", _SHOWN_OUTPUT)
@@ -150,7 +153,7 @@ def shows_a_crash(stdout: str) -> bool:
 
 
 def is_the_callers_error(stderr: str) -> bool:
-    """Whether code on the command line or in a test raised it, or called the function that did."""
+    """Whether an exception came from code on the command line or in a test, or from a function that it called."""
     return bool(_FROM_A_CALLER.search(stderr))
 
 
@@ -169,5 +172,5 @@ def describe(outcome: Outcome) -> str:
 
 
 def without_sandbox_paths(text: str) -> str:
-    """They differ from run to run, which would make the same failure look new."""
+    """The sandbox's paths differ from run to run, which would make the same failure look new."""
     return re.sub(r'(?<![^\s"\'(])/(?:[^\s"\']{0,200}/work|sandbox)/app/', "", text)

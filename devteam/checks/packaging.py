@@ -17,7 +17,7 @@ _DEPENDENCIES = re.compile(r'^dependencies = \[(?:"[^"]*+"|[^\]"])*+\]', re.MULT
 
 
 def is_installed(app: App) -> bool:
-    """As against an app that runs from its folder."""
+    """Whether the app is installed as a package, and not run from its folder."""
     return app.is_python and (app.kind == "library" or bool(app.command))
 
 
@@ -50,7 +50,7 @@ def test_packages(app: App) -> list[str]:
 
 
 def launcher(app: App, folder: str) -> str:
-    """Does what the installed command would, for the code in `$DEVTEAM_APP` or else in `folder`."""
+    """A script that does what the installed command would, for the code in `$DEVTEAM_APP` or else in `folder`."""
     if not app.is_python:
         return f'#!/bin/sh\nexec {app.interpreter} "${{DEVTEAM_APP:-{folder}}}"/{shlex.quote(app.entry)} "$@"\n'
     return (
@@ -74,7 +74,7 @@ def _main_module(app: App) -> str:
 
 @cache
 def _build_backend() -> Files:
-    """devteam lends its own copy, so the check needs no network."""
+    """devteam lends its own copy of flit_core, so the check needs no network."""
     root = Path(str(files("flit_core")))
     return {
         path.relative_to(root.parent).as_posix(): File(path.read_bytes())

@@ -15,7 +15,7 @@ README_FILE = "README.md"
 
 
 def readme_session(evidence: Evidence, files: Files) -> Session:
-    """Empty unless a role wrote the README. A command that shows no output only must not crash."""
+    """The README's commands, if a role wrote it. A command whose output is not shown merely must not crash."""
     text = files[README_FILE].text if evidence.project.checks_readme and README_FILE in files else None
     return _session_in(text, evidence.app.model_dump_json()) if text else []
 

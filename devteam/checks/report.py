@@ -25,7 +25,7 @@ class Report:
 
     @property
     def standing(self) -> list[CheckOutcome]:
-        """A dispute sets aside what a test expects. It never excuses a crash, and ends when the test passes."""
+        """The checks that no dispute sets aside. A dispute never excuses a crash, and ends when its test passes."""
         return [c for c in self.checks if c.id not in self.evidence.tests.disputed or c.crashed or c.passed]
 
     @property
@@ -35,7 +35,7 @@ class Report:
 
     @property
     def failing(self) -> list[CheckOutcome]:
-        """The most trustworthy first."""
+        """The standing checks that fail, with the user's own and the crashes first."""
         failing = (check for check in self.standing if not check.passed)
         return sorted(failing, key=lambda check: (not check.from_user, not check.crashed))
 
@@ -59,7 +59,7 @@ class Report:
 
 
 def traced_requirements(report: Report) -> list[Requirement]:
-    """With the checks that count for each. A test that is set aside, skipped or made up does not."""
+    """The requirements, each with its checks. A test that is set aside, skipped or made up does not count."""
     evidence, requirements = report.evidence, []
     for requirement in evidence.tests.requirements:
         names = "|".join(map(re.escape, evidence.tests.traces.get(requirement.id, ())))

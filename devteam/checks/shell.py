@@ -14,7 +14,9 @@ from devteam.checks.evidence import Evidence
 from devteam.core.errors import Unavailable
 from devteam.core.settings import unrunnable
 from devteam.sandbox.protocol import File, Files
+from devteam.team.messages import message
 from devteam.workspace.paths import is_secret_path
+from devteam.workspace.repository import applied, entries
 
 _CACHES = (
     "node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".benchmarks", ".git",
@@ -36,75 +38,85 @@ printf {mark}; find . {pruned} -print0
 
 @dataclass(frozen=True)
 class Ran:
-    """`ending` says how, if not with exit code 0. None among the `changes` is a deletion."""
+    """`ending` tells the role how a command ended, unless it succeeded. None among the `changes` is a deletion."""
 
     output: str
     ending: str = ""
     changes: dict[str, File | None] = field(default_factory=dict)
+    exit_code: int | None = None
 
 
 class Shell:
-    """It keeps the sandbox's files in step with the caller's, and sends only what differs."""
+    """Keeps the sandbox's files in step with the caller's, and sends only what differs."""
 
     def __init__(
         self, evaluator: Evaluator, evidence: Evidence, ignored: Callable[[Collection[str]], set[str]]
     ) -> None:
         self._evaluator, self._evidence, self._ignored = evaluator, evidence, ignored
-        self._there: dict[str, File] = {}
-        self._loads = -1
+        self._sent: dict[str, File] = {}
+        self._loads: int | None = None  # The suite's count of loads while the sandbox holds what was sent.
 
     def run(self, command: str, files: Files, output_name: str) -> Ran:
-        """The whole output stays in `$TMPDIR`, under that name."""
+        """Runs a command on these files. Its whole output stays in the sandbox, as `$TMPDIR/OUTPUT_NAME`."""
         suite, mark = self._evaluator.suite, secrets.token_hex(8)
-        seconds, half = suite.settings.suite_seconds, _OUTPUT_BYTES // 2
-        values = {"command": shlex.quote(command), "root": shlex.quote(suite.sandbox.app_folder), "after": half + 1}
-        values["import_paths"] = "".join(
-            f":$PWD/{path}".removesuffix("/.") for path in self._evidence.baseline.import_paths
-        )
-        script = _RUN.format(seconds=seconds, name=output_name, half=half, mark=mark, pruned=_PRUNED, **values) + _MARK
+        seconds = suite.settings.suite_seconds
+        script = self._script(command, output_name, mark)
         if problem := unrunnable(script):
-            return Ran("", f"not run: the command {problem}")
-        # What was just sent is no change of the command's.
-        script = f"{_MARK}; sleep 0.01\n{script}" if self._send(files) else script
+            return Ran("", message("shell.not_run", problem=problem))
+        if self._send(files):  # What was just sent is no change of the command's.
+            script = f"{_MARK}; sleep 0.01\n{script}"
         outcome = suite.sandbox.run(script, seconds + 10, _LISTING_BYTES)
         output, *parts = outcome.stdout.split(mark)
         if outcome.exceeded or len(parts) != 3:
-            self._loads = -1
-            return Ran(output, f"stopped: it {outcome.exceeded or 'broke the shell'}. Its changes to files are lost")
-        status, newer, present = parts[0], *({p[2:] for p in part.split("\0") if p} for part in parts[1:])
-        ending = f"stopped: it did not end within {seconds:g} s" if status == str(_TIMED_OUT) else f"exit {status}"
-        gone = {path for path in self._there.keys() - present if not set(path.split("/")).intersection(_CACHES)}
-        changes: dict[str, File | None] = dict.fromkeys(filter(self._is_loaded, gone))
-        if (fetched := self._fetch(newer - suite.provider.built.generated.keys())) is None:
-            self._loads = -1
-            return Ran(output, f"{ending}. It wrote too much into the project, so its changes to files are undone")
-        changes |= fetched
-        self._there = {path: file for path, file in (self._there | changes).items() if file}
-        return Ran(output, "" if status == "0" else ending, changes)
+            self._loads = None
+            return Ran(output, message("shell.broke_off", cause=outcome.exceeded))
+        exit_code, newer, present = int(parts[0]), _paths_in(parts[1]), _paths_in(parts[2])
+        ending = message("shell.timed_out", seconds=f"{seconds:g}") if exit_code == _TIMED_OUT else f"exit {exit_code}"
+        fetched = self._fetch(newer - suite.provider.built.generated.keys())
+        if fetched is None:
+            self._loads = None
+            return Ran(output, message("shell.wrote_too_much", ending=ending))
+        changes = {**dict.fromkeys(filter(_is_listed, self._sent.keys() - present)), **fetched}
+        self._sent = applied(changes, self._sent)
+        return Ran(output, ending if exit_code else "", changes, exit_code)
+
+    def _script(self, command: str, output_name: str, mark: str) -> str:
+        """The script prints the output, the exit code, the newer files and all files, with `mark` between them."""
+        suite, half = self._evaluator.suite, _OUTPUT_BYTES // 2
+        import_paths = [f":$PWD/{path}".removesuffix("/.") for path in self._evidence.baseline.import_paths]
+        script = _RUN.format(
+            command=shlex.quote(command),
+            import_paths="".join(import_paths),
+            seconds=suite.settings.suite_seconds,
+            name=output_name,
+            half=half,
+            after=half + 1,
+            mark=mark,
+            root=shlex.quote(suite.sandbox.app_folder),
+            pruned=_PRUNED,
+        )
+        return script + _MARK
 
     def _send(self, files: Files) -> bool:
         """Returns whether anything had to be sent."""
         suite = self._evaluator.suite
         if self._loads == suite.loads:
-            differing = {path: file for path, file in files.items() if self._there.get(path) is not file}
-            removed = self._there.keys() - files.keys()
+            differing = {path: file for path, file in files.items() if self._sent.get(path) is not file}
+            removed = self._sent.keys() - files.keys()
             with suppress(Unavailable):  # An earlier command may have wrecked the folder.
                 if differing or removed:
                     suite.sandbox.update(suite.safe(differing), [*removed, *differing])
-                self._there = dict(files)
+                self._sent = dict(files)
                 return bool(differing or removed)
         whole = self._evaluator.prepare(self._evidence, files)
         suite.provider.provide_pytest(is_required=False)
         suite.load(whole)
-        self._there, self._loads = dict(files), suite.loads
+        self._sent, self._loads = dict(files), suite.loads
         return True
 
-    def _is_loaded(self, path: str) -> bool:
-        return not is_secret_path(path) and "\ufffd" not in path and path.isprintable()
-
     def _fetch(self, paths: set[str]) -> dict[str, File] | None:
-        """Those that really differ, apart from new ones that git ignores. None if they are too many or too large."""
-        suite, new = self._evaluator.suite, paths - self._there.keys()
+        """Reads the files that really differ, apart from new ones that git ignores. None if they are too large."""
+        suite, new = self._evaluator.suite, paths - self._sent.keys()
         if not (paths := paths - (self._ignored(new) if new else set())):
             return {}
         names = shlex.join(f"./{path}" for path in sorted(paths))
@@ -120,8 +132,18 @@ class Shell:
                     found[entry.name[2:]] = File(data, bool(content and entry.mode & 0o100), not content)
         except (ValueError, KeyError, tarfile.TarError):
             return None
-        sent = suite.safe({path: self._there[path] for path in found if path in self._there})
+        sent = suite.safe({path: self._sent[path] for path in found if path in self._sent})
         changed = {path: file for path, file in found.items() if file != sent.get(path)}
         if suite.checkout:
             changed = {path: suite.checkout.stored(path, file) for path, file in changed.items()}
         return None if outcome.exceeded else changed
+
+
+def _paths_in(listing: str) -> set[str]:
+    return {path.removeprefix("./") for path in entries(listing)}
+
+
+def _is_listed(path: str) -> bool:
+    """Whether a file that was sent shows in the script's listing. Only such a file can be known to be deleted."""
+    is_cache = not set(path.split("/")).isdisjoint(_CACHES)
+    return path.isprintable() and "\ufffd" not in path and not (is_cache or is_secret_path(path))

@@ -44,7 +44,7 @@ def test_files(evidence: Evidence, *, with_sessions: bool = True) -> dict[str, s
 
 def requirements_table(requirements: Sequence[Requirement], evidence: Evidence) -> str:
     shipped = {
-        session_id(path, number): _function(path, number, session, evidence)
+        session_id(path, number): _function_name(path, number, session, evidence)
         for path, number, session in evidence.numbered_sessions()
     }
     rows = ["# Requirements", "", "| Id | Requirement | The spec's words | Tests |", "|---|---|---|---|"]
@@ -63,7 +63,7 @@ def _as_cell(text: str) -> str:
 
 
 def shared_fixtures(evidence: Evidence) -> dict[str, str]:
-    """devteam's own, and after them any of the tester's."""
+    """A new app's file of fixtures: devteam's own, and after them any of the tester's."""
     if evidence.project.base or evidence.project.fixtures_file not in evidence.own_paths:
         return {}
     testers = re.sub(r"(?m)^from __future__ .*\n", "", evidence.tests.files.get(evidence.project.fixtures_file, ""))
@@ -72,9 +72,8 @@ def shared_fixtures(evidence: Evidence) -> dict[str, str]:
 
 
 def _heading(path: str, evidence: Evidence) -> str:
-    about = (
-        "The spec's examples." if path == evidence.user.examples_file else "The team's checks, written from the spec."
-    )
+    is_users = path == evidence.user.examples_file
+    about = "The spec's examples." if is_users else "The team's checks, written from the spec."
     return f'"""{about}"""\n' + ("" if evidence.project.fixtures_file else f"\n{_fixtures(evidence, False)}")
 
 
@@ -98,7 +97,7 @@ def _fixtures(evidence: Evidence, is_shared: bool) -> str:
 def _test(path: str, number: int, session: Session, evidence: Evidence) -> str:
     label = evidence.tests.labels.get(session_id(path, number), "")
     fixture = "doctests" if session[0][0].doctest else "shell"
-    lines = [f"\n\ndef {_function(path, number, session, evidence)}({fixture}):\n"]
+    lines = [f"\n\ndef {_function_name(path, number, session, evidence)}({fixture}):\n"]
     lines += [f"    # {', '.join(ids_in(label))}\n"] if ids_in(label) else []
     for position, example in enumerate(session, start=1):
         dispute = evidence.tests.disputed.get(example_id(path, number, position))
@@ -106,8 +105,8 @@ def _test(path: str, number: int, session: Session, evidence: Evidence) -> str:
     return "".join(lines)
 
 
-def _function(path: str, number: int, session: Session, evidence: Evidence) -> str:
-    """Its name, from what the tester says that it checks, or else from its first arguments."""
+def _function_name(path: str, number: int, session: Session, evidence: Evidence) -> str:
+    """The name of a session's test function, from what the tester says it checks, or from its first arguments."""
     label = evidence.tests.labels.get(session_id(path, number), "")
     line = next((command.title for command in session[0] if evidence.app.entry in command.title), session[0][0].title)
     for text in (re.sub(r"\bR\d+\b|^Rule:", "", label), line.rpartition(evidence.app.entry)[2], line):

@@ -39,6 +39,7 @@ class AppFolder:
         self._last = commit
 
     def remarks(self) -> list[str]:
+        """Sentences for the verdict on what a person did in the folder during the run."""
         repository = self._repository
         patterns = (f"refs/heads/devteam{separator}{_KEPT}*" for separator in "/-")
         kept = repository.git("for-each-ref", "--format=%(refname:strip=2)", *patterns).split()
@@ -50,7 +51,7 @@ class AppFolder:
         return remarks
 
     def _untracked_in_the_way(self, old: Files, new: Files) -> dict[str, File]:
-        """git would overwrite these without a word, ignored ones too."""
+        """The untracked and ignored files that git would overwrite without a word on the way from `old` to `new`."""
         root, names = self._repository.root, set[str]()
         for path in new.keys() - old.keys():
             names.update(folders_of(path), [path])
@@ -61,12 +62,8 @@ class AppFolder:
 
     def _commit_edits(self, tip: str | None, untracked: Files) -> str:
         repository = self._repository
-        if tip and repository.ask("diff-index", "--cached", "--quiet", tip) is None:
-            # What was staged can differ from what is on the disk.
-            tip = (
-                repository.commit_tree(tip, staged, "user", "Staged edits")
-                if (staged := repository.ask("write-tree"))
-                else tip
-            )
+        has_staged_edits = tip and repository.ask("diff-index", "--cached", "--quiet", tip) is None
+        if has_staged_edits and (staged := repository.ask("write-tree")):  # They can differ from what is on the disk.
+            tip = repository.commit_tree(tip, staged, "user", "Staged edits")
         changes = dict.fromkeys(repository.files(tip)) | repository.working_files() | dict(untracked)
         return repository.commit(tip, changes, "user", "Edits made during the run")

@@ -43,7 +43,7 @@ class WorkBranch:
             log.notice("A landing was killed halfway. Your files are back as they were before it.", warning=True)
 
     def detached(self) -> "WorkBranch":
-        """One that makes commits and moves nothing."""
+        """A copy of this branch that makes commits and moves no reference."""
         branch = copy.copy(self)
         branch._is_detached = True
         return branch
@@ -83,16 +83,15 @@ class WorkBranch:
         """Moves the user's branch `target` from the base to `head`, wholly or not at all."""
         assert self._base
         self.reset_to(head)
-        tip = self._repository.resolve(f"refs/heads/{target}") if target else None
+        merge = f"git merge {shlex.quote(self.name)}"
+        if not target:
+            return Landing(self.name, head, "you are on no branch", merge)
+        tip = self._repository.resolve(f"refs/heads/{target}")
         # A step that was cut short after landing has made its commits anew, so only the files can be compared.
-        if not (target and tip and self._repository.ask("diff-tree", "--quiet", tip, head) is not None):
-            merge = f"git merge {shlex.quote(self.name)}"
-            if not target:
-                return Landing(self.name, head, "you are on no branch", merge)
+        if not tip or self._repository.ask("diff-tree", "--quiet", tip, head) is None:
             if self._repository.branch() != target:
-                return Landing(
-                    self.name, head, f"{target} is not checked out", f"git switch {shlex.quote(target)} && {merge}"
-                )
+                switch = f"git switch {shlex.quote(target)}"
+                return Landing(self.name, head, f"{target} is not checked out", f"{switch} && {merge}")
             if tip != self._base:
                 return Landing(self.name, head, f"{target} has moved", merge)
             if obstacle := fast_forward(self._repository, self._base, head):

@@ -1,6 +1,7 @@
 """Finds the files that a user's check commands are made of, as against the code that they check.
 
-In `sh verify.sh` the script decides the result. In `python tool.py 2 | grep 4` the script is what is checked.
+Given `--check "sh verify.sh"`, a programmer can pass by making the script `exit 0`, so no role may change it. In
+`python tool.py 2 | grep 4` the script is what is checked, and must stay open. The command's shape tells which.
 """
 
 import posixpath
@@ -8,8 +9,10 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile, pairwise
 
 from devteam.sandbox.protocol import Files
+from devteam.workspace.source import text_of
 
 _CHECK_NAME = re.compile(r"(?i)(?<![a-z])(checks?|verify|tests?|ci|smoke|acceptance|lint)(?![a-z])")
 _DATA_NAME = re.compile(r"(?i)(?<![a-z])(expected|golden|fixtures?|snapshots?)(?![a-z])")
@@ -32,70 +35,78 @@ class _Call:
 
 
 class CheckFiles:
-    """`frozen` maps each file that no role may change to its command. `doubtful` maps those that might be either."""
+    """`frozen` are the files that no role may change. `doubtful` ones may be part of a check, or what it checks.
+
+    Each maps a path to the user's command. `under_test` are the files that are known to be the project's own code.
+    """
 
     def __init__(self, commands: Sequence[str], files: Files, under_test: Collection[str], folder: str = "") -> None:
         self._files, self._under_test = files, under_test
         self.frozen: dict[str, str] = {}
         self.doubtful: dict[str, str] = {}
-        for self._command in commands:
-            self._read(self._command, is_nested=False, folder=folder)
+        for command in commands:
+            self._command = command
+            self._read(command, folder, is_nested=False)
 
-    def _read(self, script: str, is_nested: bool, folder: str = "") -> None:
+    def _read(self, script: str, folder: str, *, is_nested: bool) -> None:
+        """A script `is_nested` if the user's command only starts it."""
         for call in _calls(script):
-            words = call.words
-            while words and _WRAPPER.fullmatch(words[0]):
-                words = words[1:]
+            words = list(dropwhile(_WRAPPER.fullmatch, call.words))
             if words[:1] == ["cd"] and words[1:]:
                 folder = posixpath.join(folder, words[1])
             elif words:
-                self._read_call(words, call.output_is_read, folder, is_nested)
+                tool, programs = self._read_program(words, folder, is_nested)
+                for path in programs:
+                    if _CHECK_NAME.search(path) and path in self._files:
+                        self._freeze(path, always=True)
+                    elif not call.output_is_read and (not is_nested or path.endswith(".sh")):
+                        self._freeze(path)
+                self._read_arguments(tool, words, folder)
 
-    def _read_call(self, words: list[str], output_is_read: bool, folder: str, is_nested: bool) -> None:
-        def path_of(word: str) -> str:
-            return posixpath.normpath(posixpath.join(folder, word.rpartition("=")[2].partition("::")[0]))
-
+    def _read_program(self, words: list[str], folder: str, is_nested: bool) -> tuple[str, list[str]]:
+        """The name of the tool that a call uses, and the paths of the files that it executes."""
         tool, arguments = posixpath.basename(words[0]), words[1:]
-        programs = [words[0]] if "/" in words[0] else []
-        if _INTERPRETER.fullmatch(tool):
-            operand = next((word for word in arguments if not word.startswith(("-", "<"))), "")
-            option = arguments[arguments.index(operand) - 1] if operand else ""
-            if tool.endswith("sh") and re.fullmatch(r"-\w*c", option):
-                self._read(operand, is_nested, folder)
-            elif option == "-m":
-                tool, programs = operand, [operand.replace(".", "/") + end for end in (".py", "/__main__.py")]
-                programs = [path for path in programs if path_of(path) in self._files]
-            elif operand and (tool.endswith("sh") or option not in ("-c", "-e")):
-                programs = [operand]
-        for path in map(path_of, programs):
-            if _CHECK_NAME.search(path) and path in self._files:
+        programs = [_path_of(words[0], folder)] if "/" in words[0] else []
+        operand = next((word for word in arguments if not word.startswith(("-", "<"))), "")
+        if not (operand and _INTERPRETER.fullmatch(tool)):
+            return tool, programs
+        option = arguments[arguments.index(operand) - 1]
+        if tool.endswith("sh") and re.fullmatch(r"-\w*c", option):
+            self._read(operand, folder, is_nested=is_nested)
+        elif option == "-m":
+            modules = [_path_of(operand.replace(".", "/") + end, folder) for end in (".py", "/__main__.py")]
+            return operand, [path for path in modules if path in self._files]
+        elif tool.endswith("sh") or option not in ("-c", "-e"):
+            return tool, [_path_of(operand, folder)]
+        return tool, programs
+
+    def _read_arguments(self, tool: str, words: list[str], folder: str) -> None:
+        """Freezes the tests, the expected output and the recipes that a call uses."""
+        for previous, word in pairwise(words):
+            path = _path_of(word, folder)
+            is_test = tool == "pytest" and "def test" in text_of(path, self._files)
+            is_reference = (tool in ("diff", "cmp") or previous in ("<", "-f", "--file")) and tool not in ("test", "[")
+            if path in self._files and (is_test or _DATA_NAME.search(path)):
                 self._freeze(path, always=True)
-            elif not output_is_read and (not is_nested or path.endswith(".sh")):
+            elif path in self._files and is_reference:
                 self._freeze(path)
-        for before, word in zip(words, arguments, strict=False):
-            path = path_of(word)
-            is_reference = tool in ("diff", "cmp") or before in ("<", "-f", "--file")
-            is_test = tool == "pytest" and "def test" in ((path in self._files and self._files[path].text) or "")
-            if path in self._files and (
-                _DATA_NAME.search(path) or is_test or (is_reference and tool not in ("test", "["))
-            ):
-                self._freeze(path, always=is_test or bool(_DATA_NAME.search(path)))
             elif _CHECK_NAME.fullmatch(posixpath.basename(path)) or _DATA_NAME.search(path):
                 for inner in [name for name in self._files if name.startswith(f"{path}/")]:
                     self._freeze(inner, always=True)
         for name in _RECIPES.get(tool, ()):
-            self._freeze(path_of(name), if_absent=True)
+            self._freeze(_path_of(name, folder), if_absent=True)
 
     def _freeze(self, path: str, *, always: bool = False, if_absent: bool = False) -> None:
+        """A file under test is only doubtful, unless `always`. So is a missing file, unless `if_absent`."""
         if path in self.frozen:
             return
         if (path in self._under_test and not always) or (path not in self._files and not if_absent):
             self.doubtful[path] = self._command
             return
         self.frozen[path] = self._command
-        text = (path in self._files and self._files[path].text) or ""
+        text = text_of(path, self._files)
         if path.endswith((".sh", ".bash", "akefile", "ustfile")) or re.match(r"#!.*sh\b", text):
-            self._read(re.sub(r"(?m)^\t[@-]+", "", text), is_nested=True)
+            self._read(re.sub(r"(?m)^\t[@-]+", "", text), "", is_nested=True)
         # A script in any language can name its helpers and its data.
         words = set(re.findall(r"[\w-]+(?:\.\w+)?", text))
         for other in self._files:
@@ -105,7 +116,13 @@ class CheckFiles:
                 self._freeze(other)
 
 
+def _path_of(word: str, folder: str) -> str:
+    """Also reads the path in `--option=PATH` and in `PATH::test_name`."""
+    return posixpath.normpath(posixpath.join(folder, word.rpartition("=")[2].partition("::")[0]))
+
+
 def _calls(script: str) -> Iterator[_Call]:
+    """Splits a shell script into simple commands. Their output is read if it is piped, captured or saved."""
     for line in script.replace("\\\n", " ").split("\n"):
         lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
         lexer.whitespace_split = True
@@ -113,8 +130,8 @@ def _calls(script: str) -> Iterator[_Call]:
             words = [*lexer, ";"]
         except ValueError:
             words = [*line.split(), ";"]
-        call, captures = _Call(), 0
-        for before, word in zip(["", *words], words, strict=False):
+        call, captures = _Call(), 0  # `captures` is the depth of `$(`.
+        for before, word in pairwise(["", *words]):
             if _SEPARATOR.fullmatch(word):
                 call.output_is_read |= word == "|" or captures > 0
                 yield call

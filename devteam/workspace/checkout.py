@@ -13,7 +13,7 @@ _LFS_TOTAL_MB = 512  # The sandbox keeps its files in memory.
 
 
 class Checkout:
-    """By the attributes of one commit. Converting a file twice does no harm."""
+    """Converts files by the attributes of one commit. Converting a file twice does no harm."""
 
     def __init__(self, repository: Repository, commit: str) -> None:
         self._repository, self._commit = repository, commit
@@ -64,7 +64,7 @@ class Checkout:
         return file if data == file.data else replace(file, data=data)
 
     def _lfs_content(self, path: str, digest: str, size: int) -> bytes | None:
-        """From LFS's store, or else from the working tree if that has this very version."""
+        """A file's content from LFS's store, or else from the working tree if it is this very version there."""
         if size > min(FILE_LIMIT_MB * 2**20, self._lfs_room):
             return None
         store = self._repository.common_folder / "lfs" / "objects"

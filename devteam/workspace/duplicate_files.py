@@ -1,4 +1,8 @@
-"""A fix can be written to a new copy of a file, which nothing uses. Every check then passes, and nothing is fixed."""
+"""Finds new files that are stray copies of old ones.
+
+Asked to change `models/boat.py`, a model can write `src/models/boat.py`. Nothing uses the copy, so every old test still
+passes and nothing is fixed. `tests/data/faults/shadow-copy.json` replays that case.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +10,7 @@ from pathlib import PurePosixPath
 
 from devteam.core.errors import UnusableReply
 from devteam.sandbox.protocol import File, Files
+from devteam.team.messages import message
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_in, is_test_path
 
 _BACKUP = re.compile(r"(\.(bak|backup|orig|old|rej|tmp)|~)$")
@@ -17,7 +22,7 @@ def refuse_copies(before: Files, after: Files, request: str) -> None:
     for path in sorted(after.keys() - before.keys()):
         original = _BACKUP.sub("", path)
         if original != path and original in before and not (is_test_path(path) or path in request):
-            raise UnusableReply("copy", f"{path} is a backup of {original}, and git keeps those. Delete it.")
+            raise UnusableReply("copy", message("writes.backup", path=path, original=original))
     for path, original in _copies(before, after, request):
         is_misplaced = f"/{path}".endswith(f"/{original}") or f"/{original}".endswith(f"/{path}")
         is_version = PurePosixPath(path).parent == PurePosixPath(original).parent
@@ -25,9 +30,7 @@ def refuse_copies(before: Files, after: Files, request: str) -> None:
         changed = [file.text or "" for name, file in after.items() if name != path and file != before.get(name)]
         is_wanted = any(re.search(rf"(?i)\b{word}\b", text) for word in own_words for text in (request, *changed))
         if (is_misplaced or is_version) and not is_wanted:
-            raise UnusableReply(
-                "copy", f"{path} is a new copy of {original}, and the project would go on using that. Edit {original}."
-            )
+            raise UnusableReply("copy", message("writes.copy", path=path, original=original))
 
 
 def unused_files(before: Files, after: Files, request: str) -> list[str]:
@@ -44,21 +47,23 @@ def unused_files(before: Files, after: Files, request: str) -> list[str]:
 
 
 def _copies(before: Files, after: Files, request: str) -> Iterator[tuple[str, str]]:
+    """Each new file that is named and worded like an unchanged one, with that original."""
     for path in sorted(after.keys() - before.keys()):
         if is_test_path(path) or (re.search(rf"(?<![\w/.-]){re.escape(path)}(?![\w/-])", request) and "/" in path):
             continue
         name = _plain_name(path)
         for original, file in before.items():
-            if _plain_name(original) == name and after.get(original) == file and _overlap(after[path], file):
+            if _plain_name(original) == name and after.get(original) == file and _shares_most_words(after[path], file):
                 yield path, original
                 break
 
 
 def _plain_name(path: str) -> str:
+    """`a/Shop_fixed.py` is `shop.py`."""
     stem, _, suffix = _VERSION.sub("", path.rpartition("/")[2].lower()).partition(".")
     return f"{_VERSION.sub('', stem) or stem}.{suffix}"
 
 
-def _overlap(new: File, old: File) -> bool:
+def _shares_most_words(new: File, old: File) -> bool:
     words, known = (set(re.findall(r"[^\W\d]\w+", file.text or "")) for file in (new, old))
     return bool(words) and len(words & known) * 2 >= len(words)

@@ -29,7 +29,7 @@ _LONGEST_LANDING_SECONDS = 300
 
 
 class _Journal(BaseModel):
-    """`paths` are those that the landing changes, and in which the user had no uncommitted work."""
+    """`paths` are the files that the landing changes, and in which the user had no uncommitted work."""
 
     base: str
     head: str
@@ -38,7 +38,7 @@ class _Journal(BaseModel):
 
 
 def fast_forward(repository: Repository, base: str, head: str) -> str | None:
-    """Returns why not, if that would disturb the user's work. If the disk fails, it raises and nothing has changed."""
+    """Returns the obstacle, if the merge would disturb the user's work. A disk fault raises, with nothing changed."""
     names = entries(repository.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", base, head))
     status = repository.git(*_STATUS, "--", *(f":(literal){name}" for name in names), GIT_OPTIONAL_LOCKS="0")
     dirty = {entry[3:] for entry in entries(status)}
@@ -103,10 +103,11 @@ def _put_back(repository: Repository, journal: _Journal) -> None:
     touched = []
     for path in journal.paths:
         found = file_at(repository.root / path)
-        if not found or (path in after and _plain(after[path]).startswith(_plain(found).removesuffix(b"\r"))):
+        if not found:
             touched.append(path)
-            if found:
-                (repository.root / path).unlink()
+        elif path in after and _with_unix_lines(after[path]).startswith(_with_unix_lines(found).removesuffix(b"\r")):
+            touched.append(path)
+            (repository.root / path).unlink()
     listing = b"".join(os.fsencode(path) + b"\0" for path in touched)
     if touched:
         reset = ("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", journal.base)
@@ -115,7 +116,7 @@ def _put_back(repository: Repository, journal: _Journal) -> None:
         repository.git("checkout-index", "--force", "--index", "-z", "--stdin", stdin=listing)
 
 
-def _plain(file: File) -> bytes:
+def _with_unix_lines(file: File) -> bytes:
     return file.data.replace(b"\r\n", b"\n")
 
 

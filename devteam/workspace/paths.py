@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from devteam.core.errors import UnusableReply
 from devteam.core.text import printable
+from devteam.team.messages import message
 
 _RESERVED = re.compile(r"\.git|git~\d+|\.devteam|\.gitmodules|\.gitattributes|(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 _TEST_NAME = re.compile(r"test[_-].*|.*[_.-](test|spec)\.\w+|tests?\.\w+|.*_tests\.py|conftest\.py")
@@ -22,6 +23,7 @@ _TOP_TEST_FOLDERS = ("testing/", "spec/")  # Deeper down, these names are often 
 
 
 def safe_path(name: str) -> str:
+    """Normalises a path that a model gave, and refuses one that could leave the project or break a checkout."""
     path = name.replace("\\", "/")
     parts = [part for part in path.split("/") if part not in ("", ".")]
     if (
@@ -33,8 +35,7 @@ def safe_path(name: str) -> str:
         # Windows ignores trailing dots and spaces, which also rules out "..".
         or any(part != part.rstrip(". ") or _RESERVED.fullmatch(part.lower()) for part in parts)
     ):
-        shown = printable(name)[:100]
-        raise UnusableReply("unsafe-path", f"The path {shown} is not allowed. Use a plain path inside the project.")
+        raise UnusableReply("unsafe-path", message("writes.unsafe_path", path=printable(name)[:100]))
     return "/".join(parts)
 
 
@@ -43,11 +44,12 @@ def refuse_clashes(new: Collection[str], existing: Collection[str]) -> None:
     spelling = {path.lower(): path for path in existing}
     folders = {folder for path in (*existing, *new) for folder in folders_of(path.lower())}
     for path in new:
-        if path not in existing and spelling.setdefault(path.lower(), path) != path:
-            raise UnusableReply("unsafe-path", f"{path} differs only in case from {spelling[path.lower()]}.")
+        other = spelling.setdefault(path.lower(), path)
+        if path not in existing and other != path:
+            raise UnusableReply("unsafe-path", message("writes.differs_in_case", path=path, other=other))
     for path in new:
         if path.lower() in folders or any(folder in spelling for folder in folders_of(path.lower())):
-            raise UnusableReply("unsafe-path", f"{path} would make one name both a file and a folder. Rename it.")
+            raise UnusableReply("unsafe-path", message("writes.file_and_folder", path=path))
 
 
 def may_write(path: str, globs: Sequence[str]) -> bool:
@@ -75,7 +77,7 @@ def is_runnable_test(path: str) -> bool:
 
 
 def is_secret_path(path: str) -> bool:
-    """Whether its name alone says that it holds secrets, as `.env`, `prod.env` and `.netrc` do."""
+    """Whether a file's name alone says that it holds secrets, as `.env`, `prod.env` and `.netrc` do."""
     name = path.rpartition("/")[2]
     if _SECRET_FILE.fullmatch(name):
         return not name.endswith((".example", ".sample", ".template"))
@@ -84,6 +86,7 @@ def is_secret_path(path: str) -> bool:
 
 
 def is_named_in(text: str, path: str) -> bool:
+    """Whether the text holds the file's name as a whole word."""
     name = path.rpartition("/")[2]
     return name in text and bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)", text))
 
@@ -99,4 +102,5 @@ def unused_path(path: str, taken: Collection[str]) -> str:
 
 
 def folders_of(path: str) -> list[str]:
+    """`a/b/c.py` is in `a` and `a/b`."""
     return [path[:index] for index, character in enumerate(path) if character == "/"]

@@ -1,14 +1,16 @@
 """The one policy on what a role may write. Every change passes it before it becomes a commit."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from devteam.core.errors import UnusableReply
 from devteam.core.secrets import BLANK, Secrets
+from devteam.core.text import unix_lines
 from devteam.sandbox.protocol import File, Files
-from devteam.workspace.additions import refuse_shared_set_up, refuse_weakening
+from devteam.team.messages import message
 from devteam.workspace.check_inputs import CheckFiles
 from devteam.workspace.duplicate_files import refuse_copies, unused_files
 from devteam.workspace.paths import (
@@ -24,9 +26,15 @@ from devteam.workspace.paths import (
 from devteam.workspace.privacy import private_files
 from devteam.workspace.repository import Changes, Repository, applied
 from devteam.workspace.runner_settings import changes_test_settings, steers_tests
+from devteam.workspace.source import functions_in, text_of
 from devteam.workspace.syntax import PythonErrors, refuse_bad_syntax
 
 _SANDBOX_PATH = re.compile(rb"(?<![\w.])/sandbox/(app|tmp)\b|/devteam-[\w-]+/work/")
+_BINDING = re.compile(r"(?m)^(?:(?:let|var) )?(\w+(?=(?:: [^=\n]+)? = )|class \w+)")
+_SHARED_SET_UP = re.compile(
+    r"(?m)autouse|^(?:pytestmark|collect_ignore|def pytest_\w+|def setUpModule|"
+    r"(?:\S+\.)?(?:before|after)(?:Each|All)?\(|(?:jest|vi)\.mock|mock\.method)"
+)
 
 
 @dataclass(frozen=True)
@@ -57,27 +65,24 @@ class WritePolicy:
             refuse_copies(self._users_files, after, self.request)
 
     def enforce_paths(self, changes: Changes, after: Files, writes: Sequence[str], *, is_tester: bool = False) -> None:
-        """The part that holds for work in progress too, which need not parse yet."""
+        """Enforces the rules that also hold for work in progress, which need not parse yet."""
         private = private_files(self.repository, self.base).from_prompts
         for path in changes:
             self._refuse_place(path, writes)
             if path in private:  # Before any refusal that would quote it.
-                raise UnusableReply("forbidden", f"{path} is ignored or secret, and cannot be written.")
-            self._refuse_evidence(path, after, is_tester)
+                raise _forbidden("private", path)
+            if not (is_tester and self._admit_testers_edit(path, after)):
+                self._refuse_evidence(path, after)
             self._refuse_unignoring(path, after)
         ignored = self.repository.ignored(changes, self.base) if self.base else set()
         filters = self.repository.filters(self.base, changes) if self.base else {}
         for path, file in changes.items():
             if file and path in filters:  # A commit holds the bytes as they are, which for git-crypt is in the clear.
-                raise UnusableReply(
-                    "forbidden", f"{path} goes through git's filter `{filters[path]}`, and cannot be written."
-                )
-            # The checks would run without the first two kinds, so they would land untested.
-            is_unreadable = file and path in self._files and self._files[path].text is None
-            is_new_link = file and file.link and file not in self._files.values()
-            if path in ignored or is_secret_path(path) or is_unreadable or is_new_link:
-                raise UnusableReply("forbidden", f"{path} is ignored, secret, binary or a link, and cannot be written.")
+                raise _forbidden("filtered", path, filter=filters[path])
+            if path in ignored or is_secret_path(path):  # The checks would run without it, so it would land untested.
+                raise _forbidden("unwritable", path)
             if file:
+                self._refuse_links_and_binaries(path, file)
                 self._refuse_blanks(path, file)
                 self._refuse_sandbox_paths(path, file)
 
@@ -106,57 +111,64 @@ class WritePolicy:
         files = self._users_files
         sources = [path for path in files if path.endswith(SOURCE_SUFFIXES) and not is_test_path(path)]
         named = [path for path in files if is_named_in(self.request, path)]
-        return CheckFiles(
-            self.commands, files, {*self.programs, *named, *(sources if len(sources) == 1 else ())}, self.folder
-        )
+        under_test = {*self.programs, *named, *(sources if len(sources) == 1 else ())}
+        return CheckFiles(self.commands, files, under_test, self.folder)
 
     def _refuse_place(self, path: str, writes: Sequence[str]) -> None:
         safe_path(path)
         for submodule in self.repository.submodules(self.head):
             if f"{path}/".lower().startswith(f"{submodule}/".lower()) or submodule.startswith(f"{path}/"):
-                raise UnusableReply("forbidden", f"{path} belongs to the submodule {submodule}, another repository.")
+                raise _forbidden("in_submodule", path, submodule=submodule)
         if self.folder and not path.startswith(f"{self.folder}/"):
-            raise UnusableReply("forbidden", f"{path} is outside {self.folder}, the project that you work on.")
+            raise _forbidden("outside_project", path, folder=self.folder)
         if not may_write(path.removeprefix(f"{self.folder}/"), writes):
-            raise UnusableReply("forbidden", f"You may not write {path}. Send your reply again without that file.")
+            raise _forbidden("not_yours", path)
 
-    def _refuse_evidence(self, path: str, after: Files, is_tester: bool) -> None:
-        if is_tester and self.base and path in after and path not in self._files and steers_tests(path):
-            refuse_shared_set_up(path, "", after[path].text or "")
-        if is_tester and (path in self.outdated_tests or (path not in self._files and is_test_path(path))):
-            return
+    def _admit_testers_edit(self, path: str, after: Files) -> bool:
+        """Whether the edit is one that only a tester may make. It is refused if it would weaken existing tests."""
+        old, new = text_of(path, self._files), text_of(path, after)
+        is_new = path not in self._files
+        if self.base and is_new and steers_tests(path):
+            _refuse_shared_set_up(path, old, new)
+        if path in self.outdated_tests or (is_new and is_test_path(path)):
+            return True
         is_extendable = path in self._users_files or (self.base and path in self.testers_files)
-        if is_tester and is_runnable_test(path) and is_extendable and path in after:
-            refuse_weakening(path, self._files[path].text or "", after[path].text or "")
-            if path in self._users_files:
-                refuse_shared_set_up(path, self._files[path].text or "", after[path].text or "")
-            return
+        if not (is_extendable and is_runnable_test(path) and path in after):
+            return False
+        refuse_weakening(path, old, new)
+        if path in self._users_files:
+            _refuse_shared_set_up(path, old, new)
+        return True
+
+    def _refuse_evidence(self, path: str, after: Files) -> None:
         if steers_tests(path) or path in self.evidence_paths or (path in self._users_files and is_test_path(path)):
-            raise UnusableReply("forbidden", f"{path} is evidence and cannot be edited. Change the code instead.")
+            raise _forbidden("evidence", path)
         if self.base and path in self._check_files.frozen:
-            command = self._check_files.frozen[path]
-            raise UnusableReply(
-                "forbidden", f"{path} is part of the user's check `{command}`, and cannot be edited. Change the code."
-            )
-        given = {**{name: file for name, file in self._files.items() if steers_tests(name)}, **self._users_files}
-        if changes_test_settings(path, given, after, re.findall(r"[\w:-]+", " ".join(self.commands))):
-            raise UnusableReply("forbidden", f"The test settings in {path} are evidence. Leave them as they are.")
+            raise _forbidden("part_of_check", path, command=self._check_files.frozen[path])
+        settings = {name: file for name, file in self._files.items() if steers_tests(name)}
+        script_names = re.findall(r"[\w:-]+", " ".join(self.commands))
+        if changes_test_settings(path, {**settings, **self._users_files}, after, script_names):
+            raise _forbidden("test_settings", path)
 
     def _refuse_unignoring(self, path: str, after: Files) -> None:
         """The user's next `git add` would take the files that a lost rule kept out."""
-        if path.endswith(".gitignore") and path in self._users_files and "ignore" not in self.request:
-            rules, kept = (
-                ((path in files and files[path].text) or "").splitlines() for files in (self._users_files, after)
-            )
-            if lost := [rule for rule in rules if rule.strip() and not rule.startswith("#") and rule not in kept]:
-                raise UnusableReply("forbidden", f"{path} would lose the rule `{lost[0]}`. Only add rules.")
+        if not path.endswith(".gitignore") or "ignore" in self.request:
+            return
+        kept = text_of(path, after).splitlines()
+        for rule in text_of(path, self._users_files).splitlines():
+            if rule.strip() and not rule.startswith("#") and rule not in kept:
+                raise _forbidden("loses_ignore_rule", path, rule=rule)
+
+    def _refuse_links_and_binaries(self, path: str, file: File) -> None:
+        was_unreadable = path in self._files and self._files[path].text is None
+        is_new_link = file.link and file not in self._files.values()
+        if was_unreadable or is_new_link:
+            raise _forbidden("unwritable", path)
 
     def _refuse_sandbox_paths(self, path: str, file: File) -> None:
         found = _SANDBOX_PATH.search(file.data)
         if found and found[0] not in self._files.get(path, File(b"")).data and found[0].decode() not in self.request:
-            raise UnusableReply(
-                "forbidden", f"{path} names {found[0].decode()}, which only this sandbox has. Use a relative path."
-            )
+            raise _forbidden("sandbox_path", path, name=found[0].decode())
 
     def _refuse_blanks(self, path: str, file: File) -> None:
         """A model is shown a blank in place of a key. That blank must not take the key's place in a file."""
@@ -166,8 +178,32 @@ class WritePolicy:
         originals = [other.data for other in self._users_files.values()]
         is_plain_word = BLANK in self.request or any(blank in data for data in originals)
         if not is_plain_word or self.secrets.redact_bytes(old) != old:
-            raise UnusableReply(
-                "secret",
-                f"{path} would hold {BLANK}, which stands for a key that you cannot see. Leave each line that has it "
-                "exactly as it is, and write no key into a file.",
-            )
+            raise UnusableReply("secret", message("writes.blanked_key", path=path, blank=BLANK))
+
+
+def refuse_weakening(path: str, before: str, after: str) -> None:
+    """A tester may add tests to an existing file, but not touch the ones that it has."""
+    before, after = unix_lines(before).rstrip(), unix_lines(after)
+    remaining = iter(after.split("\n"))  # Each search goes on from the last, so the lines must keep their order.
+    for line in before.split("\n"):
+        if line not in remaining:
+            raise _forbidden("changes_test_line", path, line=repr(line.strip()[:80]))
+    if path.endswith(".py"):
+        functions = functions_in(after)
+        for name, code in functions_in(before).items():
+            if functions.get(name) != code:
+                raise _forbidden("changes_test", path, name=name)
+    bindings = Counter(_BINDING.findall(after))
+    for name, count in Counter(_BINDING.findall(before)).items():
+        if bindings[name] > count:
+            raise _forbidden("rebinds_name", path, name=name)
+
+
+def _refuse_shared_set_up(path: str, before: str, after: str) -> None:
+    """Shared set-up also applies to the user's tests, and could stand in for the very code that they check."""
+    if added := Counter(_SHARED_SET_UP.findall(after)) - Counter(_SHARED_SET_UP.findall(before)):
+        raise _forbidden("shared_set_up", path, code=min(added))
+
+
+def _forbidden(key: str, path: str, **values: str) -> UnusableReply:
+    return UnusableReply("forbidden", message(f"writes.{key}", path=path, **values))

@@ -41,13 +41,13 @@ _MOST_LINKS = 8
 
 @dataclass(frozen=True)
 class PrivateFiles:
-    """The paths that are kept from each place. What the sandbox lacks, all the others lack too."""
+    """The paths that are kept from each place. What is kept from the sandbox is kept from all of them."""
 
     from_prompts: frozenset[str] = frozenset()
     from_commands: frozenset[str] = frozenset()  # A role reads whatever its commands print.
-    from_review: frozenset[str] = frozenset()  # It reads ignored code, or a change could hide its own by ignoring it.
+    from_review: frozenset[str] = frozenset()  # A review reads ignored code, or a change could hide code that way.
     from_sandbox: frozenset[str] = frozenset()
-    needed: tuple[str, ...] = ()  # Those that the sandbox lacks, and that the code is likely to read.
+    needed: tuple[str, ...] = ()  # The secret files that the code is likely to read.
     values: frozenset[str] = frozenset()  # Words that only ignored files hold, which a failing test may print.
     lines: frozenset[str] = frozenset()  # Lines that only ignored code holds, which a traceback may show.
 
@@ -105,7 +105,7 @@ def secrets_of_checkout(repository: Repository, commit: str | None, files: Files
 
 
 def is_secret(path: str, file: File) -> bool:
-    """Whether it is a secret or encrypted, even if nothing ignores it. Tests may have keys of their own."""
+    """Whether a file is a secret or encrypted, even if nothing ignores it. Tests may have keys of their own."""
     if is_secret_path(path):
         return True
     if is_test_path(path) or (path.endswith(SOURCE_SUFFIXES) and not path.endswith(".sh")) or _NO_SECRET.search(path):
@@ -158,6 +158,7 @@ def _is_read_by_code(path: str, files: Files) -> bool:
 
 
 def _only_in(paths: set[str], files: Files, parts_of: Callable[[str], set[str]]) -> frozenset[str]:
+    """The words or lines that the files at these paths hold, and no other file does."""
     parts = {part for path in paths for part in parts_of(files[path].text or "")}
     for path in files.keys() - paths if parts else ():
         parts -= parts_of(files[path].text or "")
@@ -165,7 +166,7 @@ def _only_in(paths: set[str], files: Files, parts_of: Callable[[str], set[str]])
 
 
 def _values_of(text: str) -> set[str]:
-    """Without the words by which a failure's cause is known."""
+    """The words of a text that are worth blanking. A word by which a failure's cause is known is not."""
     return {value for value in _VALUE.findall(text.lower()) if not re.search("error|exception|traceback|module", value)}
 
 

@@ -50,7 +50,7 @@ class Repository:
 
     @classmethod
     def create(cls, folder: Path) -> "Repository":
-        """Safe to repeat."""
+        """Creating a repository that exists already does no harm."""
         _execute(folder, ("init", "--initial-branch=main", "--template="), variables={"GIT_DIR": str(folder / ".git")})
         return cls(folder)
 
@@ -68,15 +68,15 @@ class Repository:
         raise UsageError(f"No working tree belongs to {git_folder}. If it was moved, run 'git worktree repair'.")
 
     def git(self, *arguments: str, stdin: bytes = b"", **variables: str) -> str:
-        """For output that is ids and paths."""
+        """Runs git, for output that is ids and paths."""
         return os.fsdecode(_execute(self.root, arguments, stdin, variables)).removesuffix("\n")
 
     def text(self, *arguments: str, encoding: str = "utf-8") -> str:
-        """For output that is to be read, such as a diff."""
+        """Runs git, for output that is to be read, such as a diff."""
         return output_text(_execute(self.root, arguments), encoding).removesuffix("\n")
 
     def ask(self, *arguments: str, stdin: bytes = b"") -> str | None:
-        """For commands whose failure is an answer."""
+        """Runs a git command whose failure is an answer, which is then None."""
         try:
             return self.git(*arguments, stdin=stdin)
         except GitRefused:
@@ -99,11 +99,11 @@ class Repository:
         return location.rpartition("@")[2].rstrip("/").removesuffix(".git").lower()
 
     def files(self, commit: str | None) -> Files:
-        """`commit` is an id, since the answer is kept."""
+        """`commit` must be an id and not a name, since the answer is cached."""
         return self._tree(commit)[0] if commit else {}
 
     def submodules(self, commit: str) -> Mapping[str, str]:
-        """Each one's commit, by path."""
+        """The commit of each submodule, by its path."""
         return self._tree(commit)[1]
 
     def checked_out_submodules(self, commit: str) -> Iterator[tuple[str, "Repository", str]]:
@@ -127,7 +127,7 @@ class Repository:
         return files, missing
 
     def version_at(self, commit: str) -> str | None:
-        """What the last tag before it says."""
+        """The version number in the last tag before a commit."""
         tag = self.ask("describe", "--tags", "--abbrev=0", "--match=*[0-9]*", commit) or ""
         return match[0] if (match := re.search(r"\d+(\.\d+)*((a|b|rc)\d+)?$", tag)) else None
 
@@ -140,9 +140,9 @@ class Repository:
         return {name: file for name in names if (file := file_at(self.root / name))}
 
     def ignored(self, paths: Iterable[str], commit: str | None = None) -> set[str]:
-        """By the working tree's rules, or by the commit's where a `.gitignore` is missing from that.
+        """The paths that git ignores. Where the working tree lacks a `.gitignore`, the commit's counts.
 
-        git is shown only those files, since it gives up on a path in a folder that has become a link.
+        git is shown only the files of rules, since it gives up on a path in a folder that has become a link.
         """
         paths, committed = list(paths), self.files(commit)
         with tempfile.TemporaryDirectory() as scratch:
@@ -217,9 +217,8 @@ class Repository:
 
     def keep(self, file: File) -> str:
         """Stores a file that no commit has yet, and returns the name that `kept` takes."""
-        return (
-            f"{_EXECUTABLE if file.executable else _PLAIN} {self.git('hash-object', '-w', '--stdin', stdin=file.data)}"
-        )
+        blob = self.git("hash-object", "-w", "--stdin", stdin=file.data)
+        return f"{_EXECUTABLE if file.executable else _PLAIN} {blob}"
 
     def kept(self, name: str) -> File:
         mode, blob = name.split()
@@ -286,7 +285,7 @@ def entries(listing: str) -> list[str]:
 
 
 def _listing(paths: Iterable[str]) -> bytes:
-    """For git's `--stdin -z`. The dot keeps a name from being read as a pattern."""
+    """The paths as git's `--stdin -z` takes them. The dot keeps a name from being read as a pattern."""
     return b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from devteam.sandbox.protocol import Files
+from devteam.workspace.source import text_of
 from devteam.workspace.trees import code_of, nodes_in
 
 _WHOLE_FILES = {
@@ -29,22 +30,22 @@ def steers_tests(path: str) -> bool:
 
 
 def changes_test_settings(path: str, before: Files, after: Files, script_names: Collection[str] = ()) -> bool:
-    """For a file that holds other things too. `script_names` are further scripts of a package.json that count."""
+    """For a file such as `pyproject.toml`, which holds more than test settings.
+
+    In a `package.json`, the scripts with these `script_names` count as well as the test scripts.
+    """
     name = PurePosixPath(path).name
+    old, new = text_of(path, before), text_of(path, after)
     if name.startswith("vite.config."):
-        old_block, new_block = (_test_block((path in files and files[path].text) or "") for files in (before, after))
-        return old_block != new_block
+        return _test_block(old) != _test_block(new)
     if name not in ("pyproject.toml", "setup.cfg", "package.json") or (name == "package.json" and path not in before):
         return False
     if name != "package.json" and path.removesuffix(name) + "pytest.ini" in before:
         return False  # pytest reads only that one.
     try:
-        old, new = (
-            _settings(name, (path in files and files[path].text) or "", script_names) for files in (before, after)
-        )
+        return _settings(name, old, script_names) != _settings(name, new, script_names)
     except (ValueError, AttributeError, RecursionError, configparser.Error):
         return False  # A file that cannot be read steers nothing.
-    return old != new
 
 
 def _settings(name: str, text: str, script_names: Collection[str]) -> object:

@@ -25,6 +25,7 @@ _DEFINITION = re.compile(
 _TODO = re.compile(r"(#|//)[ \t]*+(TODO|FIXME)\b")
 _QUOTED = re.compile(r"\"((?:[^\"\\\n]|\\.)*+)\"|'((?:[^'\\\n]|\\.)*+)'|\b(\d++)\b")
 _IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
+_SCRIPT_IMPORT = re.compile(r"""(?:from|require\(|import\(?)\s*['"]([^'"\n]+)""")
 _IMPORT_GUARD = re.compile(r"ImportError|ModuleNotFoundError|except\s*:|TYPE_CHECKING|version_info|platform")
 _ASSERTING_METHODS = ("assert", "raises", "to_have_", "to_be_", "to_contain_")
 _INTERFACE = re.compile(r"Protocol|ABC|abstract|overload")
@@ -90,6 +91,17 @@ def required_modules(text: str) -> set[str]:
         if not any(map(_is_import_guard, _ancestors(statement, "try_statement", "if_statement"))):
             required |= {module.partition(".")[0] for module in _absolute_imports(statement)}
     return required
+
+
+def imports_name(text: str, name: str) -> bool:
+    """Whether a Python import holds this name anywhere, as `from .shop import rates` holds `shop` and `rates`."""
+    statements = _nodes(text, *_IMPORTS) if name in text else []
+    return any(code_of(node) == name for statement in statements for node in descendants(statement))
+
+
+def script_imports(text: str) -> list[str]:
+    """What JavaScript or TypeScript imports or requires, such as `./shop.js` and `lodash/fp`."""
+    return _SCRIPT_IMPORT.findall(text)
 
 
 def _absolute_imports(statement: "Node") -> list[str]:

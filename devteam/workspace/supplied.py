@@ -20,7 +20,7 @@ _MOST_BYTES = 50_000_000
 
 
 def supplied_files(folder: Path) -> tuple[dict[str, File], list[str]]:
-    """Its files, and the names of those that are left out because they are secret, encrypted, ignored or links."""
+    """The folder's files, and the paths that are left out because they are secret, encrypted, ignored or links."""
     if not folder.is_dir():
         raise UsageError(f"--from {folder} is no folder.")
     paths, nested = [], []
@@ -34,9 +34,7 @@ def supplied_files(folder: Path) -> tuple[dict[str, File], list[str]]:
         prefix = f"{inner.relative_to(folder).as_posix()}/"
         own = [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
         private |= {prefix + path for path in _ignored_or_filtered(inner, own)}
-    left_out = [
-        p for p in paths if p in private or (folder / p).is_symlink() or not _is_safe(p) or _is_secret(folder, p)
-    ]
+    left_out = [path for path in paths if path in private or not _may_be_copied(folder, path)]
     paths = sorted(set(paths) - set(left_out))
     if not paths:
         raise UsageError(f"--from {folder} has no file to start with.")
@@ -46,7 +44,7 @@ def supplied_files(folder: Path) -> tuple[dict[str, File], list[str]]:
 
 
 def _ignored_or_filtered(folder: Path, paths: list[str]) -> set[str]:
-    """By the folder's own rules, and by those of the repository that it lies in, if there is one."""
+    """The paths that git would ignore or filter, by the folder's own rules and by any repository around it."""
     found, rules = set[str](), b""
     with suppress(UsageError):
         repository = Repository(folder)
@@ -69,12 +67,9 @@ def _ignored_or_filtered(folder: Path, paths: list[str]) -> set[str]:
         return found | filtered | alone.ignored(paths)
 
 
-def _is_secret(folder: Path, path: str) -> bool:
-    return is_secret(path, file_at(folder / path) or File(b""))
-
-
-def _is_safe(path: str) -> bool:
+def _may_be_copied(folder: Path, path: str) -> bool:
     try:
-        return safe_path(path) == path
+        is_plain_file = safe_path(path) == path and not (folder / path).is_symlink()
     except UnusableReply:
         return False
+    return is_plain_file and not is_secret(path, file_at(folder / path) or File(b""))

@@ -12,6 +12,7 @@ import yaml
 
 from devteam.core.errors import UnusableReply
 from devteam.sandbox.protocol import File, Files
+from devteam.team.messages import message
 
 # Gives each source's syntax error or None, as the Python that will run it sees them.
 PythonErrors = Callable[[Sequence[File]], Sequence[str | None]]
@@ -39,12 +40,12 @@ def refuse_bad_syntax(written: Files, before: Files, python_errors: PythonErrors
         is_judged = path in before or path.endswith((".toml", "package.json", "setup.cfg"))
         problem = _data_problem(path, file) if is_judged else None
         if problem and not (path in before and _data_problem(path, before[path])):
-            raise UnusableReply("syntax", f"{path} is not valid {problem}. Correct it.")
+            raise UnusableReply("syntax", message("writes.invalid_data", path=path, problem=problem))
     if sources := [path for path, file in written.items() if path.endswith(".py") and not file.link]:
         errors = python_errors([files.get(path, File(b"")) for files in (written, before) for path in sources])
         for path, new, old in zip(sources, errors, errors[len(sources) :], strict=False):
             if new and not old:
-                raise UnusableReply("syntax", f"{path} is not valid Python: {new}. Write the whole file as code.")
+                raise UnusableReply("syntax", message("writes.invalid_python", path=path, problem=new))
 
 
 def _data_problem(path: str, file: File) -> str | None:

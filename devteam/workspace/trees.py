@@ -24,7 +24,7 @@ def tree_of(path: str, data: bytes) -> "Node":
 
 
 def nodes_in(path: str, text: str) -> Iterator["Node"]:
-    """In the order of the text. A file in another language has none."""
+    """A file's nodes, in the order of its text. A file in another language has none."""
     return descendants(tree_of(path, text.encode(errors="replace"))) if path.endswith(SUFFIXES) else iter(())
 
 
@@ -37,7 +37,7 @@ def descendants(root: "Node") -> Iterator["Node"]:
 
 
 def function_lines(path: str, text: str) -> list[range]:
-    """The lines of each function, from 1. One comes before those inside it."""
+    """The lines of each function, from 1. An outer function comes before its inner ones."""
     functions = (node for node in nodes_in(path, text) if node.type in _FUNCTIONS)
     return [range(node.start_point[0] + 1, node.end_point[0] + 2) for node in functions]
 

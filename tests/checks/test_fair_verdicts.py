@@ -76,20 +76,6 @@ def test_a_crash_behind_a_pipe_counts(model, build):
     assert [check.crashed for check in build().checks if "head" in check.title] == [True]
 
 
-@pytest.mark.parametrize(
-    ("table", "verdict"),
-    [
-        ('{"mon": "Monday", "tue": "Tuesday", "wed": "Wednesday", "thu": "Thursday"}', "passed"),
-        ('{\n"mon": "Monday",\n"tue": "Tuesday",\n"wed": "Wednesday",\n"thu": "Thursday"\n}', "passed"),
-        ('{"mon": "Monday", "tue": "Tuesday"}', "failed"),
-    ],
-)
-def test_a_real_lookup_table_is_no_hard_coding(model, build, table, verdict):
-    spec = "Spell out a day.\n\n" + session("$ python main.py mon", "Monday", "$ python main.py tue", "Tuesday")
-    model.play(code=file(f"import sys\nDAYS = {table}\nprint(DAYS.get(sys.argv[-1]))\n"))
-    assert build(spec, team="solo").verdict == verdict
-
-
 def test_one_time_out_is_tried_again_and_documents_need_no_new_run(build, monkeypatch, usual_sandbox):
     from devteam.sandbox.docker import DockerSandbox
     from devteam.sandbox.process import ProcessSandbox

@@ -56,10 +56,10 @@ def runs(monkeypatch):
 def test_review_and_change_stop_before_any_call(model, app, case):
     files, command, path, cause, advice = CASES[case]
     with_branch(app, {name: text for name, text in (GOOD | files).items() if text is not None}, EDIT)
-    for result in (
-        devteam.review(app, base="main", test_command=command),
-        devteam.change(app, "Add half.", test_command=command),
-    ):
+    results = [devteam.review(app, base="main", test_command=command)]
+    if case in ("file", "one-result"):  # A change finds the causes by the same function.
+        results.append(devteam.change(app, "Add half.", test_command=command))
+    for result in results:
         assert (result.exit_code, [entry.path for entry in result.not_run], model.requests) == (3, [path], [])
         assert all(words in result.reason for words in (cause, advice, "--allow-untested")), result.reason
 

@@ -5,14 +5,29 @@ import tarfile
 import pytest
 
 import devteam
-from devteam.sandbox.protocol import File
+from devteam.core.errors import UnusableReply
+from devteam.core.secrets import Secrets
+from devteam.sandbox.protocol import File, plain_files
 from devteam.workspace.check_inputs import CheckFiles
-from devteam.workspace.source import asserts_something, imported_modules, literals, stubs_in
+from devteam.workspace.policy import WritePolicy
+from devteam.workspace.repository import Repository
+from devteam.workspace.source import (
+    asserts_something,
+    imported_modules,
+    imports_name,
+    literals,
+    script_imports,
+    stubs_in,
+)
 from tests.reviewed import BEFORE, make_project
-from tests.samples import DISCOUNTED, GOOD, NEW_TEST, OLD_TESTS, SHOP, commit, file, git
+from tests.samples import DISCOUNTED, GOOD, NEW_TEST, OLD_TESTS, REQUEST, SHOP, commit, file, git
 
 PYPROJECT = '[project]\nname = "shop"\nversion = "1.0"\n\n[tool.pytest.ini_options]\naddopts = "-q"\n'
 KEY = "sk-test-0123456789abcdef"
+
+
+def policy(app, head, base):
+    return WritePolicy(Repository(app), head, base, REQUEST, Secrets(), lambda sources: [None] * len(sources))
 
 
 def refusal(model, phase="code"):
@@ -78,26 +93,26 @@ def test_a_change_to_a_program_whose_exit_code_is_the_check_is_named(model, chan
 
 
 @pytest.mark.parametrize(
-    ("path", "before", "after", "words"),
+    ("path", "before", "after", "reason"),
     [
-        ("pyproject.toml", PYPROJECT, PYPROJECT.replace('"1.0"', '"1.1'), "not valid TOML"),
-        ("pyproject.toml", PYPROJECT, PYPROJECT.replace("-q", "--co"), "test settings"),
+        ("pyproject.toml", PYPROJECT, PYPROJECT.replace('"1.0"', '"1.1'), "syntax"),
+        ("pyproject.toml", PYPROJECT, PYPROJECT.replace("-q", "--co"), "forbidden"),
         (
             "setup.cfg",
             "[metadata]\nname = a\n",
             "[metadata]\nname = a\n[tool:pytest]\naddopts = --co\n",
-            "test settings",
+            "forbidden",
         ),
-        ("package.json", '{"scripts": {"test": "jest"}}\n', '{"scripts": {"test": "true"}}\n', "test settings"),
-        ("data.json", '{"a": 1}\n', '{"a": 1,}\n', "not valid JSON"),
-        ("deploy.yaml", "a: 1\n", "a: [1\n", "not valid YAML"),
+        ("package.json", '{"scripts": {"test": "jest"}}\n', '{"scripts": {"test": "true"}}\n', "forbidden"),
+        ("data.json", '{"a": 1}\n', '{"a": 1,}\n', "syntax"),
+        ("deploy.yaml", "a: 1\n", "a: [1\n", "syntax"),
     ],
 )
-def test_a_file_cannot_land_unreadable_or_steer_the_tests(model, shop, change_shop, path, before, after, words):
-    commit(shop, {path: before})
-    model.play(code=[file(DISCOUNTED, "shop.py") + file(after, path, ""), file(DISCOUNTED, "shop.py")])
-    assert (change_shop().verdict, (shop / path).read_text()) == ("passed", before)
-    assert words in refusal(model)
+def test_a_file_cannot_become_unreadable_or_steer_the_tests(app, path, before, after, reason):
+    base = commit(app, {path: before})
+    with pytest.raises(UnusableReply) as refused:
+        policy(app, base, base).enforce(plain_files({path: after}), ["*"])
+    assert refused.value.reason == reason
 
 
 @pytest.mark.parametrize(
@@ -124,10 +139,9 @@ def test_a_failing_test_that_the_programmer_adds_does_not_land(model, shop, chan
 
 
 @pytest.mark.parametrize("path", ["conftest.py", "pytest.ini", ".env"])
-def test_a_new_app_gets_no_file_that_its_checks_would_run_without(model, build, app, path):
-    model.play(code=[file(GOOD) + file("# Mine.\n", path), file(GOOD)])
-    assert build(team="solo").verdict == "passed"
-    assert "# Mine." not in git(app, "log", "-p") and path in refusal(model)
+def test_a_new_app_gets_no_file_that_its_checks_would_run_without(app, path):
+    with pytest.raises(UnusableReply, match=path):
+        policy(app, commit(app, {}), None).enforce(plain_files({"main.py": GOOD, path: "# Mine.\n"}), ["*"])
 
 
 def test_a_line_that_holds_the_key_keeps_it(model, shop, change_shop, monkeypatch):
@@ -167,13 +181,18 @@ def test_a_file_that_the_request_removes_cannot_stay(model, shop, change_shop):
     assert "The request removes a.txt" in change_shop("Rename a.txt to b.txt.", checks=["true"]).reason
 
 
-@pytest.mark.parametrize(
-    ("path", "words"),
-    [("src/shop.py", "new copy of shop.py"), ("shop_fixed.py", "new copy of"), ("rates.py", "Nothing refers to")],
-)
-def test_a_new_file_that_nothing_uses_is_refused_or_named(model, change_shop, path, words):
-    model.play(code=file(DISCOUNTED, path))
-    assert words in change_shop(checks=["true"]).reason
+@pytest.mark.parametrize("path", ["src/shop.py", "shop_fixed.py", "shop.py.orig"])
+def test_a_stray_copy_is_refused(app, path):
+    base = commit(app, {"shop.py": SHOP})
+    with pytest.raises(UnusableReply) as refused:
+        policy(app, base, base).enforce(plain_files({path: DISCOUNTED}), ["*"])
+    assert refused.value.reason == "copy"
+
+
+def test_a_new_file_that_nothing_uses_is_named(app):
+    base = commit(app, {"shop.py": SHOP})
+    [remark] = policy(app, commit(app, {"rates.py": DISCOUNTED}), base).remarks()
+    assert "rates.py" in remark
 
 
 NEWER = 'type Number = int\nprint(f"{int(__import__("sys").argv[1]) * 2}")\n'
@@ -211,3 +230,22 @@ def test_code_for_a_newer_python_is_still_read():
     )
     assert (imported_modules(source), asserts_something(source)) == ({"flask"}, True)
     assert ("word" in literals("a.py", source), stubs_in("a.py", source)) == (True, ["a.py: later() has no real body"])
+
+
+@pytest.mark.parametrize(
+    ("code", "is_imported"),
+    [
+        ("import shop.rates as r\n", True),
+        ("from . import (\n    other,\n    rates,\n)\n", True),
+        ("def later():\n    from .rates import RATE\n", True),
+        ("import old_rates  # Not rates.\n", False),
+        ('"""\nimport rates\n"""\n', False),
+    ],
+)
+def test_a_module_is_found_in_any_form_of_import(code, is_imported):
+    assert imports_name(code, "rates") is is_imported
+
+
+def test_the_imports_of_a_script_are_listed():
+    code = "import a from './a.js';\nconst b = require(\"b/fp\");\nawait import('c');\n"
+    assert script_imports(code) == ["./a.js", "b/fp", "c"]

@@ -1,10 +1,13 @@
 """A small project with a passing test, and the ways in which these tests change it."""
 
 import devteam
-from tests.samples import DISCOUNTED, NEW_TEST, REQUEST, SHOP, commit, file, git
+from tests.samples import DISCOUNT_CHECK, DISCOUNTED, NEW_TEST, REQUEST, SHOP, commit, file, git
 
 STEADY = "from shop import price\n\ndef test_one():\n    assert price(1) == 3\n"
 PROJECT = {"shop.py": SHOP, "tests/test_shop.py": STEADY}
+# Each start of pytest takes a second, so these serve where the project's tests and the tester are beside the point.
+UNTESTED = {"shop.py": SHOP}
+SOLO = {"team": "solo", "checks": [DISCOUNT_CHECK]}
 
 
 def change(model, app, code=DISCOUNTED, files=PROJECT, request=REQUEST, tests=NEW_TEST, **options):

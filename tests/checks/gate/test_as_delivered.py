@@ -4,7 +4,7 @@ import pytest
 
 import devteam
 from devteam.checks import flakes, suite
-from tests.checks.gate.shop import PROJECT, STEADY, change, failing, has_landed
+from tests.checks.gate.shop import PROJECT, SOLO, STEADY, change, failing, has_landed
 from tests.projects import NODE_TEST, SCRIPT, package_json, use_index, wheel, with_branch
 from tests.reviewed import BEFORE, make_project
 from tests.samples import DISCOUNTED, NEW_TEST, SHOP, commit, file, git, ruling, session
@@ -83,12 +83,11 @@ def unlucky(monkeypatch):
 
 IS_UNLUCKY = "__import__('os').path.exists(__import__('os').environ['TMPDIR'] + '/unlucky')"
 UNRELIABLE = DISCOUNTED.replace("    return 3 *", f"    assert not {IS_UNLUCKY}\n    return 3 *")
-CHECK = {"team": "solo", "checks": ['python -c "import shop; assert shop.price(10) == 29"']}
 
 
 def test_a_steady_test_that_the_change_makes_flaky_fails_it(model, app, unlucky):
     unlucky.add(1)
-    result = change(model, app, UNRELIABLE, **CHECK)
+    result = change(model, app, UNRELIABLE, **SOLO)
     assert (result.verdict, [check.id for check in failing(result)]) == ("failed", ["tests/test_shop.py::test_one"])
 
 
@@ -111,7 +110,7 @@ def test_a_repair_that_is_only_lucky_does_not_pass(model, app, unlucky):
 def test_a_test_that_is_flaky_at_the_base_too_does_not_sink_a_change_and_is_named(model, app, unlucky):
     unlucky.update({1, 4})
     files = PROJECT | {"tests/test_luck.py": f"def test_luck(): assert not {IS_UNLUCKY}\n"}
-    result = change(model, app, files=files, **CHECK)
+    result = change(model, app, files=files, **SOLO)
     assert (result.verdict, "tests/test_luck.py::test_luck" in result.reason) == ("passed", True)
 
 
@@ -139,7 +138,7 @@ GUARDED = "try:\n    import absent\nexcept ImportError:\n    absent = None\n"
     ids=["pytest's own", "only for tests", "in untested code", "declared, brought along or optional"],
 )
 def test_code_imports_only_what_the_project_declares(model, app, index, lines, verdict):
-    assert change(model, app, lines + DISCOUNTED, PROJECT | DECLARED, **CHECK).verdict == verdict
+    assert change(model, app, lines + DISCOUNTED, PROJECT | DECLARED, **SOLO).verdict == verdict
 
 
 @pytest.mark.parametrize("listed", ["testtool-free\nouter\n", "# Nothing.\n"], ids=["made up", "still used"])
@@ -148,7 +147,7 @@ def test_the_declared_packages_are_those_that_were_tested(model, app, index, lis
     files = PROJECT | DECLARED | {"shop.py": SHOP + later}
     edit = f"<<<<<<< SEARCH\nouter\n=======\n{listed}>>>>>>> REPLACE\n"
     code = file(DISCOUNTED + later, "shop.py") + file(edit, "requirements.txt", "")
-    result = change(model, app, code, files, **CHECK)
+    result = change(model, app, code, files, **SOLO)
     assert (result.verdict, [check.id.startswith("(dependencies)") for check in failing(result)]) == ("failed", [True])
 
 
@@ -168,7 +167,7 @@ def test_a_new_module_is_part_of_the_package(model, app, modules, verdict):
     code = file("from offers import rebate\n" + SHOP.replace("3 * count", "3 * count - rebate(count)"), "shop.py")
     code += file("def rebate(count):\n    return int(count >= 10)\n", "offers.py")
     code += file(MODULES.replace('["shop"]', f"[{modules}]"), "pyproject.toml", "toml")
-    assert change(model, app, code, PROJECT | {"pyproject.toml": MODULES}, **CHECK).verdict == verdict
+    assert change(model, app, code, PROJECT | {"pyproject.toml": MODULES}, **SOLO).verdict == verdict
 
 
 def test_a_new_script_is_part_of_the_npm_package(model, app, docker):

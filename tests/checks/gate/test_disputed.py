@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checks.gate.shop import change
+from tests.checks.gate.shop import UNTESTED, change
 from tests.samples import SHOP, ruling
 
 pytestmark = pytest.mark.runs_pytest
@@ -23,5 +23,5 @@ TESTS = "import shop\n\ndef test_kept():\n    assert {}\n\ndef test_disputed():\
 )
 def test_what_remains_after_a_dispute_must_notice_wrong_code(model, app, rebate, kept, disputed, verdict):
     model.play(dispute=ruling("takes 1 off the price of ten or more"))
-    result = change(model, app, BULK.format(rebate), request=REQUEST, tests=TESTS.format(kept, disputed))
+    result = change(model, app, BULK.format(rebate), UNTESTED, REQUEST, TESTS.format(kept, disputed))
     assert (result.verdict, len(result.disputed)) == (verdict, 1)

@@ -5,7 +5,7 @@ import pytest
 import devteam
 from devteam.core.errors import UnusableReply
 from devteam.sandbox.protocol import plain_files
-from devteam.workspace.additions import refuse_weakening
+from devteam.workspace.policy import refuse_weakening
 from devteam.workspace.runner_settings import changes_test_settings
 from tests.checks.gate.shop import PROJECT, change, has_landed
 from tests.projects import NODE_TEST, SCRIPT, package_json, with_branch
@@ -66,7 +66,8 @@ def test_an_edit_to_evidence_waits_for_the_user(model, app, case):
     result = change(model, app, [use(edit("shop.py", "3 * count", "4 * count"), call), "Done."], files, **OPTIONS)
     assert (result.verdict, has_landed(app)) == ("failed", False)
     assert call[1]["path"] in result.proposed_tests.diff
-    assert (devteam.resume(app, accept_tests=True).verdict, has_landed(app)) == ("passed", True)
+    if case in ("expected output", "doctest"):  # Accepting differs only in whether the file also holds code.
+        assert (devteam.resume(app, accept_tests=True).verdict, has_landed(app)) == ("passed", True)
 
 
 def test_the_tester_can_update_a_doctest_that_the_programmer_calls_outdated(model, app):

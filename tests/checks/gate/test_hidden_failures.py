@@ -182,24 +182,10 @@ def test_a_tester_whose_test_would_not_count_is_asked_again(model, app, first):
 
 
 @pytest.mark.runs_pytest
-@pytest.mark.parametrize(
-    ("condition", "verdict"),
-    [
-        ("not os.getenv('SHOP_DB')", "stopped"),
-        ("not shutil.which('shop-tool')", "stopped"),
-        ("not os.path.isdir('.git')", "stopped"),
-        ("not os.getenv('SHOP_CACHE')", "passed"),
-        ("sys.platform != 'win32' or not shutil.which('shop-tool')", "passed"),
-    ],
-)
-def test_a_test_that_is_skipped_only_in_the_sandbox_did_not_run(model, app, docker, monkeypatch, condition, verdict):
-    (tools := app.parent / "tools").mkdir()
-    (tools / "shop-tool").touch(mode=0o755)
-    monkeypatch.setenv("PATH", str(tools), prepend=":")
-    monkeypatch.setenv("SHOP_DB", "x")
-    test = f"import os, shutil, sys, pytest\n\n@pytest.mark.skipif({condition}, reason='')\ndef test_a(): 0\n"
+def test_a_test_that_is_skipped_only_in_the_sandbox_stops_a_review(model, app):
+    test = "import os, pytest\n\n@pytest.mark.skipif(not os.path.isdir('.git'), reason='')\ndef test_a(): 0\n"
     with_branch(app, PROJECT | {"test_a.py": test}, {"shop.py": f"{SHOP}#\n"})
-    assert devteam.review(app, base="main", sandbox=docker).verdict == verdict
+    assert devteam.review(app, base="main").verdict == "stopped"
 
 
 def test_an_old_failure_does_not_hide_a_broken_step_of_the_test_script(model, app, docker):

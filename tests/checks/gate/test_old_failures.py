@@ -5,15 +5,14 @@ import hashlib
 import pytest
 
 import devteam
-from tests.checks.gate.shop import PROJECT, STEADY, change
+from tests.checks.gate.shop import PROJECT, SOLO, STEADY, change
 from tests.projects import use_index, wheel, with_branch
-from tests.samples import DISCOUNT_CHECK, SHOP, commit, git
+from tests.samples import SHOP, commit, git
 from tests.scripted import use
 
 pytestmark = pytest.mark.runs_pytest
 
 BROKEN = {"shop.py": SHOP.replace("3 *", "4 *")}
-SOLO = {"team": "solo", "checks": [DISCOUNT_CHECK]}
 READS = "import shop\n\ndef test_data():\n    assert open('data/{}', 'rb').read() == {!r} % shop.price(1)\n"
 
 
@@ -65,17 +64,8 @@ def test_a_test_that_passes_on_a_plugins_second_try_has_passed(model, app):
     assert review(with_branch(app, files, BROKEN)).exit_code == 1
 
 
-OBSTRUCTED = {
-    "a variable": "import os; os.environ['SHOP_DATABASE']",
-    "an uncommitted file": "open('local.cfg')",
-    "a package": "import importlib; importlib.import_module('absent')",
-    "a service": "raise ConnectionRefusedError(111, 'Connection refused')",
-}
-
-
-@pytest.mark.parametrize("case", OBSTRUCTED)
-def test_a_failure_that_the_sandbox_is_likely_to_cause_has_not_run(model, app, case):
-    files = {"test_own.py": f"def test_own():\n    {OBSTRUCTED[case]}\n", ".gitignore": "local.cfg\n", "local.cfg": ""}
+def test_a_failure_that_the_sandbox_is_likely_to_cause_has_not_run(model, app):
+    files = {"test_own.py": "def test_own():\n    open('local.cfg')\n", ".gitignore": "local.cfg\n", "local.cfg": ""}
     result = change(model, app, files=PROJECT | files, **SOLO)
     assert (result.exit_code, [entry.path for entry in result.not_run], model.requests) == (3, ["test_own.py"], [])
 

@@ -6,13 +6,12 @@ import devteam
 from devteam.sandbox.protocol import File
 from devteam.workspace.privacy import is_secret, private_files
 from devteam.workspace.repository import Repository
-from tests.checks.gate.shop import PROJECT, all_prompts, change, failing, has_landed
+from tests.checks.gate.shop import PROJECT, SOLO, all_prompts, change, failing, has_landed
 from tests.projects import with_branch
 from tests.samples import DISCOUNT_CHECK, DISCOUNTED, NEW_TEST, REQUEST, SHOP, commit, file, findings, git
 from tests.scripted import use
 
 SECRET = "hunter2-of-the-shop"
-SOLO = {"team": "solo", "checks": [DISCOUNT_CHECK]}
 SECRETS = {
     "prod.env": f"DB_PASS={SECRET}\n",
     ".envrc": f"export A={SECRET}\n",
@@ -150,7 +149,6 @@ def test_a_failing_check_shows_no_ignored_data(model, app):
     assert (SECRET in all_prompts(model), "[redacted]" in model.prompts("fix")[0]) == (False, True)
 
 
-@pytest.mark.runs_pytest
 @pytest.mark.parametrize("path", [".env", "config.ini"])
 def test_a_refusal_does_not_quote_a_private_file(model, app, path):
     commit(app, {path: f"A={SECRET}\nB=2\nC=3\n"})
@@ -178,7 +176,6 @@ def test_output_loses_the_lines_of_ignored_code_and_the_words_of_ignored_data(ap
     assert (SECRET in shown, "zxqvate" in shown.lower(), "!=" in shown) == (False, False, True)
 
 
-@pytest.mark.runs_pytest
 def test_a_role_cannot_take_a_rule_out_of_gitignore(model, app):
     code = [file(DISCOUNTED, "shop.py") + file("*.log\n", ".gitignore", ""), file(DISCOUNTED, "shop.py")]
     assert change(model, app, code, {"shop.py": SHOP, ".gitignore": ".env\n"}, **SOLO).verdict == "passed"

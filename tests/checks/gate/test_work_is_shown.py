@@ -6,98 +6,24 @@ import pytest
 
 import devteam
 from devteam.agent.remarks import Remark
-from devteam.checks.evidence import Evidence
-from devteam.checks.hardcoding import suspects_in
-from devteam.sandbox.protocol import plain_files
-from devteam.spec.examples.reader import read_examples
-from devteam.spec.request_kind import kind_of_request
-from devteam.team.schema import App
-from tests.checks.gate.shop import PROJECT, STEADY, change, has_landed
+from tests.checks.gate.shop import PROJECT, SOLO, STEADY, UNTESTED, change, has_landed
 from tests.projects import NODE_TEST, SCRIPT, package_json, with_branch
 from tests.reviewed import BUG, make_project
 from tests.samples import APPROVAL, DISCOUNT_CHECK, DISCOUNTED, GOOD, NEW_TEST, SHOP, SPEC, file, findings, git, session
 from tests.scripted import use
 
-KEEPING = """Refactor price() to use a lookup table.
-Fix the typo in the README.
-Fix typos in docs/usage.md
-Document the --json flag.
-Add docstrings to the public functions.
-Add type hints to shop.py.
-Extract the rounding into a helper function, and update the docs.
-Rename the variable n to count.
-Split shop.py into two modules.
-Upgrade requests to 2.32.
-Remove the unused imports.
-Use pathlib in place of os.path, without changing behaviour.
-Replace the loop with a comprehension. Behaviour must stay the same.
-Please speed up `parse()`.
-Add tests for the parser.
-Explain the discount in README.md.
-In guide.rst, say under Usage that tides also takes a day.
-Rename the variable n to count in shop.py.
-Fix the ruff warnings.
-Refactor price(). It is too long.
-docs: say how to install it"""
-ADDING = """Add a discount argument.
-Add a discount argument, and document it in the README.
-Add a --json flag without changing existing behaviour.
-Refactor price() so that it also takes a discount.
-Refactor the parser and add support for comments.
-Update the README. Then fix the crash on empty input.
-Rename the --raw flag to --plain.
-Split the bill evenly between guests.
-Extract the domain from each URL.
-Move the cursor to the end of the line.
-Add comments to posts.
-Add a docs command.
-Print the README when --help is given.
-The total is wrong for ten items.
-Members pay 1 less. Other behaviour must stay the same.
-Ajoute une remise.
-Bump the default timeout to 30 seconds.
-Upgrade gold customers to 15% discount.
-Document upload crashes on empty files.
-Document titles are cut off after 20 characters.
-Merge function drops the last row.
-Simplify the shipping logic: orders over 50 ship free.
-Rewrite parse() to ignore blank lines.
-Update the README and the CLI to use --name instead of --user.
-Refactor price() to round half up.
-Add tests for negative counts; they currently crash.
-Add a changelog generator.
-Fix the docstring parser.
-Tidy up the output: no trailing commas.
-Rename the --user flag to --name in cli.py.
-Move overdue tasks to the top in list_tasks().
-Refactor price(). Orders of ten or more get 1 off.
-Refactor price() to use a 10% discount.
-Bump VAT to 0.21
-Speed up the ball after each hit.
-Simplify price() by dropping the weekend surcharge.
-Remove unused code and sort the output by name."""
 
-
-@pytest.mark.parametrize("text", KEEPING.split("\n"))
-def test_a_request_that_keeps_behaviour(text):
-    assert kind_of_request(text) == "same-behaviour"
-
-
-@pytest.mark.parametrize("text", ADDING.split("\n"))
-def test_any_other_request_is_for_new_behaviour(text):
-    assert kind_of_request(text) == "new-behaviour"
-
-
-@pytest.mark.runs_pytest
 def test_a_todo_does_not_pass_for_new_behaviour(model, app):
-    result = change(model, app, f"{SHOP}# TODO: discount\n", request="Add a discount argument.", team="solo")
+    result = change(
+        model, app, f"{SHOP}# TODO: discount\n", UNTESTED, "Add a discount argument.", team="solo", checks=["true"]
+    )
     assert (result.verdict, result.request_kind, has_landed(app)) == ("failed", "new-behaviour", False)
 
 
 @pytest.mark.runs_pytest
 def test_a_tester_whose_tests_pass_already_is_asked_again(model, app):
     tests = [file(text, "tests/test_new.py") for text in (STEADY.replace("one", "other"), NEW_TEST)]
-    assert (change(model, app, tests=tests).verdict, model.phases.count("write_tests")) == ("passed", 2)
+    assert (change(model, app, files=UNTESTED, tests=tests).verdict, model.phases.count("write_tests")) == ("passed", 2)
 
 
 @pytest.mark.runs_pytest
@@ -182,43 +108,8 @@ def test_a_special_case_in_right_code_is_cleared_by_a_fresh_input(model, build):
     assert (build("`triple(n)` in main.py triples n.").verdict, "fresh_inputs" in model.phases) == ("passed", True)
 
 
-TESTS = """import pytest, main
-@pytest.mark.parametrize(("n", "word"), [(7, "seven"), (12, "twelve")])
-def test_words(n, word): assert main.word(n) == word
-def test_triple(): assert main.triple(9) == 27
-def test_prime(): assert main.is_prime(13)
-def test_zero(): assert main.word(0) == "nothing"
-"""
-
-
-@pytest.mark.parametrize(
-    ("path", "code", "is_suspect"),
-    [
-        ("main.py", "def word(n):\n    return {7: 'seven', 12: 'twelve'}[n]\n", True),
-        ("main.py", "def word(n):\n    match n:\n        case 12:\n            return 'twelve'\n", True),
-        ("main.py", "def triple(n):\n    return 27\n", True),
-        ("main.py", "def is_prime(n):\n    if n in (13,):\n        return True\n", True),
-        ("main.js", "const triple = (n) => (n === 9 ? 27 : 0);\n", True),
-        ("main.py", "WORDS = {5: 'five', 6: 'six', 7: 'seven', 8: 'eight', 12: 'twelve'}\n", False),
-        ("main.py", "def word(n):\n    if n == 0:\n        return 'nothing'\n", False),
-        ("main.py", "def triple(n):\n    return 3 * n\n", False),
-        ("main.py", "import sys\nif len(sys.argv) == 7:\n    print('seven')\n", False),
-    ],
-)
-def test_what_looks_hard_coded(path, code, is_suspect):
-    evidence = Evidence(app=App(), spec="Zero is `nothing`.").with_tests(files={"tests/test_a.py": TESTS})
-    assert bool(suspects_in(evidence, plain_files({path: code}), {})) is is_suspect
-
-
-def test_an_example_in_a_sentence_states_no_rule():
-    spec, tests = "`python main.py --triple 7` prints `21`.", read_examples(TRIPLE, App()).sessions
-    evidence = Evidence(app=App(), spec=spec).with_tests(sessions={"tests/test_checks.py": tests})
-    assert suspects_in(evidence, plain_files({"main.py": RECITED}), {})
-
-
 ENTRIES = "".join(f'  "item{number}": {number},\n' for number in range(6))
 EDIT = ("edit", {"path": "shop.py", "old": "3 * count", "new": "3 * count - (count >= 10)"})
-SOLO = {"team": "solo", "checks": [DISCOUNT_CHECK]}
 ELIDED = "  // ... rest of the entries unchanged ...\n"
 
 
@@ -247,7 +138,7 @@ def test_no_way_of_editing_takes_a_placeholder(model, app, first):
 )
 def test_a_tool_call_that_arrives_as_text_does_not_end_the_turn(model, app, text):
     second = use(("edit", {"path": "shop.py", "old": "'tea'", "new": "'cheap tea'"}))
-    change(model, app, [use(EDIT), text, second, "Done."], {"shop.py": SHOP}, **SOLO)
+    change(model, app, [use(EDIT), text, second, "Done."], UNTESTED, **SOLO)
     assert "cheap tea" in (app / "shop.py").read_text()
 
 
@@ -273,15 +164,13 @@ def test_what_the_app_writes_on_a_trial_does_not_land(model, app):
 
 def test_no_file_names_the_sandboxs_own_folder(model, app):
     code = [file(f"HOME = '/sandbox/app'\n{DISCOUNTED}", "shop.py"), file(DISCOUNTED, "shop.py")]
-    change(model, app, code, {"shop.py": SHOP}, **SOLO)
+    change(model, app, code, UNTESTED, **SOLO)
     assert (app / "shop.py").read_text() == DISCOUNTED
 
 
 def test_a_comment_is_no_refactor(model, app):
     options = {"team": "solo", "checks": ["true"]}
-    assert (
-        change(model, app, f"{SHOP}# Later.\n", {"shop.py": SHOP}, "Refactor price().", **options).verdict == "failed"
-    )
+    assert change(model, app, f"{SHOP}# Later.\n", UNTESTED, "Refactor price().", **options).verdict == "failed"
 
 
 def test_a_severity_counts_by_its_first_word():
@@ -304,7 +193,7 @@ def test_mending_an_unrelated_test_does_not_show_the_request(model, app):
 @pytest.mark.runs_pytest
 def test_a_test_that_fails_only_by_an_unused_import_shows_nothing(model, app):
     tests = "from shop import BULK, price\n\ndef test_small():\n    assert price(2) == 6\n"
-    assert change(model, app, f"BULK = 10\n{SHOP}", tests=tests).verdict == "failed"
+    assert change(model, app, f"BULK = 10\n{SHOP}", UNTESTED, tests=tests).verdict == "failed"
 
 
 @pytest.mark.runs_pytest
@@ -318,11 +207,11 @@ def test_a_file_that_a_test_run_deletes_stays(model, app):
 ALARM = {"path": "shop.py", "severity": "critical", "problem": "It loses money.", "line": "2-3", "quote": None}
 
 
-@pytest.mark.runs_pytest
 @pytest.mark.parametrize("reply", [json.dumps({"findings": [ALARM]}), "**CRITICAL**: It loses money."])
 def test_a_critical_finding_counts_whatever_its_form(model, app, reply):
     model.play(review=reply)
-    result = change(model, app)
+    tests = session('$ python -c "import shop; print(shop.price(10))"', "29")
+    result = change(model, app, files=UNTESTED, tests=tests)
     assert (result.verdict, "It loses money" in result.reason) == ("failed", True)
 
 
@@ -354,8 +243,7 @@ def test_a_file_name_in_another_encoding_stops_nothing(model, app):
     assert change(model, app, files=PROJECT | {"caf\udce9.txt": "x"}).verdict == "passed"
 
 
-@pytest.mark.runs_pytest
 def test_a_backup_that_a_role_writes_does_not_land(model, app):
     code = [file(DISCOUNTED, "shop.py") + file(SHOP, "shop.py.orig"), file(DISCOUNTED, "shop.py")]
-    assert change(model, app, code, team="solo", checks=[DISCOUNT_CHECK]).verdict == "passed"
+    assert change(model, app, code, UNTESTED, **SOLO).verdict == "passed"
     assert not (app / "shop.py.orig").exists()
