@@ -28,7 +28,7 @@ TEAM_PARTS |= {"An edit": schema.Edit, "Every step": schema.BaseStep}
 # A kind of step that is not named here is headed by its keyword.
 STEP_HEADINGS = {"phase": "A phase", "check": "A check", "loop": "A loop", "each": "Each task"}
 STEP_HEADINGS |= {"parallel": "Side by side", "run": "A command", "call": "A function"}
-TEAM_PARTS |= {STEP_HEADINGS.get(kind.keyword(), f"A `{kind.keyword()}` step"): kind for kind in schema.STEP_KINDS}
+TEAM_PARTS |= {STEP_HEADINGS.get(kind.keyword(), f"The `{kind.keyword()}` step"): kind for kind in schema.STEP_KINDS}
 TEAM_PARTS |= {"`loop`": schema.Bounds}
 SUITE_PARTS = {"A suite file": Suite, "Every task": ProjectTask, "A change": ChangeTask, "A review": ReviewTask}
 WORLD_PARTS = {"Every world": World, "Every person": Person, "A town": town.Town, "A resident": town.Resident}

@@ -1,3 +1,5 @@
+"""The `devteam team` commands."""
+
 import re
 from functools import partial
 from pathlib import Path
@@ -36,6 +38,8 @@ roles:
 
 
 class _Dumper(yaml.SafeDumper):
+    """Writes YAML without aliases, and with each text of several lines as a block."""
+
     def ignore_aliases(self, data: Any) -> bool:
         return True
 

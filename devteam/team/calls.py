@@ -28,7 +28,7 @@ class StepOutput:
 
 
 def locate_calls(team: Team, team_files: Sequence[Path]) -> None:
-    """Fixes each module's file before a model has written any. Nothing is imported."""
+    """Sets the `file` of each `call` step, so that no file which a model writes later is called. Imports nothing."""
     for _, step in walk(team.chain):
         if not (isinstance(step, Call) and step.enabled):
             continue
@@ -48,6 +48,7 @@ def find_module(call: str, file: str | None, team_files: Sequence[Path]) -> Path
 
 
 def module_names(call: str) -> list[str]:
+    """The relative paths at which the module of `module:function` can be."""
     stem = call.partition(":")[0].replace(".", "/")
     return [f"{stem}.py", f"{stem}/__init__.py"]
 

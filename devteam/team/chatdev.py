@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,24 +12,18 @@ from devteam.core.errors import UsageError
 from devteam.core.schema import Schema, validate
 from devteam.core.text import read_text
 from devteam.team.load import checked_team, load_team
+from devteam.team.messages import message
 from devteam.team.schema import Team, key_of
 from devteam.team.templates import literal
 
 _CHAIN, _PHASES, _ROLES = "ChatChainConfig.json", "PhaseConfig.json", "RoleConfig.json"
-_USUAL_TURNS, _MOST_TURNS, _MOST_ROUNDS = 10, 50, 100
+_USUAL_TURNS, _MAX_TURNS, _MAX_ROUNDS = 10, 50, 100
 _MARKER = "<INFO>"
 _PLACEHOLDER = re.compile(r"(\{\{|\}\}|\{\w+\})")
-# What stands for a placeholder. Long material has its own section in each prompt, so the words point there.
-_SHOWN_ABOVE = {
-    "task": "the spec above",
-    "description": "the spec above",
-    "codes": "the code above",
-    "comments": "the review findings above",
-    "test_reports": "the failing checks above",
-    "unimplemented_file": "the unfinished code above",
-    "ideas": "",
-    "images": "",
-}
+# Placeholders for long material, which has a section of its own in each prompt. Words that point there replace them.
+_SHOWN_ABOVE = ("task", "description", "codes", "comments", "test_reports", "unimplemented_file")
+_DROPPED = ("ideas", "images", "gui")
+# Placeholders for the conclusion of an earlier phase.
 _CONCLUSIONS = {
     "modality": "demand_analysis",
     "language": "language_choose",
@@ -81,8 +75,10 @@ class _Phase(_Open):
 
 @dataclass
 class Imported:
+    """A team file's content, and remarks on what could not be carried over."""
+
     document: dict[str, Any]
-    remarks: list[str] = field(default_factory=list)
+    remarks: list[str]
 
 
 def import_company(folder: Path) -> Imported:
@@ -102,10 +98,13 @@ def _is_version_2(path: Path) -> bool:
 
 
 class _Importer:
-    def __init__(self, folder: Path, ours: Team) -> None:
-        self._folder, self._ours, self._remarks = folder, ours, list[str]()
+    """Converts one company. Whatever its files leave out comes from the shipped `chatdev` team."""
+
+    def __init__(self, folder: Path, shipped: Team) -> None:
+        self._folder, self._shipped, self._remarks = folder, shipped, list[str]()
         self._company = self._read(_CHAIN, _Company)
-        self._phases = {_phase_key(k): v for k, v in self._read(_PHASES, RootModel[dict[str, _Phase]]).root.items()}
+        phases = self._read(_PHASES, RootModel[dict[str, _Phase]]).root
+        self._phases = {_phase_key(name): phase for name, phase in phases.items()}
         self._personas = self._read(_ROLES, RootModel[dict[str, Lines]]).root
         self._roles: dict[str, dict[str, Any]] = {}
 
@@ -116,7 +115,7 @@ class _Importer:
             elif key not in _FLAGS.keys() | _ALWAYS_ON:
                 self._remarks.append(f"{key} is unknown, and was ignored.")
         if self._company.chain is None:
-            chain = [self._reworded(step.model_dump(exclude_unset=True)) for step in self._ours.chain]
+            chain = [self._reworded(step.model_dump(exclude_unset=True)) for step in self._shipped.chain]
         else:
             chain = self._steps(self._company.chain)
         if idle := [name for name in self._company.recruitments if key_of(name) not in self._roles]:
@@ -147,13 +146,13 @@ class _Importer:
             elif step.phaseType == "ComposedPhase" or step.Composition:
                 converted += self._loop(step)
             else:
-                converted.append(self._simple(step))
+                converted.append(self._phase(step))
         return converted
 
     def _loop(self, step: _Step) -> list[dict[str, Any]]:
         if step.cycleNum < 1 or not (steps := self._steps(step.Composition)):
             return []
-        bounds = {"max": min(step.cycleNum, _MOST_ROUNDS)}
+        bounds = {"max": min(step.cycleNum, _MAX_ROUNDS)}
         if step.phase == "CodeCompleteAll":
             return [{"loop": {"until": "no_stubs", **bounds}, "when": "stubs", "steps": steps}]
         if step.phase == "Test":
@@ -161,9 +160,9 @@ class _Importer:
         reviews = any(inner.get("produces") == "findings" for inner in steps)
         return [{"loop": {"until": "review_clean", **bounds} if reviews else bounds, "steps": steps}]
 
-    def _simple(self, step: _Step) -> dict[str, Any]:
+    def _phase(self, step: _Step) -> dict[str, Any]:
         key = _phase_key(step.phase)
-        usual = next((p.model_dump(exclude_unset=True) for p in self._ours.phases if p.phase == key), None)
+        usual = next((p.model_dump(exclude_unset=True) for p in self._shipped.phases if p.phase == key), None)
         given = self._phases.get(key)
         if not usual and not (given and given.assistant_role_name and given.phase_prompt):
             raise UsageError(f"{self._folder / _PHASES} does not define the phase {step.phase}. Add it there.")
@@ -171,57 +170,63 @@ class _Importer:
             self._remarks.append(f"{step.phase} is a custom phase: its reply is kept as a note. Set 'produces' if not.")
         if _is_on(step.need_reflect):
             self._remarks.append("need_reflect has no equivalent: a dialogue's last turn must give its conclusion.")
-        turns = min(step.max_turn_step, _MOST_TURNS) if step.max_turn_step > 0 else _USUAL_TURNS
+        turns = min(step.max_turn_step, _MAX_TURNS) if step.max_turn_step > 0 else _USUAL_TURNS
         return self._reworded((usual or {"phase": key}) | {"turns": turns})
 
     def _reworded(self, step: dict[str, Any]) -> dict[str, Any]:
-        """One of our steps, with the company's roles and words where it has them."""
+        """Gives a step of the shipped team the company's own roles and prompt, where the company has them."""
         if "steps" in step:
             return step | {"steps": [self._reworded(inner) for inner in step["steps"]]}
         if "phase" not in step:
             return step
         given = self._phases.get(step["phase"], _Phase())
         speaker, partner = given.assistant_role_name or step["role"], given.user_role_name or step.pop("with", None)
-        step["role"] = self._cast(speaker, writes=step.get("produces") == "files")
+        step["role"] = self._add_role(speaker, writes=step.get("produces") == "files")
         if partner and step.get("turns", 1) > 1:
-            step["with"] = self._cast(partner, writes=False)
+            step["with"] = self._add_role(partner, writes=False)
         else:
             step = {key: value for key, value in step.items() if key not in ("with", "turns")}
         if given.phase_prompt:
             text = "\n".join(given.phase_prompt)
             step["prompt"] = self._template(text, speaker)
-            step["sees"] = [
-                *dict.fromkeys([*step.get("sees", []), *(m for k, m in _MATERIAL.items() if f"{{{k}}}" in text)])
-            ]
-            step |= {"marker": _MARKER} if _MARKER in text else {}
+            mentioned = [material for placeholder, material in _MATERIAL.items() if f"{{{placeholder}}}" in text]
+            step["sees"] = list(dict.fromkeys([*step.get("sees", []), *mentioned]))
+            if _MARKER in text:
+                step["marker"] = _MARKER
         return step
 
-    def _cast(self, name: str, writes: bool) -> str:
+    def _add_role(self, name: str, writes: bool) -> str:
+        """Adds a company's role to the team, and returns its key."""
         key = key_of(name)
-        given = next((lines for other, lines in self._personas.items() if key_of(other) == key), None)
-        usual = self._ours.roles[key].prompt if key in self._ours.roles else None
-        if not given and not usual:
+        if given := next((lines for other, lines in self._personas.items() if key_of(other) == key), None):
+            prompt = self._template("\n".join(given), name)
+        elif key in self._shipped.roles:
+            prompt = self._shipped.roles[key].prompt
+        else:
             self._remarks.append(f"The role {name} is not described, so its prompt is only its name.")
-        prompt = self._template("\n".join(given), name) if given else usual or literal(f"You are the {name}.")
+            prompt = literal(message("chatdev.undescribed_role", name=name))
         role = self._roles.setdefault(key, {"prompt": prompt, "memory": _is_on(self._company.with_memory)})
-        role |= {"writes": self._ours.roles["programmer"].writes} if writes else {}
+        if writes:
+            role["writes"] = self._shipped.roles["programmer"].writes
         return key
 
     def _template(self, text: str, speaker: str) -> str:
-        """From str.format to Jinja."""
-        words = _SHOWN_ABOVE | {"assistant_role": speaker, "chatdev_prompt": self._company.background_prompt, "gui": ""}
-        pieces, plain = [], ""
+        """Turns a ChatDev prompt, which is written for `str.format`, into Jinja."""
+        words = {"{{": "{", "}}": "}", "{assistant_role}": speaker, "{chatdev_prompt}": self._company.background_prompt}
+        words |= {f"{{{name}}}": message(f"chatdev.{name}") for name in _SHOWN_ABOVE}
+        words |= {f"{{{name}}}": "" for name in _DROPPED}
+        template, plain = "", ""
         for piece in _PLACEHOLDER.split(text):
-            name = piece[1:-1] if _PLACEHOLDER.fullmatch(piece) else None
-            if name in _CONCLUSIONS:
-                usual = "app.language" if name == "language" else '""'
-                pieces += [literal(plain), f'{{{{ notes.get("{_CONCLUSIONS[name]}", {usual}) }}}}']
+            if piece in words or not _PLACEHOLDER.fullmatch(piece):
+                plain += words.get(piece, piece)
+            elif phase := _CONCLUSIONS.get(piece[1:-1]):
+                fallback = "app.language" if piece == "{language}" else '""'
+                template += literal(plain) + f'{{{{ notes.get("{phase}", {fallback}) }}}}'
                 plain = ""
-                continue
-            if name and name not in words:
+            else:
                 self._remarks.append(f"The placeholder {piece} has no equivalent, and stays as it is.")
-            plain += piece if name is None else words.get(name, piece if name else piece[0])
-        return "".join([*pieces, literal(plain)]).strip()
+                plain += piece
+        return (template + literal(plain)).strip()
 
 
 def _phase_key(name: str) -> str:

@@ -35,7 +35,7 @@ _parse_shipped = cache(_parse_map)  # One run reads the same files several times
 
 
 def named_files(subfolder: str, user_roles: Path = USER_ROLES) -> dict[str, list[Path]]:
-    """For each name, its files from strongest to weakest."""
+    """The files of each name in a subfolder of `roles/`. The user's come before the shipped one."""
     found: dict[str, list[Path]] = {}
     for root in dict.fromkeys((user_roles.resolve(), SHIPPED)):
         for path in sorted((root / subfolder).glob("*")):
@@ -45,20 +45,21 @@ def named_files(subfolder: str, user_roles: Path = USER_ROLES) -> dict[str, list
 
 
 def read_extended(name: str, subfolder: str, user_roles: Path = USER_ROLES) -> list[tuple[Path, dict[str, Any]]]:
-    """The file of that name or path, after the files that it extends."""
+    """Reads a file by its name or path, and the files that it extends. The named file comes last."""
     layers: list[tuple[Path, dict[str, Any]]] = []
+    named = named_files(subfolder, user_roles)
     wanted: Any = name
     while wanted is not None:
         source = f"{layers[0][0]}: extends: " if layers else ""
         if not isinstance(wanted, str):
             raise UsageError(f"{source}should be one name or path.")
-        named = named_files(subfolder, user_roles)
         beside = layers[0][0].parent if layers else Path()
         candidates = [beside / wanted] if is_path(wanted) else named.get(wanted, [])
         if not candidates:
             raise UsageError(f"{source}there is no '{wanted}' among the {subfolder}. {suggest(wanted, named)}")
         # A user's file may extend the shipped one that it hides.
-        unread = [path for path in candidates if all(path.resolve() != seen.resolve() for seen, _ in layers)]
+        already_read = {path.resolve() for path, _ in layers}
+        unread = [path for path in candidates if path.resolve() not in already_read]
         if not unread:
             raise UsageError(f"{source}'{wanted}' leads back to this file. Remove one of the extends keys.")
         layers.insert(0, (unread[0], read_map(unread[0])))
@@ -78,7 +79,7 @@ def own_files(name: str, layers: list[tuple[Path, dict[str, Any]]], subfolder: s
     """The layers that are the user's own: untracked, and named by the user or by another such file."""
     own = []
     for path, layer in reversed(layers):
-        # The name of a shipped file may be meant for that file, or be a command's default.
+        # By a shipped file's name, the user may have meant the shipped file, or have taken a command's default.
         hides_shipped = not is_path(name) and (SHIPPED / subfolder / f"{name}.yaml").exists()
         if hides_shipped or is_shipped(path) or is_tracked(path):
             break
@@ -88,6 +89,7 @@ def own_files(name: str, layers: list[tuple[Path, dict[str, Any]]], subfolder: s
 
 
 def merge(base: Any, override: Any) -> Any:
+    """Maps merge at every depth. Any other value, such as a list, replaces."""
     if isinstance(base, dict) and isinstance(override, dict):
         return base | {key: merge(base.get(key), value) for key, value in override.items()}
     return override

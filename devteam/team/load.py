@@ -20,6 +20,7 @@ from devteam.team.schema import Parallel, Role, Team, walk
 
 
 def known_roles() -> set[str]:
+    """The roles that have a file, or that a valid team defines."""
     roles = set(role_files())
     for name in named_files("teams"):
         with suppress(UsageError):
@@ -33,12 +34,15 @@ def load_team(
     user_roles: Path = USER_ROLES,
     edit: Callable[[Team], Team] = lambda team: team,
 ) -> Team:
-    """With `profile_of`, each role gets its profile and that profile's wording. `edit` has the last word."""
-    team = edit(_layered(name, user_roles, {}, None))
+    """Loads a team by its name or path, with all that it inherits.
+
+    With `profile_of`, each role gets its profile and that profile's wording. `edit` is applied after all the files.
+    """
+    team = edit(_merged_team(name, user_roles, {}, None))
     if profile_of:
-        # A role's profile depends on its model, which the files name. So they are first read with no overlay.
+        # A role's profile depends on its model, which the files name. So the files are read a second time.
         profiles = {key: profile_of(role) for key, role in team.roles.items()}
-        team = edit(_layered(name, user_roles, profiles, profile_of(leading_role(team))))
+        team = edit(_merged_team(name, user_roles, profiles, profile_of(leading_role(team))))
         for key, role in team.roles.items():
             role.profile = profiles[key]
     locate_calls(team, [path for path, _ in reversed(read_extended(name, "teams", user_roles))])
@@ -46,20 +50,21 @@ def load_team(
 
 
 def require_trusted_team(team: Team, name: str, *, is_edited_by_project: bool = False) -> None:
-    """Comes between loading a team and running it. Showing or checking one needs no trust."""
+    """Refuses to run a team whose files or `call` modules need trust. Showing or checking a team needs none."""
     layers = read_extended(name, "teams")
     own = own_files(name, layers, "teams")
     require_trusted_files(team, {path: file for path, file in files_of(team, name).items() if path not in own})
-    is_all_own = not is_edited_by_project and all(path in own or is_shipped(path) for path, _ in layers)
+    is_users_team = not is_edited_by_project and all(path in own or is_shipped(path) for path, _ in layers)
     own_folders = {path.parent.resolve() for path in own}
     for step in calls_in(team):
         module = Path(step.file or "")
-        if is_all_own:  # The current folder is searched too, where a project may have a module of the same name.
-            is_from_here = module in {Path(file).resolve() for file in module_names(step.call)}
-            is_own = not (is_from_here and Path.cwd() not in own_folders and is_tracked(module))
+        if is_users_team:
+            # The current folder is searched too, where a project may have a module of the name that the user meant.
+            is_in_current_folder = module in {Path(file).resolve() for file in module_names(step.call)}
+            needs_trust = is_in_current_folder and Path.cwd() not in own_folders and is_tracked(module)
         else:
-            is_own = module.parent in own_folders and not is_tracked(module)
-        if not is_own:
+            needs_trust = module.parent not in own_folders or is_tracked(module)
+        if needs_trust:
             require_trust(module, module_values(module))
 
 
@@ -93,7 +98,7 @@ def _parent_roles(layers: Iterable[dict[str, Any]]) -> list[str]:
     return [parent for layer in layers for parent in extended_in(layer.get("roles") or {})]
 
 
-def _layered(name: str, user_roles: Path, role_profiles: dict[str, Profile], chain_profile: Profile | None) -> Team:
+def _merged_team(name: str, user_roles: Path, role_profiles: dict[str, Profile], chain_profile: Profile | None) -> Team:
     """Merges the files of a team, from the one that extends nothing to its own. Each must give a valid team."""
     merged: dict[str, Any] = {"roles": {}}
     parent: Path | None = None

@@ -49,7 +49,7 @@ def shared_prompts(profile: Profile | None = None) -> dict[str, str]:
 
 @cache
 def shared_prompt_variables() -> dict[str, set[str]]:
-    """For each entry that a team may replace, the variables that any profile gives it."""
+    """The variables that each entry of `prompts.yaml` uses in any profile, which a team's replacement may use."""
     variables: dict[str, set[str]] = {}
     for profile in get_args(Profile):
         for name, text in shared_prompts(profile).items():
@@ -58,6 +58,6 @@ def shared_prompt_variables() -> dict[str, set[str]]:
 
 
 def leading_role(team: Team) -> Role:
-    """Whose profile shapes the chain: the first role that writes code, or else the first to speak."""
+    """The role whose profile chooses the chain: the first that writes code, or else the first to speak."""
     phases = [phase for phase in team.phases if phase.produces == "files"] or team.phases
     return team.roles[phases[0].role] if phases else Role(prompt="")

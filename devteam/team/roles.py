@@ -31,33 +31,37 @@ def files_of_roles(names: Iterable[str], user_roles: Path = USER_ROLES) -> dict[
 
 
 def extended_in(document: Mapping[str, Any]) -> list[str]:
+    """The values of a document's `extends` keys, at any depth."""
     return [str(value) for key, value in leaves(document) if key.rpartition(".")[2] == "extends"]
 
 
 def does_harm(roles: Collection[Role], value: Sensitive) -> bool:
-    """A loopback URL or a provider's prefix is harmless, unless the key of one of these roles would follow it."""
+    """Whether a value needs trust. A loopback URL or a provider's prefix does only if a role's key would go there."""
     if not value.needs_a_key:
         return True
     keyed = [role for role in roles if role.api_key_env]
+    without_endpoint = [role for role in keyed if not role.base_url]
     if value.name == "base_url":
-        return any(is_loopback(role.base_url) if value.value else not role.base_url for role in keyed)
+        return any(is_loopback(role.base_url) for role in keyed) if value.value else bool(without_endpoint)
     provider = split_model(value.value)[0]
-    return any(not role.base_url and (not role.model or split_model(role.model)[0] is provider) for role in keyed)
+    return any(not role.model or split_model(role.model)[0] is provider for role in without_endpoint)
 
 
 @dataclass(frozen=True)
 class RoleLoader:
-    """`in_team` is what the team file `source` has under `roles`."""
+    """Loads roles as plain maps. `in_team` is the `roles` key of the team file `source`."""
 
     user_roles: Path = USER_ROLES
     in_team: Mapping[str, Any] = field(default_factory=dict)
     source: Path | str = "roles"
 
     def load(self, name: str, *, profile: Profile | None = None, heirs: tuple[str, ...] = ()) -> Any:
+        """`heirs` are the roles that are being loaded and extend this one, by which a circle is found."""
         role = merge(self._from_files(name, profile), self.in_team.get(name, {}))
         if not isinstance(role, dict):
             return role  # The schema says what is wrong with it.
-        known, place = {*role_files(self.user_roles), *self.in_team} - {name}, f"{self.source}: roles.{name}"
+        known = {*role_files(self.user_roles), *self.in_team} - {name}
+        place = f"{self.source}: roles.{name}"
         if not isinstance(parent := role.get("extends"), str) or parent == name:
             if "prompt" not in role and "extends" not in role:
                 raise UsageError(
@@ -69,7 +73,8 @@ class RoleLoader:
         if parent in heirs:
             raise UsageError(f"{place}.extends: '{parent}' leads back to this role. Remove one of the extends keys.")
         inherited = self.load(parent, profile=profile, heirs=(*heirs, name))
-        if isinstance(inherited, dict) and (role.get("base_url") or split_model(str(role.get("model")))[0]):
+        has_own_server = role.get("base_url") or split_model(str(role.get("model")))[0]
+        if isinstance(inherited, dict) and has_own_server:
             # A key goes only to the server that it was named for.
             inherited = {key: value for key, value in inherited.items() if key not in ("base_url", "api_key_env")}
         role = merge(inherited, role)
@@ -83,6 +88,6 @@ class RoleLoader:
             role = merge(role, read_map(path))
             if path.parent == SHIPPED:
                 role = merge(role, overlay(profile, "roles").get(name, {}))
-            whole = {"prompt": ""} | role if "extends" in role else role
+            whole = {"prompt": ""} | role if "extends" in role else role  # The parent supplies the prompt later.
             raise_first(path, role_problems("", validate(Role, whole, str(path))))
         return role

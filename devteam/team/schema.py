@@ -121,8 +121,11 @@ class App(Strict):
             return "python -m http.server 8000 --bind 127.0.0.1"
         if self.kind == "library":
             return f"python -c 'import {self.module}'"
-        is_package = self.entry == f"{self.module}/__main__.py"
-        return self.command or f"{self.interpreter} {f'-m {self.module}' if is_package else shlex.quote(self.entry)}"
+        if self.command:
+            return self.command
+        if self.entry == f"{self.module}/__main__.py":
+            return f"{self.interpreter} -m {self.module}"
+        return f"{self.interpreter} {shlex.quote(self.entry)}"
 
 
 class Recall(Strict):

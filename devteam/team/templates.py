@@ -31,11 +31,11 @@ def render(template: str, **values: Any) -> str:
 
 @lru_cache(maxsize=256)
 def variables_in(template: str) -> set[str]:
-    """Jinja counts a name that is set inside an `if` as one that must be given."""
+    """The variables that a template must be given."""
     tree = _JINJA.parse(template)
-    return meta.find_undeclared_variables(tree) - {
-        name.name for name in tree.find_all(nodes.Name) if name.ctx == "store"
-    }
+    # Jinja counts a name as undeclared if the template sets it only inside an `if`.
+    assigned = {name.name for name in tree.find_all(nodes.Name) if name.ctx == "store"}
+    return meta.find_undeclared_variables(tree) - assigned
 
 
 def problem_in(template: str, allowed: Collection[str] = VARIABLES) -> str | None:

@@ -8,16 +8,18 @@ import yaml
 from devteam.core.errors import UsageError
 from devteam.core.schema import pasting_advice
 
-_DEEPEST = 64
-_MOST_REPEATED = 1_000_000  # Characters, where each value also counts as ten.
+_MAX_DEPTH = 64
+_MAX_REPEATED = 1_000_000  # Characters, where each value also counts as ten.
 _USUAL_ADVICE = " Indent with spaces, and quote text that holds ':' or '{'."
 
 
 class _Mistake(yaml.MarkedYAMLError):
-    """Its message holds its own advice."""
+    """An error whose message already says how to fix it."""
 
 
 class _Loader(yaml.SafeLoader):
+    """Refuses repeated keys, deep nesting, and aliases that would expand to a huge document."""
+
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self._depth = self._deepest = self._size = self._repeated = 0
@@ -28,15 +30,15 @@ class _Loader(yaml.SafeLoader):
         if isinstance(event, yaml.AliasEvent):
             self._count_alias(event)
             return super().compose_node(parent, index)
-        size, deepest = self._size, self._deepest
+        size_before, deepest_before = self._size, self._deepest
         self._size += 10 + len(getattr(event, "value", ""))
         self._depth = self._deepest = self._depth + 1
         self._refuse_excess(event)
         node = super().compose_node(parent, index)
         self._depth -= 1
         if event.anchor:
-            self._anchored[event.anchor] = self._size - size, self._deepest - self._depth
-        self._deepest = max(self._deepest, deepest)
+            self._anchored[event.anchor] = self._size - size_before, self._deepest - self._depth
+        self._deepest = max(self._deepest, deepest_before)
         return node
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
@@ -65,10 +67,10 @@ class _Loader(yaml.SafeLoader):
         self._refuse_excess(event)
 
     def _refuse_excess(self, event: Any) -> None:
-        if self._deepest > _DEEPEST:
-            problem = f"this is nested too deeply: the limit is {_DEEPEST} levels"
-        elif self._repeated > _MOST_REPEATED:
-            problem = f"aliases repeat too much: the limit is {_MOST_REPEATED:,} characters"
+        if self._deepest > _MAX_DEPTH:
+            problem = f"this is nested too deeply: the limit is {_MAX_DEPTH} levels"
+        elif self._repeated > _MAX_REPEATED:
+            problem = f"aliases repeat too much: the limit is {_MAX_REPEATED:,} characters"
         else:
             return
         raise _Mistake(problem=problem, problem_mark=event.start_mark)
