@@ -51,10 +51,6 @@ def _files():
         yield from (f"shipped {folder or 'file'} {name}" for name in named_files(folder))
     yield from (f"prompt variable {name}" for name in PROMPT_VARIABLES)
     documents = [(path, yaml.safe_load(path.read_bytes())) for path in SHIPPED.rglob("*.yaml")]
-    # A world that replaces a prompt which only the first rules have runs by those rules.
-    for path in (SHIPPED.parent / "devteam/worlds/release1/prompts").glob("*.yaml"):
-        first, current = (yaml.safe_load(p.read_bytes()) for p in (path, SHIPPED / "worlds/prompts" / path.name))
-        documents.append((path, {name: text for name, text in first.items() if name not in current}))
     for path, document in documents:
         prompts = document if "prompts" in (path.stem, path.parent.name) else document.get("prompts", {})
         for name, template in prompts.items():
