@@ -142,7 +142,7 @@ class Memory:
 
     @cached_property
     def _retriever(self) -> "Retriever":
-        from devteam.memory.retrieval import Retriever  # numpy and ONNX load only if there is something to search.
+        from devteam.memory.retrieval import Retriever  # numpy loads only if there is something to search.
 
         assert self._store
         return Retriever(self._store, self._log)

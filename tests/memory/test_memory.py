@@ -11,6 +11,7 @@ import pytest
 import devteam
 from benchmarks.lessons import recalls
 from devteam.core.secrets import Secrets
+from devteam.memory.embedder import Embedder
 from devteam.memory.retrieval import Retriever
 from devteam.memory.store import Record, Store
 from devteam.memory.stream import store_path
@@ -241,6 +242,12 @@ def test_embeddings_find_a_record_that_shares_no_word(store):
     record = add(store, "Doctors recommend sleeping eight hours.")
     add(store, "Compile the kernel with warnings enabled.")
     assert search(store, "How long should a person rest at night?") == [record]
+
+
+@pytest.mark.download
+def test_the_embedder_gives_the_vectors_of_onnxruntime():
+    [vector] = Embedder(EventLog(None, None, Secrets())).embed(["Doctors recommend sleeping eight hours."])
+    assert vector[:8] == pytest.approx([0.041, 0.082, 0.042, 0.086, 0.007, -0.022, -0.06, 0.095], abs=0.015)
 
 
 def write_many(path, worker):
