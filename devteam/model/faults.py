@@ -21,7 +21,7 @@ _OVERFLOW = re.compile(
 _QUOTA = re.compile(r"insufficient[_ ](quota|credits|balance)|exceeded your current quota|credit balance|billing_")
 _LASTING_QUOTA = re.compile(r"limit: 0\b|per_?day|insufficient_quota")
 _BAD_KEY = re.compile(r"invalid[_ ]api[_ ]key|incorrect api key|authentication_error|api key not valid|api_key_invalid")
-_NO_MODEL = re.compile(r"model_not_found|deploymentnotfound|model\b.{0,120}(not found|does not exist)|'model: ")
+_NO_MODEL = re.compile(r"model_not_found|deploymentnotfound|model\b.{0,120}(not found|does not exist)|['\"]model: ")
 _FILTERED = re.compile(r"content_filter|responsibleaipolicy|content_policy_violation")
 _NEEDS_RESPONSES = re.compile(
     r"not a chat model|not supported.{0,80}v1/chat/completions|only supported in v1/responses"
@@ -67,9 +67,11 @@ class BrokenReply(Exception):
 
 
 class HttpFault(Exception):
-    def __init__(self, status_code: int, text: str) -> None:
+    """An error in a response that no client library has read."""
+
+    def __init__(self, status_code: int, text: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(text)
-        self.status_code = status_code
+        self.status_code, self.headers = status_code, headers or {}
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ def diagnose(error: Exception, endpoint: Endpoint, sent: Mapping[str, Any]) -> F
     status, words = _status_and_words(error)
     cause = f"HTTP {status}: {words}" if status else words
     text = f"{error} {getattr(error, 'body', '')}".lower()
-    wait = _wait_in(getattr(getattr(error, "response", None), "headers", {}), text)
+    wait = _wait_in(getattr(getattr(error, "response", error), "headers", {}), text)
     if fault := _lasting(status, text, cause, endpoint, wait) or _adaptable(status, text, cause, endpoint, sent):
         return fault
     if 400 <= status < 500 and status not in (408, 409, 425, 429) and "tool_use_failed" not in text:

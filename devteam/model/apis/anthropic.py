@@ -1,28 +1,59 @@
-"""Anthropic's Messages API. Its compatible endpoint has no prompt cache."""
+"""Anthropic's Messages API, over plain HTTP. Anthropic's OpenAI-compatible endpoint has no prompt cache."""
 
+import json
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from anthropic import transform_schema
-from langchain_anthropic import ChatAnthropic
-from langchain_core.messages import SystemMessage
-from pydantic import SecretStr
-
-from devteam.model.apis.shared import answer_of, as_langchain, body_of, headers_for, reply_from
+from devteam.core.events import Message, ToolCall
+from devteam.model.apis.http import events_in, http_client
+from devteam.model.apis.shared import LONGEST_REPLY, arguments_of, body_of, headers_for, kept_for, no_stream
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply, Request
+from devteam.model.faults import HttpFault
 from devteam.storage.event_log import EventLog
 
+Json = dict[str, Any]
+
 _CACHED = {"type": "ephemeral"}
+_THINKING_FIELDS = {"thinking": ("type", "thinking", "signature"), "redacted_thinking": ("type", "data")}
+_DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
+_PLAIN_KEYWORDS = ("type", "$ref", "enum", "const", "required", "title", "description")
 
 
-def send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log: EventLog) -> Reply:
-    body = body_of(parameters)
-    cap = body.pop("max_tokens", None) or body.pop("max_completion_tokens", None) or endpoint.provider.default_cap
+def send(endpoint: Endpoint, request: Request, parameters: Json, log: EventLog) -> Reply:
+    body = _options(endpoint, parameters) | _conversation(endpoint, request.messages)
+    # The key goes in two headers, since gateways differ in which one they read.
+    headers = headers_for(request) | endpoint.key_headers | {"Authorization": f"Bearer {endpoint.key or 'none'}"}
+    with (
+        http_client("ANTHROPIC_PROXY", timeout=parameters["stream_timeout"]) as client,
+        client.stream("POST", f"{endpoint.url}/v1/messages", json=body, headers=headers) as response,
+    ):
+        if not response.is_success:
+            raise HttpFault(response.status_code, response.read().decode(errors="replace"), response.headers)
+        if "stream" in parameters:
+            answer = _streamed_answer(events_in(response.iter_bytes()), log)
+        else:
+            answer = json.loads(response.read())
+    if not answer and "stream" in parameters:
+        raise no_stream(endpoint)
+    if "content" not in answer:
+        raise HttpFault(response.status_code, json.dumps(answer))
+    return _reply_in(answer)
+
+
+def _options(endpoint: Endpoint, parameters: Json) -> Json:
+    """Translates parameters from their names in chat completions."""
+    body = body_of(parameters) | {"model": endpoint.model, "stream": "stream" in parameters}
+    body["max_tokens"] = (
+        body.get("max_tokens") or body.pop("max_completion_tokens", None) or endpoint.provider.default_cap
+    )
     output = dict(body.pop("output_config", {}))
     if effort := body.pop("reasoning_effort", None):
         output["effort"] = effort
     if (schema := body.pop("response_format", None)) and "json_schema" not in endpoint.refused:
-        output["format"] = {"type": "json_schema", "schema": transform_schema(schema)}
+        output["format"] = {"type": "json_schema", "schema": _supported_schema(schema)}
+    if output:
+        body["output_config"] = output
     if "temperature" in body:
         body["temperature"] = min(body["temperature"], 1)
     if "tools" in body:
@@ -30,24 +61,113 @@ def send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log: 
             {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
             for tool in body["tools"]
         ]
-    messages = as_langchain(endpoint, request.messages)
-    if "cache_control" not in endpoint.refused:
-        # Writing to the cache costs extra. Every role shares the system message, and only a tool loop repeats the rest.
-        body |= {"cache_control": _CACHED} if "tools" in body else {}
-        if isinstance(messages[0], SystemMessage):
-            messages[0] = SystemMessage([{"type": "text", "text": messages[0].text, "cache_control": _CACHED}])
-    chat = ChatAnthropic(
-        model=endpoint.model,
-        base_url=endpoint.url,
-        api_key=SecretStr(endpoint.key or "none"),
-        timeout=parameters["stream_timeout"],
-        max_retries=0,
-        max_tokens=cap,
-        disable_streaming="stream" not in parameters,
-        default_headers=headers_for(request) | endpoint.key_headers,  # Gateways still expect the key in x-api-key.
+        # Writing to the cache costs extra, and only a tool loop repeats the whole conversation.
+        if "cache_control" not in endpoint.refused:
+            body["cache_control"] = _CACHED
+    return body
+
+
+def _supported_schema(schema: Json) -> Json:
+    """The API refuses limits such as `maxLength`, so they move into the description."""
+    supported, limits = {}, []
+    for keyword, value in schema.items():
+        if keyword in ("properties", "$defs"):
+            supported[keyword] = {name: _supported_schema(part) for name, part in value.items()}
+        elif keyword in ("anyOf", "oneOf", "allOf"):
+            supported[keyword.replace("oneOf", "anyOf")] = [_supported_schema(part) for part in value]
+        elif keyword == "items":
+            supported[keyword] = _supported_schema(value)
+        elif keyword in _PLAIN_KEYWORDS or (keyword == "minItems" and value <= 1):
+            supported[keyword] = value
+        elif keyword != "additionalProperties" and "$ref" not in schema:
+            limits.append(f"{keyword}: {value}")
+    if schema.get("type") == "object":
+        supported = {"properties": {}, **supported, "additionalProperties": False}
+    if limits:
+        supported["description"] = f"{schema.get('description', '')}\n\n{{{', '.join(limits)}}}".lstrip()
+    return supported
+
+
+def _conversation(endpoint: Endpoint, messages: Sequence[Message]) -> Json:
+    """The system message stands apart, and neighbouring messages of one side make up one turn."""
+    turns: list[Json] = []
+    conversation = {"messages": turns}
+    for message in messages:
+        side = "assistant" if message.role == "assistant" else "user"
+        if message.role == "system":
+            cached = {} if "cache_control" in endpoint.refused else {"cache_control": _CACHED}
+            conversation["system"] = [{"type": "text", "text": message.content, **cached}]
+        elif turns and turns[-1]["role"] == side:
+            turns[-1]["content"] += _blocks_of(endpoint, message)
+        elif blocks := _blocks_of(endpoint, message):
+            turns.append({"role": side, "content": blocks})
+    return conversation
+
+
+def _blocks_of(endpoint: Endpoint, message: Message) -> list[Json]:
+    """Signed thinking blocks go back unchanged, in their places among the text and the tool calls."""
+    if message.role == "tool":
+        return [{"type": "tool_result", "tool_use_id": message.tool_call_id, "content": message.content}]
+    calls = [
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_of(call)}
+        for call in message.tool_calls
+    ]
+    blocks = []
+    for block in kept_for(endpoint, message).get("content") or [{"type": "text", "text": message.content}]:
+        if block["type"] in _THINKING_FIELDS:
+            blocks.append({name: block.get(name, "") for name in _THINKING_FIELDS[block["type"]]})
+        elif block["type"] == "tool_use" and calls:
+            blocks.append(calls.pop(0))
+        elif block["type"] == "text" and block["text"].strip():
+            blocks.append({"type": "text", "text": block["text"]})
+    return blocks + calls
+
+
+def _streamed_answer(events: Iterable[Json], log: EventLog) -> Json:
+    """Puts together what the server would have sent without a stream. Empty if there was no event."""
+    answer: Json = {}
+    blocks: dict[int, Json] = {}
+    usage: Json = {}
+    length = 0
+    for count, event in enumerate(events, start=1):
+        kind, delta = event.get("type"), event.get("delta") or {}
+        if "error" in event:
+            return event
+        if kind == "content_block_start":
+            blocks[event["index"]] = event["content_block"]
+        elif kind == "content_block_delta":
+            block = blocks[event["index"]]
+            for name in delta.keys() & _DELTA_FIELDS:
+                block[name] = (block.get(name) or "") + delta[name]
+                length += len(delta[name])
+        counts = event.get("message", event).get("usage") or {}
+        usage |= {name: number for name, number in counts.items() if number}
+        answer |= {"content": list(blocks.values()), "usage": usage}
+        answer["stop_reason"] = delta.get("stop_reason") or answer.get("stop_reason")
+        if count % 8 == 0:
+            log.progress(f"writing, {count} tokens")
+        if length > LONGEST_REPLY:
+            return answer | {"stop_reason": "max_tokens"}
+    return answer
+
+
+def _reply_in(answer: Json) -> Reply:
+    blocks, usage = answer["content"], answer.get("usage") or {}
+    read, written = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0
+    text = "".join(block["text"] for block in blocks if block["type"] == "text")
+    calls = [
+        ToolCall(id=block["id"], name=block["name"], arguments=block.get("partial_json") or json.dumps(block["input"]))
+        for block in blocks
+        if block["type"] == "tool_use"
+    ]
+    return Reply(
+        text=text,
+        finish=answer.get("stop_reason"),
+        tool_calls=calls,
+        kept={"content": blocks} if calls else {},
+        refusal=(text or "It gave no reason.") if answer.get("stop_reason") == "refusal" else "",
+        prompt_tokens=(usage.get("input_tokens") or 0) + read + written,
+        cached_tokens=read,
+        cache_write_tokens=written,
+        completion_tokens=usage.get("output_tokens") or 0,
     )
-    body |= {"output_config": output} if output else {}
-    answer = answer_of(chat, messages, endpoint, log, "stream" in parameters, extra_body=body)
-    reply = reply_from(answer, answer.response_metadata.get("stop_reason"))
-    reply.refusal = (reply.text or "It gave no reason.") if reply.finish == "refusal" else ""
-    return reply

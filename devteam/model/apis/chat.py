@@ -1,125 +1,143 @@
-"""Chat completions, which most servers offer. Each adds fields of its own, and some want them back."""
+"""Chat completions, which most servers offer.
 
+Servers add fields of their own, and some want them back. ChatOpenAI drops every field that OpenAI does not have, so
+those are read from a copy of the response, and sent in `extra_body`.
+"""
+
+import json
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any
 
-from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.messages import convert_to_openai_messages
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
 from devteam.core.events import ToolCall
+from devteam.model.apis.http import Recorder, events_in, http_client
 from devteam.model.apis.shared import answer_of, as_langchain, headers_for, kept_for, strict_schema
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply, Request
 from devteam.storage.event_log import EventLog
+
+Json = dict[str, Any]
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")
 # Mistral's content can be a list, which is read correctly all the same.
 warnings.filterwarnings("ignore", r"(?s)Pydantic serializer warnings.*field_name='content'", UserWarning)
 
 
-class _Chat(ChatOpenAI):
-    """ChatOpenAI drops every field that OpenAI does not have. This keeps the server's own words, and adds to ours."""
+def send(endpoint: Endpoint, request: Request, parameters: Json, log: EventLog) -> Reply:
+    streams, recorder = "stream" in parameters, Recorder()
+    with http_client("OPENAI_PROXY", follow_redirects=True, event_hooks={"response": [recorder.attach]}) as client:
+        chat = ChatOpenAI(
+            model=endpoint.model,
+            base_url=endpoint.url,
+            # Given no key, the library would send the global one to this server.
+            api_key=SecretStr(endpoint.key or "none"),
+            timeout=parameters["stream_timeout"],
+            max_retries=0,
+            use_responses_api=False,
+            stream_usage="stream_options" in parameters,
+            disable_streaming=not streams,
+            default_headers=headers_for(request) | endpoint.key_headers,
+            default_query=endpoint.query,
+            http_client=client,
+            openai_proxy=None,
+            extra_body=_extra_body(endpoint, request, parameters),
+        )
+        answer = answer_of(chat, as_langchain(endpoint, request.messages), endpoint, log, streams)
+    chunks = list(events_in([recorder.body])) if streams else [json.loads(recorder.body)]
+    finish = answer.response_metadata.get("finish_reason") or (None if streams else "stop")
+    if request.draws > 1:
+        return _draws_in(chunks, finish)
+    reply = _reply_in(chunks)
+    reply.text = answer.text
+    if finish == "length" or not reply.finish:  # The copy can go on past the point at which the text was dropped.
+        reply.finish = finish
+    return reply
 
-    received: list[dict[str, Any]] = []
-    additions: list[Mapping[str, Any]] = []
 
-    def _get_request_payload(self, *arguments: Any, **options: Any) -> dict[str, Any]:
-        payload = super()._get_request_payload(*arguments, **options)
-        for message, kept in zip(payload["messages"], self.additions, strict=True):
-            message |= {name: kept[name] for name in _REASONING_FIELDS if name in kept}
-            for call, extra in zip(message.get("tool_calls", []), kept.get("extra_content", []), strict=False):
-                call |= {"extra_content": extra} if extra else {}
-        return payload
-
-    def _convert_chunk_to_generation_chunk(
-        self, chunk: dict[str, Any], *arguments: Any, **options: Any
-    ) -> ChatGenerationChunk | None:
-        self.received.append(chunk)
-        return super()._convert_chunk_to_generation_chunk(chunk, *arguments, **options)
-
-    def _create_chat_result(self, response: Any, *arguments: Any, **options: Any) -> ChatResult:
-        self.received.append(response if isinstance(response, dict) else response.model_dump(warnings=False))
-        return super()._create_chat_result(response, *arguments, **options)
-
-
-def send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log: EventLog) -> Reply:
+def _extra_body(endpoint: Endpoint, request: Request, parameters: Json) -> Json:
+    """Fields that are sent as they are. The library would rename some, and raise on a reply that misses its schema."""
     body = {name: value for name, value in parameters.items() if not name.startswith("stream")}
     if "response_format" in body:
         body["response_format"] = _response_format(endpoint, body["response_format"])
     if "tools" in body:
         body["tools"] = [{"type": "function", "function": tool} for tool in body["tools"]]
-    chat = _Chat(
-        model=endpoint.model,
-        base_url=endpoint.url,
-        # Given no key, the library would send the global one to this server.
-        api_key=SecretStr(endpoint.key or "none"),
-        timeout=parameters["stream_timeout"],
-        max_retries=0,
-        use_responses_api=False,
-        stream_usage="stream_options" in parameters,
-        disable_streaming="stream" not in parameters,
-        default_headers=headers_for(request) | endpoint.key_headers,
-        default_query=endpoint.query,
-        extra_body=body,  # Sent as they are: the library renames some, and raises on a reply that misses its schema.
-        additions=[{} if "reasoning_content" in endpoint.refused else kept_for(endpoint, m) for m in request.messages],
-    )
-    answer = answer_of(chat, as_langchain(endpoint, request.messages), endpoint, log, "stream" in parameters)
-    finish = answer.response_metadata.get("finish_reason") or (None if "stream" in parameters else "stop")
-    if request.draws > 1:
-        return _draws_in(chat.received, finish)
-    reply = _reply_in(chat.received)
-    reply.text, reply.finish = answer.text, reply.finish or finish
-    return reply
+    if "reasoning_content" not in endpoint.refused and any(kept_for(endpoint, each) for each in request.messages):
+        body["messages"] = _messages_with_reasoning(endpoint, request)
+    return body
 
 
-def _response_format(endpoint: Endpoint, schema: dict[str, Any]) -> dict[str, Any]:
+def _messages_with_reasoning(endpoint: Endpoint, request: Request) -> list[Json]:
+    messages = convert_to_openai_messages(as_langchain(endpoint, request.messages))
+    for message, original in zip(messages, request.messages, strict=True):
+        kept = kept_for(endpoint, original)
+        message |= {name: kept[name] for name in _REASONING_FIELDS if name in kept}
+        if "tool_calls" in message:
+            message["content"] = message["content"] or None
+        for call, extra in zip(message.get("tool_calls", []), kept.get("extra_content", []), strict=False):
+            if extra:
+                call["extra_content"] = extra
+    return messages
+
+
+def _response_format(endpoint: Endpoint, schema: Json) -> Json:
     if "json_schema" in endpoint.refused:
         return {"type": "json_object"}
     strict = {"schema": strict_schema(schema), "strict": True} if "loose_schema" in endpoint.refused else {}
     return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema} | strict}
 
 
-def _reply_in(received: list[dict[str, Any]]) -> Reply:
-    reply, calls = Reply(), list[dict[str, Any]]()
-    for chunk in received:
-        if usage := chunk.get("usage"):
-            details, prompt = usage.get("prompt_tokens_details") or {}, usage.get("prompt_tokens") or 0
-            reply.prompt_tokens, reply.cost = (
-                prompt,
-                usage["cost"] if isinstance(usage.get("cost"), int | float) else None,
-            )
-            reply.cached_tokens = details.get("cached_tokens") or 0
-            reply.cache_write_tokens = details.get("cache_write_tokens") or 0
-            # Gemini counts its thinking only in the total.
-            reply.completion_tokens = max(
-                usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - prompt
-            )
-        for choice in (chunk.get("choices") or [])[:1]:
-            part = choice.get("delta") or choice.get("message") or {}
-            reply.finish = choice.get("finish_reason") or reply.finish
-            reply.refusal += part.get("refusal") or ""
-            if isinstance(thought := part.get("reasoning_content"), str):
-                reply.kept["reasoning_content"] = reply.kept.get("reasoning_content", "") + thought
-            for detail in part.get("reasoning_details") or []:
-                _add_detail(reply.kept.setdefault("reasoning_details", []), detail)
-            for piece in part.get("tool_calls") or []:
-                _add_call(calls, piece)
+def _reply_in(chunks: list[Json]) -> Reply:
+    """All of a reply but its text."""
+    counts = [_counts_in(chunk["usage"]) for chunk in chunks if chunk.get("usage")]
+    reply = counts[-1] if counts else Reply()
+    calls: list[Json] = []
+    reasoning: Json = {}
+    for choice in (chunk["choices"][0] for chunk in chunks if chunk.get("choices")):
+        part = _part_of(choice)
+        reply.finish = choice.get("finish_reason") or reply.finish
+        reply.refusal += part.get("refusal") or ""
+        if isinstance(thought := part.get("reasoning_content"), str):
+            reasoning["reasoning_content"] = reasoning.get("reasoning_content", "") + thought
+        for detail in part.get("reasoning_details") or []:
+            _add_detail(reasoning.setdefault("reasoning_details", []), detail)
+        for piece in part.get("tool_calls") or []:
+            _add_call(calls, piece)
     reply.tool_calls = [ToolCall(id=c["id"] or "", name=c["name"], arguments=c["arguments"] or "{}") for c in calls]
-    reply.kept = reply.kept | {"extra_content": [call["extra_content"] for call in calls]} if calls else {}
+    if any(call["extra_content"] for call in calls):
+        reasoning["extra_content"] = [call["extra_content"] for call in calls]
+    reply.kept = reasoning if calls else {}
     return reply
 
 
-def _draws_in(received: list[dict[str, Any]], finish: str | None) -> Reply:
-    """Their pieces arrive interleaved. Those that were cut off are left out, unless all were."""
+def _counts_in(usage: Json) -> Reply:
+    details, prompt = usage.get("prompt_tokens_details") or {}, usage.get("prompt_tokens") or 0
+    return Reply(
+        prompt_tokens=prompt,
+        cached_tokens=details.get("cached_tokens") or 0,
+        cache_write_tokens=details.get("cache_write_tokens") or 0,
+        # Gemini counts its thinking only in the total.
+        completion_tokens=max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - prompt),
+        cost=usage["cost"] if isinstance(usage.get("cost"), int | float) else None,
+    )
+
+
+def _part_of(choice: Json) -> Json:
+    return choice.get("delta") or choice.get("message") or {}
+
+
+def _draws_in(chunks: list[Json], finish: str | None) -> Reply:
+    """Several replies to one prompt, whose pieces arrive interleaved. A cut-off one is left out, unless all are."""
     texts: defaultdict[int, str] = defaultdict(str)
     whole = []
-    for choice in (choice for chunk in received for choice in chunk.get("choices") or []):
-        texts[choice["index"]] += (choice.get("delta") or choice.get("message") or {}).get("content") or ""
-        whole += [choice["index"]] if choice.get("finish_reason") == "stop" else []
-    counts = [_reply_in([chunk]) for chunk in received if chunk.get("usage")] or [Reply()]
+    for choice in (choice for chunk in chunks for choice in chunk.get("choices") or []):
+        texts[choice["index"]] += _part_of(choice).get("content") or ""
+        if choice.get("finish_reason") == "stop":
+            whole.append(choice["index"])
+    counts = [_counts_in(chunk["usage"]) for chunk in chunks if chunk.get("usage")] or [Reply()]
     first, *others = [texts[index] for index in sorted(whole)] or [texts[0]]
     return Reply(
         text=first,
@@ -131,26 +149,27 @@ def _draws_in(received: list[dict[str, Any]], finish: str | None) -> Reply:
     )
 
 
-def _add_call(calls: list[dict[str, Any]], piece: dict[str, Any]) -> None:
+def _add_call(calls: list[Json], piece: Json) -> None:
     """Some servers give every call the same index, or none. Only a call's first piece has its name."""
     function = piece.get("function") or {}
     call = next((call for call in reversed(calls) if call["index"] == piece.get("index")), None)
-    if not call or (function.get("name") and not (piece.get("id") and piece["id"] == call["id"])):
+    repeats_id = call and piece.get("id") and piece["id"] == call["id"]
+    if not call or (function.get("name") and not repeats_id):
         call = {"index": piece.get("index"), "id": piece.get("id"), "name": function.get("name") or ""}
-        calls.append(call := call | {"arguments": "", "extra_content": None})
+        call |= {"arguments": "", "extra_content": None}
+        calls.append(call)
     call["arguments"] += function.get("arguments") or ""
     call["extra_content"] = piece.get("extra_content") or call["extra_content"]
 
 
-def _add_detail(details: list[dict[str, Any]], piece: dict[str, Any]) -> None:
+def _add_detail(details: list[Json], piece: Json) -> None:
     """A signature holds only for the whole text, which is streamed in pieces."""
     last = details[-1] if details else {}
     if "data" in piece or (last.get("type"), last.get("index")) != (piece.get("type"), piece.get("index")):
         details.append(dict(piece))
-    else:
-        for name, value in piece.items():
-            last[name] = (
-                (last.get(name) or "") + (value or "")
-                if name in ("text", "summary")
-                else value or last.get(name, value)
-            )
+        return
+    for name, value in piece.items():
+        if name in ("text", "summary"):
+            last[name] = (last.get(name) or "") + (value or "")
+        else:
+            last[name] = value or last.get(name, value)

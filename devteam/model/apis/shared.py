@@ -16,18 +16,10 @@ from devteam.model.faults import BrokenReply
 from devteam.model.tracing import untraced
 from devteam.storage.event_log import EventLog
 
-_LONGEST_REPLY = 1_000_000
+LONGEST_REPLY = 1_000_000
 _LOOP_SAMPLE, _LOOP_REPEATS = 400, 4
-_UNSUPPORTED_WHEN_STRICT = {
-    "default",
-    "maxItems",
-    "minItems",
-    "maxLength",
-    "minLength",
-    "maximum",
-    "minimum",
-    "pattern",
-}
+_LIMITS = ("maxItems", "minItems", "maxLength", "minLength", "maximum", "minimum", "pattern")
+_UNSUPPORTED_WHEN_STRICT = ("default", *_LIMITS)
 
 
 def headers_for(request: Request) -> dict[str, str]:
@@ -35,13 +27,13 @@ def headers_for(request: Request) -> dict[str, str]:
 
 
 def body_of(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """For an API that takes no seed. The client library sees to streaming."""
+    """The parameters without the seed and those for streaming, which the APIs other than chat do not take."""
     left_out = ("stream", "stream_options", "stream_timeout", "seed")
     return {name: value for name, value in parameters.items() if name not in left_out}
 
 
 def kept_for(endpoint: Endpoint, message: Message) -> Mapping[str, Any]:
-    """Reasoning goes back only to the model that it came from."""
+    """The reasoning that was kept with a message, if this endpoint's model wrote it."""
     return message.kept if message.kept.get("by") == f"{endpoint.api}:{endpoint.model}" else {}
 
 
@@ -50,7 +42,7 @@ def as_langchain(endpoint: Endpoint, messages: Sequence[Message]) -> list[BaseMe
     for message in messages:
         if message.role == "assistant":
             kept = kept_for(endpoint, message)
-            calls = [{"id": call.id, "name": call.name, "args": _arguments(call)} for call in message.tool_calls]
+            calls = [{"id": call.id, "name": call.name, "args": arguments_of(call)} for call in message.tool_calls]
             more = {"reasoning_content": kept["thinking"]} if kept.get("thinking") else {}
             converted.append(
                 AIMessage(kept.get("content") or message.content, tool_calls=calls, additional_kwargs=more)
@@ -66,7 +58,7 @@ def as_langchain(endpoint: Endpoint, messages: Sequence[Message]) -> list[BaseMe
 def answer_of(
     chat: BaseChatModel, messages: list[BaseMessage], endpoint: Endpoint, log: EventLog, streams: bool, **options: Any
 ) -> AIMessage:
-    """If we stop reading it, its `finish_reason` is `length`."""
+    """Calls the model. A stream that does not stop by itself is dropped, and gets the `finish_reason` `length`."""
     if not streams:
         return chat.invoke(messages, **options)
     text, chunks = "", list[AIMessageChunk]()
@@ -76,16 +68,20 @@ def answer_of(
             chunks.append(chunk)
             if len(chunks) % 8 == 0:
                 log.progress(f"writing, {len(chunks)} tokens")
-            if len(text) > _LONGEST_REPLY or (endpoint.embedded and len(chunks) % 32 == 0 and _is_looping(text)):
+            if len(text) > LONGEST_REPLY or (endpoint.embedded and len(chunks) % 32 == 0 and _is_looping(text)):
                 return AIMessage(text, response_metadata={"finish_reason": "length"})
     except ValueError as error:
         if chunks or "No generation chunks" not in str(error):
             raise
     if not chunks:
-        # The body was no event stream: an error, a web page or a whole reply. A plain request shows which.
-        endpoint.refused.add("stream")
-        raise BrokenReply("the server answered without a stream")
+        raise no_stream(endpoint)
     return add_ai_message_chunks(*chunks)
+
+
+def no_stream(endpoint: Endpoint) -> BrokenReply:
+    """The body was an error, a web page or a whole reply. The next try asks for no stream, which shows which."""
+    endpoint.refused.add("stream")
+    return BrokenReply("the server answered without a stream")
 
 
 def reply_from(answer: AIMessage, finish: str | None) -> Reply:
@@ -104,15 +100,13 @@ def reply_from(answer: AIMessage, finish: str | None) -> Reply:
         kept={"content": answer.content} if written and isinstance(answer.content, list) else {},
         prompt_tokens=usage.get("input_tokens", 0),
         cached_tokens=sum(count or 0 for name, count in details.items() if name.endswith("cache_read")),
-        cache_write_tokens=sum(
-            n or 0 for name, n in details.items() if "cache_creation" in name or "ephemeral" in name
-        ),
+        cache_write_tokens=sum(count or 0 for name, count in details.items() if "cache_creation" in name),
         completion_tokens=usage.get("output_tokens", 0),
     )
 
 
 def strict_schema(schema: Any, is_map_of_names: bool = False) -> Any:
-    """Without the keywords that a server refuses once it enforces a schema."""
+    """The schema without the keywords that a server refuses once it enforces a schema."""
     if isinstance(schema, list):
         return [strict_schema(item) for item in schema]
     if not isinstance(schema, dict):
@@ -124,7 +118,8 @@ def strict_schema(schema: Any, is_map_of_names: bool = False) -> Any:
     }
 
 
-def _arguments(call: ToolCall) -> dict[str, Any]:
+def arguments_of(call: ToolCall) -> dict[str, Any]:
+    """A call's arguments, or none if they are no JSON object."""
     with suppress(ValueError, TypeError, RecursionError):
         return {**json.loads(call.arguments)}
     return {}
