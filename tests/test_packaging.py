@@ -1,14 +1,17 @@
+import ast
 import re
 import subprocess
 import sys
 import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 from packaging import tags
 from packaging.markers import Marker
-from packaging.utils import parse_wheel_filename
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name, parse_wheel_filename
 
 import devteam
 from tests.conftest import ROOT
@@ -21,7 +24,37 @@ def test_the_wheel_builds_an_app_outside_the_checkout(model, tmp_path):
         assert "devteam/sandbox/Dockerfile" in archive.namelist()
         archive.extractall(tmp_path / "site")
     code = "import sys; sys.path.insert(0, 'site'); import devteam.cli as c; assert 'site' in c.__file__; c.main()"
-    assert subprocess.run([sys.executable, "-c", code, "build", SPEC], capture_output=True).returncode == 0
+    assert (
+        subprocess.run([sys.executable, "-c", code, "build", SPEC, "--team", "solo"], capture_output=True).returncode
+        == 0
+    )
+
+
+def imported_packages():
+    """For each library that the source imports, the packages that provide it."""
+    modules = set()
+    for path in (ROOT / "devteam").rglob("*.py"):
+        if "inside" in path.parts:  # These scripts run in the sandbox, with the packages of its image.
+            continue
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                modules |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                modules.add(node.module.partition(".")[0])
+    providers = packages_distributions()
+    libraries = modules - sys.stdlib_module_names - {"devteam"}
+    return {module: set(map(canonicalize_name, providers.get(module, [module]))) for module in libraries}
+
+
+def test_the_declared_packages_are_those_that_the_source_uses():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lines = project["dependencies"] + project["optional-dependencies"]["cluster"]
+    declared = {canonicalize_name(Requirement(line).name) for line in lines}
+    imported = imported_packages()
+    # pip is run as a program, and the other two are copied into the sandbox.
+    used = {"pip", "flit-core", "pytest"}.union(*imported.values())
+    assert [module for module, packages in imported.items() if not packages & declared] == []
+    assert declared - used == set()
 
 
 def test_the_lock_file_names_no_mirror():
