@@ -1,18 +1,22 @@
 """What a run has spent, and whether it may spend more."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from devteam.core.errors import BudgetReached
 from devteam.core.events import Called, Charged
 from devteam.core.result import Result, Spending
-from devteam.core.settings import Settings
+
+if TYPE_CHECKING:
+    from devteam.core.settings import Settings
 
 PAID_TOKENS, PAID_COST, PAID_MINUTES = 1_000_000, 5.0, 60.0
 
 
 def check_budget(
-    settings: Settings, calls: Sequence[Charged], seconds: float, *, next_prompt_tokens: int, paid: bool
+    settings: "Settings", calls: Sequence[Charged], seconds: float, *, next_prompt_tokens: int, paid: bool
 ) -> None:
+    """Raises `BudgetReached` unless another call may be made. A `paid` endpoint has a budget by default."""
     max_tokens = settings.budget_tokens or (PAID_TOKENS if paid else None)
     max_cost = settings.budget_cost or (PAID_COST if paid else None)
     max_minutes = settings.budget_minutes or (PAID_MINUTES if paid else None)

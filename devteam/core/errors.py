@@ -9,7 +9,7 @@ from devteam.core.result import NotRun, Result
 
 INTERRUPTED = 130
 DISK_FAULTS = (OSError, sqlite3.Error)
-_DISKS_OWN = (errno.ENOSPC, errno.EROFS, errno.EDQUOT, errno.EFBIG, errno.EIO)
+_DISK_ERRNOS = (errno.ENOSPC, errno.EROFS, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
 
 class DevteamError(Exception):
@@ -55,7 +55,7 @@ class BudgetReached(DevteamError):
 
 
 class UnusableReply(DevteamError):
-    """The model must answer again. The message is addressed to it."""
+    """The model must answer again. The message is addressed to the model."""
 
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
@@ -63,7 +63,7 @@ class UnusableReply(DevteamError):
 
 
 class CallbackFailed(BaseException):
-    """The caller's own function raised. It is no `Exception`, so that no handler on the way takes the blame."""
+    """Carries an error from the caller's own function. It is no `Exception`, so that no handler of ours catches it."""
 
     def __init__(self, error: Exception) -> None:
         super().__init__(error)
@@ -80,7 +80,7 @@ def callers_code() -> Iterator[None]:
 
 @contextmanager
 def public_errors() -> Iterator[None]:
-    """Goes around each public function. The caller gets its own exceptions back, and the disk's as ours."""
+    """Wraps each public function. A callback's error is raised as it was, and a disk's error as `Unavailable`."""
     try:
         yield
     except CallbackFailed as failure:
@@ -91,7 +91,7 @@ def public_errors() -> Iterator[None]:
 
 def is_disks_fault(error: Exception) -> bool:
     is_sqlites = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY"))
-    return is_sqlites or getattr(error, "errno", None) in _DISKS_OWN
+    return is_sqlites or getattr(error, "errno", None) in _DISK_ERRNOS
 
 
 def disk_failure(error: Exception) -> Unavailable:

@@ -51,7 +51,7 @@ class Message(BaseModel):
 
     role: Literal["system", "user", "assistant", "tool"]
     content: str
-    # Left out of the text form, by which earlier releases named the entries of the reply cache.
+    # These are left out of the text form, by which the reply cache names its entries.
     tool_calls: list[ToolCall] = Field([], repr=False, exclude_if=lambda value: not value)
     tool_call_id: str = Field("", repr=False, exclude_if=lambda value: not value)
     kept: dict[str, Any] = Field({}, repr=False, exclude_if=lambda value: not value)

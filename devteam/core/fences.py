@@ -63,6 +63,7 @@ def prose_of(text: str) -> str:
 
 
 def _closing_line(lines: list[str], start: int, indent: int, marks: str, kind: str, names: str) -> int:
+    """The position of the fence that closes a block. Fences in Python strings and nested in documents do not."""
     is_python = bool(_PYTHON.search(kind)) and not _PROSE.match(kind)
     is_prose = bool(_PROSE.search(kind)) or (not is_python and bool(re.search(r"\.(md|rst)\b", names)))
     depth, open_string, previous = 0, "", ""
@@ -91,6 +92,7 @@ def _opens_inner_block(previous: str, lines: list[str], position: int) -> bool:
 
 
 def _string_left_open(line: str, quote: str) -> str:
+    """The triple quote that is open at the end of a line of Python, given the `quote` that is open at its start."""
     for token in _PYTHON_TOKEN.findall(line):
         if quote:
             quote = "" if token.startswith(quote) else quote

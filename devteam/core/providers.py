@@ -16,15 +16,19 @@ class Provider:
     api: Api = "chat"
     key_variables: tuple[str, ...] = ()
     url_variable: str = ""
-    example: str = "NAME"  # A current model.
+    example: str = "NAME"  # A current model, or the form of a name.
     reasons: bool = False  # Its models think before they answer, which counts against a reply's cap.
-    default_cap: int | None = None  # For one that needs a cap, or that checks the balance against the largest reply.
+    default_cap: int | None = None  # Some providers need a cap, or check the balance against the largest reply.
     reports_cost: bool = False
     may_cut_prompts: bool = False
 
     @property
+    def has_example(self) -> bool:
+        return "NAME" not in self.example
+
+    @property
     def key_variable(self) -> str | None:
-        """The one that is set."""
+        """The first of the provider's key variables that is set."""
         return next((name for name in self.key_variables if os.getenv(name, "").strip()), None)
 
 

@@ -67,6 +67,7 @@ def _explain(schema: type[BaseModel], detail: ErrorDetails) -> str:
 
 
 def _keys_at(schema: type[BaseModel], location: tuple[int | str, ...]) -> set[str]:
+    """The keys that are allowed at a place in the file."""
     models = [schema]
     for part in location:
         fields = [field for model in models for name, field in model.model_fields.items() if name == part]

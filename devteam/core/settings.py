@@ -46,7 +46,7 @@ def _checked_command(command: str) -> str:
 
 
 def unrunnable(command: str) -> str | None:
-    """Why no system would start a shell with this command."""
+    """Why a shell cannot be started with this command, or None if it can."""
     if "\0" in command:
         return "holds a NUL character"
     if well_formed(command) != command:
@@ -157,9 +157,10 @@ def resolve_settings(
     advice: str = "",
     used: Collection[str] | None = None,
 ) -> Settings:
-    """`file_text` stands in for the file at `place`, and `advice` ends the command that would trust it.
+    """Merges `defaults`, the settings file, the environment and `options`, and checks that the file is trusted.
 
-    A command that has `used` only some of the settings needs no trust for the others.
+    `file_text` stands in for the file at `place`. `advice` is added to the message about an untrusted file. A command
+    that reads only the settings in `used` needs no trust for the others.
     """
     if file_text is None:
         file_text = read_text(place) if os.path.exists(place) else ""
@@ -170,19 +171,7 @@ def resolve_settings(
     layers = [(SETTINGS_FILE, from_file)]
     layers += [(variable, {key: os.environ[variable]}) for key, variable in VARIABLES.items() if os.getenv(variable)]
     layers.append(("Options", given(options)))
-    merged = defaults.model_dump() if defaults else {}
-    url_source, url_is_for = "", split_model(merged.get("model"))[0]
-    for source, layer in layers:
-        validate(Settings, layer, source)
-        merged |= layer
-        if layer.get("base_url"):
-            url_source, url_is_for = source, split_model(merged.get("model"))[0]
-        elif (provider := split_model(layer.get("model"))[0]) and provider is not url_is_for:
-            # A weaker source's URL was meant for another model, and must not get this provider's key.
-            merged["base_url"] = None if url_source != VARIABLES["base_url"] else merged["base_url"]
-    if url_source == VARIABLES["base_url"] and split_model(merged.get("model"))[0] not in (None, PROVIDERS["openai"]):
-        merged["base_url"] = None
-    settings = Settings.model_validate(merged)
+    settings = _merged(defaults, layers)
     deciding = set(from_file if used is None else used).difference(*(layer for _, layer in layers[1:]))
     if defaults:  # A stored run goes on with the values that it began with.
         deciding = {key for key in deciding if getattr(settings, key) != getattr(defaults, key)}
@@ -190,9 +179,29 @@ def resolve_settings(
     return settings
 
 
+def _merged(defaults: Settings | None, layers: list[tuple[str, dict[str, Any]]]) -> Settings:
+    """Later layers win. A URL that was meant for one provider is dropped, so that it never gets another's key."""
+    merged = defaults.model_dump() if defaults else {}
+    url_provider = split_model(merged.get("model"))[0]
+    url_is_openais = False  # Whether the URL is from OPENAI_BASE_URL.
+    for source, layer in layers:
+        validate(Settings, layer, source)
+        merged |= layer
+        provider = split_model(merged.get("model"))[0]
+        if layer.get("base_url"):
+            url_provider, url_is_openais = provider, source == VARIABLES["base_url"]
+        elif "model" in layer and provider not in (None, url_provider) and not url_is_openais:
+            merged["base_url"] = None
+    if url_is_openais and split_model(merged.get("model"))[0] not in (None, PROVIDERS["openai"]):
+        merged["base_url"] = None
+    return Settings.model_validate(merged)
+
+
 def _require_trusted_file(
     settings: Settings, place: Path, values: list[Sensitive], deciding: set[str], advice: str
 ) -> None:
+    """`deciding` names the settings whose value comes from the file."""
+
     def takes_effect(value: Sensitive) -> bool:
         key = value.key.partition(".")[0]
         return key in deciding and getattr(settings, key) is not None

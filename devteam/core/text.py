@@ -28,7 +28,7 @@ def decode(data: bytes) -> Decoded | None:
 
 
 def output_text(data: bytes | bytearray, encoding: str = "utf-8") -> str:
-    """For bytes whose encoding is known, such as a program's output."""
+    """Decodes bytes whose encoding is known, such as a program's output."""
     return data.decode(encoding, errors="replace")
 
 
@@ -41,7 +41,7 @@ def read_text(path: Path, max_bytes: int = 1_000_000) -> str:
 
 
 def document_text(data: bytes, name: str, max_bytes: int = 1_000_000) -> str:
-    """A spec, a team or settings, with Unix line endings."""
+    """Decodes a file that a person wrote, such as a spec, and gives it Unix line endings."""
     if len(data) > max_bytes:
         raise UsageError(f"{name} is too large: the limit is {max_bytes:,} bytes.")
     if not (decoded := decode(data)) or "\0" in decoded.text:
@@ -50,7 +50,7 @@ def document_text(data: bytes, name: str, max_bytes: int = 1_000_000) -> str:
 
 
 def well_formed(text: str) -> str:
-    """Without lone surrogates, which JSON escapes and file names can bring, and which cannot be stored."""
+    """The text without lone surrogates, which JSON escapes and file names can bring, and which cannot be stored."""
     return re.sub(r"[\ud800-\udfff]", "\ufffd", text)
 
 
@@ -59,12 +59,12 @@ def unix_lines(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Without anything that a terminal would obey."""
+    """The text without escape sequences and control characters, which a terminal would obey."""
     return _CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text))
 
 
 def defused(text: str) -> str:
-    """Printable, and with no line that a CI runner would take for a command."""
+    """The printable text, with no line that a CI runner would take for a command."""
     return re.sub(r"(?m)(^[^\S\n]*+:(?=:)|#(?=#\[))", "\\1\u200b", printable(text))
 
 
@@ -90,7 +90,7 @@ def _bare(text: str) -> str:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """A reader finds the old file or the new one, never a part, even after a crash or beside another writer."""
+    """Writes atomically: a reader finds the old file or the new one, even after a crash or beside another writer."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(f".{uuid.uuid4().hex}.part")
     try:

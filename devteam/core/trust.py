@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from devteam.core.budget import PAID_COST, PAID_MINUTES, PAID_TOKENS
 from devteam.core.errors import UsageError
 from devteam.core.home import home_folder
 from devteam.core.providers import split_model
@@ -46,8 +47,8 @@ class Sensitive:
 
 
 def sensitive_values(document: Mapping[str, Any], folder: Path) -> list[Sensitive]:
-    """For settings, a role, a team, a world or an experiment, whose relative paths start at `folder`."""
-    found = (_judged(key, value, folder) for key, value in leaves(document))
+    """The values that need trust in a settings, role, team, world or experiment file that lies in `folder`."""
+    found = (_sensitive(key, value, folder) for key, value in leaves(document))
     return [value for value in found if value]
 
 
@@ -71,7 +72,7 @@ def leaves(document: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 def refusal(place: Path, values: Sequence[Sensitive], counts: Callable[[Sensitive], bool], advice: str = "") -> str:
     """Why the file at `place` is not obeyed, or nothing. `counts` picks the values that would take effect."""
     effective = [value for value in values if counts(value)]
-    if not effective or os.getenv(TRUST_VARIABLE) == "1" or _marker(place, values).exists():
+    if not effective or os.getenv(TRUST_VARIABLE) == "1" or _grant_file(place, values).exists():
         return ""
     listed = "".join(f"\n  {value}" for value in effective)
     return (
@@ -88,24 +89,24 @@ def require_trust(
 
 
 def grant(place: Path, values: Sequence[Sensitive]) -> None:
-    write_whole(_marker(place, values), json.dumps(str(_absolute(place))))
+    write_whole(_grant_file(place, values), json.dumps(str(_absolute(place))))
 
 
 def was_ever_trusted(place: Path) -> bool:
-    return any(_markers().glob(f"{_digest(str(_absolute(place)))}-*"))
+    return any(_grants_folder().glob(f"{_digest(str(_absolute(place)))}-*"))
 
 
 def revoke(path: Path) -> list[Path]:
     """Forgets the file at `path`, or every file below it, and returns their places."""
     places = set()
-    for marker in _markers().glob("*.json"):
+    for grant_file in _grants_folder().glob("*.json"):
         try:
-            place = Path(json.loads(marker.read_bytes()))
+            place = Path(json.loads(grant_file.read_bytes()))
         except (ValueError, TypeError):
-            marker.unlink()  # Nothing says whose it is, so it could never be revoked.
+            grant_file.unlink()  # A damaged grant names no file, so it could not be revoked otherwise.
             continue
         if place == _absolute(path) or place.is_relative_to(path.resolve()):
-            marker.unlink()
+            grant_file.unlink()
             places.add(place)
     return sorted(places)
 
@@ -124,7 +125,7 @@ def is_loopback(url: str | None) -> bool:
         return False
 
 
-def _judged(key: str, value: Any, folder: Path) -> Sensitive | None:
+def _sensitive(key: str, value: Any, folder: Path) -> Sensitive | None:
     names = _names_in(key)
     name, is_text = names[-1], isinstance(value, str)
     if any(outer == "parameters" and inner not in _SAMPLING_PARAMETERS.split() for outer, inner in pairwise(names)):
@@ -134,7 +135,7 @@ def _judged(key: str, value: Any, folder: Path) -> Sensitive | None:
     if value is None:
         return None
     if name in ("model", "models"):
-        return _judged_model(key, value) if is_text else Sensitive(key, value)
+        return _sensitive_model(key, value) if is_text else Sensitive(key, value)
     if name in (*_HOST_PATHS, "frozen_memory") and value:
         # The path is resolved, so that a link which is added later needs trust again.
         path = Path(os.path.realpath(folder / os.path.expanduser(str(value).replace("\0", ""))))
@@ -145,7 +146,7 @@ def _judged(key: str, value: Any, folder: Path) -> Sensitive | None:
     return Sensitive(key, value) if _lifts_a_limit(name, value) else None
 
 
-def _judged_model(key: str, model: str) -> Sensitive | None:
+def _sensitive_model(key: str, model: str) -> Sensitive | None:
     if provider := split_model(model)[0]:
         return Sensitive(key, f"{provider.name}:*", needs_a_key=True)  # The prefix alone chooses the key.
     weights = model.removeprefix("local:")
@@ -154,8 +155,6 @@ def _judged_model(key: str, model: str) -> Sensitive | None:
 
 
 def _lifts_a_limit(name: str, value: Any) -> bool:
-    from devteam.core.budget import PAID_COST, PAID_MINUTES, PAID_TOKENS  # That module imports the settings.
-
     limits = {"budget_tokens": PAID_TOKENS, "budget_cost": PAID_COST, "budget_minutes": PAID_MINUTES}
     return name in limits and not (isinstance(value, int | float) and value <= limits[name])
 
@@ -169,15 +168,15 @@ def _absolute(path: Path) -> Path:
     return path.parent.resolve() / path.name
 
 
-def _markers() -> Path:
+def _grants_folder() -> Path:
     return home_folder() / "trust"
 
 
-def _marker(place: Path, values: Sequence[Sensitive]) -> Path:
+def _grant_file(place: Path, values: Sequence[Sensitive]) -> Path:
     """A file's values are trusted together, so that a key cannot be paired with another trusted URL."""
     # Without positions in lists, so that a step may move.
     entries = sorted(json.dumps([re.sub(r"\[\d+\]", "", one.key), one.value], default=str) for one in values)
-    return _markers() / f"{_digest(str(_absolute(place)))}-{_digest(entries)}.json"
+    return _grants_folder() / f"{_digest(str(_absolute(place)))}-{_digest(entries)}.json"
 
 
 def _digest(value: Any) -> str:

@@ -141,8 +141,9 @@ def _gelu(values: Array) -> Array:
     series = np.zeros_like(values)
     for coefficient in (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592):
         series = (series + coefficient) * ratio
-    error_function: Array = np.copysign(1 - series * np.exp(-distance * distance), values)
-    return values * (1 + error_function) / 2
+    error_function = np.copysign(1 - series * np.exp(-distance * distance), values)
+    activated: Array = values * (1 + error_function) / 2
+    return activated
 
 
 def _read_tensors(path: Path) -> dict[str, Array]:

@@ -59,7 +59,7 @@ def export_text(records: list[Record]) -> str:
 
 
 def import_file(store: Store, path: Path) -> Imported:
-    """All or nothing."""
+    """Adds the records of an exported file. If one of them is invalid, none is added."""
     entries = validate(_Export, read_map(path, _LARGEST_FILE), str(path)).records
     renumbered: dict[str, str] = {}
     added = 0

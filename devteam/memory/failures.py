@@ -26,6 +26,7 @@ _ASSERTIONS = (
     re.compile(r"^ *(?P<actual>\S.*?) !== (?P<expected>.+)$", re.MULTILINE),
 )
 _EXIT = re.compile(r"\n\[exit (\d+)\]$", re.MULTILINE)
+_ORDER_OF_NUMBERS, _ORDER_OF_WORDS = "the order of numbers", "the order of words"
 _ALIKE_MESSAGES, _SHORT_ENDING = 0.7, 3
 
 
@@ -35,7 +36,7 @@ class _Signature:
     message: tuple[str, ...] = ()
     code: frozenset[str] = frozenset()  # The words of the line that raised the error.
     should_refuse: bool | None = None  # Whether the input was a bad one, where the failure shows that.
-    traits: frozenset[str] = frozenset()
+    traits: frozenset[str] = frozenset()  # The ways in which the output is wrong, if nothing was raised.
 
 
 def likeness(one: str, other: str) -> float:
@@ -48,8 +49,9 @@ def likeness(one: str, other: str) -> float:
     messages = SequenceMatcher(None, first.message, second.message).ratio()
     code = len(first.code & second.code) / max(len(first.code | second.code), 1)
     # A bad input that raises the same kind of error lacks the same kind of guard, whatever the message.
-    is_alike = messages >= _ALIKE_MESSAGES or (first.should_refuse and second.should_refuse)
-    is_alike = is_alike or len(set(_TYPES.split("|")).intersection(first.message, second.message)) > 1
+    both_bad_inputs = first.should_refuse and second.should_refuse
+    shared_types = set(_TYPES.split("|")).intersection(first.message, second.message)
+    is_alike = messages >= _ALIKE_MESSAGES or both_bad_inputs or len(shared_types) > 1
     return 0.1 + 0.7 * messages + 0.2 * code if is_alike else 0
 
 
@@ -71,7 +73,7 @@ def _signature(failure: str) -> _Signature:
         if "status" in failure.lower() and re.fullmatch(r"[1-5]\d\d [1-5]\d\d", f"{expected} {actual}"):
             return _Signature(traits=frozenset([f"HTTP {expected[0]} for {actual}"]))
         # In a test, a wrong order comes as often from shared state as from sorting.
-        return _Signature(traits=frozenset(t for t in _differences(expected, actual) if not t.startswith("the order")))
+        return _Signature(traits=frozenset(_differences(expected, actual)) - {_ORDER_OF_NUMBERS, _ORDER_OF_WORDS})
     return _Signature()
 
 
@@ -91,49 +93,57 @@ def _session_traits(expected: str, actual: str, stderr: str) -> Iterator[str]:
         yield from _differences(wanted.strip("\n"), printed.strip("\n"))
 
 
-def _differences(expected: str, actual: str) -> Iterator[str]:
-    """Only those that point to a cause. Two wrong values say nothing of why they are wrong."""
-    numbers = [[float(number) for number in _NUMBER.findall(text)] for text in (expected, actual)]
-    frames = [_NUMBER.sub("0", text) for text in (expected, actual)]
-    words = [re.findall(r"\w+", text) for text in (expected, actual)]
+def _differences(expected: str, actual: str) -> list[str]:
+    """The ways in which an output is wrong that point to a cause. Two unrelated values point to none."""
     if not (expected and actual):
-        return
+        return []
+    if difference := _difference_in_form(expected, actual):
+        return [difference]
+    wanted, given = re.findall(r"\w+", expected), re.findall(r"\w+", actual)
+    if wanted == given:
+        has_same_quotes = re.findall("['\"]", expected) == re.findall("['\"]", actual)
+        marks = "punctuation" if has_same_quotes else "quotes"
+        return [f"{marks} {'added' if len(actual) > len(expected) else 'lost'}"]
+    if sorted(wanted) == sorted(given):
+        if all(map(str.isdigit, wanted)) and actual.split() == sorted(actual.split()):
+            return ["numbers sorted as text"]
+        return [_ORDER_OF_NUMBERS if wanted[0].isdigit() else _ORDER_OF_WORDS]
+    if (given and wanted[:-1] == given) or expected.rpartition("\n")[0] == actual:
+        return ["the last item is lost"]
+    if wanted and wanted == given[:-1]:
+        return ["one item too many"]
+    if actual.endswith(expected):
+        return ["more output before"]
+    return _endings(wanted, given) if len(wanted) == len(given) else []
+
+
+def _difference_in_form(expected: str, actual: str) -> str | None:
+    """How two outputs differ, if only in spacing, in letter case or in the way that numbers are written."""
     if "".join(expected.split()) == "".join(actual.split()):
-        yield "blank lines" if expected.count("\n") != actual.count("\n") else "spaces"
-    elif expected.casefold() == actual.casefold():
-        yield "letter case"
-    elif frames[0] == frames[1] and numbers[0] != numbers[1] and all(map(isclose, *numbers)):
-        yield "a float's last digits"
-    elif frames[0] == frames[1] and all(map(_rounds_to, numbers[1], _NUMBER.findall(expected))):
-        yield "the form of a number"
-    elif words[0] == words[1]:
-        quotes = [re.findall("['\"]", text) for text in (expected, actual)]
-        marks = "quotes" if quotes[0] != quotes[1] else "punctuation"
-        yield f"{marks} {'added' if len(actual) > len(expected) else 'lost'}"
-    elif sorted(words[0]) == sorted(words[1]):
-        is_as_text = all(map(str.isdigit, words[0])) and actual.split() == sorted(actual.split())
-        yield (
-            "numbers sorted as text"
-            if is_as_text
-            else f"the order of {'numbers' if words[0][0].isdigit() else 'words'}"
-        )
-    elif (words[0][:-1] == words[1] and words[1]) or expected.rpartition("\n")[0] == actual:
-        yield "the last item is lost"
-    elif words[0] == words[1][:-1] and words[0]:
-        yield "one item too many"
-    elif actual.endswith(expected):
-        yield "more output before"
-    elif len(words[0]) == len(words[1]):
-        yield from _endings([pair for pair in zip(*words, strict=True) if pair[0] != pair[1]])
+        return "blank lines" if expected.count("\n") != actual.count("\n") else "spaces"
+    if expected.casefold() == actual.casefold():
+        return "letter case"
+    if _NUMBER.sub("0", expected) != _NUMBER.sub("0", actual):
+        return None
+    wanted, given = ([float(number) for number in _NUMBER.findall(text)] for text in (expected, actual))
+    if wanted != given and all(map(isclose, wanted, given)):
+        return "a float's last digits"
+    return "the form of a number" if all(map(_rounds_to, given, _NUMBER.findall(expected))) else None
 
 
 def _rounds_to(number: float, text: str) -> bool:
     return round(number, len(text.partition(".")[2])) == float(text)
 
 
-def _endings(pairs: list[tuple[str, str]]) -> Iterator[str]:
-    """Where each wrong word only ends in other letters."""
-    stems = [commonprefix(pair) for pair in pairs]  # noqa: RUF071 (these are words)
-    endings = [(wanted[len(stem) :], given[len(stem) :]) for stem, (wanted, given) in zip(stems, pairs, strict=True)]
-    if all(stems) and all(len(max(pair, key=len)) <= _SHORT_ENDING and "".join(pair).islower() for pair in endings):
-        yield from (f"an ending after a {'number' if stem.isdigit() else 'word'}" for stem in stems)
+def _endings(wanted: list[str], given: list[str]) -> list[str]:
+    """The traits of an output in which each wrong word only ends in other letters, as with a wrong plural."""
+    traits = []
+    for right, wrong in zip(wanted, given, strict=True):
+        if right == wrong:
+            continue
+        stem = commonprefix([right, wrong])  # noqa: RUF071 (these are words)
+        endings = right[len(stem) :], wrong[len(stem) :]
+        if not stem or max(map(len, endings)) > _SHORT_ENDING or not "".join(endings).islower():
+            return []
+        traits.append(f"an ending after a {'number' if stem.isdigit() else 'word'}")
+    return traits

@@ -63,10 +63,10 @@ class Retriever:
         now: float,
         is_wanted: Callable[[Record], bool] = lambda _: True,
     ) -> list[Match]:
-        """The owner's general records and those of `project`; with None, those of every project."""
+        """Searches the owner's general records and those of `project`. A `project` of None stands for all."""
         words = list(dict.fromkeys(_words(query)))[:_MOST_TERMS]
         candidates = set(self._store.matching(owner, project, words, _CANDIDATES))
-        meaning = self._likeness(owner, project, query, candidates)
+        meaning = self._cosines(owner, project, query, candidates)
         stems, matches = _stems(" ".join(words)), []
         for record in self._store.get(candidates | meaning.keys()):
             own = _stems(record.searched_text)
@@ -89,26 +89,25 @@ class Retriever:
             if other.recalled_by == record.recalled_by
             and (other.recalled_by != "failure" or failures.likeness(other.cue, record.cue))
         ]
-        near = [
-            other for other in lessons if len(_stems(other.text) & _stems(record.text)) * 2 > len(_stems(record.text))
-        ]
+        near = [other for other in lessons if shared_words(other.text, record.text) > len(_stems(record.text)) / 2]
         if not near or not self.embedder:
             return None
         vectors = self.embedder.embed([record.text, *(other.text for other in near)])
         cosines = vectors[1:] @ vectors[0]
         return near[int(cosines.argmax())] if cosines.max() >= _SAME_MEANING else None
 
-    def _likeness(self, owner: str, project: str | None, query: str, also: set[int]) -> dict[int, float]:
+    def _cosines(self, owner: str, project: str | None, query: str, also: set[int]) -> dict[int, float]:
+        """How near in meaning the query is to the nearest records and to the records in `also`, by their ids."""
         if not self.embedder:
             return {}
         index = self._current_index(owner, self.embedder)
-        likeness = np.clip(index.vectors @ self.embedder.embed([query])[0], 0, 1)
+        cosines = np.clip(index.vectors @ self.embedder.embed([query])[0], 0, 1)
         visible = np.arange(len(index.ids))
         if project is not None:
             visible = np.flatnonzero((index.projects == project) | (index.projects == GENERAL))
-        nearest = visible[np.argsort(likeness[visible], kind="stable")[-_CANDIDATES:]]
+        nearest = visible[np.argsort(cosines[visible], kind="stable")[-_CANDIDATES:]]
         rows = np.union1d(nearest, np.flatnonzero(np.isin(index.ids, list(also))))
-        return {int(index.ids[row]): float(likeness[row]) for row in rows}
+        return {int(index.ids[row]): float(cosines[row]) for row in rows}
 
     def _current_index(self, owner: str, embedder: Embedder) -> _Index:
         index = self._indexes.setdefault(owner, _Index())

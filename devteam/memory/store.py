@@ -15,33 +15,14 @@ from filelock import FileLock
 from pydantic import BaseModel, Field
 
 from devteam.core.errors import Unavailable, UsageError, is_disks_fault
+from devteam.storage.memory_schema import MIGRATIONS
 
 Kind = Literal["observation", "note", "lesson", "reflection", "plan"]
 RecalledBy = Literal["task", "failure", "project"]
 GENERAL = ""
 FAILURE_PENALTY, RETIRING_WEIGHT = 0.6, 0.25
-
-# Append only: a store's `user_version` is the number of these that it has had.
-_MIGRATIONS: tuple[tuple[str, ...], ...] = (
-    (
-        """CREATE TABLE records (
-            id INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT NOT NULL, project TEXT NOT NULL, kind TEXT NOT NULL,
-            text TEXT NOT NULL, cue TEXT NOT NULL, created REAL NOT NULL, last_used REAL NOT NULL,
-            importance INTEGER NOT NULL, sources TEXT NOT NULL, weight REAL NOT NULL, retired INTEGER NOT NULL,
-            reflected INTEGER NOT NULL, fingerprint TEXT NOT NULL, UNIQUE (owner, project, kind, fingerprint))""",
-        "CREATE INDEX unreflected ON records (owner, project) WHERE NOT reflected",
-        "CREATE TABLE vectors (id INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE, vector BLOB NOT NULL)",
-        "CREATE TABLE outcomes (id INTEGER REFERENCES records ON DELETE CASCADE, run TEXT, PRIMARY KEY (id, run))",
-        "CREATE VIRTUAL TABLE words USING fts5 (text, cue, content=records, content_rowid=id, tokenize=porter)",
-        """CREATE TRIGGER added AFTER INSERT ON records BEGIN
-            INSERT INTO words (rowid, text, cue) VALUES (new.id, new.text, new.cue); END""",
-        """CREATE TRIGGER removed AFTER DELETE ON records BEGIN
-            INSERT INTO words (words, rowid, text, cue) VALUES ('delete', old.id, old.text, old.cue); END""",
-    ),
-    ("ALTER TABLE records ADD COLUMN recalled_by TEXT NOT NULL DEFAULT 'task'",),
-)
 _BUSY_SECONDS = 60
-_COMMON_TERM = 4_000
+_MOST_HITS = 4_000
 
 
 class DamagedStore(UsageError):
@@ -53,7 +34,7 @@ class StoreOutOfReach(DamagedStore):
 
 
 class Record(BaseModel):
-    """`cue` describes the occasion. It helps to find the record, and never enters a prompt.
+    """`cue` is the task or the failure that the record came from. It is searched, but never enters a prompt.
 
     A record is `recalled_by` a task like its own, a failure like its `cue`, or any work on its project.
     """
@@ -106,20 +87,18 @@ class Store:
             yield
 
     def add(self, record: Record) -> tuple[int, bool]:
-        """Its id, and whether it is new. A duplicate merges into the record that was there."""
+        """Returns the record's id, and whether it is new. A duplicate merges into the record that was there."""
         fingerprint = " ".join(re.findall(r"[\w+<>=*/%-]+", record.text.casefold())) or record.text
         if record.recalled_by == "failure":  # One lesson can cure unlike failures.
             fingerprint += f" {zlib.crc32(record.cue.encode(errors='replace'))}"
         with self.transaction():
             identity = (record.owner, record.project, record.kind, fingerprint)
-            twins = self._records("owner = ? AND project = ? AND kind = ? AND fingerprint = ?", identity)
-            if twins:
-                self.merge(twins[0].id, record)
-                return twins[0].id, False
-            row = record.model_dump(exclude={"id"}) | {
-                "sources": json.dumps(record.sources),
-                "fingerprint": fingerprint,
-            }
+            duplicates = self._records("owner = ? AND project = ? AND kind = ? AND fingerprint = ?", identity)
+            if duplicates:
+                self.merge(duplicates[0].id, record)
+                return duplicates[0].id, False
+            row = record.model_dump(exclude={"id"})
+            row |= {"sources": json.dumps(record.sources), "fingerprint": fingerprint}
             cursor = self._db.execute(
                 f"INSERT INTO records ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", list(row.values())
             )
@@ -155,9 +134,9 @@ class Store:
     def of_kind(self, owner: str, project: str, kind: Kind) -> list[Record]:
         return self._records("owner = ? AND project = ? AND kind = ? AND NOT retired", (owner, project, kind))
 
-    def recalled_by(self, owner: str, project: str, occasion: RecalledBy) -> list[Record]:
+    def recalled_by(self, owner: str, project: str, trigger: RecalledBy) -> list[Record]:
         condition = "owner = ? AND project IN (?, '') AND recalled_by = ? AND NOT retired"
-        return self._records(condition, (owner, project, occasion))
+        return self._records(condition, (owner, project, trigger))
 
     def unreflected(self, owner: str, project: str) -> list[Record]:
         return self._records("owner = ? AND project = ? AND NOT reflected AND NOT retired", (owner, project))
@@ -171,7 +150,7 @@ class Store:
             self._db.executemany("UPDATE records SET last_used = ? WHERE id = ?", [(now, i) for i in identifiers])
 
     def credit(self, identifiers: Iterable[int], run: str, succeeded: bool) -> list[Record]:
-        """Weighs lessons by whether they helped, once per run. Returns those that retire."""
+        """Weighs lessons by whether they helped, once per run. Returns the lessons that retire."""
         retiring = []
         with self.transaction():
             for record in self.get(identifiers):
@@ -187,12 +166,12 @@ class Store:
         return retiring
 
     def matching(self, owner: str, project: str | None, terms: Sequence[str], limit: int) -> list[int]:
-        """The best full-text matches. Terms that most of a large store shares say little and cost much."""
+        """The ids of the best full-text matches. In a large store, only the rarest terms are searched for."""
         count = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)"
-        spread = {term: self._rows(count, (f'"{term}"', _COMMON_TERM))[0][0] for term in terms}
+        hits = {term: self._rows(count, (f'"{term}"', _MOST_HITS))[0][0] for term in terms}
         chosen: list[str] = []
-        for term in sorted(filter(spread.__getitem__, spread), key=spread.__getitem__):
-            if not chosen or sum(spread[other] for other in (*chosen, term)) <= _COMMON_TERM:
+        for term in sorted((term for term in hits if hits[term]), key=lambda term: hits[term]):
+            if not chosen or sum(hits[other] for other in (*chosen, term)) <= _MOST_HITS:
                 chosen.append(term)
         if not chosen:
             return []
@@ -229,7 +208,7 @@ class Store:
 
     def _migrate(self) -> None:
         version = self._db.execute("PRAGMA user_version").fetchone()[0]
-        if version > len(_MIGRATIONS):
+        if version > len(MIGRATIONS):
             raise DamagedStore(f"The memory store {self.path} was written by a newer devteam. Upgrade devteam.")
         if not version and self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise sqlite3.DatabaseError("it is another program's database")
@@ -239,7 +218,7 @@ class Store:
         self._db.execute("PRAGMA synchronous = NORMAL")
         self._db.execute("PRAGMA foreign_keys = ON")
         self._db.execute("PRAGMA secure_delete = ON")
-        for number, statements in enumerate(_MIGRATIONS[version:], start=version + 1):
+        for number, statements in enumerate(MIGRATIONS[version:], start=version + 1):
             with self.transaction():
                 for statement in (*statements, f"PRAGMA user_version = {number}"):
                     self._db.execute(statement)
@@ -271,7 +250,7 @@ def copy_store(source: Path, target: Path) -> None:
 
 
 def records_in(path: Path) -> list[Record]:
-    """From a copy, since opening a store can migrate it."""
+    """Reads the records from a copy of the store, since opening a store can migrate it."""
     with tempfile.TemporaryDirectory() as scratch:
         copy_store(path, copy := Path(scratch, path.name))
         with closing(Store(copy)) as store:

@@ -1,4 +1,4 @@
-"""Memory as a run uses it: for one project, and never a reason to stop."""
+"""Memory as a run uses it: bound to one project. A damaged store turns memory off, and does not stop the run."""
 
 import sys
 import threading
@@ -28,7 +28,7 @@ def store_path(settings: Settings | None = None) -> Path:
 
 
 class Memory:
-    """Without a path, or once its store proves damaged, it recalls nothing and keeps nothing."""
+    """Without a path, memory is off: it recalls nothing and keeps nothing."""
 
     def __init__(
         self, path: Path | None, project: str, weights: Recall, log: EventLog, *, is_frozen: bool = False
@@ -68,7 +68,7 @@ class Memory:
         with self._unless_damaged():
             if self._store and self._store.has_any(owner, project):
                 matches = self._retriever.search(owner, project, query, self.weights, self.clock(), is_wanted)
-                return self._used([match.record for match in matches])
+                return self._mark_used([match.record for match in matches])
         return []
 
     def ranked(self, owner: str, query: str) -> list["Match"]:
@@ -83,23 +83,24 @@ class Memory:
         """The lesson from the most alike failure. The newer wins a tie."""
         with self._unless_damaged():
             lessons = self._store.recalled_by(owner, self.project, "failure") if self._store else []
-            scores = [(likeness(lesson.cue, failure) * lesson.weight, lesson.id, lesson) for lesson in lessons]
-            if scores and (best := max(scores))[0]:
-                return self._used([best[2]])[0]
+            scores = {lesson.id: likeness(lesson.cue, failure) * lesson.weight for lesson in lessons}
+            best = max(lessons, key=lambda lesson: (scores[lesson.id], lesson.id), default=None)
+            if best and scores[best.id]:
+                return self._mark_used([best])[0]
         return None
 
     def about_project(self, owner: str, task: str) -> list[Record]:
-        """Those that share most words with the task come first, and then the newest."""
+        """Notes on the project. The notes that share most words with the task come first, and then the newest."""
         with self._unless_damaged():
             if notes := self._store.recalled_by(owner, self.project, "project") if self._store else []:
                 from devteam.memory.retrieval import shared_words
 
                 notes.sort(key=lambda note: (shared_words(note.text, task), note.last_used, note.id), reverse=True)
-                return self._used(notes[:_MOST_PROJECT_NOTES])
+                return self._mark_used(notes[:_MOST_PROJECT_NOTES])
         return []
 
     def of_kind(self, owner: str, kind: Kind) -> list[Record]:
-        """All such records about this project, oldest first."""
+        """The owner's records of one kind about this project, oldest first."""
         with self._unless_damaged():
             return self._store.of_kind(owner, self.project, kind) if self._store else []
         return []
@@ -110,9 +111,9 @@ class Memory:
         with self._unless_damaged():
             if not self._store or self._is_frozen:
                 return None
-            if record.kind in ("lesson", "reflection") and (twin := self._retriever.paraphrase_of(record)):
-                self._store.merge(twin.id, record)
-                return twin.id
+            if record.kind in ("lesson", "reflection") and (paraphrase := self._retriever.paraphrase_of(record)):
+                self._store.merge(paraphrase.id, record)
+                return paraphrase.id
             return self._store.add(record)[0]
         return None
 
@@ -135,7 +136,7 @@ class Memory:
             if self._store:
                 self._store.mark_reflected(record.id for record in records)
 
-    def _used(self, records: list[Record]) -> list[Record]:
+    def _mark_used(self, records: list[Record]) -> list[Record]:
         if self._store and self.learns and self.refreshes:
             self._store.touch([record.id for record in records], self.clock())
         return records

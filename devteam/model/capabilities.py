@@ -24,7 +24,7 @@ _CAP = 200
 
 
 class CapabilityCheck:
-    """Each part returns what it found, or raises if a run could not work."""
+    """Each of the `parts` returns a line on what works, or raises `Unavailable` if a run could not work."""
 
     def __init__(self, models: Models, role: Role) -> None:
         self._models, self._role, self._prompts = models, role, shared_prompts()

@@ -1,6 +1,7 @@
-"""One request to a model's server, adapted to what that refuses and tried again for as long as that can help."""
+"""Sends one request to a model's server. It drops what the server refuses, and retries faults that can pass."""
 
 import importlib
+import re
 import time
 import uuid
 from collections.abc import Callable
@@ -9,16 +10,19 @@ from typing import Any
 
 from devteam.core.errors import Unavailable
 from devteam.core.text import unix_lines, well_formed
-from devteam.model.cuts import was_cut
 from devteam.model.endpoint import Endpoint
 from devteam.model.exchange import Reply, Request, estimate_tokens
 from devteam.model.faults import BrokenReply, ContextOverflow, Fault, ToolsRefused, diagnose
+from devteam.model.listing import loaded_window
 from devteam.storage.event_log import EventLog
 
 _FIRST_WAIT, _LONGEST_BACKOFF, _LONGEST_WAIT = 0.5, 30, 300
 _FEW_RETRIES = 4  # For a time-out, and for a server that has never answered.
 _UNSTREAMED_FACTOR = 3  # Without a stream, the server is silent until its reply is whole.
-_NEWS = {
+_SMALLEST_CUT = 1_000  # Half of the smallest usual window.
+_TOKEN_SLACK, _MOST_BYTES_PER_TOKEN = 16, 5.5
+_WORD = re.compile(r"[^\W_]+")
+_NOTICES = {
     "system": "takes no system message; its text goes into the user's",
     "loose_schema": "wants a strict schema; sending one",
     "json_schema": "takes no JSON schema; asking for plain JSON",
@@ -29,7 +33,7 @@ _NEWS = {
 def complete(
     endpoint: Endpoint, request: Request, retries: int, log: EventLog, on_waste: Callable[[Reply, str], None]
 ) -> Reply:
-    """`on_waste` hears of each try that the server worked on in vain. It may raise."""
+    """`on_waste` is called for each try that the server worked on but that gave no reply to use. It may raise."""
     failures = 0
     while True:
         parameters = _parameters(endpoint, request)
@@ -44,7 +48,8 @@ def complete(
         if _adapt(endpoint, fault, log):
             continue
         wait = fault.wait if fault.wait is not None else min(_FIRST_WAIT * 2**failures, _LONGEST_BACKOFF)
-        if fault.remedy != "retry" or failures >= (min(retries, _FEW_RETRIES) if fault.rarely_passes else retries):
+        most_failures = min(retries, _FEW_RETRIES) if fault.rarely_passes else retries
+        if fault.remedy != "retry" or failures >= most_failures:
             raise Unavailable(fault.message(endpoint))
         if wait > _LONGEST_WAIT:
             raise Unavailable(f"{fault.message(endpoint)} The server asks for a wait of {wait:.0f} s.")
@@ -54,19 +59,21 @@ def complete(
 
 
 def cap_for(endpoint: Endpoint, request: Request) -> int | None:
+    """The most tokens that the reply may take, with room for reasoning."""
     cap = request.max_tokens or endpoint.max_tokens
     caps = (cap + endpoint.reasoning_room if cap else endpoint.provider.default_cap, endpoint.largest_cap)
     return min(filter(None, caps), default=None)
 
 
 def _adapt(endpoint: Endpoint, fault: Fault, log: EventLog) -> bool:
-    """Whether the request should go again at once, in another form."""
+    """Changes the endpoint so as to avoid the fault. Returns whether the request should be sent again at once."""
+    lacks_responses_api = fault.remedy == "move" and endpoint.api == "responses" and "chat" not in endpoint.refused
     if fault.remedy == "shrink":
         raise ContextOverflow(fault.message(endpoint))
     if fault.remedy == "drop":
         endpoint.refused.add(fault.parameter)
-        news = _NEWS.get(fault.parameter, f"does not take {fault.parameter}; going on without it")
-        log.notice(f"{endpoint.model} {news}.")
+        notice = _NOTICES.get(fault.parameter, f"does not take {fault.parameter}; going on without it")
+        log.notice(f"{endpoint.model} {notice}.")
         if fault.parameter == "tools":
             raise ToolsRefused(fault.message(endpoint))
     elif fault.remedy == "lower":
@@ -74,9 +81,7 @@ def _adapt(endpoint: Endpoint, fault: Fault, log: EventLog) -> bool:
         log.notice(f"{endpoint.model}: {fault.cause.rstrip('.')}. Capping replies at {fault.cap} tokens.")
     elif fault.remedy == "move" and endpoint.try_v1():
         log.notice(f"Trying {endpoint.url}, as the URL without /v1 gave no answer.")
-    elif fault.remedy == "switch" or (
-        fault.remedy == "move" and endpoint.api == "responses" and "chat" not in endpoint.refused
-    ):
+    elif fault.remedy == "switch" or lacks_responses_api:
         endpoint.refused.add(endpoint.api)
         endpoint.api = "responses" if endpoint.api == "chat" else "chat"
         log.notice(f"Going on with the {endpoint.api} API of {endpoint.url}.")
@@ -86,7 +91,7 @@ def _adapt(endpoint: Endpoint, fault: Fault, log: EventLog) -> bool:
 
 
 def _parameters(endpoint: Endpoint, request: Request) -> dict[str, Any]:
-    """By their names in chat completions. The other APIs translate them."""
+    """The request's parameters, by their names in chat completions. The other APIs translate them."""
     streams = "stream" not in endpoint.refused
     # Ollama reads only the old name of the cap, and OpenAI's newer models only the new one.
     cap = "max_completion_tokens" if "max_tokens" in endpoint.refused else "max_tokens"
@@ -113,7 +118,8 @@ def _send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log:
     if first.role == "system":
         first = first.model_copy(update={"content": first.content + endpoint.system_suffix})
         if "system" in endpoint.refused or not first.content:
-            first = rest[0].model_copy(update={"content": f"{first.content}\n\n{rest.pop(0).content}".lstrip()})
+            second = rest.pop(0)
+            first = second.model_copy(update={"content": f"{first.content}\n\n{second.content}".lstrip()})
     api = importlib.import_module(f"devteam.model.apis.{endpoint.api}")
     reply: Reply = api.send(endpoint, replace(request, messages=[first, *rest]), parameters, log)
     endpoint.has_answered = True
@@ -133,7 +139,7 @@ def _send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log:
 
 
 def _unless_cut(endpoint: Endpoint, request: Request, reply: Reply, on_waste: Callable[[Reply, str], None]) -> Reply:
-    if reply.estimated or not was_cut(endpoint, request, reply.prompt_tokens):
+    if reply.estimated or not _was_cut(endpoint, request, reply.prompt_tokens):
         return reply
     cause = f"the server cut the prompt to {reply.prompt_tokens:,} tokens, of about {request.estimated_tokens:,}"
     on_waste(reply, cause)
@@ -141,3 +147,29 @@ def _unless_cut(endpoint: Endpoint, request: Request, reply: Reply, on_waste: Ca
         "Give it a larger window. For Ollama, use --model ollama:NAME with no --base-url, or set OLLAMA_CONTEXT_LENGTH."
     )
     raise ContextOverflow(f"{endpoint.describe()}: {cause}. {advice}")
+
+
+def _was_cut(endpoint: Endpoint, request: Request, counted: int) -> bool:
+    """Whether the server cut the prompt without saying so, judged by the tokens that it `counted`.
+
+    If so, the endpoint's window is corrected. Ollama cuts a prompt to its window, or to half of it.
+    """
+    if endpoint.embedded or not endpoint.provider.may_cut_prompts:
+        return False
+    if endpoint.is_ollama and endpoint.api == "chat":
+        endpoint.window = loaded_window(endpoint) or endpoint.window  # Only a loaded model shows its window.
+    text, window = "\n".join(request.texts), endpoint.window if endpoint.is_ollama else None
+    has_too_few = counted < len(_WORD.findall(text))  # Each word takes at least one token.
+    if window and request.estimated_tokens > window and (has_too_few or _is_near(counted, window, window // 2)):
+        return True
+    power_of_two = 2 ** (counted + _TOKEN_SLACK).bit_length() // 2
+    is_sparse = len(text.encode(errors="replace")) > counted * _MOST_BYTES_PER_TOKEN
+    fills_a_window = is_sparse and _is_near(counted, power_of_two)
+    if counted > _SMALLEST_CUT and (has_too_few or fills_a_window):
+        endpoint.window = 2 * power_of_two if fills_a_window and counted > power_of_two else counted
+        return True
+    return False
+
+
+def _is_near(count: int, *sizes: int) -> bool:
+    return any(abs(count - size) <= _TOKEN_SLACK for size in sizes)

@@ -22,8 +22,8 @@ class Endpoint:
     window: int | None = None
     max_tokens: int | None = None
     system_suffix: str = ""
-    # Learned from its replies.
-    refused: set[str] = field(default_factory=set)
+    # The rest is learned from the server's replies.
+    refused: set[str] = field(default_factory=set)  # Parameters, APIs and features, such as "system", that it lacks.
     reasoning_room: int = 0
     largest_cap: int | None = None
     has_answered: bool = False
@@ -34,32 +34,25 @@ class Endpoint:
 
     @property
     def is_free(self) -> bool:
-        """A local server that takes a key may be a gateway to a paid one."""
-        return (
-            self.embedded
-            or (self.is_ollama and self.on_this_machine)
-            or (not self.key and (self.is_ollama or self.on_this_machine))
-        )
+        if self.embedded or (self.is_ollama and self.on_this_machine):
+            return True
+        # A local server that takes a key may be a gateway to a paid one.
+        return not self.key and (self.is_ollama or self.on_this_machine)
 
     @property
     def key_headers(self) -> dict[str, str]:
         if self.api == "anthropic":
             return {"x-api-key": self.key or "none", "anthropic-version": "2023-06-01"}
-        return {"Authorization": f"Bearer {self.key or 'none'}"} | (
-            {"api-key": self.key or ""} if self.provider is AZURE else {}
-        )
+        headers = {"Authorization": f"Bearer {self.key or 'none'}"}
+        return headers | {"api-key": self.key or ""} if self.provider is AZURE else headers
 
     def describe(self) -> str:
         return self.model if self.embedded else f"{self.model or 'The model service'} at {self.url}"
 
     def try_v1(self) -> bool:
-        """Adds the `/v1` that people leave off. False if that cannot be the cause."""
-        if (
-            self.url.endswith("/v1")
-            or self.api not in ("chat", "responses")
-            or self.query
-            or self.url == self.provider.url
-        ):
+        """Adds the `/v1` that people leave off a URL. Returns False if the URL cannot lack it."""
+        is_complete = self.url.endswith("/v1") or self.query or self.url == self.provider.url
+        if is_complete or self.api not in ("chat", "responses"):
             return False
         self.url += "/v1"
         return True

@@ -24,7 +24,7 @@ class Request:
     tools: Sequence[dict[str, Any]] = field(default=(), repr=False)
     parameters: Mapping[str, Any] = field(default_factory=dict, repr=False)
     draws: int = field(default=1, repr=False)  # How many replies to draw at once. Only the embedded engine can.
-    logged: int = field(default=0, repr=False)  # How many of the first messages the log has from earlier calls.
+    logged: int = field(default=0, repr=False)  # How many leading messages earlier calls have logged.
 
     @property
     def texts(self) -> list[str]:

@@ -1,13 +1,14 @@
 """What each fault of a model service means, and what to do about it."""
 
 import json
+import math
 import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from devteam.core.errors import Unavailable
 from devteam.core.providers import PROVIDERS
@@ -40,6 +41,8 @@ _CAP_TOO_LARGE = re.compile(r"max_(\w+_)?tokens.{0,40}too (large|high)|fewer max
 _WAIT = re.compile(r"(?:retrydelay\W+|(?:try again|retry) (?:in|after) )((?:[\d.]+ ?(?:ms|h|m|s))+)")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _SMALLEST_CAP = 256
+_PASSING_STATUSES = (408, 409, 425, 429)
+_BAD_TOOL_CALL = "tool_use_failed"  # Groq reports a model's malformed call as an error. Another try can succeed.
 # What a server may refuse, by the words that its complaint would hold. Longer names come first.
 _PARAMETERS = {
     "grammar": ("grammar",),
@@ -76,6 +79,15 @@ class HttpFault(Exception):
 
 @dataclass(frozen=True)
 class Fault:
+    """A failed request. The `remedy` is one of:
+
+    - `retry` it, after `wait` seconds if the server names a time; only a few times if it `rarely_passes`
+    - `drop` the `parameter`, or `lower` the reply's cap to `cap`
+    - `shrink` the prompt
+    - `move` to another URL, or `switch` to the Responses API
+    - `stop` the run
+    """
+
     remedy: Literal["retry", "drop", "lower", "shrink", "move", "switch", "stop"]
     cause: str
     advice: str = "Try again later, or use another --model or --base-url."
@@ -89,8 +101,16 @@ class Fault:
         return f"{endpoint.describe()}: {self.cause.rstrip('.')}. {self.advice}"
 
 
+class _Complaint(NamedTuple):
+    status: int
+    text: str  # The whole error in lower case, to search in.
+    cause: str  # What the user is shown.
+    wait: float | None
+
+
 def diagnose(error: Exception, endpoint: Endpoint, sent: Mapping[str, Any]) -> Fault:
-    """Each client library has its own classes of error, but they agree on the words in their names."""
+    """Servers have no common error codes, so this reads the status and the words of the complaint."""
+    # Each client library has its own classes of error, but they agree on the words in their names.
     kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
     if "Timeout" in kinds:
         cause = f"timed out after {sent.get('stream_timeout', endpoint.silence_seconds):g} s of silence"
@@ -104,83 +124,87 @@ def diagnose(error: Exception, endpoint: Endpoint, sent: Mapping[str, Any]) -> F
     cause = f"HTTP {status}: {words}" if status else words
     text = f"{error} {getattr(error, 'body', '')}".lower()
     wait = _wait_in(getattr(getattr(error, "response", error), "headers", {}), text)
-    if fault := _lasting(status, text, cause, endpoint, wait) or _adaptable(status, text, cause, endpoint, sent):
+    complaint = _Complaint(status, text, cause, wait)
+    if fault := _lasting(complaint, endpoint) or _adaptable(complaint, endpoint, sent):
         return fault
-    if 400 <= status < 500 and status not in (408, 409, 425, 429) and "tool_use_failed" not in text:
+    if 400 <= status < 500 and status not in _PASSING_STATUSES and _BAD_TOOL_CALL not in text:
         return Fault("stop", cause, "Check --model and --base-url.")
     is_charged = getattr(error, "was_worked_on", False) or "ProtocolError" in kinds or "ReadError" in kinds
     return Fault("retry", cause, wait=wait, is_charged=is_charged)
 
 
-def _lasting(status: int, text: str, cause: str, endpoint: Endpoint, wait: float | None) -> Fault | None:
+def _lasting(complaint: _Complaint, endpoint: Endpoint) -> Fault | None:
+    """A fault that only the user can mend."""
+    status, text, cause, wait = complaint
     if status in (401, 403) or _BAD_KEY.search(text):
         return Fault("stop", cause, f"Check the API key in {endpoint.key_variable}.")
-    passes_soon = (
-        status == 429 and (wait is not None or re.search(r"per_?minute", text)) and not _LASTING_QUOTA.search(text)
-    )
+    names_a_wait = wait is not None or re.search(r"per_?minute", text)
+    passes_soon = status == 429 and names_a_wait and not _LASTING_QUOTA.search(text)
     if (status == 402 and not _cap_in(text)) or (_QUOTA.search(text) and not passes_soon):
         return Fault("stop", f"the quota is used up ({cause})", "Add credit, or use another --model or --base-url.")
     if _FILTERED.search(text) and status == 400:
-        return Fault(
-            "stop", f"its content filter refused the prompt ({cause})", "Reword the text, or change the filter."
-        )
+        advice = "Reword the text, or change the filter."
+        return Fault("stop", f"its content filter refused the prompt ({cause})", advice)
     if _NO_MODEL.search(text) and status < 500 and not _NO_TOOLS.search(text):
         provider = PROVIDERS["openai"] if endpoint.model.startswith("gpt-") else endpoint.provider
-        example = f", such as {provider.name}:{provider.example}" if "NAME" not in provider.example else ""
+        example = f", such as {provider.name}:{provider.example}" if provider.has_example else ""
         return Fault("stop", f"the model is unknown or retired ({cause})", f"Name a current one with --model{example}.")
     return None
 
 
-def _adaptable(status: int, text: str, cause: str, endpoint: Endpoint, sent: Mapping[str, Any]) -> Fault | None:
-    def without(parameter: str) -> Fault:
-        return Fault("drop", cause, parameter=parameter)
-
+def _adaptable(complaint: _Complaint, endpoint: Endpoint, sent: Mapping[str, Any]) -> Fault | None:
+    """A fault that another form of the request avoids."""
+    status, text, cause, _ = complaint
     cap = sent.get("max_tokens") or sent.get("max_completion_tokens")
     lower = _cap_in(text) or (cap // 2 if cap and _CAP_TOO_LARGE.search(text) else 0)
-    if _SMALLEST_CAP <= lower < min(cap or 2**30, endpoint.largest_cap or 2**30):
+    if _SMALLEST_CAP <= lower < min(cap or math.inf, endpoint.largest_cap or math.inf):
         return Fault("lower", cause, cap=lower * 9 // 10 if status == 402 else lower)
     if status == 413 or _OVERFLOW.search(text):
         return Fault("shrink", cause, "Use a model with a larger context window, or a shorter spec.")
     if endpoint.api == "chat" and "responses" not in endpoint.refused and _NEEDS_RESPONSES.search(text):
         return Fault("switch", cause)
-    if (
-        {"tools", "response_format"} <= sent.keys()
-        and status in (400, 422, 500)
-        and re.search(r"mime|json mode|grammar", text)
-    ):
-        return without("response_format")  # It takes either, but not both.
-    if "tools" in sent and status != 429 and "tool_use_failed" not in text and _NO_TOOLS.search(text):
-        return without("tools")
-    if status in (404, 405):
-        return Fault("move", cause, "Check --base-url and --model.")
+    if parameter := _refused_for_tools(status, text, sent) or _refused_parameter(status, text, endpoint, sent):
+        return Fault("drop", cause, parameter=parameter)
+    return Fault("move", cause, "Check --base-url and --model.") if status in (404, 405) else None
+
+
+def _refused_for_tools(status: int, text: str, sent: Mapping[str, Any]) -> str | None:
+    if "tools" not in sent:
+        return None
+    if "response_format" in sent and status in (400, 422, 500) and re.search(r"mime|json mode|grammar", text):
+        return "response_format"  # The server takes tools or a schema, but not both.
+    return "tools" if status != 429 and _BAD_TOOL_CALL not in text and _NO_TOOLS.search(text) else None
+
+
+def _refused_parameter(status: int, text: str, endpoint: Endpoint, sent: Mapping[str, Any]) -> str | None:
     if status not in (0, 400, 422, 500, 501):
         return None
     if "system" not in endpoint.refused and _NO_SYSTEM.search(text):
-        return without("system")
-    if (
-        "response_format" in sent
-        and "json_schema" not in endpoint.refused
-        and re.search(r"response_format|schema", text)
-    ):
+        return "system"
+    has_schema = "response_format" in sent and "json_schema" not in endpoint.refused
+    if has_schema and re.search(r"response_format|schema", text):
         if re.search(r"\bstrict\b", text) and "loose_schema" not in endpoint.refused and endpoint.api == "chat":
-            return without("loose_schema")
+            return "loose_schema"
         if re.search(r"json_schema|response_format\W+type", text):
-            return without("json_schema")
-    names = sorted(
-        sent.keys() | set(_SENT_UNASKED) - endpoint.refused, key=lambda name: (name not in _PARAMETERS, -len(name))
-    )
-    for name in names:
-        is_named = any(re.search(rf"\b{re.escape(word)}\b", text) for word in _PARAMETERS.get(name, (name,)))
-        if (
-            is_named
-            and (status in (400, 422) or name not in ("stream", "tools", *_SENT_UNASKED))
-            and "tool_use_failed" not in text
-        ):
-            return without(name)
-    return without("response_format") if status in (400, 422) and "response_format" in sent else None
+            return "json_schema"
+    is_bad_request = status in (400, 422)
+    suspects = sent.keys() | (set(_SENT_UNASKED) - endpoint.refused)
+    if not is_bad_request:  # A server's own failure can hold these words by chance.
+        suspects -= {"stream", "tools", *_SENT_UNASKED}
+    if _BAD_TOOL_CALL not in text and (named := _parameter_named_in(text, suspects)):
+        return named
+    return "response_format" if is_bad_request and "response_format" in sent else None
+
+
+def _parameter_named_in(text: str, parameters: set[str]) -> str | None:
+    for name in sorted(parameters, key=lambda name: (name not in _PARAMETERS, -len(name))):
+        if any(re.search(rf"\b{re.escape(word)}\b", text) for word in _PARAMETERS.get(name, (name,))):
+            return name
+    return None
 
 
 def _cap_in(text: str) -> int:
+    """The largest cap on a reply that the complaint allows, or 0."""
     found = re.search(r"can only afford ()(\d+)", text) or _CAP_TOO_HIGH.search(text)
     return int(found[2]) if found and int(found[2]) >= _SMALLEST_CAP else 0
 
@@ -203,7 +227,7 @@ def _status_and_words(error: Exception) -> tuple[int, str]:
 
 
 def _wait_in(headers: Mapping[str, str], text: str) -> float | None:
-    """The longest that the header or the body asks for."""
+    """The longest wait, in seconds, that the Retry-After header or the body asks for."""
     value, waits = headers.get("retry-after", "").strip(), []
     with suppress(ValueError):
         is_number = re.fullmatch(r"\d+(\.\d+)?", value)

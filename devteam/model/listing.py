@@ -32,14 +32,14 @@ def served_models(endpoint: Endpoint) -> dict[str, str | None]:
 
 
 def listed_as(model: str, served: dict[str, str | None]) -> str | None:
-    """A server also takes a name without its date or its tag, and one with a routing suffix."""
+    """The served name that `model` stands for. A name may lack its date or tag, or have a routing suffix."""
     spellings = re.compile(rf"{re.escape(model)}(:latest|-\d{{8}})?|{re.escape(model.rpartition(':')[0])}(?<=[^:])")
     names = [model] if model in served else [name for name in served if spellings.fullmatch(name)]
     return names[0] if names else None
 
 
 def loaded_window(endpoint: Endpoint) -> int | None:
-    """Of an Ollama behind its compatible API. The endpoint learns here whether it is one."""
+    """The window with which Ollama has loaded the model. If the server answers, it is marked as an Ollama."""
     with suppress(HttpFault, requests.RequestException, *_OTHER_SHAPE):
         loaded = _ask(endpoint, f"{endpoint.url.removesuffix('/v1')}/api/ps", seconds=2)["models"]
         endpoint.is_ollama = True

@@ -1,20 +1,25 @@
 """A run's models: which serves each role, and every call to them, budgeted and logged."""
 
-import importlib
+import hashlib
+import math
 import threading
 import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from devteam.core.budget import check_budget
 from devteam.core.errors import UsageError
 from devteam.core.events import Called, Charged, Wasted
 from devteam.core.providers import REASONING_ROOM
 from devteam.core.settings import Settings
-from devteam.model.cache import ReplyCache
+from devteam.core.text import write_whole
 from devteam.model.choice import local_name
 from devteam.model.client import cap_for, complete
 from devteam.model.endpoint import Endpoint
@@ -25,14 +30,16 @@ from devteam.model.thinking import without_thinking
 from devteam.storage.event_log import EventLog
 from devteam.team.schema import Role
 
-_ASSUMED_WINDOW, _MOST_CHARACTERS_PER_TOKEN = 32_768, 4
+_ASSUMED_WINDOW, _ASSUMED_REPLY, _MOST_CHARACTERS_PER_TOKEN = 32_768, 16_384, 4
 _CAP_GROWTH, _LARGEST_CAP, _MOST_RAISES = 4, 65_536, 2
 
 
 def preload_libraries() -> None:
-    """These take a second to import, so this package imports them only where they are used."""
-    for name in ("devteam.model.apis.chat", "openai.resources.chat", "genai_prices.data"):
-        importlib.import_module(name)
+    """Imports the slow libraries, which this package otherwise imports only when it first needs them."""
+    import genai_prices.data  # noqa: F401
+    import openai.resources.chat  # noqa: F401
+
+    import devteam.model.apis.chat  # noqa: F401
 
 
 class Models:
@@ -62,10 +69,11 @@ class Models:
         """Tokens that a prompt may take and still leave room for the reply."""
         endpoint = self.endpoint(role)
         window = (endpoint.embedded and role.context_window) or endpoint.window or _ASSUMED_WINDOW
-        return window - min(role.max_tokens or endpoint.max_tokens or min(window // 4, 16_384), window // 2)
+        reply_tokens = role.max_tokens or endpoint.max_tokens or min(window // 4, _ASSUMED_REPLY)
+        return window - min(reply_tokens, window // 2)
 
     def require_room(self, role: Role, text: str, name: str) -> None:
-        """For a text that every prompt must hold whole. Only one that certainly does not fit is refused."""
+        """Raises if a text that every prompt must hold whole, such as the spec, certainly does not fit."""
         endpoint, room = self.endpoint(role), self.prompt_room(role)
         if endpoint.window and (tokens := len(text) // _MOST_CHARACTERS_PER_TOKEN) > room:
             raise UsageError(
@@ -81,7 +89,10 @@ class Models:
         return call
 
     def call(self, key: str, role: Role, request: Request) -> Called:
-        """A reply that its cap cut off is asked for again, with a larger one."""
+        """Asks the role's model, unless the log already has a call with this key.
+
+        A reply that its cap cut off is asked for again with a larger cap, under the key with a `+` added.
+        """
         request = replace(request, parameters=role.parameters)
         for raises in range(_MOST_RAISES + 1):
             name = key + "+" * raises
@@ -106,37 +117,16 @@ class Models:
 
     def _call(self, key: str, role: Role, request: Request, may_raise: bool) -> Called:
         endpoint, settings = self.endpoint(role), self._settings
-        who = {"role": request.role, "phase": request.phase, "model": endpoint.model}
-
-        def check() -> None:
-            with self._lock:
-                tokens = sum((self._under_way | {key: request.estimated_tokens}).values())
-                check_budget(
-                    settings,
-                    self._log.of(Charged),
-                    self._log.seconds,
-                    next_prompt_tokens=tokens,
-                    paid=not endpoint.is_free,
-                )
-                self._under_way[key] = request.estimated_tokens
-
-        def spent(reply: Reply) -> dict[str, Any]:
-            counts = {"prompt_tokens": reply.prompt_tokens, "completion_tokens": reply.completion_tokens}
-            return {**who, **counts, "cost": self._cost(endpoint, reply)}
-
-        def on_waste(reply: Reply, cause: str) -> None:
-            self._log.emit(Wasted(cause=cause, **spent(reply)))
-            check()
-
-        check()
+        self._reserve_budget(key, endpoint, request)
         began = time.monotonic()
         self._log.progress("reading")
         if settings.seed is not None and request.temperature != 0:
             # By the key too, or a second draw from the same prompt would repeat the first.
             request = replace(request, seed=zlib.crc32(f"{settings.seed} {key}".encode()) >> 1)
-        cache = ReplyCache(settings.reply_cache, endpoint, request)
-        if stored := cache.read():
+        cache_entry = _cache_entry(settings.reply_cache, endpoint, request)
+        if cache_entry and (stored := _cached_call(cache_entry)):
             return self._record(stored.model_copy(update={"key": key, "from_cache": True}))
+        on_waste = partial(self._record_waste, key, endpoint, request)
         reply = complete(endpoint, request, settings.retries, self._log, on_waste)
         call = Called(
             key=key,
@@ -151,11 +141,30 @@ class Models:
             cached_tokens=reply.cached_tokens,
             estimated=reply.estimated,
             duration=round(time.monotonic() - began, 3),
-            **spent(reply),
+            **self._charge(endpoint, request, reply),
         )
         call = self._record(call)
-        cache.write(call)
+        if cache_entry:
+            write_whole(cache_entry, call.model_dump_json())
         return call
+
+    def _reserve_budget(self, key: str, endpoint: Endpoint, request: Request) -> None:
+        """Raises unless the budget has room for this prompt, beside those that other threads have sent."""
+        with self._lock:
+            tokens = sum((self._under_way | {key: request.estimated_tokens}).values())
+            charged, seconds = self._log.of(Charged), self._log.seconds
+            check_budget(self._settings, charged, seconds, next_prompt_tokens=tokens, paid=not endpoint.is_free)
+            self._under_way[key] = request.estimated_tokens
+
+    def _record_waste(self, key: str, endpoint: Endpoint, request: Request, reply: Reply, cause: str) -> None:
+        self._log.emit(Wasted(cause=cause, **self._charge(endpoint, request, reply)))
+        self._reserve_budget(key, endpoint, request)
+
+    def _charge(self, endpoint: Endpoint, request: Request, reply: Reply) -> dict[str, Any]:
+        """The fields of a `Charged` event."""
+        who = {"role": request.role, "phase": request.phase, "model": endpoint.model}
+        counts = {"prompt_tokens": reply.prompt_tokens, "completion_tokens": reply.completion_tokens}
+        return {**who, **counts, "cost": self._cost(endpoint, reply)}
 
     def _cost(self, endpoint: Endpoint, reply: Reply) -> float | None:
         return cost_of(endpoint, self._settings.prices, reply)
@@ -176,14 +185,38 @@ class Models:
         return self._resources.enter_context(embedded_endpoint(name or DEFAULT_MODEL, window, self._log))
 
 
+def _cache_entry(folder: Path | None, endpoint: Endpoint, request: Request) -> Path | None:
+    """The file of the optional reply cache for a request, named by all that decides the reply."""
+    is_repeatable = request.temperature == 0 or request.seed is not None
+    if not (folder and is_repeatable):
+        return None
+    server = "" if endpoint.embedded else endpoint.url.removesuffix("/v1")  # The engine's port differs each time.
+    calls = [message.tool_calls for message in request.messages if message.tool_calls]
+    # These are not in the text form of a request.
+    more = filter(None, (request.tools, request.parameters, calls, request.draws > 1 and request.draws))
+    identity = repr((server, endpoint.model, request, *more)).encode(errors="replace")
+    return folder.expanduser() / f"{hashlib.sha256(identity).hexdigest()}.json"
+
+
+def _cached_call(entry: Path) -> Called | None:
+    try:
+        return Called.model_validate_json(entry.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return None
+
+
 def _larger_cap(endpoint: Endpoint, request: Request, reply: Reply) -> int | None:
-    """The embedded model gets none: it reaches its cap by repeating itself, which takes minutes."""
+    """The cap to try next for a reply that hit its cap.
+
+    The embedded model gets none, because it reaches its cap by repeating itself, which takes minutes.
+    """
     if not reply.hit_the_cap or endpoint.embedded:
         return None
     cap = cap_for(endpoint, request) or reply.completion_tokens
     visible = without_thinking(reply.text) + "".join(call.arguments for call in reply.tool_calls)
     if not endpoint.reasoning_room and estimate_tokens(visible) < reply.completion_tokens / 2:
-        endpoint.reasoning_room = REASONING_ROOM  # It thinks first, so every later call needs room for that.
-    ceiling = min(_LARGEST_CAP, endpoint.largest_cap or _LARGEST_CAP, (endpoint.window or 2**30) - reply.prompt_tokens)
-    wanted = min(cap * _CAP_GROWTH if request.max_tokens else max(cap * _CAP_GROWTH, _LARGEST_CAP // 4), ceiling)
-    return max(wanted - endpoint.reasoning_room, request.max_tokens or 1) if wanted > cap else None
+        endpoint.reasoning_room = REASONING_ROOM  # The model thinks first, so later calls need room too.
+    wanted = cap * _CAP_GROWTH if request.max_tokens else max(cap * _CAP_GROWTH, _ASSUMED_REPLY)
+    free_in_window = (endpoint.window or math.inf) - reply.prompt_tokens
+    allowed = int(min(wanted, _LARGEST_CAP, endpoint.largest_cap or math.inf, free_in_window))
+    return max(allowed - endpoint.reasoning_room, request.max_tokens or 1) if allowed > cap else None

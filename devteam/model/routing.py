@@ -23,12 +23,8 @@ def remote_endpoint(role: Role, settings: Settings) -> Endpoint:
     if provider is _OPENAI and provider_at(url) is AZURE:
         provider = AZURE
     variable, key = _key_for(role, named, provider)
-    if (
-        not key
-        and url == provider.url
-        and url.startswith("https:")
-        and not (role.base_url or (settings.base_url and not named))
-    ):
+    has_chosen_url = role.base_url or (settings.base_url and not named)
+    if not key and not has_chosen_url and url == provider.url and url.startswith("https:"):
         raise UsageError(
             f"The model '{role.model or settings.model}' needs {variable} or --base-url. {unused_keys()} "
             "For the embedded engine, use --model local or --model local:NAME_OR_PATH."
@@ -51,7 +47,9 @@ def named_endpoint(role: Role, settings: Settings) -> tuple[str, str]:
 
 def _named_model(role: Role, settings: Settings) -> tuple[Provider | None, str]:
     model = role.model or settings.model or ""
-    return split_model("" if role.base_url and not role.model and model.partition(":")[0] == "local" else model)
+    if role.base_url and not role.model and model.partition(":")[0] == "local":
+        return None, ""  # The run's embedded model is not on the role's own server.
+    return split_model(model)
 
 
 def unused_keys() -> str:
@@ -61,7 +59,7 @@ def unused_keys() -> str:
 
 
 def _url_for(role: Role, settings: Settings, named: Provider | None) -> str:
-    """The run's URL belongs to the provider of the run's model."""
+    """The run's `base_url` serves a role only if the role's model has the same provider as the run's."""
     if role.api_key_env and not role.base_url:
         settings.admit_role_key()
     shared = split_model(settings.model)[0]
@@ -71,7 +69,7 @@ def _url_for(role: Role, settings: Settings, named: Provider | None) -> str:
     provider = named or _OPENAI
     if not (given := os.getenv(provider.url_variable, "").strip() if provider.url_variable else ""):
         return provider.url
-    if provider.api == "ollama" and "://" not in given:  # It is also what the server listens on.
+    if provider.api == "ollama" and "://" not in given:  # OLLAMA_HOST also tells the server where to listen.
         host, _, port = given.replace("0.0.0.0", "localhost").partition(":")
         given = f"http://{host or 'localhost'}:{port or _OLLAMA_PORT}"
     try:
@@ -81,6 +79,7 @@ def _url_for(role: Role, settings: Settings, named: Provider | None) -> str:
 
 
 def _key_for(role: Role, named: Provider | None, provider: Provider) -> tuple[str | None, str | None]:
+    """The variable that holds the key, and the key."""
     owner = provider if named or provider is AZURE else COMPATIBLE
     usual = owner.key_variable or (None if named else provider.key_variable) or owner.key_variables[0]
     variable = role.api_key_env or (None if role.base_url else usual)
@@ -93,6 +92,7 @@ def _key_for(role: Role, named: Provider | None, provider: Provider) -> tuple[st
 
 
 def _settle_url(endpoint: Endpoint) -> None:
+    """Turns a URL as people copy it into the base that the endpoint's API expects."""
     endpoint.url, _, query = endpoint.url.partition("?")
     if endpoint.api in ("anthropic", "ollama"):
         endpoint.url = endpoint.url.removesuffix("/messages").removesuffix("/v1").removesuffix("/api")
@@ -111,14 +111,14 @@ def _window_of(endpoint: Endpoint, wanted: int | None) -> int | None:
         return min(filter(None, [wanted or _OLLAMA_WINDOW, trained_window(endpoint)]))
     may_be_ollama = endpoint.on_this_machine or urlsplit(endpoint.url).port == _OLLAMA_PORT
     loaded = loaded_window(endpoint) if may_be_ollama and endpoint.provider is COMPATIBLE else None
-    return min(filter(None, [wanted, loaded]), default=None) or (
-        None if endpoint.is_ollama else listed_window(endpoint)
-    )
+    if known := [window for window in (wanted, loaded) if window]:
+        return min(known)
+    return None if endpoint.is_ollama else listed_window(endpoint)
 
 
 def _only_model(endpoint: Endpoint) -> str:
     provider = endpoint.provider
-    if "NAME" not in provider.example and endpoint.url == provider.url:
+    if provider.has_example and endpoint.url == provider.url:
         raise UsageError(f"Name a model with --model or DEVTEAM_MODEL. {unused_keys()}")
     if len(names := list(served_models(endpoint))) != 1:
         choices = f"It serves: {', '.join(names[:_LISTED_MODELS])}." if names else "It lists no models."

@@ -14,28 +14,42 @@ _WRAPPERS_END = re.compile(
 
 
 def without_thinking(reply: str) -> str:
-    if mark := _ANSWER_MARK.search(reply):
-        reply = reply if _is_fenced(reply, 0, mark.start()) else reply[mark.end() :]
-    kept, position, start = [], 0, 0
-    while opening := _OPENING.search(reply, start):
-        start = opening.end()
+    """Tags inside a fenced block are code, and stay."""
+    mark = _ANSWER_MARK.search(reply)
+    if mark and not _is_fenced(reply, 0, mark.start()):
+        reply = reply[mark.end() :]
+    answer = _without_thoughts(reply) if _OPENING.search(reply) else _after_lone_closing_tag(reply)
+    if answer == reply and not mark:
+        return reply
+    return _WRAPPERS_END.sub("", _WRAPPER.sub("", answer)).strip("\n")
+
+
+def _without_thoughts(reply: str) -> str:
+    kept, position = [], 0
+    while opening := _OPENING.search(reply, position):
         if _is_fenced(reply, position, opening.start()):
-            start = fence_end + 3 if (fence_end := reply.find("```", start)) >= 0 else len(reply)
-            kept.append(reply[position:start])
-            position = start
-        elif closing := _CLOSING.search(reply, start):
+            fence_start = reply.find("```", opening.end())
+            fence_end = fence_start + 3 if fence_start >= 0 else len(reply)
+            kept.append(reply[position:fence_end])
+            position = fence_end
+        elif closing := _CLOSING.search(reply, opening.end()):
             kept.append(reply[position : opening.start()])
-            position = start = closing.end()
+            position = closing.end()
         elif opening[0].lstrip()[0] != "[" and not reply[: opening.start()].strip():
-            return ""  # It never stopped thinking.
+            return ""  # The model never stopped thinking.
         else:
             break
-    # Some servers put the opening tag in the prompt.
-    closing = None if kept or start else _CLOSING.search(reply)
-    if closing and not _is_fenced(reply, 0, closing.start()) and reply[closing.end() :][:1] not in "`'\" ":
-        position = closing.end()
-    answer = "".join([*kept, reply[position:]])
-    return reply if answer == reply and not mark else _WRAPPERS_END.sub("", _WRAPPER.sub("", answer)).strip("\n")
+    return "".join([*kept, reply[position:]])
+
+
+def _after_lone_closing_tag(reply: str) -> str:
+    """Some servers put the opening tag in the prompt."""
+    closing = _CLOSING.search(reply)
+    if not closing or _is_fenced(reply, 0, closing.start()):
+        return reply
+    rest = reply[closing.end() :]
+    is_only_mentioned = rest[:1] in "`'\" "
+    return reply if is_only_mentioned else rest
 
 
 def _is_fenced(text: str, start: int, end: int) -> bool:

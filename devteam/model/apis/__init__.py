@@ -1,1 +1,1 @@
-"""One module for each kind of API. Each has the same `send`, and is imported on first use."""
+"""A module for each kind of API, with the same `send`, imported on first use. `shared` and `http` serve them."""

@@ -43,7 +43,7 @@ def send(endpoint: Endpoint, request: Request, parameters: Json, log: EventLog) 
 
 def _options(endpoint: Endpoint, parameters: Json) -> Json:
     """Translates parameters from their names in chat completions."""
-    body = body_of(parameters) | {"model": endpoint.model, "stream": "stream" in parameters}
+    body: Json = {**body_of(parameters), "model": endpoint.model, "stream": "stream" in parameters}
     body["max_tokens"] = (
         body.get("max_tokens") or body.pop("max_completion_tokens", None) or endpoint.provider.default_cap
     )
@@ -69,7 +69,8 @@ def _options(endpoint: Endpoint, parameters: Json) -> Json:
 
 def _supported_schema(schema: Json) -> Json:
     """The API refuses limits such as `maxLength`, so they move into the description."""
-    supported, limits = {}, []
+    supported: Json = {}
+    limits = []
     for keyword, value in schema.items():
         if keyword in ("properties", "$defs"):
             supported[keyword] = {name: _supported_schema(part) for name, part in value.items()}

@@ -21,14 +21,14 @@ def send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log: 
         body["text"] = {"verbosity": verbosity}
     if schema := body.pop("response_format", None):
         form = {"type": "json_schema", "name": "reply", "schema": strict_schema(schema), "strict": True}
-        body["text"] = {
-            **body.get("text", {}),
-            "format": {"type": "json_object"} if "json_schema" in endpoint.refused else form,
-        }
+        if "json_schema" in endpoint.refused:
+            form = {"type": "json_object"}
+        body["text"] = {**body.get("text", {}), "format": form}
     if "tools" in body:
         body["tools"] = [{"type": "function", "strict": False, **tool} for tool in body["tools"]]
         # The server stores nothing, so its reasoning has to travel with the conversation.
-        body |= {} if "include" in endpoint.refused else {"include": ["reasoning.encrypted_content"]}
+        if "include" not in endpoint.refused:
+            body["include"] = ["reasoning.encrypted_content"]
     chat = ChatOpenAI(
         model=endpoint.model,
         base_url=endpoint.url,

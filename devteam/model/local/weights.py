@@ -50,8 +50,8 @@ def cached_path(source: Source) -> Path:
 
 
 def describe(name: str) -> str:
-    """Without downloading anything."""
-    if source := _pinned(name or DEFAULT_MODEL):
+    """Says where a model is, or how large its download would be. Nothing is downloaded."""
+    if source := _in_catalog(name or DEFAULT_MODEL):
         path = cached_path(source)
         return f"{source.repository}, " + (f"at {path}" if path.exists() else f"a {source.size / 1e9:.1f} GB download")
     if not Path(name).expanduser().exists() and not _is_repository(name):
@@ -60,11 +60,15 @@ def describe(name: str) -> str:
 
 
 def is_downloaded(name: str) -> bool:
-    return bool((source := _pinned(name)) and cached_path(source).exists())
+    return bool((source := _in_catalog(name)) and cached_path(source).exists())
 
 
-def _pinned(name: str) -> Source | None:
+def _in_catalog(name: str) -> Source | None:
     return next((s for short, s in catalog().items() if name.lower() in (short, s.repository.lower())), None)
+
+
+def _is_quantized(name: str) -> bool:
+    return _rank(name) < len(_QUANTIZATIONS)
 
 
 def _is_repository(name: str) -> bool:
@@ -76,7 +80,8 @@ def _unknown(name: str) -> UsageError:
 
 
 def obtain(name: str, log: EventLog) -> Weights:
-    if source := _pinned(name):
+    """Downloads and converts the model, unless the cache has it."""
+    if source := _in_catalog(name):
         return Weights(_cached(cached_path(source), source, log), source.system_suffix)
     path = Path(name).expanduser()
     if path.is_file():
@@ -100,12 +105,12 @@ def find_source(repository: str) -> Source:
     with hub_faults(repository):
         info = api.model_info(repository, files_metadata=True)
         choices = [(repository, info, name) for name in _ggufs_in(info)]
-        if not any(_quantization(name) < len(_QUANTIZATIONS) for _, _, name in choices):
+        if not any(_is_quantized(name) for _, _, name in choices):
             with suppress(HfHubHTTPError):
                 sibling = api.model_info(f"{repository}-GGUF", files_metadata=True)
                 choices += [(f"{repository}-GGUF", sibling, name) for name in _ggufs_in(sibling)]
     if choices:
-        owner, info, name = min(choices, key=lambda choice: (_quantization(choice[2]), len(choice[2])))
+        owner, info, name = min(choices, key=lambda choice: (_rank(choice[2]), len(choice[2])))
         return _source(owner, info, [name])
     names = [file.rfilename for file in info.siblings or []]
     wanted = [name for name in names if any(fnmatch(name, pattern) for pattern in _CONVERTER_INPUTS)]
@@ -118,11 +123,11 @@ def _ggufs_in(info: ModelInfo) -> list[str]:
     """Whole models only. An `imatrix` file holds statistics for quantising, unless its name gives a quantisation."""
     names = [file.rfilename for file in info.siblings or [] if file.rfilename.endswith(".gguf")]
     whole = [name for name in names if "-of-" not in name and "mmproj" not in name.lower()]
-    return [name for name in whole if "imatrix" not in name.lower() or _quantization(name) < len(_QUANTIZATIONS)]
+    return [name for name in whole if "imatrix" not in name.lower() or _is_quantized(name)]
 
 
-def _quantization(name: str) -> int:
-    """Its place among the preferred ones, or their number if it has none."""
+def _rank(name: str) -> int:
+    """The rank of a file's quantisation, from 0 for the best. An unquantised file comes last."""
     return next((at for at, mark in enumerate(_QUANTIZATIONS) if mark in name.lower()), len(_QUANTIZATIONS))
 
 
@@ -165,12 +170,11 @@ def _require_space(source: Source, staging: Path) -> None:
 
 
 def _refuse_unconvertible(source: Source, staging: Path, log: EventLog) -> None:
-    """Before gigabytes are fetched for nothing."""
+    """Fetches and checks the configuration first, so that gigabytes are not fetched for nothing."""
     from devteam.model.local.convert import require_convertible
 
-    download(
-        source.model_copy(update={"files": {"config.json": source.files["config.json"]}}), staging, log, quiet=True
-    )
+    config_only = source.model_copy(update={"files": {"config.json": source.files["config.json"]}})
+    download(config_only, staging, log, quiet=True)
     require_convertible(json.loads((staging / "config.json").read_bytes()), source.repository)
 
 
