@@ -54,7 +54,8 @@ def test_the_actions_script_reviews_the_workspace(shell, app):
     step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][2]
     inputs = {"BASE": "main", "FAIL_ON": "proven", "TEST_COMMAND": "python -m pytest -k whole", "POST": "false"}
     assert inputs.keys() <= step["env"].keys()
-    ran = shell(step["run"], app, **inputs, GITHUB_ACTION_PATH=str(ROOT), GITHUB_WORKSPACE=str(app), UV_NO_SYNC="1")
+    this_python = {"UV_NO_SYNC": "1", "UV_PROJECT_ENVIRONMENT": sys.prefix}
+    ran = shell(step["run"], app, **inputs, **this_python, GITHUB_ACTION_PATH=str(ROOT), GITHUB_WORKSPACE=str(app))
     assert (ran.returncode, ran.stdout[:21], "1 of 1 tests" in ran.stdout) == (1, "::error file=stats.py", True), (
         ran.stderr
     )

@@ -32,12 +32,12 @@ def test_examples_in_any_fence_with_any_python(build, each_sandbox, language, py
 
 def test_paths_with_spaces_and_accents(model, cli, tmp_path):
     (tmp_path / "mon spéc.md").write_text(ACCENTED, encoding="utf-8")
-    assert "cd 'mes applis/été'" in cli("build", "mon spéc.md", "--out", "mes applis/été").out
+    assert "cd 'mes applis/été'" in cli("build", "mon spéc.md", "--out", "mes applis/été", "--team", "solo").out
 
 
 def test_a_spec_from_standard_input(model, cli, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SPEC.encode("utf-16"))))
-    assert cli("build", "-", "--json").json["examples"]["passed"] == 2
+    assert cli("build", "-", "--team", "solo", "--json").json["examples"]["passed"] == 2
 
 
 def test_the_run_says_what_it_took_for_examples(model, cli):

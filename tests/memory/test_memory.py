@@ -1,10 +1,10 @@
 import io
 import json
-import multiprocessing
 import re
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
+from subprocess import PIPE, Popen
 
 import pytest
 
@@ -250,16 +250,29 @@ def test_the_embedder_gives_the_vectors_of_onnxruntime():
     assert vector[:8] == pytest.approx([0.041, 0.082, 0.042, 0.086, 0.007, -0.022, -0.06, 0.095], abs=0.015)
 
 
-def write_many(path, worker):
-    with closing(Store(path)) as store:
-        for number in range(40):
-            add(store, f"worker{worker} wrote item{number}")
-            add(store, "shared by all", sources=[f"{worker}-{number}"])
+WRITER = """\
+import sys
+from pathlib import Path
+from devteam.memory.store import Record, Store
+
+worker = sys.argv[1]
+print(flush=True)
+sys.stdin.read()  # All start at once.
+store = Store(Path("new.sqlite"))
+for number in range(40):
+    store.add(Record(owner="programmer", text=f"worker{worker} wrote item{number}"))
+    store.add(Record(owner="programmer", text="shared by all", sources=[f"{worker}-{number}"]))
+"""
 
 
 def test_eight_processes_write_at_once_and_nothing_is_lost(tmp_path):
-    with multiprocessing.get_context("spawn").Pool(8) as pool:
-        pool.starmap(write_many, [(tmp_path / "new.sqlite", worker) for worker in range(8)], chunksize=1)
+    with ExitStack() as running:
+        commands = [[sys.executable, "-c", WRITER, str(worker)] for worker in range(8)]
+        writers = [running.enter_context(Popen(command, stdin=PIPE, stdout=PIPE)) for command in commands]
+        for writer in writers:
+            writer.stdout.readline()
+        for writer in writers:
+            writer.stdin.close()
     with closing(Store(tmp_path / "new.sqlite")) as store:
         assert sorted(len(record.sources) for record in store.records()) == [0] * 320 + [320]
         assert len(store.matching("programmer", "", ["wrote"], 1000)) == 320
@@ -276,7 +289,7 @@ def test_a_damaged_store_is_reported_and_left_untouched(model, cli, damage):
         path.write_bytes(b"garbage" * 999 if damage == "garbage" else path.read_bytes()[:9000])
     before = path.read_bytes()
 
-    ran = cli("build", SPEC)
+    ran = cli("build", SPEC, "--team", "solo")
 
     assert (ran.code, "without memory" in ran.err, cli("memory", "list").code) == (0, True, 2)
     assert path.read_bytes() == before

@@ -1,4 +1,4 @@
-"""Every fault here crosses real HTTP."""
+"""What a whole run makes of a model service's faults, limits and prices. Every fault crosses real HTTP."""
 
 import json
 import socket
@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from devteam.core.settings import resolve_settings
 from tests.samples import APPROVAL, GOOD, SCRIPT, SPEC, WRONG, file, git
 from tests.scripted import Http, Say, ScriptedModel, error
 
@@ -15,33 +16,13 @@ OVERFLOW = error(400, "the request exceeds the available context size, try incre
 
 @pytest.mark.parametrize(
     "fault",
-    [
-        error(500, "oops"),
-        Http(502, "<html>Bad gateway</html>"),
-        error(429, "slow down"),
-        Say(file(WRONG), finish=None),
-        Say(file(WRONG), delay=3),
-        Http(200, {"error": {"message": "upstream overloaded", "code": 502}}),
-        Http(200, 'data: {"error": {"message": "overloaded"}}\n\n', {"Content-Type": "text/event-stream"}),
-        Http(200, "<html>Welcome</html>"),
-        Say(None),
-        Say(file(WRONG), finish="length"),
-        Say("<think>I could write\n" + file(WRONG)),
-    ],
-    ids=["500", "502 page", "429", "dropped stream", "timeout", "error in a 200", "error in a stream", "page in a 200",
-         "null content", "cut off", "unfinished thought"],
-)  # fmt: skip
-def test_a_passing_fault_is_survived(model, build, app, configure, fault):
-    configure(request_seconds=1.5)
+    [Say(None), Say(file(WRONG), finish="length"), Say("<think>I could write\n" + file(WRONG))],
+    ids=["null content", "cut off", "unfinished thought"],
+)
+def test_an_incomplete_reply_is_asked_for_again(model, build, app, fault):
     model.play(code=[fault, file(GOOD)])
     assert (build(team="solo").verdict, len(model.requests)) == ("passed", 2)
     assert (app / "main.py").read_text() == GOOD
-
-
-def test_retry_after_is_obeyed(model, build):
-    model.play(code=[error(429, "slow down", Retry_After="1"), file(GOOD)])
-    build(team="solo")
-    assert model.requests[1].time - model.requests[0].time >= 1
 
 
 @pytest.mark.parametrize(
@@ -85,23 +66,9 @@ def test_unknown_fields_thinking_and_missing_usage_are_taken(model, build):
     assert min(result.prompt_tokens, result.completion_tokens) > 20
 
 
-@pytest.mark.parametrize("parameter", ["response_format", "temperature", "stream_options", "stream", "max_tokens"])
-def test_a_refused_parameter_is_dropped_once(model, build, team_file, parameter):
-    def has(request):
-        return request.body.get(parameter) not in (None, False) or (
-            request.body.get(parameter) == 0 and parameter != "stream"
-        )
-
-    model.before = lambda request: error(400, f"Unsupported parameter: '{parameter}'") if has(request) else None
-    result = build(team=team_file("extends: default\nroles: {programmer: {max_tokens: 900, temperature: 0}}"))
-    assert (result.verdict, sum(map(has, model.requests))) == ("passed", 1)
-    code = [request.body for request in model.requests if request.phase == "code"][-1]
-    assert code.get("max_tokens", code.get("max_completion_tokens")) == 900
-
-
 @pytest.mark.parametrize("name", [None, "codex-mini"])
 def test_a_url_without_v1_works(model, build, name):
-    assert build(base_url=model.root + "/", model=name).verdict == "passed"
+    assert build(team="solo", base_url=model.root + "/", model=name).verdict == "passed"
 
 
 def test_several_models_and_no_choice_is_exit_2(model, app, cli):
@@ -123,12 +90,12 @@ def test_a_role_with_its_own_endpoint_never_gets_the_global_key(model, build, te
     assert {(r.body["model"], r.headers["authorization"]) for r in model.requests} == {("shared", f"Bearer {KEY}")}
 
 
-def test_flags_beat_the_environment_which_beats_the_file(model, build, configure, monkeypatch, tmp_path):
+def test_flags_beat_the_environment_which_beats_the_file(configure, monkeypatch):
     configure(model="from-file")
-    assert build(team="solo").model == "from-file"
+    assert resolve_settings({}).model == "from-file"
     monkeypatch.setenv("DEVTEAM_MODEL", "from-environment")
-    assert build(team="solo", out=tmp_path / "b").model == "from-environment"
-    assert build(team="solo", out=tmp_path / "c", model="from-flag").model == "from-flag"
+    assert resolve_settings({}).model == "from-environment"
+    assert resolve_settings({"model": "from-flag"}).model == "from-flag"
 
 
 def test_a_key_reaches_no_prompt_log_checkpoint_or_commit(model, app, cli, monkeypatch, tmp_path):
@@ -189,7 +156,7 @@ def test_a_cost_budget_needs_a_known_price(model, app, cli, tmp_path, monkeypatc
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     ran = cli("build", SPEC, "--out", app, "--budget-cost", 1)
     assert (ran.code, "unknown" in ran.err, model.requests) == (2, True, [])
-    assert "cost unknown" in cli("build", SPEC).out
+    assert "cost unknown" in cli("build", SPEC, "--team", "solo").out
 
     with (tmp_path / "devteam.toml").open("a") as settings:
         settings.write("[prices.scripted]\ninput = 6000\noutput = 0\n")

@@ -1,4 +1,4 @@
-"""Replies in the shapes that providers send, each replayed over HTTP. Waits pass on a clock of the test's."""
+"""Replies in the shapes that providers send, each replayed over HTTP."""
 
 import json
 from contextlib import ExitStack, closing
@@ -41,13 +41,10 @@ class Server(Responses):
         return (Responses if "input" in seen.body else ScriptedModel)._say(self, handler, seen, say)
 
 
-def replay(row, monkeypatch):
+def replay(row, monkeypatch, waits):
     """Asks for findings from a server that answers with the row for as long as a real one would."""
-    seen = SimpleNamespace(waited=0, error="", text=None)
+    seen = SimpleNamespace(error="", text=None)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr(
-        "devteam.model.client.time", SimpleNamespace(sleep=lambda s: setattr(seen, "waited", seen.waited + s))
-    )
     is_stream = isinstance(row["body"], str)
     answer = Http(
         row["status"],
@@ -56,7 +53,7 @@ def replay(row, monkeypatch):
     )
     lasts, log = 59 if "30 s" in row["when"] else 0, EventLog(None, None, Secrets())
     with closing(Server()) as server, ExitStack() as resources:
-        server.before = lambda _: answer if len(server.requests) == 1 or seen.waited < lasts else None
+        server.before = lambda _: answer if len(server.requests) == 1 or sum(waits) < lasts else None
         settings = Settings(base_url=server.url, model="gpt-5-mini", seed=1, request_seconds=100)
         role = Role(
             prompt="",
@@ -72,6 +69,7 @@ def replay(row, monkeypatch):
             seen.error = str(error)
     seen.first, seen.last, seen.count = server.requests[0].body, server.requests[-1].body, len(server.requests)
     seen.call, seen.said = next(iter(log.of(Called)), None), " ".join(notice.text for notice in log.of(Notice))
+    seen.waited = sum(waits)
     return seen
 
 
@@ -126,14 +124,14 @@ RIGHT = {
 
 
 @pytest.mark.parametrize("row", ROWS, ids=[f"{row['provider']}: {row['when']}" for row in ROWS])
-def test_a_providers_reply_gets_its_right_behaviour(row, monkeypatch):
+def test_a_providers_reply_gets_its_right_behaviour(row, monkeypatch, waits):
     behaviour = max((name for name in RIGHT if row["right_behaviour"].startswith(name)), key=len)
-    seen = replay(row, monkeypatch)
+    seen = replay(row, monkeypatch, waits)
     assert RIGHT[behaviour](seen), (seen.error, seen.said)
     assert bool(seen.error) == behaviour.startswith("stop")
 
 
 @pytest.mark.parametrize("words", ["limit: 0", "GenerateRequestsPerDayPerProject"])
-def test_a_quota_that_no_wait_restores_stops_the_run(words, monkeypatch):
+def test_a_quota_that_no_wait_restores_stops_the_run(words, monkeypatch, waits):
     row = next(row for row in ROWS if "retryDelay" in row["right_behaviour"])
-    assert stops("quota is used up")(replay(json.loads(json.dumps(row).replace("limit: 5", words)), monkeypatch))
+    assert stops("quota is used up")(replay(json.loads(json.dumps(row).replace("limit: 5", words)), monkeypatch, waits))

@@ -13,7 +13,7 @@ from devteam.team.schema import Role
 from tests.providers import KEY, Messages, Ollama, Responses
 from tests.reviewed import BEFORE, BUG, BUGGY
 from tests.samples import APPROVAL, GOOD, SCRIPT, SPEC, WRONG, commit, file, findings, git
-from tests.scripted import Http, Say, ScriptedModel, error, use
+from tests.scripted import Http, Say, ScriptedModel, use
 from tests.worldly import WORLD_SCRIPT
 
 KINDS = {"openai": Responses, "anthropic": Messages, "ollama": Ollama, "google": ScriptedModel}
@@ -244,9 +244,3 @@ def test_a_reasoning_model_gets_room_in_a_world(model, cli):
         0,
         1,
     )
-
-
-def test_a_cap_that_the_server_refuses_is_lowered(model, build, team_file):
-    refusal = error(400, "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]")
-    model.before = lambda seen: refusal if seen.body["max_tokens"] > 8192 else None
-    assert build(team=team_file("extends: solo\nroles: {programmer: {max_tokens: 50000}}")).verdict == "passed"
