@@ -8,6 +8,7 @@ from devteam.core.errors import Unavailable, UsageError
 from devteam.core.secrets import Secrets
 from devteam.model.hub import Source, download
 from devteam.model.local import weights
+from devteam.model.local.convert import read_safetensors
 from devteam.storage.event_log import EventLog
 from tests.samples import SPEC
 from tests.scripted import Http, Loopback
@@ -105,6 +106,24 @@ def test_a_download_that_fails_its_checksum_is_deleted(hub, log, tmp_path):
             log,
         )
     assert not (tmp_path / "a.gguf").exists()
+
+
+def test_safetensors_are_read_in_each_precision_unless_they_are_cut_short(tmp_path):
+    header = {
+        "__metadata__": {"format": "pt"},
+        "brain": {"dtype": "BF16", "shape": [2, 1], "data_offsets": [0, 4]},
+        "half": {"dtype": "F16", "shape": [1], "data_offsets": [4, 6]},
+        "whole": {"dtype": "F32", "shape": [1], "data_offsets": [6, 10]},
+    }
+    text, path = json.dumps(header).encode(), tmp_path / "model.safetensors"
+    data = len(text).to_bytes(8, "little") + text + bytes.fromhex("803f 20c0 0038 00004040")
+    path.write_bytes(data)
+    read = {name: values.tolist() for name, values in read_safetensors(path)}
+    assert read == {"brain": [[1], [-2.5]], "half": [0.5], "whole": [3]}
+    for length in (0, 20, len(data) - 4):
+        path.write_bytes(data[:length])
+        with pytest.raises(ValueError):
+            list(read_safetensors(path))
 
 
 def test_a_damaged_model_file_is_exit_3(model, cli, tmp_path):

@@ -1,15 +1,13 @@
 """Converts a publisher's safetensors to a Q4_0 GGUF, without torch."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import gguf
-import ml_dtypes  # noqa: F401  Teaches numpy bfloat16.
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import safe_open
 
 from devteam.core.errors import UsageError
 
@@ -20,6 +18,7 @@ _FAMILIES = {
     "granite": (gguf.MODEL_ARCH.GRANITE, "refact"),
 }
 _SMOLLM2_VOCABULARY = 49152
+_STORED_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
 
 def require_convertible(config: dict[str, Any], name: str) -> None:
@@ -41,17 +40,32 @@ def convert(source: Path, target: Path, progress: Callable[[str], None]) -> None
     _add_tokenizer(writer, source, config, pre_tokenizer)
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     for shard in sorted(source.glob("model*.safetensors")):
-        with safe_open(shard, framework="numpy") as tensors:
-            for name in tensors.keys():  # noqa: SIM118  Not a dict.
-                progress(f"converting {name}")
-                gguf_name = names.get_name(name, try_suffixes=(".weight", ".bias"))
-                if gguf_name is None:
-                    raise UsageError(f"Cannot convert {source}: the tensor {name} is unknown.")
-                _add_tensor(writer, gguf_name, tensors.get_tensor(name).astype(np.float32), config)
+        for name, weights in read_safetensors(shard):
+            progress(f"converting {name}")
+            gguf_name = names.get_name(name, try_suffixes=(".weight", ".bias"))
+            if gguf_name is None:
+                raise UsageError(f"Cannot convert {source}: the tensor {name} is unknown.")
+            _add_tensor(writer, gguf_name, weights, config)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def read_safetensors(path: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
+    """The file holds the length of a JSON header, that header, and then the tensors' bytes."""
+    data = np.memmap(path, np.uint8, mode="r")
+    header_end = 8 + int.from_bytes(data[:8].tobytes(), "little")
+    if header_end > len(data):
+        raise ValueError(f"{path.name} is not a whole safetensors file")
+    header = json.loads(data[8:header_end].tobytes())
+    for name in sorted(header.keys() - {"__metadata__"}):
+        entry = header[name]
+        start, end = entry["data_offsets"]
+        values = np.frombuffer(data[header_end + start : header_end + end], _STORED_TYPES[entry["dtype"]])
+        if entry["dtype"] == "BF16":  # numpy lacks this type, which is the upper half of a 32-bit float.
+            values = (values.astype(np.uint32) << 16).view(np.float32)
+        yield name, values.astype(np.float32).reshape(entry["shape"])
 
 
 def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
