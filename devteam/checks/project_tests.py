@@ -1,22 +1,20 @@
 """Runs a project's own tests, and a new test among them. Whatever did not run becomes an outcome of its own."""
 
-import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from devteam.checks.outcomes import CheckOutcome, describe
 from devteam.checks.runners.results import TestRun, joined_runs, whole_run, without_runner
-from devteam.checks.runners.tests import PLAIN_COMMAND
 from devteam.core.result import CheckKind
-from devteam.environment.detect import OWN_COMMAND, PYTEST, Environment, Suite
+from devteam.environment.detect import standalone_suite
+from devteam.environment.ecosystem import OWN_COMMAND, PLAIN_COMMAND, Environment, Suite
 from devteam.sandbox.protocol import Files, Outcome
 
 RunSuite = Callable[[Files, Suite, CheckKind, Sequence[str]], TestRun]
 NOT_PICKED_UP = "The project's test command ran no test of this file."
 _NO_TESTS = 5  # pytest's exit code
 _ANSWERS = ("", "AssertionError", "Failed")  # How a test fails once it has got as far as the code.
-_ASSIGNMENTS = re.compile(r"""(?:^|[ ;&(])([A-Z_]\w*=(?:"[^"]*"|'[^']*'|[^\s;&|()"'])*)""")
 
 
 @dataclass(frozen=True)
@@ -42,42 +40,35 @@ class ProjectTests:
     def new_file(self, files: Files, path: str, fallback_command: str | None, others: Files) -> TestRun:
         """`others` are the files without any new test. `fallback_command` is the team's, and takes a path."""
         suite, folder = self.environment.suite_for(path), self.environment.folder
-        if (
-            suite
-            and suite.framework != PYTEST
-            and not (suite.framework == OWN_COMMAND and suite.command == fallback_command)
-        ):
-            if run := self._by_the_projects_runner(files, path, suite, others):
-                return run
-            variables = " ".join(_ASSIGNMENTS.findall(suite.command))
-            suite = Suite(folder, PYTEST, "", "", variables=variables)
-        if path.endswith(".py"):
-            return self.run_suite(
-                files, suite if suite and suite.framework == PYTEST else Suite(folder, PYTEST, "", ""), "test", [path]
-            )
+        standalone = standalone_suite(path, folder, suite)
+        is_fallback = suite and suite.framework == OWN_COMMAND and suite.command == fallback_command
+        if suite and suite != standalone and not is_fallback:
+            run = self.run_suite(files, suite, "test", [path])
+            if own := self._tests_of_file(run, path, suite, others, can_run_alone=bool(standalone)):
+                return TestRun(Outcome(0, "", ""), own, names_files=run.names_files, quit_early=run.quit_early)
+            if not standalone:
+                return self._without_tests_of_file(run, path, suite, others)
+        if standalone:
+            return self.run_suite(files, standalone, "test", [path])
         relative = path.removeprefix(f"{folder}/") if folder else path
-        return self.run_suite(
-            files,
-            Suite(folder, PLAIN_COMMAND, f"{fallback_command or 'false'} {shlex.quote(relative)}", ""),
-            "test",
-            (),
-        )
+        command = f"{fallback_command or 'false'} {shlex.quote(relative)}"
+        return self.run_suite(files, Suite(folder, PLAIN_COMMAND, command, ""), "test", ())
 
-    def _by_the_projects_runner(self, files: Files, path: str, suite: Suite, others: Files) -> TestRun | None:
-        """None for a Python file that the project's command cannot run alone, which pytest then does."""
-        run = self.run_suite(files, suite, "test", [path])
+    def _tests_of_file(
+        self, run: TestRun, path: str, suite: Suite, others: Files, can_run_alone: bool
+    ) -> dict[str, CheckOutcome]:
+        """The tests that a new file adds to a run of the project's own command."""
         if run.names_files and (own := {name: test for name, test in run.tests.items() if test.path == path}):
-            return TestRun(Outcome(0, "", ""), own, names_files=True, quit_early=run.quit_early)
-        if path.endswith(".py") and not (run.tests and not run.names_files):
-            return None
-        # Its tests are those that the run lacks without it.
+            return own
+        if can_run_alone and (run.names_files or not run.tests):
+            return {}
         known = self.run_suite(others, suite, "existing", ())
-        if new := {name: test for name, test in run.tests.items() if name not in known.tests}:
-            return TestRun(Outcome(0, "", ""), new, quit_early=run.quit_early)
-        if path.endswith(".py"):
-            return None
-        if not (run.tests or known.tests):
-            return run  # There is only the exit code.
+        return {name: test for name, test in run.tests.items() if name not in known.tests}
+
+    def _without_tests_of_file(self, run: TestRun, path: str, suite: Suite, others: Files) -> TestRun:
+        """The result for a new file of which the project's own command reported no test."""
+        if not (run.tests or self.run_suite(others, suite, "existing", ()).tests):
+            return run  # The command has only an exit code.
         cause = NOT_PICKED_UP if run.tests else describe(run.outcome)
         return TestRun(run.outcome, {path: CheckOutcome(path, "test", path, "not_run", cause)})
 
@@ -98,7 +89,7 @@ class ProjectTests:
 
 
 def _why_not_run(run: TestRun, suite: Suite) -> str | None:
-    name = "pytest" if suite.framework == PYTEST else f"`{suite.shown}`"
+    name = f"`{suite.shown}`"
     if run.outcome.exceeded:
         return f"{name} {run.outcome.exceeded}."
     if run.quit_early and not run.not_run:

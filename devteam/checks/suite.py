@@ -15,15 +15,14 @@ from devteam.checks.packaging import launcher, try_installing
 from devteam.checks.project_tests import ProjectTests
 from devteam.checks.readme import README_FILE, as_one_check, readme_session
 from devteam.checks.runners import startup
-from devteam.checks.runners.cases import Results, try_cases
-from devteam.checks.runners.page import smoke_page
+from devteam.checks.runners.cases import Results, run_session, try_cases
 from devteam.checks.runners.results import TestRun
-from devteam.checks.runners.shell import run_session
-from devteam.checks.runners.tests import PLAIN_COMMAND, run_tests
+from devteam.checks.runners.tests import run_tests
 from devteam.core.errors import Unavailable
 from devteam.core.result import CheckKind
 from devteam.core.settings import Settings
-from devteam.environment.detect import PYTEST, Environment, Suite
+from devteam.environment.detect import ECOSYSTEMS
+from devteam.environment.ecosystem import PLAIN_COMMAND, Environment, Suite
 from devteam.environment.provider import Provider
 from devteam.sandbox.choose import open_sandbox
 from devteam.sandbox.protocol import File, Files, Outcome, Sandbox, digest_of, text_file
@@ -35,12 +34,6 @@ from devteam.workspace.paths import is_secret_path
 from devteam.workspace.privacy import PrivateFiles
 
 _INSIDE = Path(__file__).with_name("inside")
-_TOOLS = (
-    "run_pytest.py check_syntax.py open_page.py try_package.py list_packages.py "
-    "plugins/devteam_report.py plugins/devteam_trace.py "
-    "reporting/node reporting/node_reporter.mjs "
-    "reporting/mocha_reporter.cjs"
-)
 _TEST_SECONDS_FACTOR = 2
 
 
@@ -57,7 +50,7 @@ class CheckSuite:
         self._hash_seed, self._repeats = 0, 0
         self._launched: App | None = None
         self._runs: dict[str, TestRun] = {}
-        sandbox.install("checks", {path: text_file((_INSIDE / path).read_text("utf-8")) for path in _TOOLS.split()})
+        sandbox.install("checks", _tools())
 
     @property
     def project_tests(self) -> ProjectTests:
@@ -119,7 +112,8 @@ class CheckSuite:
         self.load(files)
         if self.kind == "web":
             return [startup.smoke_web(self.sandbox, evidence.app)], None
-        check, picture = (smoke_page if self.kind == "page" else startup.smoke_window)(self.sandbox, evidence.app)
+        smoke_test = startup.smoke_page if self.kind == "page" else startup.smoke_window
+        check, picture = smoke_test(self.sandbox, evidence.app)
         return [check], picture
 
     def command(self, files: Files, line: str) -> CheckOutcome:
@@ -164,25 +158,30 @@ class CheckSuite:
                 yield replace(check, status="crashed", details=f"[server]\n{crash}") if crash else check
 
     def _tests(self, files: Files, suite: Suite, kind: CheckKind, only: Sequence[str]) -> TestRun:
-        if (key := digest_of(files, suite, kind, only, self.provider.key)) not in self._runs:
-            if suite.framework == PYTEST or "pytest" in suite.command or any(t.endswith(".py") for t in suite.tests):
-                self.provider.provide_pytest(is_required=suite.framework == PYTEST)
-            test_seconds = self.settings.check_seconds * _TEST_SECONDS_FACTOR if kind == "test" else 0
-            for _ in range(2):  # A time-out gets a second try.
-                self.load(files, "")
-                began = time.monotonic()
-                seeded = replace(suite, hash_seed=suite.hash_seed + self._hash_seed)
-                run = run_tests(self.sandbox, seeded, kind, self.settings.suite_seconds, only, test_seconds)
-                run.outcome, self._runs[key] = self._without_private(run.outcome), run
-                for test in [test for test in run.tests.values() if not test.passed]:
-                    run.tests[test.id] = replace(
-                        test, details=self.private.blanked(test.details), source=self.private.blanked(test.source)
-                    )
-                if not (has_timed_out(run.outcome.exceeded) or any(test.timed_out for test in run.tests.values())):
-                    break
-            if kind == "existing":
-                self.longest_run = max(self.longest_run, time.monotonic() - began)
+        key = digest_of(files, suite, kind, only, self.provider.key)
+        if key not in self._runs:
+            self.provider.before_tests(suite)
+            run = self._run_once(files, suite, kind, only)
+            # On a busy machine, any test can be slow once.
+            if has_timed_out(run.outcome.exceeded) or any(test.timed_out for test in run.tests.values()):
+                run = self._run_once(files, suite, kind, only)
+            self._runs[key] = run
         return self._runs[key]
+
+    def _run_once(self, files: Files, suite: Suite, kind: CheckKind, only: Sequence[str]) -> TestRun:
+        test_seconds = self.settings.check_seconds * _TEST_SECONDS_FACTOR if kind == "test" else 0
+        seeded = replace(suite, hash_seed=suite.hash_seed + self._hash_seed)
+        self.load(files, "")
+        began = time.monotonic()
+        run = run_tests(self.sandbox, seeded, kind, self.settings.suite_seconds, only, test_seconds)
+        if kind == "existing":
+            self.longest_run = max(self.longest_run, time.monotonic() - began)
+        run.outcome = self._without_private(run.outcome)
+        for name, test in run.tests.items():
+            if not test.passed:
+                details, source = self.private.blanked(test.details), self.private.blanked(test.source)
+                run.tests[name] = replace(test, details=details, source=source)
+        return run
 
     def load(self, files: Files, folder: str | None = None) -> None:
         folder = self._environment.folder if folder is None else folder
@@ -204,6 +203,17 @@ class CheckSuite:
     def _blanked(self, file: File) -> File:
         data = self._log.secrets.redact_bytes(file.data)
         return file if data == file.data else replace(file, data=data)
+
+
+def _tools() -> Files:
+    """The scripts that the checks and the ecosystems run inside the sandbox."""
+    folders = [_INSIDE, *(ecosystem.tools for ecosystem in ECOSYSTEMS if ecosystem.tools)]
+    return {
+        path.relative_to(folder).as_posix(): text_file(path.read_text("utf-8"))
+        for folder in folders
+        for path in folder.rglob("*")
+        if path.is_file() and path.suffix != ".pyc" and not path.name.startswith((".", "_"))
+    }
 
 
 def open_suite(settings: Settings, app: App, log: EventLog, resources: ExitStack, owner: str = "") -> CheckSuite:

@@ -1,30 +1,27 @@
 """How a project writes its tests, so that a new one can look like the others and go beside them."""
 
 import posixpath
-import re
 from collections import Counter
 from dataclasses import dataclass
 
-from devteam.environment.detect import OWN_COMMAND, PYTEST, Environment
-from devteam.environment.manifests import NODE_MANIFEST, joined, text_at, under
+from devteam.environment.detect import ECOSYSTEMS, standalone_suite
+from devteam.environment.ecosystem import Ecosystem, Environment, framework_of, name_like
+from devteam.environment.manifests import joined, under
 from devteam.sandbox.protocol import Files
 from devteam.team.schema import App
-from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
+from devteam.workspace.paths import is_test_path
 
-_LANGUAGES = {
-    "Python": ".py",
-    "TypeScript": ".ts .tsx .mts .cts",
-    "JavaScript": ".js .jsx .mjs .cjs",
-    "Go": ".go",
-    "Rust": ".rs",
-    "Java": ".java",
-    "Ruby": ".rb",
-    "PHP": ".php",
-    "C": ".c",
-    "C++": ".cpp",
-    "Shell": ".sh",
+# The tests of a language that no ecosystem has can still run, through a test command of the user's.
+_OTHER_LANGUAGES = {
+    "Go": (".go",),
+    "Rust": (".rs",),
+    "Java": (".java",),
+    "Ruby": (".rb",),
+    "PHP": (".php",),
+    "C": (".c",),
+    "C++": (".cpp",),
+    "Shell": (".sh",),
 }
-_AFFIXES = re.compile(r"(test[_-])?.*?([_.-](?:test|spec)|Tests?)?(\.\w+)")
 
 
 @dataclass(frozen=True)
@@ -42,46 +39,48 @@ class Conventions:
 
 
 def conventions_of(environment: Environment, files: Files, language: str | None = None) -> Conventions:
-    """For the language in which most of the tests, or else most of the code, is written."""
-    inner = [joined(environment.folder, path) for path in under(environment.folder, files)]
-    tests = [path for suite in environment.suites for path in suite.tests if not path.endswith(NODE_MANIFEST)]
-    tests = tests or [path for path in inner if is_test_path(path) and _language(path) not in (None, "Python")]
-    counted = Counter(filter(None, map(_language, tests or [path for path in inner if path.endswith(SOURCE_SUFFIXES)])))
-    language = language or max(counted, key=counted.__getitem__, default="Python")
-    if tests := [path for path in tests if _language(path) == language]:
+    """By default, for the language in which most of the tests, or else most of the code, is written."""
+    paths = [joined(environment.folder, path) for path in under(environment.folder, files)]
+    tests = [path for suite in environment.suites for path in suite.tests if _language_of(path)]
+    if not tests:
+        # A file that could run standalone would have been detected, if it were a test and not a helper.
+        tests = [path for path in paths if is_test_path(path) and _language_of(path) and not standalone_suite(path, "")]
+    language = language or _commonest_language(tests or paths)
+
+    folder, sample = joined(environment.folder, "tests"), ""
+    if tests := [path for path in tests if _language_of(path) == language]:
         folder = Counter(map(posixpath.dirname, tests)).most_common(1)[0][0]
-        beside = sorted((path for path in tests if posixpath.dirname(path) == folder), key=lambda p: len(files[p].data))
-        sample = beside[len(beside) // 2]
-    else:
-        folder, sample = joined(environment.folder, "tests"), ""
-    name_form = _name_form(language, posixpath.basename(sample))
+        neighbours = [path for path in tests if posixpath.dirname(path) == folder]
+        sample = sorted(neighbours, key=lambda path: len(files[path].data))[len(neighbours) // 2]
+
+    ecosystem, name = _ecosystem_for(language), posixpath.basename(sample)
+    name_form = ecosystem.test_name(language, name) if ecosystem else name_like(name, _OTHER_LANGUAGES[language][0])
     suite = environment.suite_for(joined(folder, name_form))
-    python = "unittest, as the project has no pytest" if environment.has_only_unittest else PYTEST
-    framework = python if language == "Python" else "" if not suite else suite.framework
-    return Conventions(
-        language, f"`{suite.command}`" if suite and framework == OWN_COMMAND else framework, folder, sample, name_form
-    )
+    framework = ecosystem.test_framework(environment, suite) if ecosystem else framework_of(suite)
+    return Conventions(language, framework, folder, sample, name_form)
 
 
 def app_in(language: str, files: Files, folder: str) -> App:
-    """How examples run a project in this language. devteam knows that only for Python and Node.js."""
-    if language == "Python":
-        return App()
-    if language not in ("JavaScript", "TypeScript"):
-        return App(language=language, interpreter="sh", entry=f"main{_LANGUAGES[language].split()[0]}")
-    named = re.findall(r"(?<![\w./-])[\w./-]+\.[cm]?js\b", text_at(files, folder, NODE_MANIFEST))
-    entries = [joined("", name) for name in (*named, "main.js", "index.js") if joined(folder, name) in files]
-    entries = [entry for entry in entries if not is_test_path(entry) and "config" not in entry]
-    return App(language=language, interpreter="node", entry=entries[0] if entries else "index.js")
+    """How examples run a project in this language. Where no ecosystem knows, the interpreter is only a placeholder."""
+    ecosystem = _ecosystem_for(language)
+    app = ecosystem.app(language, files, folder) if ecosystem else None
+    return app or App(language=language, interpreter="sh", entry=f"main{_languages()[language][0]}")
 
 
-def _language(path: str) -> str | None:
-    return next((name for name, suffixes in _LANGUAGES.items() if path.endswith(tuple(suffixes.split()))), None)
+def _languages() -> dict[str, tuple[str, ...]]:
+    """The suffixes of each language's files, with the ecosystems' languages first."""
+    known = {name: suffixes for ecosystem in ECOSYSTEMS for name, suffixes in ecosystem.languages.items()}
+    return known | {name: suffixes for name, suffixes in _OTHER_LANGUAGES.items() if name not in known}
 
 
-def _name_form(language: str, sample: str) -> str:
-    if language == "Python":
-        return "{}_test.py" if sample.endswith("_test.py") and not sample.startswith("test_") else "test_{}.py"
-    if affixes := _AFFIXES.fullmatch(sample):
-        return f"{affixes[1] or ''}{{}}{affixes[2] or ''}{affixes[3]}"
-    return "{}_test.go" if language == "Go" else "{}.test" + _LANGUAGES[language].split()[0]
+def _language_of(path: str) -> str | None:
+    return next((name for name, suffixes in _languages().items() if path.endswith(suffixes)), None)
+
+
+def _commonest_language(paths: list[str]) -> str:
+    counted = Counter(filter(None, map(_language_of, paths)))
+    return counted.most_common(1)[0][0] if counted else next(iter(_languages()))
+
+
+def _ecosystem_for(language: str) -> Ecosystem | None:
+    return next((ecosystem for ecosystem in ECOSYSTEMS if language in ecosystem.languages), None)

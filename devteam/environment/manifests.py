@@ -10,7 +10,7 @@ from devteam.workspace.paths import is_test_path
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "tox.ini", "tox.toml", "requirements.txt")
 NODE_MANIFEST = "package.json"
 OTHER_MANIFESTS = ("go.mod", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "composer.json")
-# What is kept in these is not the project itself.
+# Folders that hold something other than the project itself.
 SIDE_FOLDERS = {
     "bench", "benchmark", "benchmarks", "demo", "demos", "doc", "docs", "example", "examples", "fixtures",
     "node_modules", "samples", "site-packages", "templates", "third_party", "vendor", "vendored", "_vendor",
@@ -34,13 +34,13 @@ def joined(folder: str, path: str) -> str:
 
 
 def under(folder: str, paths: Iterable[str]) -> list[str]:
-    """Relative to that folder."""
+    """The paths that lie inside a folder, made relative to it."""
     prefix = f"{folder}/" if folder else ""
     return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
 
 
 def upwards(folder: str) -> list[str]:
-    """The folder, then each that holds it."""
+    """The folder, and then each of its parents up to the repository's root."""
     return [folder, *upwards(posixpath.dirname(folder))] if folder else [""]
 
 
@@ -49,7 +49,7 @@ def has_any(files: Files, folder: str, names: Iterable[str]) -> bool:
 
 
 def is_aside(path: str) -> bool:
-    """A member of a monorepo, such as `packages/templates`, is no side folder, whatever its name."""
+    """Whether a file is in a hidden folder or one of the SIDE_FOLDERS. A monorepo's `packages/templates` is none."""
     folders = path.split("/")[:-1]
     pairs = zip(["", *folders], folders, strict=False)
     return any(
@@ -62,6 +62,12 @@ def folders_with(files: Files, names: Iterable[str], folder: str = "") -> list[s
     wanted = set(names)
     found = [p for p in under(folder, files) if posixpath.basename(p) in wanted and not is_aside(p)]
     return sorted({joined(folder, posixpath.dirname(path)) for path in found if not is_test_path(path)})
+
+
+def outermost_with(files: Files, names: Iterable[str], folder: str) -> list[str]:
+    """The projects below a folder that lie inside no other project below it."""
+    found = [place for place in folders_with(files, names, folder) if place != folder]
+    return [place for place in found if set(upwards(posixpath.dirname(place))).isdisjoint(found)]
 
 
 def project_folder(files: Files, folder: str) -> str:

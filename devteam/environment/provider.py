@@ -1,116 +1,207 @@
-"""Puts an environment into a sandbox: its layer of packages, Python's paths, and the project's own build."""
+"""Puts an environment into a sandbox. Its packages go into a cached layer, whose making alone has a network."""
 
 import json
-from functools import cached_property
+import posixpath
+import re
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
 from devteam.core.errors import NotPrepared
 from devteam.core.settings import Settings
-from devteam.environment.detect import Environment
-from devteam.environment.layer import SETUP_MADE, SUMMARY_FILE, Layer, Setup
-from devteam.environment.python.build import Built, build
-from devteam.environment.python.interpreter import Interpreter, NoPython, interpreter_of, venv_files
+from devteam.environment.detect import ECOSYSTEMS
+from devteam.environment.ecosystem import Built, Environment, Layer, Suite, Toolchain
+from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS
+from devteam.environment.python.ecosystem import PythonToolchain
+from devteam.environment.python.interpreter import Interpreter
 from devteam.environment.python.wheels import NoSuchWheel
-from devteam.sandbox.own_pytest import pytest_files
-from devteam.sandbox.protocol import Files, Sandbox, digest_of
+from devteam.sandbox.protocol import File, Files, LayerBuilder, Sandbox, digest_of, in_folder
 from devteam.storage.event_log import EventLog
+from devteam.workspace.paths import is_named_in
 
 _NAMED_PACKAGES = 12
+_SUMMARY_FILE = "summary.json"
+_KEEP_RESULTS = Path(__file__).with_name("keep_results.sh")
+_MANIFESTS = {*PYTHON_MANIFESTS, NODE_MANIFEST, *OTHER_MANIFESTS, "Makefile", "justfile", "go.sum", "go.work"}
+_LOCK_OR_LIST = re.compile(r".*(\.lock|-lock\.\w+|\.gemspec|\.csproj)|.*requirements.*")
 
 
 class Provider:
-    """`built` belongs to the files that were last given to `enter`. `notes` say what the environment lacks."""
+    """`built` belongs to the files that were last given to `enter`."""
 
     def __init__(self, sandbox: Sandbox, settings: Settings, log: EventLog) -> None:
         self._sandbox, self._settings, self._log = sandbox, settings, log
-        self.built, self.notes = Built(), list[str]()
-        self.key: str | None = None
-        self._packages: list[str] = []
-        self._venv: Files | None = None
-        self._builds: dict[str, Built] = {}
+        self._toolchains = [ecosystem.toolchain(sandbox, log) for ecosystem in ECOSYSTEMS]
+        # devteam's own tools are written in Python, so they need that toolchain in any project.
+        self.python = next(toolchain for toolchain in self._toolchains if isinstance(toolchain, PythonToolchain))
+        self.built, self._layer = Built(), Layer()
         self._said: set[str] = set()
-        self._failed: set[str | None] = set()
-        self._has_lent = False
+        self._failed_keys: set[str | None] = set()
 
-    @cached_property
-    def interpreter(self) -> Interpreter:
-        return interpreter_of(self._sandbox)
+    @property
+    def key(self) -> str | None:
+        return self._layer.key
 
     @property
     def lacking(self) -> list[str]:
-        """The notes on packages that are missing, or at other versions than the project's."""
-        return [note for note in self.notes if not note.startswith(SETUP_MADE)]
+        """Notes on the packages and tools that are missing, or at other versions than the project's."""
+        return self._layer.gaps + self.built.gaps
+
+    @property
+    def notes(self) -> list[str]:
+        return self.lacking + self._layer.notes
+
+    @property
+    def interpreter(self) -> Interpreter:
+        return self.python.interpreter
+
+    def provide_pytest(self, is_required: bool) -> None:
+        self.python.provide_pytest(is_required)
 
     def enter(self, environment: Environment, trusted: Files, files: Files) -> None:
         """The set-up command runs on the `trusted` files, and the project's build on `files`."""
-        command = self._settings.setup_command
-        layer = Layer(environment, Setup(command, trusted) if command else None, lambda: self.interpreter, self._log)
         for note in environment.notes:
             self._say(note)
-        for note in environment.gaps + environment.python.notes:
-            self._say(note, warning=True)
-        if (key := layer.key()) != self.key and key not in self._failed:
-            self._switch(key, layer)
-        projects, self.built = environment.python.projects, Built()
-        if projects and key == self.key:
-            if (name := digest_of(files, key, environment.version, projects)) not in self._builds:
-                self._link()
-                self._builds[name] = build(projects, files, environment.version, key or "", self._sandbox, self._log)
-            self.built = self._builds[name]
-            self._say(self.built.error, warning=True)
-        if environment.python.has_packages or self._venv is not None:
-            self._link()
+        for gap in environment.gaps + environment.python.notes:
+            self._say(gap, warning=True)
+        setup = _Setup(self._settings.setup_command, trusted) if self._settings.setup_command else None
+        recipe = _Recipe(environment, files, setup, self._toolchains, self._log)
+        key = recipe.key()
+        if key != self.key and key not in self._failed_keys:
+            self._switch(key, recipe)
 
-    def provide_pytest(self, is_required: bool) -> None:
-        """devteam lends its own, where neither the project nor the image has one."""
-        try:
-            has_pytest = self.interpreter.has_pytest or any(name.startswith("pytest ") for name in self._packages)
-        except NoPython:
-            if is_required:
-                raise
-            return
-        if not has_pytest and not self._has_lent:
-            self._sandbox.install("lent", pytest_files())
-            self._has_lent = True
-        self._link()
+        self.built = Built()
+        for toolchain in self._toolchains:
+            built = toolchain.activate(environment, files, self._layer if key == self.key else None)
+            self.built.generated |= built.generated
+            self.built.error = self.built.error or built.error
+            self.built.gaps += built.gaps
+        for warning in [*self.notes, self.built.error]:
+            self._say(warning, warning=True)
 
-    def _switch(self, key: str | None, layer: Layer) -> None:
+    def before_tests(self, suite: Suite) -> None:
+        for toolchain in self._toolchains:
+            toolchain.before_tests(suite)
+
+    def _switch(self, key: str | None, recipe: "_Recipe") -> None:
         try:
-            self._sandbox.use_layer(key, layer.fill)
+            self._sandbox.use_layer(key, recipe.fill)
         except NotPrepared as error:
             if isinstance(error, NoSuchWheel) or not self._settings.allow_untested:
-                self._sandbox.use_layer(None, layer.fill)
-                self.key, self._packages = None, []
+                self._sandbox.use_layer(None, recipe.fill)
+                self._layer = Layer()
                 raise
-            self._failed.add(key)
+            self._failed_keys.add(key)
             self._say(str(error), warning=True)
             return
-        self.key, self._packages, self.notes = key, [], []
+        self._layer = Layer()
         if key:
             self._sandbox.load({})
-            summary = json.loads(self._sandbox.run(f'cat "$DEVTEAM_LAYER/{SUMMARY_FILE}"', 60).stdout)
-            self._packages, self.notes = summary["packages"], summary["notes"]
-            self._describe(layer)
-        if layer.setup:  # It may have installed another Python, or pytest.
-            self.__dict__.pop("interpreter", None)
-            self._venv = None
+            self._layer = Layer(**json.loads(self._sandbox.run(f'cat "$DEVTEAM_LAYER/{_SUMMARY_FILE}"', 60).stdout))
+            self._list_packages(recipe)
 
-    def _describe(self, layer: Layer) -> None:
-        names, count = self._packages[:_NAMED_PACKAGES], len(self._packages)
-        names += [f"{count - len(names)} more"] if count > len(names) else []
-        names += [f"those of {needs.source}" for needs in layer.environment.node]
-        names += ["what the set-up command installed"] if layer.setup else []
+    def _list_packages(self, recipe: "_Recipe") -> None:
+        names, others = self._layer.packages[:_NAMED_PACKAGES], self._layer.packages[_NAMED_PACKAGES:]
+        if others:
+            names.append(f"{len(others)} more")
+        names += [f"those of {fetch.source}" for fetch in recipe.environment.fetches]
+        if recipe.setup:
+            names.append("what the set-up command installed")
         if names and (listed := ", ".join(names)) not in self._said:
             self._said.add(listed)
-            self._log.notice(f"Packages{'' if layer.was_made else ' (cached)'}: {listed}.")
-        for note in self.notes:
-            self._say(note, warning=True)
-
-    def _link(self) -> None:
-        if self._venv != self.built.installed:
-            self._sandbox.install("venv", venv_files(self.interpreter, self._sandbox, self.built.installed))
-            self._venv = self.built.installed
+            self._log.notice(f"Packages{'' if recipe.was_used else ' (cached)'}: {listed}.")
 
     def _say(self, sentence: str, warning: bool = False) -> None:
         if sentence and sentence not in self._said:
             self._said.add(sentence)
             self._log.notice(sentence, warning=warning)
+
+
+@dataclass(frozen=True)
+class _Setup:
+    """The user's set-up command, and the files of the user's own commit that it runs on."""
+
+    command: str
+    files: Files
+
+    def key(self) -> str:
+        """Covers the command, the manifests, the files that the command names, and those that its scripts name."""
+        scripts = [path for path in self.files if path.endswith(".sh") and is_named_in(self.command, path)]
+        words = "\n".join([self.command, *(self.files[path].text or "" for path in scripts)])
+        defining = {
+            path: file
+            for path, file in self.files.items()
+            if posixpath.basename(path) in _MANIFESTS or _LOCK_OR_LIST.fullmatch(path) or is_named_in(words, path)
+        }
+        return digest_of(defining, self.command)
+
+
+@dataclass
+class _Recipe:
+    """How to make a layer: the toolchains fill it, then the fetches run, and then the set-up command."""
+
+    environment: Environment
+    files: Files
+    setup: _Setup | None
+    toolchains: list[Toolchain]
+    log: EventLog
+    was_used: bool = False
+
+    def key(self) -> str | None:
+        """A hash of all that defines the layer, or None if there is nothing to put into one."""
+        parts = [toolchain.layer_key(self.environment, self.files) for toolchain in self.toolchains]
+        parts += [digest_of(fetch.files, fetch.command) for fetch in self.environment.fetches]
+        if self.setup:
+            parts.append((self.setup.key(), self.environment.folder))
+        parts = list(filter(None, parts))
+        return digest_of({}, parts, _KEEP_RESULTS.read_bytes()) if parts else None
+
+    def fill(self, builder: LayerBuilder) -> None:
+        self.was_used = True
+        self.log.announce("Preparing the environment. This happens once for these dependencies.")
+        layer = Layer(self.key(), has_setup=bool(self.setup))
+        for toolchain in self.toolchains:
+            if toolchain.layer_key(self.environment, self.files):
+                toolchain.fill_layer(self.environment, self.files, builder, layer)
+        self._fetch(builder, layer)
+        if self.setup:
+            self._set_up(builder, self.setup)
+        if self.environment.fetches or self.setup:
+            self._keep_results(builder, layer)
+        with tempfile.TemporaryDirectory() as scratch:
+            Path(scratch, _SUMMARY_FILE).write_text(json.dumps(asdict(layer)))
+            builder.add(Path(scratch))
+        self.log.progress("storing the environment")
+
+    def _fetch(self, builder: LayerBuilder, layer: Layer) -> None:
+        for fetch in self.environment.fetches:
+            self.log.progress(f"fetching the packages of {fetch.source}")
+            outcome = builder.run(fetch.command, fetch.files, fetch.variables)
+            if outcome.exit_code:
+                problem = f"Cannot fetch the packages of {fetch.source}:\n{outcome.ending}\n"
+                if not self.setup:
+                    raise NotPrepared(f"{problem}Check the network, or install them with --setup-command.")
+                layer.gaps.append(problem)
+
+    def _set_up(self, builder: LayerBuilder, setup: _Setup) -> None:
+        self.log.progress("running the set-up command")
+        command = f'export PATH="$DEVTEAM_LAYER/bin:$PATH"\n{in_folder(self.environment.folder, setup.command)}'
+        outcome = builder.run(command, setup.files, {})
+        if outcome.exit_code:
+            raise NotPrepared(f"The set-up command failed:\n{outcome.ending}\nCorrect --setup-command.")
+
+    def _keep_results(self, builder: LayerBuilder, layer: Layer) -> None:
+        """Keeps what the commands made in the working folder, and drops the files that they were given."""
+        given = {path for fetch in self.environment.fetches for path in fetch.files}
+        given.update(self.setup.files if self.setup else ())
+        listing = File(b"".join(f"./{path}\0".encode(errors="surrogateescape") for path in given))
+        outcome = builder.run(_KEEP_RESULTS.read_text(encoding="utf-8"), {".devteam-given": listing}, {})
+        if outcome.exit_code:
+            raise NotPrepared(f"Cannot store the environment:\n{outcome.ending}\nThe image needs find and xargs.")
+        top_names = {line.removeprefix("./").partition("/")[0] for line in outcome.stdout.splitlines()}
+        made = sorted(name for name in top_names if not _LOCK_OR_LIST.fullmatch(name))
+        if self.setup and made:
+            layer.notes.append(
+                f"The set-up command made {', '.join(made[:5])}, which does not follow changes to the code. "
+                "Build the project's own code in --test-command."
+            )

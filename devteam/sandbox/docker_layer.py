@@ -54,7 +54,8 @@ class _Builder:
 
     def run(self, command: str, files: Files, variables: Mapping[str, str]) -> Outcome:
         archive, home = pack(files), f"{LAYER_FOLDER}/home"
-        unpack = f"mkdir -p {APP_FOLDER} {home} && {unpacking(archive, APP_FOLDER)}"
+        # The folder that is mounted on the work folder later takes the mode that it has in the image.
+        unpack = f"mkdir -p {APP_FOLDER} {home} && chmod 1777 {WORK_FOLDER} && {unpacking(archive, APP_FOLDER)}"
         if (outcome := self._container.execute(unpack, _ROOT, _SECONDS, data=archive)).exit_code:
             return outcome
         variables = {"HOME": home, "DEVTEAM_LAYER": LAYER_FOLDER, "DEBIAN_FRONTEND": "noninteractive", **variables}

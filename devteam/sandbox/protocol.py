@@ -66,6 +66,13 @@ class Outcome:
     stderr: str
     exceeded: str | None = None
 
+    @property
+    def ending(self) -> str:
+        """The last of the output, and how the command ended."""
+        output = f"{self.stdout.strip()[-600:]}\n{self.stderr.strip()[-900:]}".strip()
+        how = f"it {self.exceeded}" if self.exceeded else f"exit {self.exit_code}"
+        return f"{output}\n[{how}]".strip()
+
 
 class LayerBuilder(Protocol):
     def add(self, folder: Path) -> None:
@@ -92,7 +99,10 @@ class Sandbox(Protocol):
         """From here on, Chromium and Playwright are there. `load` must come next."""
 
     def install(self, folder: str, files: Files) -> None:
-        """Replaces one read-only folder of the tools. `checks/plugins`, `commands` and `venv/bin` are on the paths."""
+        """Replaces one read-only folder of the tools.
+
+        Programs are looked for in `blocked`, `commands` and `venv/bin`, and Python modules in `checks/plugins`.
+        """
 
     def load(self, files: Files, folder: str = "") -> None:
         """Ends every process, and leaves exactly these files in the app's folder. Commands then start in `folder`."""
@@ -142,7 +152,7 @@ def refusal_of(command: str) -> Outcome | None:
 
 def environment(work: str, tools: str, layer: str, path: str) -> dict[str, str]:
     return {
-        "PATH": f"{tools}/commands:{tools}/venv/bin:{layer}/python/bin:{layer}/node/bin:{path}",
+        "PATH": f"{tools}/blocked:{tools}/commands:{tools}/venv/bin:{layer}/python/bin:{layer}/bin:{path}",
         "HOME": f"{work}/tmp",
         "TMPDIR": f"{work}/tmp",
         "DISPLAY": ":99",

@@ -21,8 +21,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-HERE = Path(__file__).parent
-PLAN = json.loads((HERE / "plan.json").read_text("utf-8"))
+INPUTS = Path(os.environ["DEVTEAM_TOOLS"], "strength")
+PLAN = json.loads((INPUTS / "plan.json").read_text("utf-8"))
 DEADLINE = time.monotonic() + PLAN["seconds"]
 _UNTOUCHED = {"node_modules", ".venv"}
 _lock, _jobs, _sound = threading.Lock(), iter(enumerate(PLAN["jobs"])), {}  # type: ignore[var-annotated]
@@ -71,7 +71,7 @@ class Workplace:
             (home / "trace").mkdir()
             variables["DEVTEAM_TRACE"] = json.dumps([str(home / "trace"), str(self.root), PLAN["targets"]])
             variables["NODE_V8_COVERAGE"] = str(home / "trace")
-            variables["PYTHONPATH"] = f"{HERE}/tracing:{os.environ['PYTHONPATH']}"
+            variables["PYTHONPATH"] = f"{INPUTS}/tracing:{os.environ['PYTHONPATH']}"
         run = Run(self.root / probe["folder"], variables, probe["seconds"])
         try:
             return (not probe["server"] or run.serves(probe["server"])) and all(map(run.holds, probe["steps"]))

@@ -6,7 +6,7 @@ from typing import Any
 
 from devteam.checks.mutation.mutants import Mutant
 from devteam.checks.mutation.probes import Probe, pytest_step
-from devteam.environment.detect import Suite
+from devteam.environment.ecosystem import Suite
 from devteam.environment.manifests import joined
 
 Lines = dict[str, set[int]]  # By path.

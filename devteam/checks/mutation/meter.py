@@ -63,7 +63,7 @@ class StrengthMeter:
         if not targets:
             return Strength(unmeasured=others, notes=notes)
         try:
-            suite.provider.provide_pytest(is_required=True)
+            suite.provider.python.provide_pytest(is_required=True)
         except NoPython:
             return Strength(possible=len(mutants), notes=["Planting bugs needs Python in the sandbox."])
         seconds, began = suite.settings.strength_seconds, time.monotonic()

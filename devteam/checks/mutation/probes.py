@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from devteam.checks.evidence import example_id
@@ -16,11 +15,11 @@ from devteam.checks.runners.startup import WEB_PORT
 from devteam.checks.runners.tests import test_script
 from devteam.checks.suite import CheckSuite
 from devteam.core.text import shorten
-from devteam.environment.detect import PYTEST, Environment, Suite
+from devteam.environment.ecosystem import Environment, Suite
+from devteam.environment.python.ecosystem import PYTEST, pytest_suite
 from devteam.sandbox.protocol import Files, text_file
 from devteam.workspace.paths import is_runnable_test
 
-_DRIVER = Path(__file__).parents[1] / "inside" / "run_probes.py"
 _MOST_WORKERS, _OUTPUT_BYTES = 4, 100_000_000
 
 
@@ -78,7 +77,7 @@ def pytest_groups(report: Report, environment: Environment) -> dict[Suite, list[
             if suite and suite.framework == PYTEST:
                 groups.setdefault(suite, []).append(check.id)
             elif check.kind == "test":
-                groups.setdefault(Suite(environment.folder, PYTEST, "", ""), []).append(check.id)
+                groups.setdefault(pytest_suite(environment.folder), []).append(check.id)
     return groups
 
 
@@ -87,7 +86,7 @@ def pytest_step(suite: Suite, tests: Sequence[str], *, to_trace: bool = False) -
     parts = (test.partition("::") for test in tests)
     relative = [posixpath.relpath(path, suite.folder or ".") + mark + name for path, mark, name in parts]
     if to_trace:
-        script = test_script(suite, relative, plugins="devteam_report,devteam_trace")
+        script = f"PYTEST_PLUGINS=devteam_trace\n{test_script(suite, relative)}"
         return Step(f"({script}\n); [ $? -le 1 ]")  # Above that, pytest itself broke, and no line was seen.
     return Step(f"export DEVTEAM_MOST_FAILURES=1\n{test_script(suite, relative)}")
 
@@ -113,14 +112,10 @@ def run_jobs(
         "probes": list(map(asdict, numbers)),
         "jobs": [{"bug": bug, "probes": [numbers[probe] for probe in probes]} for bug, probes in jobs],
     }
-    tools = {
-        "plan.json": json.dumps(plan),
-        "run_probes.py": _DRIVER.read_text("utf-8"),
-        "tracing/sitecustomize.py": "import devteam_trace\n",
-    }
+    tools = {"plan.json": json.dumps(plan), "tracing/sitecustomize.py": "import devteam_trace\n"}
     suite.sandbox.install("strength", {path: text_file(text) for path, text in tools.items()})
     suite.load(files, "")
-    ran = suite.sandbox.run('python "$DEVTEAM_TOOLS/strength/run_probes.py"', seconds + 30, _OUTPUT_BYTES)
+    ran = suite.sandbox.run('python "$DEVTEAM_TOOLS/checks/run_probes.py"', seconds + 30, _OUTPUT_BYTES)
     if cause := ran.exceeded or ran.stderr.strip().rpartition("\n")[2]:
         notes.append(f"Planting bugs broke off: {shorten(cause, 200)}.")
     outcomes = {}

@@ -1,8 +1,9 @@
-"""Reads single results from what a test runner wrote: our own reporters' lines, Jest's JSON, JUnit XML or TAP."""
+"""Reads single results from what a test runner wrote: our reporters' events, an ecosystem's form, JUnit or TAP."""
 
 import json
 import posixpath
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 from xml.etree import ElementTree
@@ -11,6 +12,8 @@ from devteam.checks.outcomes import CheckOutcome, Status, status_of, without_san
 from devteam.checks.runners.results import UNFINISHED, TestRun
 from devteam.core.result import CheckKind
 from devteam.core.text import shorten, well_formed
+from devteam.environment.ecosystem import SingleResult
+from devteam.environment.manifests import MALFORMED
 
 _TAP_RESULT = re.compile(r"^( *+)(not ok|ok) \d++(?: - | |$)(.*+)$", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -26,6 +29,7 @@ class ReportReader:
     root: str
 
     def events(self, report: str) -> None:
+        """Reads the lines of JSON that devteam's own reporters write, for pytest, node:test and Mocha."""
         run = self.run
         try:
             entries = [entry for entry in map(json.loads, report.splitlines()) if isinstance(entry, dict)]
@@ -46,20 +50,14 @@ class ReportReader:
                 run.opened_by_tests.update(map(str, entry.get("by_tests", [])))
                 run.opened_by_app.update(map(str, entry.get("by_app", [])))
 
-    def jest(self, report: str) -> None:
-        """Vitest writes the same."""
+    def ecosystems_report(self, read: Callable[[str], Iterable[SingleResult]], report: str) -> None:
+        """`read` is one of an ecosystem's `report_readers`."""
         self.run.names_files = True
         try:
-            for file in json.loads(report)["testResults"]:
-                path, results = self._relative(file["name"]), file["assertionResults"]
-                has_failed_alone = file["status"] == "failed" and all(test["status"] != "failed" for test in results)
-                if has_failed_alone:
-                    self._add(path, "not_run", file.get("message") or "A hook of this file failed.")
-                for test in results:
-                    name = f"{path}::{' > '.join(filter(None, [*test['ancestorTitles'], test['title']]))}"
-                    status = test["status"] if test["status"] in ("passed", "failed") else None
-                    self._add(name, status, "\n".join(test.get("failureMessages") or []))
-        except (ValueError, LookupError, TypeError):
+            for result in read(report):
+                status = None if result.outcome == "skipped" else result.outcome
+                self._add(self._relative(result.id), status, result.text)
+        except MALFORMED:
             self.run.quit_early = True
 
     def junit(self, report: str) -> None:
@@ -103,20 +101,16 @@ class ReportReader:
         if not entry.get("is_final") and (earlier := run.tests.pop(name, None)) and earlier.ran and not earlier.passed:
             run.tests[name] = earlier  # pytest reports subtests and the teardown under the test's name.
             return
-        status = status_of(outcome == "passed", bool(entry.get("crashed")))
-        name = self._add(
-            name,
-            None if outcome == "skipped" else "not_run" if outcome == "not_run" else status,
-            str(entry.get("text", "")),
-        )
+        status: Status | None = status_of(outcome == "passed", bool(entry.get("crashed")))
+        if outcome in ("skipped", "not_run"):
+            status = None if outcome == "skipped" else "not_run"
+        name = self._add(name, status, str(entry.get("text", "")))
         if name in run.tests and "error" in entry:
-            facts = {"source": str(entry.get("source", "")), "error": str(entry["error"])}
-            run.tests[name] = replace(
-                run.tests[name], source=facts["source"], error=facts["error"], raised_in_app=bool(entry.get("in_app"))
-            )
+            source, error, in_app = str(entry.get("source", "")), str(entry["error"]), bool(entry.get("in_app"))
+            run.tests[name] = replace(run.tests[name], source=source, error=error, raised_in_app=in_app)
 
     def _add(self, name: str, status: Status | None, text: str) -> str:
-        """No status means that it was skipped."""
+        """Returns the name under which the test was added. A test without a status was skipped."""
         name = self.run.unused_name(well_formed(name))
         if status:
             details = without_sandbox_paths(_COLOUR.sub("", well_formed(text)).replace("file:///", "/"))

@@ -1,10 +1,11 @@
-"""Window and web apps: the display or server that their checks need, and a smoke test of their start-up."""
+"""Window apps, web apps and pages: the display or server that their checks need, and their smoke tests."""
 
 import base64
+import json
 import struct
 import zlib
 
-from devteam.checks.outcomes import CheckOutcome, has_crashed, status_of, without_sandbox_paths
+from devteam.checks.outcomes import CheckOutcome, describe, has_crashed, status_of, without_sandbox_paths
 from devteam.core.errors import Unavailable
 from devteam.core.text import shorten
 from devteam.sandbox.protocol import Files, Outcome, Sandbox
@@ -32,7 +33,12 @@ for _ in $(seq 100); do
   sleep 0.1
 done; exit 1
 """
+_OPEN_PAGE = f'python "$DEVTEAM_TOOLS/checks/open_page.py" http://127.0.0.1:{WEB_PORT}/'
+_FIND_SYNTAX_ERRORS = """for file in $(find . -name '*.js' -not -path './tests/*' | head -n 20); do
+  node --check "$file" 2>&1 | head -n 5
+done"""
 _WINDOW_POLLS, _SCREEN_BYTES = 10, 8_000_000
+_PAGE_SECONDS, _PAGE_BYTES = 60, 20_000_000
 
 
 def kind_of(app: App, files: Files) -> AppKind:
@@ -82,6 +88,23 @@ def smoke_web(sandbox: Sandbox, app: App) -> CheckOutcome:
         return _smoke(app, f"Nothing answered on port {WEB_PORT}.", "" if started.exceeded else _log(sandbox))
     status = sandbox.run('cat "$TMPDIR/status"', _START_SECONDS).stdout
     return _smoke(app, f"GET / answered {status}." if status.startswith("5") else "", _log(sandbox))
+
+
+def smoke_page(sandbox: Sandbox, app: App) -> tuple[CheckOutcome, bytes | None]:
+    """A web page must load in Chromium without a script error."""
+    if not (started := smoke_web(sandbox, app)).passed:
+        return started, None
+    title, outcome = "The page loads in a browser (smoke test)", sandbox.run(_OPEN_PAGE, _PAGE_SECONDS, _PAGE_BYTES)
+    if not outcome.stdout.startswith('{"errors"'):
+        if outcome.exceeded:
+            return CheckOutcome("smoke", "smoke", title, "crashed", describe(outcome)), None
+        raise Unavailable(f"Chromium did not start in the sandbox: {outcome.stderr.strip()[-400:]}")
+    seen = json.loads(outcome.stdout)
+    problems = [*seen["errors"], *seen["missing"]]
+    if any("SyntaxError" in error for error in seen["errors"]) and not outcome.exceeded:
+        problems.append(sandbox.run(_FIND_SYNTAX_ERRORS, _PAGE_SECONDS).stdout)  # The browser names no file or line.
+    details, status = shorten("\n".join(problems).strip(), 3_000), status_of(not problems, bool(seen["errors"]))
+    return CheckOutcome("smoke", "smoke", title, status, details), base64.b64decode(seen["picture"]) or None
 
 
 def smoke_window(sandbox: Sandbox, app: App) -> tuple[CheckOutcome, bytes | None]:

@@ -1,4 +1,4 @@
-"""Runs a test command, and collects the reports that its runner wrote."""
+"""Runs a suite's command, and collects the reports that its runner wrote."""
 
 import re
 import secrets
@@ -9,26 +9,24 @@ from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.reports import ReportReader
 from devteam.checks.runners.results import TestRun
 from devteam.core.result import CheckKind
-from devteam.environment.detect import PYTEST, Suite
+from devteam.environment.detect import ECOSYSTEMS, ecosystem_of
+from devteam.environment.ecosystem import PLAIN_COMMAND, Suite
 from devteam.sandbox.protocol import Sandbox, in_folder
 
-PLAIN_COMMAND = "a plain command"  # A suite's framework, if the command must run exactly as it is.
-_PYTEST = 'python "$DEVTEAM_TOOLS/checks/run_pytest.py" --continue-on-collection-errors'
+__all__ = ["PLAIN_COMMAND", "run_tests", "test_script"]
+
 _REPORT_LIMIT = 100_000_000
+# File times are coarse. The pause makes even a report that is written at once newer than the marker.
 _BEGIN = """export DEVTEAM_ROOT="$PWD" DEVTEAM_REPORTS="$TMPDIR/devteam-reports" DEVTEAM_TEST_SECONDS={seconds:g}
-export DEVTEAM_REPORT="$DEVTEAM_REPORTS/pytest.events" PYTEST_PLUGINS={plugins}
-mkdir "$DEVTEAM_REPORTS"; : >"$TMPDIR/devteam-began"
+mkdir "$DEVTEAM_REPORTS"; : >"$TMPDIR/devteam-began"; sleep 0.02 2>/dev/null
 """
-_WATCH_NODE = 'command -v node >/dev/null && PATH="$DEVTEAM_TOOLS/checks/reporting:$PATH"\n'
-_COLLECT = """
-for file in "$TMPDIR"/devteam-reports/*; do [ -f "$file" ] && echo "{mark} ${{file##*.}}" && cat "$file"; done
+_PRINT_REPORTS = """
+for file in "$TMPDIR"/devteam-reports/*; do [ -f "$file" ] && echo "$mark ${file##*.}" && cat "$file"; done
 """
-_COLLECT_XML = """
+_PRINT_NEW_XML = """
 find . "$TMPDIR" {tmp} -name node_modules -prune -o -type f -name '*.xml' -newer "$TMPDIR/devteam-began" -print |
-while IFS= read -r file; do grep -q '<testsuite' "$file" && echo "{mark} junit" && cat "$file"; done
+while IFS= read -r file; do grep -q '<testsuite' "$file" && echo "$mark xml" && cat "$file"; done
 """
-# The sandbox's usual Python finds our plugin anyway. One that is named by its path needs PYTHONPATH for that.
-_OWN_PYTHON_PATH = re.compile(r"""(?<![\w'"])PYTHONPATH=(?:"[^"]*"|'[^']*'|[^\s;&|()"'])*+""")
 _PRINTED_XML = re.compile(r"<(testsuites?)[ >].*?</\1>", re.DOTALL)
 
 
@@ -39,54 +37,52 @@ def run_tests(
     script = test_script(suite, [f"{sandbox.app_folder}/{path}" for path in only], test_seconds)
     run = TestRun(sandbox.run(script, seconds, _REPORT_LIMIT // 5))
     if not run.outcome.exceeded:
-        _read_reports(sandbox, run, kind, seconds, suite.framework == PYTEST)
+        _read_results(sandbox, ReportReader(run, kind, sandbox.app_folder), seconds)
     return run
 
 
-def test_script(
-    suite: Suite, only: Sequence[str] = (), test_seconds: float = 0, plugins: str = "devteam_report"
-) -> str:
+def test_script(suite: Suite, only: Sequence[str] = (), test_seconds: float = 0) -> str:
     """`only` is as the runner would take it in the suite's folder."""
-    script, is_pytest = _BEGIN.format(seconds=test_seconds, plugins=plugins), suite.framework == PYTEST
-    if suite.hash_seed:
-        script += f"export PYTHONHASHSEED={suite.hash_seed}\n"
-    if only:
-        script += "export DEVTEAM_ONLY=" + shlex.quote("\n".join(only)) + "\n"
-    if is_pytest:
-        script += f"export DEVTEAM_IMPORT_PATHS={shlex.quote(' '.join(suite.import_paths))} DEVTEAM_NO_COVERAGE=1\n"
-    else:
-        script += "sleep 0.02 2>/dev/null\n"  # File times are coarse, and a quick report must count as new.
-        script += "" if suite.framework == PLAIN_COMMAND else _WATCH_NODE
-    command = f"{suite.variables} {_PYTEST} {suite.command}" if is_pytest else suite.command
-    command = (
-        _OWN_PYTHON_PATH.sub(r'\g<0>:"$DEVTEAM_TOOLS/checks/plugins"', command) if "pytest" in command else command
-    )
-    return script + in_folder(suite.folder, command)
+    owner = ecosystem_of(suite)
+    script = in_folder(suite.folder, owner.command(suite, only) if owner else suite.command)
+    for ecosystem in ECOSYSTEMS:
+        script = ecosystem.instrument(suite, script)
+    selection = "export DEVTEAM_ONLY=" + shlex.quote("\n".join(only)) + "\n" if only else ""
+    return _BEGIN.format(seconds=test_seconds) + selection + script
 
 
-def _read_reports(sandbox: Sandbox, run: TestRun, kind: CheckKind, seconds: float, is_pytest: bool) -> None:
-    mark, reader = secrets.token_hex(8), ReportReader(run, kind, sandbox.app_folder)
-    collect = (_COLLECT + ("" if is_pytest else _COLLECT_XML)).format(
-        mark=mark, tmp="/tmp" if sandbox.name == "docker" else ""
-    )
-    parts = re.split(rf"{mark} (\w+)\n", sandbox.run(collect, seconds, _REPORT_LIMIT).stdout)
-    reports = list(zip(parts[1::2], parts[2::2], strict=True))
-    failed_steps = [step for form, report in reports if form == "steps" for step in report.splitlines()]
-    reports = [(form, report) for form, report in reports if form != "steps"]
-    for form, report in reports:
-        if form != "junit":
-            (reader.jest if form == "jest" else reader.events)(report)
-    if is_pytest and not reports:
-        run.quit_early = True
-    elif not run.names_files:
-        printed = (
-            [match[0] for match in _PRINTED_XML.finditer(run.outcome.stdout)]
-            if "</testsuite" in run.outcome.stdout
-            else []
-        )
-        for report in [report for _, report in reports] or printed:
-            reader.junit(report)
-        if not (reports or printed):
-            reader.tap(run.outcome.stdout)
-    for step in failed_steps if run.failing else ():
-        run.tests[step] = CheckOutcome(step, kind, step, "failed", "This step of the test script fails.")
+def _read_results(sandbox: Sandbox, reader: ReportReader, seconds: float) -> None:
+    run, failed_steps = reader.run, []
+    readers = {suffix: read for ecosystem in ECOSYSTEMS for suffix, read in ecosystem.report_readers.items()}
+    for suffix, report in _printed_files(sandbox, _PRINT_REPORTS, seconds):
+        if suffix == "steps":
+            failed_steps += report.splitlines()
+        elif suffix == "events":
+            reader.events(report)
+        elif suffix in readers:
+            reader.ecosystems_report(readers[suffix], report)
+    if not run.names_files:
+        _read_standard_formats(sandbox, reader, seconds)
+    if run.failing:  # The exit code then says nothing about the other steps of a test script.
+        for step in failed_steps:
+            run.tests[step] = CheckOutcome(step, reader.kind, step, "failed", "This step of the test script fails.")
+
+
+def _read_standard_formats(sandbox: Sandbox, reader: ReportReader, seconds: float) -> None:
+    """Reads JUnit XML that the command wrote or printed, or else TAP."""
+    stdout = reader.run.outcome.stdout
+    script = _PRINT_NEW_XML.format(tmp="/tmp" if sandbox.name == "docker" else "")
+    reports = [report for _, report in _printed_files(sandbox, script, seconds)]
+    if not reports and "</testsuite" in stdout:
+        reports = [match[0] for match in _PRINTED_XML.finditer(stdout)]
+    for report in reports:
+        reader.junit(report)
+    if not reports:
+        reader.tap(stdout)
+
+
+def _printed_files(sandbox: Sandbox, script: str, seconds: float) -> list[tuple[str, str]]:
+    """The suffix and the text of each file. The script prints `$mark` and the suffix before each."""
+    mark = secrets.token_hex(8)
+    parts = re.split(rf"{mark} (\w+)\n", sandbox.run(f"mark={mark}{script}", seconds, _REPORT_LIMIT).stdout)
+    return list(zip(parts[1::2], parts[2::2], strict=True))

@@ -6,14 +6,15 @@ import posixpath
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from devteam.environment.ecosystem import Fetch
 from devteam.environment.manifests import NODE_MANIFEST, has_any, joined, text_at, under, upwards
 from devteam.sandbox.protocol import File, Files, text_file
 
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm", "npm-shrinkwrap.json": "npm"}
+_PNPM_WORKSPACE = "pnpm-workspace.yaml"
 _DEPENDENCY_KEYS = ("dependencies", "devDependencies", "optionalDependencies")
 # These would run the project's code, or fetch another package manager.
 _LEFT_OUT_KEYS = ("scripts", "packageManager", "devEngines", "engines")
@@ -40,18 +41,8 @@ _NO_SCRIPTS = {
 }
 
 
-@dataclass(frozen=True)
-class NodeNeeds:
-    """`folder` is the root of the workspace, and `files` are all that the `command` gets to see."""
-
-    folder: str
-    source: str
-    command: str
-    files: Files
-
-
 def manifest_at(files: Files, folder: str) -> dict[str, Any]:
-    """Raises if it is not a JSON object."""
+    """A folder's package.json, which is empty if there is none. One that is no JSON object raises."""
     return {**json.loads(text_at(files, folder, NODE_MANIFEST) or "{}")}
 
 
@@ -59,30 +50,41 @@ def dependencies_of(manifest: Mapping[str, Any]) -> dict[str, str]:
     return {name: str(wanted) for key in _DEPENDENCY_KEYS for name, wanted in (manifest.get(key) or {}).items()}
 
 
-def node_needs(files: Files, folder: str, added: Mapping[str, str]) -> NodeNeeds | None:
-    """`added` are further dependencies of the package in `folder`, with their versions."""
-    root = next((place for place in upwards(folder) if _is_root(files, place, folder)), folder)
+def workspace_root(files: Files, folder: str) -> str:
+    """The folder in which the packages of a project are installed."""
+    for place in upwards(folder):
+        has_members = '"workspaces"' in text_at(files, place, NODE_MANIFEST)
+        if has_members or joined(place, _PNPM_WORKSPACE) in files:
+            return place
+        if place == folder and has_any(files, place, _LOCK_FILES):
+            break
+    return folder
+
+
+def node_fetch(files: Files, folder: str, added: Mapping[str, str]) -> Fetch | None:
+    """None if there are no packages. `added` are further dependencies of the package in `folder`."""
+    root = workspace_root(files, folder)
     lock = next((name for name in _LOCK_FILES if joined(root, name) in files), "")
-    given, has_dependencies = {}, bool(added)
-    for path in under(root, files):
-        place, name = posixpath.split(joined(root, path))
-        if name == NODE_MANIFEST and "node_modules/" not in path:
+    given, has_packages = dict(certificates()), bool(added) or joined(root, _PNPM_WORKSPACE) in files
+    for relative in under(root, files):
+        path = joined(root, relative)
+        place, name = posixpath.split(path)
+        if name == NODE_MANIFEST and "node_modules/" not in relative:
             try:
                 manifest = manifest_at(files, place)
             except (ValueError, TypeError):
                 continue  # A test's data may be broken on purpose.
-            has_dependencies |= place in (root, folder) and bool(
-                dependencies_of(manifest) or manifest.get("workspaces")
-            )
-            given[joined(root, path)] = _for_fetching(manifest, added if place == folder else {})
-        elif path in (lock, "pnpm-workspace.yaml") or path.endswith((".patch", ".tgz")):
-            given[joined(root, path)] = files[joined(root, path)]
-    if not has_dependencies and joined(root, "pnpm-workspace.yaml") not in files:
+            if place in (root, folder) and (dependencies_of(manifest) or manifest.get("workspaces")):
+                has_packages = True
+            given[path] = _for_fetching(manifest, added if place == folder else {})
+        elif relative in (lock, _PNPM_WORKSPACE) or relative.endswith((".patch", ".tgz")):
+            given[path] = files[path]
+    if not has_packages:
         return None
     layout = "".join(match[0] for match in _LAYOUT_SETTING.finditer(text_at(files, root, ".npmrc")))
     given[joined(root, ".npmrc")] = text_file(layout)
     command = f"cd ./{shlex.quote(root)} && {{ {_install_command(files, root, lock)}; }}"
-    return NodeNeeds(root, joined(root, lock or NODE_MANIFEST), command, given)
+    return Fetch(joined(root, lock or NODE_MANIFEST), command, given, fetching_variables())
 
 
 def fetching_variables() -> dict[str, str]:
@@ -96,13 +98,6 @@ def certificates() -> Files:
     return {".devteam-certificates": File(path.read_bytes())} if path.is_file() else {}
 
 
-def _is_root(files: Files, place: str, member: str) -> bool:
-    is_workspace = joined(place, "pnpm-workspace.yaml") in files or '"workspaces"' in text_at(
-        files, place, NODE_MANIFEST
-    )
-    return is_workspace or (place == member and has_any(files, place, _LOCK_FILES))
-
-
 def _for_fetching(manifest: dict[str, Any], added: Mapping[str, str]) -> File:
     manifest = {key: value for key, value in manifest.items() if key not in _LEFT_OUT_KEYS}
     for name, wanted in added.items():
@@ -114,9 +109,10 @@ def _for_fetching(manifest: dict[str, Any], added: Mapping[str, str]) -> File:
 def _install_command(files: Files, root: str, lock: str) -> str:
     """Each manager keeps the locked versions that still fit package.json."""
     named = re.match(r"(pnpm|yarn)@(\d+)", str(manifest_at(files, root).get("packageManager", "")))
-    manager = named[1] if named else "pnpm" if joined(root, "pnpm-workspace.yaml") in files else _LOCK_FILES.get(lock)
-    locked, get = text_at(files, root, lock), 'npm install --global --prefix "$DEVTEAM_LAYER/node"'
-    program = f'PATH="$DEVTEAM_LAYER/node/bin:$PATH" {manager}'
+    by_files = "pnpm" if joined(root, _PNPM_WORKSPACE) in files else _LOCK_FILES.get(lock, "npm")
+    manager = named[1] if named else by_files
+    locked = text_at(files, root, lock)
+    get, program = 'npm install --global --prefix "$DEVTEAM_LAYER"', f'"$DEVTEAM_LAYER/bin/{manager}"'
     if manager == "pnpm":
         form = re.match(r"lockfileVersion: '?(\d)", locked)
         major = named[2] if named else _PNPM_BY_LOCK_VERSION.get(form[1] if form else "", "10")

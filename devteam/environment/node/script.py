@@ -21,6 +21,8 @@ _RUNNERS = {
     "AVA": r"(^| )ava( |$)",
     "tape": r"(^| )tape( |$)",
 }
+_UNKNOWN_RUNNER = "the project's test script"
+FRAMEWORKS = (*_RUNNERS, _UNKNOWN_RUNNER)
 _STATIC_CHECK = re.compile(
     r"(^| )(eslint|xo|standard|ts-standard|neostandard|semistandard|prettier|biome|oxlint|jshint|tslint|dtslint|tsd|"
     r"tstyche|attw|publint|knip|flow|size-limit|markdownlint\S*)( |$)|\b(vue-)?tsc .*--noEmit"
@@ -28,6 +30,8 @@ _STATIC_CHECK = re.compile(
 _OTHER_SCRIPT = re.compile(
     r"(?:npm|pnpm|yarn|bun)(?: -s| --silent)?(?: run| run-script)?(?: -s| --silent)? ([\w:.-]+)(?: --)?( .*)?"
 )
+_IN_OTHER_PACKAGE = re.compile(r" (-w|--workspace|-r\b|--recursive|--prefix|--filter)")
+_SHELL_LOGIC = re.compile(r"\|\||[(){;]\s|\$\(|^\(|\bcd .*\b(npm|pnpm|yarn) ")
 _SEVERAL_SCRIPTS = re.compile(r"(?:run-s|run-p|npm-run-all2?) (.*)")
 _ENTRY_IMPORT = r"""(?:from|require\(|import\()\s*['"](?:{name}|(?:\.\./?)+|[./]+/(?:{built})(?:/[^'"]*)?)['"]"""
 
@@ -37,7 +41,7 @@ class TestScript:
     framework: str
     steps: list[str]
     left_out: list[str]
-    variables: dict[str, str]  # Those that npm would set.
+    variables: dict[str, str]  # The variables that npm would set.
 
     def command(self, folder: str) -> str:
         """Each step runs even if an earlier one fails."""
@@ -55,7 +59,7 @@ class TestScript:
 
 
 def script_tests(files: Files, folder: str) -> list[str]:
-    """Relative to the folder."""
+    """The test files of a package, relative to its folder."""
     paths = [path for path in under(folder, files) if path.endswith(SCRIPT_SUFFIXES) and not is_aside(path)]
     paths = [path for path in paths if not re.search(r"\.(d|test-d)\.\w+$", path)]
     named = list(filter(is_runnable_test, paths))
@@ -68,25 +72,40 @@ def has_test_script(manifest: Mapping[str, Any]) -> bool:
 
 def test_script(files: Files, folder: str, manifest: Mapping[str, Any]) -> TestScript:
     scripts = manifest.get("scripts") or {}
-    steps = list(_steps(scripts, "test", ())) if has_test_script(manifest) else []
+    all_steps = list(_steps(scripts, "test", ())) if has_test_script(manifest) else []
+    left_out = _static_checks(all_steps)
+    steps = [step for step in all_steps if step not in left_out] or [_default_step(manifest)]
+    if _needs_build(files, folder, manifest):
+        building = list(_steps(scripts, "build", ()))
+        if not set(building) <= set(steps):
+            steps = building + steps
+    framework = next(filter(None, map(_framework, steps)), _UNKNOWN_RUNNER)
+    return TestScript(framework, steps, left_out, _npm_variables(manifest))
+
+
+def _static_checks(steps: list[str]) -> list[str]:
+    """The linters and type checks. A `tsc` before the last runner stays, as it may build what the tests import."""
     last_runner = max((at for at, step in enumerate(steps) if _framework(step)), default=len(steps))
-    checks = [
-        step
-        for at, step in enumerate(steps)
-        if not _framework(step) and (_STATIC_CHECK.search(step) or (at > last_runner and re.match(r"tsc\b", step)))
-    ]
-    if not (steps := [step for step in steps if step not in checks]):
-        installed = dependencies_of(manifest)
-        steps = ["vitest run" if "vitest" in installed else "jest" if "jest" in installed else "node --test"]
-    if _needs_build(files, folder, manifest) and not set(building := list(_steps(scripts, "build", ()))) <= set(steps):
-        steps = building + steps
-    given = {key: manifest[key] for key in ("name", "version") if key in manifest}
-    given |= {f"config_{key}": value for key, value in dict(manifest.get("config") or {}).items()}
-    variables = {
-        f"npm_package_{key}": str(value) for key, value in given.items() if re.fullmatch(r"\w+", key, re.ASCII)
-    }
-    framework = next(filter(None, map(_framework, steps)), "the project's test script")
-    return TestScript(framework, steps, checks, variables | {"npm_lifecycle_event": "test"})
+    checks = []
+    for at, step in enumerate(steps):
+        is_late_compile = at > last_runner and re.match(r"tsc\b", step)
+        if not _framework(step) and (_STATIC_CHECK.search(step) or is_late_compile):
+            checks.append(step)
+    return checks
+
+
+def _default_step(manifest: Mapping[str, Any]) -> str:
+    installed = dependencies_of(manifest)
+    if "vitest" in installed:
+        return "vitest run"
+    return "jest" if "jest" in installed else "node --test"
+
+
+def _npm_variables(manifest: Mapping[str, Any]) -> dict[str, str]:
+    values = {key: manifest[key] for key in ("name", "version") if key in manifest}
+    values |= {f"config_{key}": value for key, value in dict(manifest.get("config") or {}).items()}
+    usable = {f"npm_package_{key}": str(value) for key, value in values.items() if re.fullmatch(r"\w+", key, re.ASCII)}
+    return usable | {"npm_lifecycle_event": "test"}
 
 
 def _framework(step: str) -> str | None:
@@ -94,16 +113,14 @@ def _framework(step: str) -> str | None:
 
 
 def _steps(scripts: Mapping[str, str], name: str, callers: tuple[str, ...], arguments: str = "") -> Iterator[str]:
+    """The commands of a script, with those of its hooks and of the scripts that it calls."""
     if name in callers:
         return
     if f"pre{name}" in scripts:
         yield from _steps(scripts, f"pre{name}", (*callers, name))
     for step in _split(scripts[name] + arguments):
-        if (
-            (other := _OTHER_SCRIPT.fullmatch(step))
-            and other[1] in scripts
-            and not re.search(r" (-w|--workspace|-r\b|--recursive|--prefix|--filter)", step)
-        ):
+        other = _OTHER_SCRIPT.fullmatch(step)
+        if other and other[1] in scripts and not _IN_OTHER_PACKAGE.search(step):
             yield from _steps(scripts, other[1], (*callers, name), other[2] or "")
         elif several := _SEVERAL_SCRIPTS.fullmatch(step):
             for pattern in several[1].split():
@@ -123,11 +140,7 @@ def _split(script: str) -> list[str]:
             shlex.split(step)
     except ValueError:
         return [script]
-    return (
-        [script]
-        if re.search(r"\|\||[(){;]\s|\$\(|^\(|\bcd .*\b(npm|pnpm|yarn) ", script)
-        else list(filter(None, steps))
-    )
+    return [script] if _SHELL_LOGIC.search(script) else list(filter(None, steps))
 
 
 def _needs_build(files: Files, folder: str, manifest: Mapping[str, Any]) -> bool:

@@ -14,7 +14,7 @@ from devteam.sandbox.protocol import File, Files, Sandbox, digest_of, inside
 from devteam.storage.event_log import EventLog
 from devteam.workspace.paths import is_runnable_test
 
-_SCRIPT = Path(__file__).parents[1] / "inside" / "build_project.py"
+_SCRIPT = Path(__file__).with_name("inside") / "build_project.py"
 _SECONDS, _OUTPUT_LIMIT = 600, 200_000_000
 _APP_FOLDER = b"<devteam: the app's folder>"  # It differs between sandboxes.
 # The sandbox has no .git for these tools to take a version from.
@@ -25,19 +25,19 @@ _VERSION_VARIABLES = (
 
 
 @dataclass
-class Built:
-    """`installed` goes into site-packages, and `generated` into the project."""
+class Installed:
+    """`site_files` go into site-packages, and `generated` files into the project."""
 
-    installed: dict[str, File] = field(default_factory=dict)
+    site_files: dict[str, File] = field(default_factory=dict)
     generated: dict[str, File] = field(default_factory=dict)
     error: str = ""
 
 
-def build(
+def install_projects(
     projects: list[LocalProject], files: Files, version: str, layer: str, sandbox: Sandbox, log: EventLog
-) -> Built:
-    """By all the files but the tests: a build may read any, and one version's must not serve another."""
-    built, sources = Built(), {path: file for path, file in files.items() if not is_runnable_test(path)}
+) -> Installed:
+    """The cache's key covers all files but the tests, since a build may read any of them."""
+    installed, sources = Installed(), {path: file for path, file in files.items() if not is_runnable_test(path)}
     for project in projects:
         key = digest_of(sources, project, version, layer, sandbox.name, _SCRIPT.read_bytes())
         cached = cache_folder() / "environments" / "builds" / f"{key[:32]}.json"
@@ -45,15 +45,15 @@ def build(
             log.progress(f"installing {project.folder or 'the project'}")
             answer, error = _run(project, files, version, sandbox)
             if error:
-                built.error = f"{project.folder or 'The project'} could not be installed in the sandbox:\n{error}"
+                installed.error = f"{project.folder or 'The project'} could not be installed in the sandbox:\n{error}"
                 continue
             cached.parent.mkdir(parents=True, exist_ok=True)
             write_whole(cached, answer)
         parts = json.loads(cached.read_bytes())
-        built.installed |= _files(parts["installed"], sandbox)
+        installed.site_files |= _files(parts["installed"], sandbox)
         generated = _files(parts["generated"], sandbox)
-        built.generated |= inside(project.folder, generated) if project.folder else generated
-    return built
+        installed.generated |= inside(project.folder, generated) if project.folder else generated
+    return installed
 
 
 def wheel_contents(project: LocalProject, files: Files, version: str, sandbox: Sandbox) -> tuple[list[str], str]:
@@ -65,13 +65,13 @@ def wheel_contents(project: LocalProject, files: Files, version: str, sandbox: S
 def _run(
     project: LocalProject, files: Files, version: str, sandbox: Sandbox, form: str = "editable"
 ) -> tuple[str, str]:
-    sandbox.install("build", {_SCRIPT.name: File(_SCRIPT.read_bytes())})
+    """Returns the JSON that the build script prints, or else why it failed."""
     sandbox.load(files)
     variables = " ".join(f"{name}={shlex.quote(version)}" for name in _VERSION_VARIABLES.split())
     arguments = shlex.join([form, _APP_FOLDER.decode(), f"./{project.folder}", project.backend, *project.backend_path])
     outcome = sandbox.run(
         f'{variables} PYTHONPATH="$DEVTEAM_LAYER/build" PATH="$DEVTEAM_LAYER/build/bin:$PATH" '
-        f'python "$DEVTEAM_TOOLS/build/{_SCRIPT.name}" {arguments}',
+        f'python "$DEVTEAM_TOOLS/checks/{_SCRIPT.name}" {arguments}',
         _SECONDS,
         _OUTPUT_LIMIT,
     )

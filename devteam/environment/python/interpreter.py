@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from devteam.core.errors import Unavailable
 from devteam.sandbox.protocol import File, Files, Sandbox, text_file
 
-_DESCRIBE = """PATH=${PATH#*"$DEVTEAM_LAYER"/node/bin:}; python -c '
+_DESCRIBE = """PATH=${PATH#*"$DEVTEAM_LAYER"/bin:}; python -c '
 import importlib.util, json, os, platform, site, sys
 print(json.dumps(dict(
     version=platform.python_version(), machine=platform.machine(), glibc=platform.libc_ver()[1],

@@ -80,7 +80,7 @@ class Wheels:
         command = [find_uv_bin(), "pip", "install", "--quiet", "--color=never", "--only-binary=:all:", "--system-certs"]
         command += ["--python", sys.executable, "--python-version", self.python.version, "--link-mode=copy"]
         command += ["--python-platform", self._platform, "--target", str(target), *self._index_flags, *flags]
-        command += ["--compile-bytecode"] if is_hosts(self.python) else []
+        command += ["--compile-bytecode"] if matches_host(self.python) else []
         for flag, listed in (("--requirements", lines), ("--constraints", pins), ("--excludes", excluded)):
             if listed:
                 (self.scratch / f"{flag[2:]}.txt").write_text("\n".join(listed), encoding="utf-8")
@@ -123,7 +123,7 @@ class Wheels:
         return flags
 
 
-def is_hosts(python: Interpreter) -> bool:
+def matches_host(python: Interpreter) -> bool:
     return python.minor == f"{sys.version_info.major}.{sys.version_info.minor}"
 
 

@@ -37,5 +37,4 @@ find . -mindepth 1 -depth -type d -exec rmdir {} + 2>/dev/null || true
 find . -name node_modules -prune -o -name .venv -prune -o -name '*.egg-info' -prune -o -type f -print | head -n 1000
 cd /
 mv /sandbox/app "$overlay/app"
-chmod 1777 /sandbox  # The folder that is mounted there takes this mode.
 chmod -R a+rX "$layer"

@@ -1,1 +1,0 @@
-"""On the sandbox's Python path."""

@@ -1,0 +1,1 @@
+only_unittest: unittest, as the project has no pytest

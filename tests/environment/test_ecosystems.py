@@ -1,0 +1,87 @@
+"""What every ecosystem must do. A new one needs an entry in SAMPLES."""
+
+import re
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import pytest
+
+from devteam.checks.evidence import Evidence
+from devteam.checks.suite import open_suite
+from devteam.core.secrets import Secrets
+from devteam.core.settings import resolve_settings
+from devteam.environment.conventions import conventions_of
+from devteam.environment.detect import ECOSYSTEMS, detect, ecosystem_of
+from devteam.sandbox.protocol import plain_files
+from devteam.storage.event_log import EventLog
+from devteam.team.schema import App
+from tests.conftest import ROOT
+from tests.projects import CODE, NODE_TEST, PLAIN_TEST, SCRIPT, package_json
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A project with one test that passes, and the text of a new test file whose one test fails."""
+
+    files: dict[str, str]
+    failing_test: str
+
+
+MAKEFILE = """test:
+\t@n=0; for t in tests/*_test.sh; do n=$$((n+1)); sh $$t || printf "not "; echo ok $$n $${t%.sh}; done
+"""
+SAMPLES = {
+    "Python": Sample({"calc.py": CODE, "tests/test_calc.py": PLAIN_TEST}, PLAIN_TEST.replace("== 4", "== 5")),
+    "Node.js": Sample(
+        {"package.json": package_json(), "index.js": SCRIPT, "test/calc.test.js": NODE_TEST},
+        NODE_TEST.replace("(2), 4", "(2), 5"),
+    ),
+    "Make": Sample({"Makefile": MAKEFILE, "tests/calc_test.sh": "true\n"}, "false\n"),
+}
+
+
+def manuals_example():
+    [code] = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/environments.md").read_text())
+    names = {}
+    exec(code, names)
+    return names["Make"]()
+
+
+@pytest.fixture(params=[*ECOSYSTEMS, manuals_example()], ids=lambda ecosystem: ecosystem.name)
+def ecosystem(request):
+    registered = list(ECOSYSTEMS)
+    if request.param not in ECOSYSTEMS:
+        ECOSYSTEMS.append(request.param)
+    yield request.param
+    ECOSYSTEMS[:] = registered
+
+
+@pytest.mark.parametrize("folder", ["", "apps/calc"])
+def test_it_claims_its_own_project_and_no_other(ecosystem, folder):
+    for name, sample in SAMPLES.items():
+        files = plain_files({f"{folder}/{path}".lstrip("/"): text for path, text in sample.files.items()})
+        environment = detect(files, folder)
+        own = [suite.folder for suite in environment.suites_with_tests if ecosystem_of(suite) is ecosystem]
+        if name == ecosystem.name:
+            assert (own, environment.projects, environment.unclaimed) == ([folder], {name: [folder]}, [])
+        else:
+            assert own == []
+
+
+def test_it_reports_single_tests_and_runs_a_new_one_where_its_conventions_put_it(ecosystem, docker):
+    sample = SAMPLES[ecosystem.name]
+    files = plain_files(sample.files)
+    environment = detect(files, "")
+    conventions = conventions_of(environment, files)
+    path = conventions.path_for("new")
+    assert conventions.language in ecosystem.languages
+    assert ecosystem_of(environment.suite_for(path)) is ecosystem
+
+    with_new_test = files | plain_files({path: sample.failing_test})
+    with ExitStack() as resources:
+        suite = open_suite(resolve_settings({"sandbox": docker}), App(), EventLog(None, None, Secrets()), resources)
+        suite.prepare(Evidence(app=App(kind="terminal"), spec=""), environment, files, files)
+        whole = suite.project_tests.all(with_new_test)
+        alone = suite.project_tests.new_file(with_new_test, path, None, files)
+    assert sorted(test.status for test in whole.tests.values()) == ["failed", "passed"]
+    assert list(alone.tests) == [test.id for test in alone.failing] == [test.id for test in whole.failing]
