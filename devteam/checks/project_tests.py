@@ -13,8 +13,8 @@ from devteam.sandbox.protocol import Files, Outcome
 
 RunSuite = Callable[[Files, Suite, CheckKind, Sequence[str]], TestRun]
 NOT_PICKED_UP = "The project's test command ran no test of this file."
-_NO_TESTS = 5  # pytest's exit code
-_ANSWERS = ("", "AssertionError", "Failed")  # How a test fails once it has got as far as the code.
+_NO_TESTS = 5  # pytest's exit code when it finds no test.
+_ASSERTION_ERRORS = ("", "AssertionError", "Failed")  # How a test fails once it has got as far as the code.
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ class ProjectTests:
     def _whole(self, files: Files, suite: Suite, kind: CheckKind) -> TestRun:
         found = self.run_suite(files, suite, kind, ())
         run, name = replace(found, tests=dict(found.tests)), whole_run(suite.folder)
-        if not run.passing:
-            for test in [t for t in run.tests.values() if t.error not in _ANSWERS and not t.raised_in_app]:
+        if not run.passing:  # Errors that arise outside the app's code then point to a broken set-up.
+            for test in [t for t in run.tests.values() if t.error not in _ASSERTION_ERRORS and not t.raised_in_app]:
                 run.tests[test.id] = replace(test, status="not_run")
         if cause := _why_not_run(run, suite):
             name = run.unused_name(name)

@@ -42,10 +42,10 @@ class CheckSuite:
         self.sandbox, self.settings, self._log = sandbox, settings, log
         self.provider = Provider(sandbox, settings, log)
         self.longest_run = 0.0  # In seconds, of the project's tests.
-        self.loads = 0  # So that a shell can tell whether its files are still there.
+        self.loads = 0  # Counts the loads, so that a role's shell can tell whether its files are still there.
         self._environment = Environment()
         self.kind: AppKind = "terminal"
-        self.checkout: Checkout | None = None  # A new app has no attributes.
+        self.checkout: Checkout | None = None  # None for a new app, which has no .gitattributes.
         self.private = PrivateFiles()
         self._hash_seed, self._repeats = 0, 0
         self._launched: App | None = None
@@ -57,9 +57,8 @@ class CheckSuite:
         return ProjectTests(self._environment, self._tests)
 
     def require(self, app: App) -> None:
-        startup.require_docker(self.sandbox, app.kind)
-        if app.kind == "page":
-            self.sandbox.add_browser()
+        """Raises `Unavailable` unless the sandbox can run this app."""
+        self._provide_for(app.kind)
         program = app.interpreter.split()[0]
         self.sandbox.load({})
         if self.sandbox.run(f"command -v {shlex.quote(program)}", 60).exit_code:
@@ -67,22 +66,25 @@ class CheckSuite:
             raise Unavailable(f"The {self.sandbox.name} sandbox has no '{program}'. {where}.")
 
     def prepare(self, evidence: Evidence, environment: Environment, trusted: Files, files: Files) -> None:
-        """Comes before any of the runs below. `trusted` are the user's own files."""
+        """Sets the sandbox up for `files`, which must precede any run. `trusted` are the user's own files."""
         self._environment, self.loads = environment, self.loads + 1
         # In someone's own project, an import of tkinter or Flask says little about its entry file.
         self.kind = evidence.app.kind or ("terminal" if evidence.project.base else startup.kind_of(evidence.app, files))
-        startup.require_docker(self.sandbox, self.kind)
-        if self.kind == "page":
-            self.sandbox.add_browser()
+        self._provide_for(self.kind)
         self.provider.enter(environment, self.safe(trusted) if self.settings.setup_command else {}, self.safe(files))
         if evidence.app.command and not evidence.project.base and evidence.app != self._launched:
             script = text_file(launcher(evidence.app, self.sandbox.app_folder))
             self.sandbox.install("commands", {evidence.app.command: script})
             self._launched = evidence.app
 
+    def _provide_for(self, kind: AppKind | None) -> None:
+        startup.require_docker(self.sandbox, kind)
+        if kind == "page":
+            self.sandbox.add_browser()
+
     @contextmanager
     def afresh(self) -> Iterator[None]:
-        """The same tests on the same files otherwise run only once. Each repeat gets its own order of sets."""
+        """Within this block, tests run again although their results are cached, and with a new hash seed."""
         known, self._runs = self._runs, {}
         self._hash_seed = self._repeats = self._repeats + 1
         try:
@@ -93,8 +95,9 @@ class CheckSuite:
     def sessions(self, evidence: Evidence, files: Files) -> Iterator[CheckOutcome]:
         for numbered in evidence.numbered_sessions():
             checks = list(self._session(evidence, files, *numbered))
-            # On a busy machine, any command can be slow once.
-            yield from self._session(evidence, files, *numbered) if any(c.timed_out for c in checks) else checks
+            if any(check.timed_out for check in checks):  # On a busy machine, any command can be slow once.
+                checks = list(self._session(evidence, files, *numbered))
+            yield from checks
 
     def smoke_tests(self, evidence: Evidence, files: Files) -> tuple[list[CheckOutcome], bytes | None]:
         """Whether the app starts, installs and does as its README says, and a picture of it."""
@@ -131,7 +134,7 @@ class CheckSuite:
         return {line: results.get(line) for line in lines}
 
     def python_errors(self, sources: Sequence[File]) -> list[str | None]:
-        """By the sandbox's Python, whose version need not be the host's. Without one, nothing is judged."""
+        """Each file's syntax error under the sandbox's Python, if there is one, which may differ from the host's."""
         self.loads += 1
         self.sandbox.load({str(number): self._blanked(file) for number, file in enumerate(sources)})
         outcome = self.sandbox.run(f'python -I -S "$DEVTEAM_TOOLS/checks/check_syntax.py" {len(sources)}', 60)
@@ -142,20 +145,22 @@ class CheckSuite:
     ) -> Iterator[CheckOutcome]:
         self.load(files)
         serves = self.kind in ("web", "page")
-        absence = startup.why_no_server(self.sandbox, evidence.app) if serves else ""
-        if absence:
+        no_server = startup.why_no_server(self.sandbox, evidence.app) if serves else ""
+        if no_server:
             self.load(files)
-        stopped = bool(absence)
+        stopped = bool(no_server)
         for check in run_session(self.sandbox, evidence, path, number, session, self.settings.check_seconds):
             stopped = stopped or check.crashed
             if not check.passed:
                 commands = [replace(c, outcome=c.outcome and self._without_private(c.outcome)) for c in check.commands]
                 check = replace(check, commands=commands)
             crash = startup.server_crash(self.sandbox) if serves and not stopped else ""
-            if absence:
-                yield replace(check, status=status_of(False, bool(TRACEBACK.search(absence))), details=absence)
+            if no_server:
+                yield replace(check, status=status_of(False, bool(TRACEBACK.search(no_server))), details=no_server)
+            elif crash:
+                yield replace(check, status="crashed", details=f"[server]\n{crash}")
             else:
-                yield replace(check, status="crashed", details=f"[server]\n{crash}") if crash else check
+                yield check
 
     def _tests(self, files: Files, suite: Suite, kind: CheckKind, only: Sequence[str]) -> TestRun:
         key = digest_of(files, suite, kind, only, self.provider.key)

@@ -19,7 +19,7 @@ def runtime_packages(files: Files, folder: str = "") -> dict[str, str]:
 
 
 def needed_packages(files: Files, folder: str) -> dict[str, str]:
-    """Those that the project and its tests get, by name."""
+    """The requirements that the project and its tests get, by name."""
     return installable(detect(files, folder).python.requirements, files) | runtime_packages(files, folder)
 
 
@@ -31,13 +31,13 @@ def declared_lines(files: Files, folder: str) -> set[str]:
 
 
 def users_packages(app: App, settings: Settings, files: Files, folder: str = "") -> dict[str, str]:
-    """The team's, and those that the project declares. An image of the user's brings the latter itself."""
+    """The team's packages, and the project's unless an image of the user's brings them."""
     declared = {} if settings.image or app.image else runtime_packages(files, folder)
     return declared | installable(app.packages, files)
 
 
 def installable(lines: Iterable[str], files: Files) -> dict[str, str]:
-    """By name. Options, URLs, standard-library names and the app's own modules are never installed."""
+    """Requirements by name, without options, URLs, standard-library names and the app's own modules."""
     own = {
         canonicalize_name(PurePosixPath(p.removeprefix("src/")).parts[0].removesuffix(".py"))
         for p in files

@@ -11,15 +11,14 @@ from docker.types import Ulimit
 from devteam.core.errors import Unavailable
 from devteam.core.settings import Settings
 from devteam.sandbox.container import Container, unpacking
-from devteam.sandbox.docker_layer import APP_FOLDER, LAYER_FOLDER, WORK_FOLDER, layered_image
-from devteam.sandbox.image import ensure_browser, ensure_image
+from devteam.sandbox.image import APP_FOLDER, LAYER_FOLDER, WORK_FOLDER, ensure_browser, ensure_image, layered_image
 from devteam.sandbox.protocol import (
     FILE_LIMIT_MB,
     OUTPUT_LIMIT,
     Files,
     LayerBuilder,
     Outcome,
-    environment,
+    command_variables,
     in_folder,
     inside,
     pack,
@@ -30,7 +29,7 @@ from devteam.storage.event_log import EventLog
 LABEL = "devteam.core"
 # Two users, so that the app can neither end the container nor change its tools.
 # The tools' folder is the root group's, as Podman cannot give a tmpfs an owner.
-_KEEPER, _APP = "65533:0", "65534:65534"
+_TOOLS_USER, _APP_USER = "65533:0", "65534:65534"
 _TOOLS = "/devteam"
 _WRITABLE = f"{WORK_FOLDER} /tmp /dev/shm"
 _CLEAN = (
@@ -41,7 +40,7 @@ _CLEAN = (
 )
 _ADD_PYTHON = f'command -v python || {{ mkdir {_TOOLS}/bin && ln -s "$(command -v python3)" {_TOOLS}/bin/python; }}; :'
 _SETUP_SECONDS = 120
-_BROWSERS_LIMITS = {"memory_mb": 2048, "max_processes": 1024}
+_BROWSER_LIMITS = {"memory_mb": 2048, "max_processes": 1024}
 _ENGINE_FAULTS = (DockerException, OSError)  # Errors of `requests` are OSErrors.
 
 
@@ -70,7 +69,8 @@ class DockerSandbox:
                 with suppress(DockerException):
                     client.api.remove_container(leftover["Id"], force=True, v=True)
             self._base = self._image = ensure_image(client, settings, log)
-            if any("limit" in warning.lower() and "memory" in warning.lower() for warning in self._warnings()):
+            warnings = [warning.lower() for warning in client.info().get("Warnings") or []]
+            if any("limit" in warning and "memory" in warning for warning in warnings):
                 log.notice("This Docker engine cannot enforce memory limits; it needs cgroup v2.", warning=True)
             self._start()
 
@@ -87,7 +87,7 @@ class DockerSandbox:
             return
         with self._engine_faults():
             self._base = ensure_browser(self._client, self._base, self._settings, self._log)
-        limits = {name: max(getattr(self._settings, name), least) for name, least in _BROWSERS_LIMITS.items()}
+        limits = {name: max(getattr(self._settings, name), least) for name, least in _BROWSER_LIMITS.items()}
         self._settings = self._settings.model_copy(update=limits)
         self._has_browser = True
         self.use_layer(*self._layer)
@@ -105,17 +105,17 @@ class DockerSandbox:
             if self._is_running:
                 # What the last program left, such as a full process table, can defeat the cleaning.
                 with suppress(Unavailable):
-                    self._prepare(command, _APP, archive)
+                    self._run_or_raise(command, _APP_USER, archive)
                     return
                 self._discard()
             self._start()
-            self._prepare(command, _APP, archive)
+            self._run_or_raise(command, _APP_USER, archive)
 
     def update(self, files: Files, removed: Collection[str]) -> None:
         archive = pack(files)
         with self._engine_faults():
-            self._prepare(
-                f"cd {APP_FOLDER} && rm -rf -- {shlex.join(removed)} && {unpacking(archive, '.')}", _APP, archive
+            self._run_or_raise(
+                f"cd {APP_FOLDER} && rm -rf -- {shlex.join(removed)} && {unpacking(archive, '.')}", _APP_USER, archive
             )
 
     def run(self, command: str, seconds: float, output_limit: int = OUTPUT_LIMIT) -> Outcome:
@@ -124,7 +124,7 @@ class DockerSandbox:
         assert self._container and self._is_running, "load() must follow an exceeded limit"
         with self._engine_faults():
             command = in_folder(self._folder, command)
-            outcome = self._container.execute(command, _APP, seconds, limit=output_limit, folder=APP_FOLDER)
+            outcome = self._container.execute(command, _APP_USER, seconds, limit=output_limit, folder=APP_FOLDER)
             if outcome.exit_code >= 126 and self._is_running:
                 self._container.handle.reload()
                 if self._container.handle.status != "running":
@@ -139,21 +139,18 @@ class DockerSandbox:
     def _is_running(self) -> bool:
         return bool(self._container and not self._container.is_removed)
 
-    def _warnings(self) -> list[str]:
-        return list(self._client.info().get("Warnings") or [])
-
     def _start(self) -> None:
         given = self._client.images.get(self._image).attrs["Config"].get("Env") or []
         variables = dict(entry.partition("=")[::2] for entry in given)
         path = variables.get("PATH", "/usr/local/bin:/usr/bin:/bin")
-        ours = environment(WORK_FOLDER, _TOOLS, LAYER_FOLDER, f"{path}:{_TOOLS}/bin")
+        ours = command_variables(WORK_FOLDER, _TOOLS, LAYER_FOLDER, f"{path}:{_TOOLS}/bin")
         if "PYTHONPATH" in variables:
             ours["PYTHONPATH"] += f":{variables['PYTHONPATH']}"
         memory, file_limit = self._settings.memory_mb, FILE_LIMIT_MB * 2**20
         self._container = Container(
             self._client,
             self._image,
-            user=_KEEPER,
+            user=_TOOLS_USER,
             environment=ours,
             labels={LABEL: self._run_id.partition("-")[0]},
             network_mode="none",
@@ -169,19 +166,21 @@ class DockerSandbox:
                 _TOOLS: f"exec,mode=775,size={memory // 2}m",
             },
         )
-        self._prepare(_ADD_PYTHON, _KEEPER)
+        self._run_or_raise(_ADD_PYTHON, _TOOLS_USER)
         for folder in self._tools:
             self._unpack_tools(folder)
 
     def _unpack_tools(self, folder: str) -> None:
         archive = self._tools[folder]
-        self._prepare(f"rm -rf {_TOOLS}/{shlex.quote(folder)} && {unpacking(archive, _TOOLS)}", _KEEPER, archive)
+        self._run_or_raise(
+            f"rm -rf {_TOOLS}/{shlex.quote(folder)} && {unpacking(archive, _TOOLS)}", _TOOLS_USER, archive
+        )
 
     def _discard(self) -> None:
         if self._container:
             self._container.remove()
 
-    def _prepare(self, command: str, user: str, data: bytes = b"") -> None:
+    def _run_or_raise(self, command: str, user: str, data: bytes = b"") -> None:
         assert self._container
         outcome = self._container.execute(command, user, _SETUP_SECONDS, data=data)
         if outcome.exit_code:

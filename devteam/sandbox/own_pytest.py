@@ -9,7 +9,7 @@ PYTESTS_PACKAGES = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
 
 
 def pytest_paths() -> list[Path]:
-    """Their modules and their metadata, which pytest reads too."""
+    """The modules of pytest and its dependencies, and their metadata, which pytest reads too."""
     paths = set()
     for installed in map(distribution, PYTESTS_PACKAGES):
         tops = {file.parts[0] for file in installed.files or []} - {"..", "__pycache__"}

@@ -24,7 +24,7 @@ from devteam.sandbox.protocol import (
     LayerBuilder,
     Outcome,
     Output,
-    environment,
+    command_variables,
     in_folder,
     pack,
     refusal_of,
@@ -122,20 +122,7 @@ class ProcessSandbox:
     def run(self, command: str, seconds: float, output_limit: int = OUTPUT_LIMIT) -> Outcome:
         if refusal := refusal_of(command):
             return refusal
-        command = in_folder(self._folder, command)
-        path = f"{self._tools}/python/bin:/usr/local/bin:/usr/bin:/bin"
-        readable = [*_SYSTEM_PATHS.split(), sys.base_prefix, str(self._tools), *map(str, self._lent)]
-        readable.append(os.path.realpath(self.layer_folder))
-        policy = self._sandlock.Sandbox(
-            fs_readable=[path for path in readable if os.path.exists(path)],
-            fs_writable=[str(self._work), "/dev/null"],
-            extra_deny_syscalls=_METADATA_CALLS.split(),
-            cwd=str(self._work),
-            clean_env=True,
-            env=environment(str(self._work), str(self._tools), self.layer_folder, path),
-            max_memory=f"{self._settings.memory_mb}M",
-            max_processes=self._settings.max_processes,
-        )
+        command, policy = in_folder(self._folder, command), self._policy()
         limited = f'ulimit -c 0 && ulimit -f {FILE_LIMIT_MB * 2048} && cd app && exec {_SHELL} -c "$0"'
         piped, output = self._sandlock.StdioMode.PIPED, Output(output_limit)
         try:
@@ -160,9 +147,24 @@ class ProcessSandbox:
     def close(self) -> None:
         _remove(self._root)
 
+    def _policy(self) -> Any:
+        path = f"{self._tools}/python/bin:/usr/local/bin:/usr/bin:/bin"
+        readable = [*_SYSTEM_PATHS.split(), sys.base_prefix, str(self._tools), *map(str, self._lent)]
+        readable.append(os.path.realpath(self.layer_folder))
+        return self._sandlock.Sandbox(
+            fs_readable=list(filter(os.path.exists, readable)),
+            fs_writable=[str(self._work), "/dev/null"],
+            extra_deny_syscalls=_METADATA_CALLS.split(),
+            cwd=str(self._work),
+            clean_env=True,
+            env=command_variables(str(self._work), str(self._tools), self.layer_folder, path),
+            max_memory=f"{self._settings.memory_mb}M",
+            max_processes=self._settings.max_processes,
+        )
+
     def _collect(self, job: Any, output: Output, deadline: float) -> bool:
-        """False if the command has to be ended."""
-        next_look, has_exited = time.monotonic() + _POLL_SECONDS, False
+        """Reads a command's output until it ends. Returns False if it has to be killed, for passing a limit."""
+        next_size_check, has_exited = time.monotonic() + _POLL_SECONDS, False
         with selectors.DefaultSelector() as selector:
             selector.register(job.stdout, selectors.EVENT_READ, output.streams[0])
             selector.register(job.stderr, selectors.EVENT_READ, output.streams[1])
@@ -179,10 +181,10 @@ class ProcessSandbox:
                 has_exited = not ready and _has_exited(job.pid)
                 if output.is_full or time.monotonic() > deadline:
                     return False
-                if time.monotonic() > next_look:
+                if time.monotonic() > next_size_check:
                     if self._is_overfull():
                         return False
-                    next_look = time.monotonic() + _POLL_SECONDS
+                    next_size_check = time.monotonic() + _POLL_SECONDS
         return True
 
     def _is_overfull(self) -> bool:

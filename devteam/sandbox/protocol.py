@@ -84,7 +84,7 @@ class LayerBuilder(Protocol):
 
 class Sandbox(Protocol):
     name: str
-    # As a command sees them. It finds the last two in `$DEVTEAM_TOOLS` and `$DEVTEAM_LAYER`.
+    # These paths are as a command sees them. It finds the last two in `$DEVTEAM_TOOLS` and `$DEVTEAM_LAYER`.
     app_folder: str
     tools_folder: str
     layer_folder: str
@@ -145,12 +145,13 @@ def in_folder(folder: str, command: str) -> str:
 
 
 def refusal_of(command: str) -> Outcome | None:
-    """What a shell would say, if it could be started with this command."""
+    """The outcome of a command that no shell can be given, such as one that is too long. None for any other."""
     problem = unrunnable(command)
     return Outcome(126, "", f"The command cannot be run: it {problem}.") if problem else None
 
 
-def environment(work: str, tools: str, layer: str, path: str) -> dict[str, str]:
+def command_variables(work: str, tools: str, layer: str, path: str) -> dict[str, str]:
+    """The environment variables of every command, from the sandbox's folders and the image's own `path`."""
     return {
         "PATH": f"{tools}/blocked:{tools}/commands:{tools}/venv/bin:{layer}/python/bin:{layer}/bin:{path}",
         "HOME": f"{work}/tmp",

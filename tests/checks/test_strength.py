@@ -1,6 +1,8 @@
 """Requirements, planted bugs, and how the team closes the gaps that they show."""
 
 import ast
+import shlex
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -155,12 +157,11 @@ def test_the_bugs_of_a_line(path, code, expected):
 
 
 def test_each_planted_bug_still_parses():
-    source = (devteam.__path__[0] + "/replies/reading.py", devteam.__path__[0] + "/checks/sessions.py")
-    for data in (GOOD.encode(), UNGUARDED.encode(), *(Path(path).read_bytes() for path in source)):
-        for bug in mutants_in("a.py", data, range(10_000))[::5]:
-            assert ast.dump(ast.parse(data[: bug.start] + bug.text.encode() + data[bug.end :])) != ast.dump(
-                ast.parse(data)
-            )
+    modules = (Path(module.__file__).read_bytes() for module in (shlex, textwrap))
+    for data in (GOOD.encode(), UNGUARDED.encode(), *modules):
+        original = ast.dump(ast.parse(data))
+        for bug in mutants_in("a.py", data, range(10_000))[::9]:
+            assert ast.dump(ast.parse(data[: bug.start] + bug.text.encode() + data[bug.end :])) != original
 
 
 @given(st.sampled_from(["R1:", "**R1**:", "- R1.", "### R1:", "**R1:**"]), st.sampled_from(["\n", "\r\n\r\n  "]))

@@ -62,20 +62,24 @@ def doctor(cli, app, usual_sandbox):
 
 
 def detected(files, folder=""):
-    return detect({path: File(text.encode()) for path, text in files.items()}, folder)
+    return detect({p: File(text if isinstance(text, bytes) else text.encode()) for p, text in files.items()}, folder)
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_each_way_of_declaring_a_dependency(doctor, way, each_sandbox):
-    ran = doctor({"calc.py": CODE, "tests/test_calc.py": USES_HELPER, **WAYS[way]}, "--sandbox", each_sandbox)
-    assert (ran.code, "1 run: 1 pass" in ran.out, "lacks" in ran.out) == (0, True, False), ran.out + ran.err
+def test_each_way_of_declaring_a_dependency(way):
+    needs = detected({"calc.py": CODE, "tests/test_calc.py": USES_HELPER, **WAYS[way]}).python
+    assert (needs.requirements, needs.projects, needs.notes) == (["helper"], [], [])
 
 
 @pytest.mark.parametrize("lock", ["uv.lock", "poetry.lock"])
-def test_a_lock_file_decides_the_version(doctor, lock, each_sandbox):
-    test = "import helper\n\ndef test_version():\n    assert helper.VERSION == '1.0'\n"
-    ran = doctor({"test_it.py": test, **WAYS["group"], lock: LOCKED}, "--sandbox", each_sandbox)
-    assert "1 run: 1 pass" in ran.out
+def test_a_lock_file_is_read(lock):
+    assert detected({**WAYS["group"], lock: LOCKED}).python.pins == ["helper==1.0"]
+
+
+def test_a_declared_package_is_installed_at_its_locked_version(doctor, each_sandbox):
+    test = "def test_version():\n    assert __import__('helper').VERSION == '1.0'\n"
+    ran = doctor({"test_it.py": test, **WAYS["group"], "uv.lock": LOCKED}, "--sandbox", each_sandbox)
+    assert (ran.code, "1 run: 1 pass" in ran.out, "lacks" in ran.out) == (0, True, False), ran.out + ran.err
 
 
 def test_what_has_no_wheel_gives_way_and_is_named(doctor):

@@ -25,7 +25,9 @@ INPUTS = Path(os.environ["DEVTEAM_TOOLS"], "strength")
 PLAN = json.loads((INPUTS / "plan.json").read_text("utf-8"))
 DEADLINE = time.monotonic() + PLAN["seconds"]
 _UNTOUCHED = {"node_modules", ".venv"}
-_lock, _jobs, _sound = threading.Lock(), iter(enumerate(PLAN["jobs"])), {}  # type: ignore[var-annotated]
+_lock = threading.Lock()
+_jobs = iter(enumerate(PLAN["jobs"]))
+_sound: dict[int, bool] = {}  # Whether each probe passes on the unchanged code.
 
 
 class OutOfTime(Exception):
@@ -44,7 +46,7 @@ def listing(root: Path) -> dict[str, tuple[int, int] | None]:
     return found
 
 
-class Workplace:
+class AppFolder:
     """The app's files, put back as they were after each probe."""
 
     def __init__(self, root: Path) -> None:
@@ -54,13 +56,17 @@ class Workplace:
     def restore(self) -> None:
         now = listing(self.root)
         for path in sorted(now.keys() - self._listed.keys(), reverse=True):
-            shutil.rmtree(path) if now[path] is None and not os.path.islink(path) else os.unlink(path)
+            if now[path] is None and not os.path.islink(path):
+                shutil.rmtree(path)
+            else:
+                os.unlink(path)
         for path in [path for path in self._data if now.get(path) != self._listed[path]]:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             Path(path).write_bytes(self._data[path])
             self._listed[path] = (len(self._data[path]), os.lstat(path).st_mtime_ns)
 
     def passes(self, probe: dict[str, Any], bug: dict[str, Any] | None, lines: list[Any] | None = None) -> bool:
+        """Runs a probe with a bug in place. If `lines` is given, the lines that ran are added to it."""
         if bug:
             data = self._data[str(self.root / bug["path"])]
             (self.root / bug["path"]).write_bytes(data[: bug["start"]] + bug["text"].encode() + data[bug["end"] :])
@@ -165,9 +171,10 @@ def lines_run(script: dict[str, Any], source: bytes) -> set[int]:
     return lines
 
 
-def outcome_of(job: dict[str, Any], place: Workplace) -> dict[str, Any]:
+def result_of(job: dict[str, Any], place: AppFolder) -> dict[str, Any]:
     if not job["bug"]:
-        began, lines = time.monotonic(), []  # type: ignore[var-annotated]
+        began = time.monotonic()
+        lines: list[Any] = []
         passed = place.passes(PLAN["probes"][job["probes"][0]], None, lines)
         return {"passed": passed, "seconds": time.monotonic() - began, "lines": lines}
     for number in job["probes"]:
@@ -181,14 +188,14 @@ def outcome_of(job: dict[str, Any], place: Workplace) -> dict[str, Any]:
 
 
 def work(root: Path) -> None:
-    place = Workplace(root)
+    place = AppFolder(root)
     with suppress(OutOfTime):
         while True:
             with _lock:
                 number, job = next(_jobs, (0, None))
             if not job:
                 return
-            line = json.dumps({"job": number, **outcome_of(job, place)})
+            line = json.dumps([number, result_of(job, place)])
             sys.stdout.write(f"{line}\n")
             sys.stdout.flush()
 

@@ -1,7 +1,7 @@
 """Finds the small bugs that can be planted in Python, JavaScript and TypeScript."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _SWAPS = {
     "<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "==", "===": "!==", "!==": "===",
-    "in": "not in", "not in": "in", "is": "is not", "is not": "is", "and": "or", "or": "and", "&&": "||", "||": "&&",
+    "not in": "in", "is": "is not", "is not": "is", "and": "or", "or": "and", "&&": "||", "||": "&&",
     "+": "-", "-": "+", "*": "/", "/": "*", "//": "*", "%": "*", "+=": "-=", "-=": "+=", "*=": "/=", "++": "--",
     "--": "++",
 }  # fmt: skip
@@ -36,6 +36,23 @@ _INERT_CODE = re.compile(
 
 
 @dataclass(frozen=True)
+class _Syntax:
+    """What differs between the languages."""
+
+    nothing: str
+    empty_statement: str
+    false_condition: str
+    method_field: str  # The field of a syntax node that holds a method's name.
+    swaps: Mapping[str, str]
+    swaps_methods: bool  # Whether `min` and its like can be methods, as in `Math.min`.
+
+
+_PYTHON = _Syntax("None", "pass", "False", "attribute", _SWAPS | {"in": "not in"}, swaps_methods=False)
+_JAVASCRIPT = _Syntax("null", ";", "(false)", "property", _SWAPS, swaps_methods=True)
+Edit = tuple["Node", str]  # A part of a node, and the text that takes its place.
+
+
+@dataclass(frozen=True)
 class Mutant:
     """`text` replaces the bytes from `start` to `end`. It can only be caught by a check that runs one of `lines`."""
 
@@ -50,12 +67,15 @@ class Mutant:
 
 def mutants_in(path: str, data: bytes, changed: Collection[int] | None = None) -> list[Mutant]:
     """A change of a few lines may have no operator, so its `changed` lines get bugs in their texts and results too."""
-    found, waiting, is_python = [], [tree_of(path, data)], path.endswith(".py")
+    syntax = _PYTHON if path.endswith(".py") else _JAVASCRIPT
+    found, waiting = [], [tree_of(path, data)]
     while waiting:
         node = waiting.pop()
         if node.type in _INERT_NODES or node.is_error or _is_inert(node):
             continue
-        edits = [*_edits(node, is_python), *(_blunt_edits(node, is_python) if changed is not None else ())]
+        edits = list(_edits(node, syntax))
+        if changed is not None:
+            edits += _value_edits(node, syntax)
         found += [_mutant(path, node, part, text) for part, text in edits]
         waiting += reversed(node.named_children)
     return [mutant for mutant in found if changed is None or mutant.line in changed]
@@ -66,15 +86,14 @@ def _is_inert(node: "Node") -> bool:
     return is_docstring or (node.type not in _BLOCKS and bool(_INERT_CODE.match(node.text or b"")))
 
 
-def _edits(node: "Node", is_python: bool) -> Iterator[tuple["Node", str]]:
-    """Each is a part of the node, and what takes its place."""
+def _edits(node: "Node", syntax: _Syntax) -> Iterator[Edit]:
     kind, field = node.type, node.child_by_field_name
     if kind in _OPERATIONS:
         has_text = any(child.type in _TEXTS for child in node.children)
-        for operator in [child for child in node.children if child.type in _SWAPS]:
+        for operator in node.children:
             is_formatting = has_text and operator.type in ("+", "%", "*", "+=")
-            if not is_formatting and (is_python or operator.type != "in"):
-                yield operator, _SWAPS[operator.type]
+            if operator.type in syntax.swaps and not is_formatting:
+                yield operator, syntax.swaps[operator.type]
     elif kind in ("integer", "number") and code_of(node).isdecimal() and len(code_of(node)) < 20:
         yield node, str(int(code_of(node)) + 1)
     elif kind in ("true", "false"):
@@ -82,27 +101,33 @@ def _edits(node: "Node", is_python: bool) -> Iterator[tuple["Node", str]]:
     elif kind in ("not_operator", "unary_operator", "unary_expression") and node.children[0].type in ("not", "!", "-"):
         yield node, code_of(node.children[-1])
     elif kind in ("if_statement", "elif_clause") and (condition := field("condition")) and not _is_inert(condition):
-        yield condition, "False" if is_python else "(false)"
+        yield condition, syntax.false_condition
     elif kind in _JUMPS or (kind == "expression_statement" and _has_effect(node.children[0])):
-        yield node, "pass" if is_python else ";"
+        yield node, syntax.empty_statement
     elif kind in ("call", "call_expression") and (function := field("function")):
-        name = function.child_by_field_name("attribute" if is_python else "property") or function
-        if code_of(name) in _OTHER_FUNCTIONS and (name == function or not is_python):
-            yield name, _OTHER_FUNCTIONS[code_of(name)]
-        elif code_of(name) in _TIDYING and name != function:
-            yield node, code_of(function.children[0])
-        elif code_of(function) == "sorted":
-            yield function, "(lambda items, **_: list(items))"
+        yield from _call_edits(node, function, syntax)
 
 
-def _blunt_edits(node: "Node", is_python: bool) -> Iterator[tuple["Node", str]]:
-    nothing, value = "None" if is_python else "null", node.named_children[-1] if node.named_children else None
+def _call_edits(call: "Node", function: "Node", syntax: _Syntax) -> Iterator[Edit]:
+    method = function.child_by_field_name(syntax.method_field)
+    name = method or function
+    if code_of(name) in _OTHER_FUNCTIONS and (syntax.swaps_methods or not method):
+        yield name, _OTHER_FUNCTIONS[code_of(name)]
+    elif method and code_of(method) in _TIDYING:
+        yield call, code_of(function.children[0])
+    elif code_of(function) == "sorted":
+        yield function, "(lambda items, **_: list(items))"
+
+
+def _value_edits(node: "Node", syntax: _Syntax) -> Iterator[Edit]:
+    """Bugs that garble a text, or lose a value."""
+    value = node.named_children[-1] if node.named_children else None
     if node.type in ("string_content", "string_fragment"):
         yield node, f"{code_of(node)}XX"
     elif node.type in ("return_statement", "keyword_argument", "assignment", "variable_declarator") and value:
-        is_plain = value.type in (*_TEXTS, "none", "null", "true", "false", "integer", "number", "type", "comment")
-        if not is_plain and (node.type == "return_statement" or len(node.named_children) > 1):
-            yield value, nothing
+        is_literal = value.type in (*_TEXTS, "none", "null", "true", "false", "integer", "number", "type", "comment")
+        if not is_literal and (node.type == "return_statement" or len(node.named_children) > 1):
+            yield value, syntax.nothing
 
 
 def _has_effect(expression: "Node") -> bool:
@@ -117,11 +142,8 @@ def _mutant(path: str, node: "Node", part: "Node", text: str) -> Mutant:
     while statement.parent and statement.parent.type not in _BLOCKS:
         statement = statement.parent
     shown = part if node.type in ("if_statement", "elif_clause") else node
-    shown = (
-        shown.parent
-        if shown.parent and not shown.children and shown.parent.end_point.row == shown.start_point.row
-        else shown
-    )
+    if shown.parent and not shown.children and shown.parent.end_point.row == shown.start_point.row:
+        shown = shown.parent  # A lone token would tell the reader too little.
     whole, offset = shown.text or b"", shown.start_byte
     after = output_text(whole[: part.start_byte - offset] + text.encode() + whole[part.end_byte - offset :])
     ending = "is removed" if text in ("pass", ";") else f"becomes `{_one_line(after)}`"

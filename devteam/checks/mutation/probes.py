@@ -6,18 +6,19 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from devteam.checks.evidence import example_id
+from devteam.checks.mutation.mutants import Mutant
 from devteam.checks.outcomes import TRACEBACK
 from devteam.checks.report import Report
 from devteam.checks.runners.startup import WEB_PORT
 from devteam.checks.runners.tests import test_script
 from devteam.checks.suite import CheckSuite
 from devteam.core.text import shorten
+from devteam.environment.detect import standalone_suite
 from devteam.environment.ecosystem import Environment, Suite
 from devteam.environment.python.ecosystem import PYTEST, pytest_suite
-from devteam.sandbox.protocol import Files, text_file
+from devteam.sandbox.protocol import Files, plain_files
 from devteam.workspace.paths import is_runnable_test
 
 _MOST_WORKERS, _OUTPUT_BYTES = 4, 100_000_000
@@ -25,7 +26,7 @@ _MOST_WORKERS, _OUTPUT_BYTES = 4, 100_000_000
 
 @dataclass(frozen=True)
 class Step:
-    """None expects nothing."""
+    """A command and what it must give. None accepts anything, and `like` are globs for other right output."""
 
     command: str
     stdout: str | None = None
@@ -35,36 +36,53 @@ class Step:
 
 @dataclass(frozen=True)
 class Probe:
-    """`is_sound` once it is known to pass on the unchanged code. Node.js runners hide which lines they ran."""
+    """Steps that run in order, in `folder`, after the `server` command has started."""
 
     steps: tuple[Step, ...]
     folder: str = ""
     server: str = ""
     seconds: float = 86_400
-    is_sound: bool = False
-    traces_node: bool = False
+    is_sound: bool = False  # It is known to pass on the unchanged code.
+    traces_node: bool = False  # It starts Node.js itself. A test runner would hide which lines ran.
 
 
-def plain_probes(report: Report, environment: Environment, is_web: bool) -> Iterator[Probe]:
-    """All but the pytest tests."""
+@dataclass(frozen=True)
+class Job:
+    """The probes to try on a planted bug. Without a bug, one probe is traced on the unchanged code."""
+
+    bug: Mutant | None
+    probes: Sequence[Probe]
+
+
+@dataclass(frozen=True)
+class JobResult:
+    """Only a traced job has `seconds` and `lines`. A line is a pytest test's id or nothing, a path and a number."""
+
+    passed: bool
+    seconds: float = 0
+    lines: Sequence[tuple[str, str, int]] = ()
+
+
+def plain_probes(report: Report, environment: Environment, has_server: bool) -> Iterator[Probe]:
+    """A probe for each check but the pytest tests, which are chosen one by one for each bug."""
     evidence, folder, passing = report.evidence, environment.folder, report.passing
+    server = evidence.app.run_command if has_server else ""
     for path, number, session in evidence.numbered_sessions():
-        steps = [
-            Step(c.line, c.stdout, c.exit_code, tuple(c.like))
-            if example_id(path, number, at) in passing
-            else Step(c.line, None, None)
-            for at, example in enumerate(session, start=1)
-            for c in example
-        ]
-        yield Probe(tuple(steps), folder, evidence.app.run_command if is_web else "", traces_node=not is_web)
-    yield from (Probe((Step(line),), folder) for line in evidence.user.commands)
+        steps = []
+        for position, example in enumerate(session, start=1):
+            if example_id(path, number, position) in passing:
+                steps += [Step(c.line, c.stdout, c.exit_code, tuple(c.like)) for c in example]
+            else:  # It must still run, since a later example may need what it leaves.
+                steps += [Step(c.line, None, None) for c in example]
+        yield Probe(tuple(steps), folder, server, traces_node=not has_server)
+    for line in evidence.user.commands:
+        yield Probe((Step(line),), folder)
     for path in filter(is_runnable_test, evidence.tests.files):
-        if not (path.endswith(".py") or environment.suite_for(path)) and evidence.app.test_command:
+        if evidence.app.test_command and not (standalone_suite(path, folder) or environment.suite_for(path)):
             yield Probe((Step(f"{evidence.app.test_command} {shlex.quote(path)}"),))
     for suite in environment.suites:
-        if suite.framework != PYTEST and (
-            suite in environment.suites_with_tests or any(map(suite.takes, evidence.tests.files))
-        ):
+        has_tests = suite in environment.suites_with_tests or any(map(suite.takes, evidence.tests.files))
+        if has_tests and suite.framework != PYTEST:
             yield Probe((Step(test_script(suite)),))
 
 
@@ -91,36 +109,44 @@ def pytest_step(suite: Suite, tests: Sequence[str], *, to_trace: bool = False) -
     return Step(f"export DEVTEAM_MOST_FAILURES=1\n{test_script(suite, relative)}")
 
 
-def run_jobs(
-    suite: CheckSuite,
-    files: Files,
-    targets: Sequence[str],
-    notes: list[str],
-    jobs: Sequence[tuple[dict[str, Any] | None, Sequence[Probe]]],
-    seconds: float,
-    *,
-    in_copies: bool,
-) -> dict[int, dict[str, Any]]:
-    """The outcomes of the jobs that ended in time, by number. `notes` gets the cause if the run breaks off."""
-    numbers = {probe: at for at, probe in enumerate(dict.fromkeys(probe for _, probes in jobs for probe in probes))}
-    plan = {
-        "seconds": seconds,
-        "workers": _MOST_WORKERS if in_copies else 1,
-        "port": WEB_PORT,
-        "crash": TRACEBACK.pattern,
-        "targets": targets,
-        "probes": list(map(asdict, numbers)),
-        "jobs": [{"bug": bug, "probes": [numbers[probe] for probe in probes]} for bug, probes in jobs],
-    }
-    tools = {"plan.json": json.dumps(plan), "tracing/sitecustomize.py": "import devteam_trace\n"}
-    suite.sandbox.install("strength", {path: text_file(text) for path, text in tools.items()})
-    suite.load(files, "")
-    ran = suite.sandbox.run('python "$DEVTEAM_TOOLS/checks/run_probes.py"', seconds + 30, _OUTPUT_BYTES)
-    if cause := ran.exceeded or ran.stderr.strip().rpartition("\n")[2]:
-        notes.append(f"Planting bugs broke off: {shorten(cause, 200)}.")
-    outcomes = {}
-    for line in ran.stdout.split("\n"):
-        with suppress(ValueError):
-            outcome = json.loads(line)
-            outcomes[outcome["job"]] = outcome
-    return outcomes
+@dataclass(frozen=True)
+class ProbeRunner:
+    """Runs jobs on `files` in the sandbox. `targets` are the files that get bugs."""
+
+    suite: CheckSuite
+    files: Files
+    targets: Sequence[str]
+    in_copies: bool  # Whether jobs may run side by side, each in a copy of the files.
+    notes: list[str]  # Gets the cause if a run breaks off.
+
+    def run(self, jobs: Sequence[Job], seconds: float) -> dict[int, JobResult]:
+        """The results of the jobs that ended in time, by their positions."""
+        tools = {"plan.json": self._plan(jobs, seconds), "tracing/sitecustomize.py": "import devteam_trace\n"}
+        self.suite.sandbox.install("strength", plain_files(tools))
+        self.suite.load(self.files, "")
+        ran = self.suite.sandbox.run('python "$DEVTEAM_TOOLS/checks/run_probes.py"', seconds + 30, _OUTPUT_BYTES)
+        if cause := ran.exceeded or ran.stderr.strip().rpartition("\n")[2]:
+            self.notes.append(f"Planting bugs broke off: {shorten(cause, 200)}.")
+        results = {}
+        for line in ran.stdout.split("\n"):
+            with suppress(ValueError):
+                position, result = json.loads(line)
+                results[position] = JobResult(**result)
+        return results
+
+    def _plan(self, jobs: Sequence[Job], seconds: float) -> str:
+        numbers: dict[Probe, int] = {}  # Many jobs share a probe, so each is listed once.
+        listed = []
+        for job in jobs:
+            bug = job.bug and {name: getattr(job.bug, name) for name in ("path", "start", "end", "text")}
+            listed.append({"bug": bug, "probes": [numbers.setdefault(probe, len(numbers)) for probe in job.probes]})
+        plan = {
+            "seconds": seconds,
+            "workers": _MOST_WORKERS if self.in_copies else 1,
+            "port": WEB_PORT,
+            "crash": TRACEBACK.pattern,
+            "targets": self.targets,
+            "probes": list(map(asdict, numbers)),
+            "jobs": listed,
+        }
+        return json.dumps(plan)

@@ -31,7 +31,7 @@ class TestRun:
     # The data files that were opened, where the runner could be watched.
     opened_by_tests: set[str] = field(default_factory=set)
     opened_by_app: set[str] = field(default_factory=set)
-    import_paths: set[str] = field(default_factory=set)  # Those of the suite's that the tests needed.
+    import_paths: set[str] = field(default_factory=set)  # The suite's import paths that the tests needed.
     build_error: str = ""
 
     @property
@@ -57,12 +57,11 @@ class TestRun:
         return [test for test in self.tests.values() if not test.ran]
 
     def as_one_check(self, name: str, kind: CheckKind) -> CheckOutcome:
-        details = describe(self.outcome) + (
-            "\nThe tests were ended before they had finished." if self.quit_early else ""
-        )
-        crashed = bool(self.outcome.exceeded) or (
-            not self.succeeded and has_crashed(self.outcome) and not is_the_callers_error(self.outcome.stderr)
-        )
+        details = describe(self.outcome)
+        if self.quit_early:
+            details += "\nThe tests were ended before they had finished."
+        app_crashed = has_crashed(self.outcome) and not is_the_callers_error(self.outcome.stderr)
+        crashed = bool(self.outcome.exceeded) or (app_crashed and not self.succeeded)
         return CheckOutcome(name, kind, name, status_of(self.succeeded, crashed), details)
 
     def unused_name(self, name: str) -> str:
@@ -83,18 +82,18 @@ def without_runner(path: str) -> CheckOutcome:
 
 
 def joined_runs(runs: list[TestRun]) -> TestRun:
-    worst = next((run for run in runs if run.ended_badly), next((run for run in runs if not run.succeeded), runs[0]))
-    return TestRun(
-        worst.outcome,
-        {name: test for run in runs for name, test in run.tests.items()},
-        {name for run in runs for name in run.skipped},
-        {path for run in runs for path in run.empty_files},
-        all(run.names_files for run in runs),
-        any(run.quit_early for run in runs),
-        {path for run in runs for path in run.opened_by_tests},
-        {path for run in runs for path in run.opened_by_app},
-        {path for run in runs for path in run.import_paths},
-    )
+    """The joined run has the exit code and the output of the worst one."""
+    worst = max(runs, key=lambda run: (run.ended_badly, not run.succeeded))
+    joined = TestRun(worst.outcome, names_files=all(run.names_files for run in runs))
+    for run in runs:
+        joined.tests |= run.tests
+        joined.skipped |= run.skipped
+        joined.empty_files |= run.empty_files
+        joined.quit_early |= run.quit_early
+        joined.opened_by_tests |= run.opened_by_tests
+        joined.opened_by_app |= run.opened_by_app
+        joined.import_paths |= run.import_paths
+    return joined
 
 
 def by_file(tests: Iterable[CheckOutcome]) -> list[NotRun]:
@@ -111,9 +110,13 @@ def by_file(tests: Iterable[CheckOutcome]) -> list[NotRun]:
 
 
 def cause_of(test: CheckOutcome) -> str:
-    text = printable(test.details).strip()
-    lead, _, output = text.partition("\n") if WHOLE_RUN in test.id else ("", "", text)
-    errors = _ERROR_LINE.findall(output) or re.findall(r"(?m)^E +(.*)", output)[:1]
-    # Python names the cause last, and Node.js first.
-    line = (errors[-1] if re.search(r"\.py\b", output) else errors[0]) if errors else output[-300:]
-    return " ".join(f"{test.obstacle and f'{test.obstacle}.'} {lead} {shorten(line, 300)}".split())
+    """Why a test failed or did not run, in one line."""
+    summary, output = "", printable(test.details).strip()
+    if WHOLE_RUN in test.id:
+        summary, _, output = output.partition("\n")
+    if errors := _ERROR_LINE.findall(output) or re.findall(r"(?m)^E +(.*)", output)[:1]:
+        line = errors[-1] if re.search(r"\.py\b", output) else errors[0]  # Only Python names the cause last.
+    else:
+        line = output[-300:]
+    obstacle = f"{test.obstacle}." if test.obstacle else ""
+    return " ".join(f"{obstacle} {summary} {shorten(line, 300)}".split())

@@ -1,17 +1,22 @@
-"""Reads each way in which a Python project can declare its dependencies. It runs none of the project's code."""
+"""Reads each way in which a Python project can declare and lock its dependencies. It runs none of its code."""
 
 import ast
 import configparser
+import json
 import posixpath
 import re
 import tomllib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from packaging.dependency_groups import resolve_dependency_groups
+from packaging.markers import Marker
+from packaging.utils import canonicalize_name
+from packaging.version import Version
 
-from devteam.environment.manifests import MALFORMED, joined, text_at, under
+from devteam.environment.manifests import MALFORMED, joined, text_at, under, upwards
 from devteam.sandbox.protocol import Files
 
 LOCAL = "path:"  # Starts a line that names another folder of the repository, as in `path:libs/core[test]`.
@@ -19,6 +24,7 @@ CONSTRAINT = "constraint:"  # Starts a line that limits a package's version, and
 _REQUIREMENTS_FILE = re.compile(
     r"(?i)((tests?|testing|ci)/)?([^/]*req(uirement)?s[^/]*|req(uirement)?s[^/]*/[^/]+)\.(txt|in)"
 )
+_LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[ =]*(.+)")
 _PATH = re.compile(r"(?:(?:-e|--editable)[ =]*(?![\w+]+://)(?:file:)?|file:|(?=\.))([^\[\s;]+)(\[[^]]*\])?.*")
 _TOX_CONDITION = re.compile(r"([\w!{},.-]+):\s+(.*)")
@@ -120,7 +126,7 @@ class _Reader:
         self._extras({name: listed(value) for name, value in sections.get("options.extras_require", {}).items()})
 
     def setup_py(self, text: str) -> None:
-        """Only what is written out. A list that the script computes most often comes from a requirements file."""
+        """Reads only literal values. A list that the script computes most often comes from a requirements file."""
         nodes = list(ast.walk(ast.parse(text)))
         names = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
         given = {node.arg: _literal(node.value, names) for node in nodes if isinstance(node, ast.keyword)}
@@ -166,7 +172,7 @@ class _Reader:
         for path in paths:
             stem, _, suffix = path.rpartition(".")
             if suffix == "in" and f"{stem}.txt" in paths:
-                continue  # That one holds the same, with versions.
+                continue  # The compiled file lists the same packages, with versions.
             words = [word for word in re.split(r"[\W_]+", stem.lower()) if not word.startswith("req")]
             if set(words) <= {"base", "common", "main", "prod", "production", "runtime"}:
                 self.declared.runtime += self._lines([f"-r {path}"])
@@ -178,14 +184,6 @@ class _Reader:
             return
         from poetry.core.factory import Factory  # Slow to import.
 
-        def lines(entries: dict[str, Any]) -> Iterator[str]:
-            for name, choices in entries.items():
-                for entry in choices if isinstance(choices, list) else [choices]:
-                    if isinstance(entry, dict) and "path" in entry:
-                        yield f"-e {entry['path']}"
-                    elif name != "python":
-                        yield Factory.create_dependency(name, entry).to_pep_508(with_extras=False)
-
         main = table.get("dependencies", {})
         optional = {name: e for name, e in main.items() if isinstance(e, dict) and e.get("optional")}
         self.declared.name = self.declared.name or table.get("name", "")
@@ -193,12 +191,12 @@ class _Reader:
             requirement = Factory.create_dependency("python", main["python"]).to_pep_508()
             self.declared.python = requirement.removeprefix("python").strip(" ()")
         if "dependencies" not in self.declared.pyproject.get("project", {}):
-            self.declared.runtime += self._lines(lines({n: e for n, e in main.items() if n not in optional}))
+            self.declared.runtime += self._lines(_poetry_lines({n: e for n, e in main.items() if n not in optional}))
         for extra, names in table.get("extras", {}).items():
-            self._extras({extra: lines({name: main[name] for name in names if name in main})})
-        self._group("dev", "Poetry's dev-dependencies", lines(table.get("dev-dependencies", {})))
+            self._extras({extra: _poetry_lines({name: main[name] for name in names if name in main})})
+        self._group("dev", "Poetry's dev-dependencies", _poetry_lines(table.get("dev-dependencies", {})))
         for name, group in table.get("group", {}).items():
-            self._group(name, f"Poetry's group {name}", lines(group.get("dependencies", {})))
+            self._group(name, f"Poetry's group {name}", _poetry_lines(group.get("dependencies", {})))
 
     def _tox_environment(self, table: dict[str, Any]) -> None:
         """A line with a condition, such as `py38: mock`, is taken only if tests turn out to import it."""
@@ -215,6 +213,7 @@ class _Reader:
         self._group("tox", "tox's deps", plain["deps"] + self._named(plain["extras"], plain["dependency_groups"]))
 
     def _named(self, extras: Iterable[str], groups: Iterable[str]) -> list[str]:
+        """The lines that stand for the extras and the groups which a tool's settings name."""
         lines = [f"{LOCAL}{self._folder}[{extra}]" for extra in extras]
         return lines + [line for name in groups for g in self.declared.groups if g.name == name for line in g.lines]
 
@@ -227,7 +226,7 @@ class _Reader:
             self.declared.groups.append(Group(name, source, read))
 
     def _lines(self, lines: Iterable[str], within: tuple[str, ...] = ()) -> list[str]:
-        """As in a requirements file. `within` are the files that include these lines."""
+        """Reads lines in the syntax of a requirements file. `within` are the files that include these lines."""
         read = []
         for line in lines.split("\n") if isinstance(lines, str) else lines:
             line = re.split(r"(?:^|\s)#|\s--(?=hash|config|global)", str(line or ""), maxsplit=1)[0].strip()
@@ -247,6 +246,18 @@ class _Reader:
         return read
 
 
+def _poetry_lines(entries: dict[str, Any]) -> Iterator[str]:
+    """A table of Poetry's dependencies, in the syntax of a requirements file."""
+    from poetry.core.factory import Factory  # Slow to import.
+
+    for name, choices in entries.items():
+        for entry in choices if isinstance(choices, list) else [choices]:
+            if isinstance(entry, dict) and "path" in entry:
+                yield f"-e {entry['path']}"
+            elif name != "python":
+                yield Factory.create_dependency(name, entry).to_pep_508(with_extras=False)
+
+
 def _sections(text: str) -> dict[str, dict[str, str]]:
     parser = configparser.RawConfigParser(strict=False)
     parser.read_string(text)
@@ -259,7 +270,7 @@ def _includes(entry: dict[str, Any]) -> list[str]:
 
 
 def _literal(node: ast.expr | None, names: dict[str, ast.expr]) -> Any:
-    """None for what would have to be computed."""
+    """The value of an expression in setup.py, or None if it would have to be computed."""
     match node:
         case ast.Constant():
             return node.value
@@ -275,3 +286,47 @@ def _literal(node: ast.expr | None, names: dict[str, ast.expr]) -> Any:
             sides = (_literal(node.left, names), _literal(node.right, names))
             return [item for side in sides if isinstance(side, list) for item in side]
     return None
+
+
+def lock_file(files: Files, folder: str) -> str | None:
+    """The lock file of a project, or of the workspace that it is a member of."""
+    paths = (joined(place, name) for place in upwards(folder) for name in _LOCK_FILES)
+    return next((path for path in paths if path in files), None)
+
+
+def pins_in(files: Files, path: str) -> list[str]:
+    """A lock file's versions, as constraints. A package can be locked at several versions, for different Pythons."""
+    text, entries = text_at(files, "", path), defaultdict(list)
+    for entry in _pipfile_entries(text) if path.endswith("Pipfile.lock") else _toml_entries(text):
+        if "version" in entry:
+            entries[canonicalize_name(entry["name"], validate=True)].append(entry)
+    pins = []
+    for name, choices in entries.items():
+        versions = [Version(entry["version"]) for entry in choices]
+        if len(set(versions)) == 1:
+            pins.append(f"{name}=={versions[0]}")
+        elif all(map(_marker, choices)):
+            pins += [f"{name}=={Version(entry['version'])} ; {Marker(_marker(entry))}" for entry in choices]
+        else:
+            pins.append(f"{name}>={min(versions).public},<={max(versions).public}")
+    return pins
+
+
+def _toml_entries(text: str) -> list[dict[str, Any]]:
+    document = tomllib.loads(text)
+    return list(document.get("package") or document.get("packages") or [])
+
+
+def _pipfile_entries(text: str) -> list[dict[str, Any]]:
+    document = json.loads(text)
+    packages = document.get("develop", {}) | document.get("default", {})
+    return [{"name": name, "version": p["version"].lstrip("=")} for name, p in packages.items() if "version" in p]
+
+
+def _marker(entry: dict[str, Any]) -> str:
+    markers = entry.get("resolution-markers") or entry.get("markers") or entry.get("marker") or []
+    if isinstance(markers, dict):
+        markers = markers.values()
+    elif isinstance(markers, str):
+        markers = [markers]
+    return " or ".join(f"({marker})" for marker in markers if "extra" not in marker)

@@ -18,7 +18,7 @@ print(json.dumps(dict(
 
 
 class NoPython(Unavailable):
-    """The image has none."""
+    """The sandbox's image has no Python."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Interpreter:
 
 
 def interpreter_of(sandbox: Sandbox) -> Interpreter:
-    """The image's own, whatever has been put before it on the path."""
+    """The image's own Python, whatever has been put before it on the path."""
     sandbox.load({})
     if (probe := sandbox.run(_DESCRIBE, 60)).exit_code:
         where = "Name an image that has it with --image" if sandbox.name == "docker" else "Use Docker"
@@ -49,7 +49,7 @@ def interpreter_of(sandbox: Sandbox) -> Interpreter:
 
 
 def venv_files(python: Interpreter, sandbox: Sandbox, project: Files) -> dict[str, File]:
-    """`project` is what its build installs. Nothing here relies on PYTHONPATH, which a test command may set."""
+    """`project` are the files of the project's wheel. Nothing relies on PYTHONPATH, which a test command may set."""
 
     def adding(*folders: str) -> File:
         return text_file("".join(f"import site; site.addsitedir({folder!a})\n" for folder in folders))
@@ -59,7 +59,7 @@ def venv_files(python: Interpreter, sandbox: Sandbox, project: Files) -> dict[st
     files["pyvenv.cfg"] = text_file(
         f"home = {posixpath.dirname(python.executable)}\ninclude-system-site-packages = false\n"
     )
-    files["bin/pytest"] = script("pytest:main")
+    files["bin/pytest"] = _launcher("pytest:main")
     # These are read in the order of their names, with the project's own between them.
     files[f"{site}/!packages.pth"] = adding(f"{sandbox.layer_folder}/python")
     files[f"{site}/~image.pth"] = adding(*python.sites, f"{tools}/checks/plugins", f"{tools}/lent")
@@ -81,10 +81,10 @@ def scripts_in(entry_points: str) -> dict[str, File]:
     parser.optionxform = str  # type: ignore[assignment, method-assign]
     parser.read_string(entry_points)
     sections = (parser[name] for name in ("console_scripts", "gui_scripts") if name in parser)
-    return {posixpath.basename(name): script(target) for section in sections for name, target in section.items()}
+    return {posixpath.basename(name): _launcher(target) for section in sections for name, target in section.items()}
 
 
-def script(target: str) -> File:
+def _launcher(target: str) -> File:
     module, _, function = target.partition("[")[0].replace(" ", "").partition(":")
     return text_file(
         f"#!/usr/bin/env python\nimport sys\n\nfrom {module} import {function.partition('.')[0]}\n\n"

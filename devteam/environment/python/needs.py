@@ -10,8 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from devteam.environment.manifests import MALFORMED, folders_with, joined, text_at, under, upwards
-from devteam.environment.python.declared import CONSTRAINT, LOCAL, Declared, Group, declared_in
-from devteam.environment.python.locks import lock_file, pins_in
+from devteam.environment.python.declared import CONSTRAINT, LOCAL, Declared, Group, declared_in, lock_file, pins_in
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import is_test_path
 
@@ -23,6 +22,7 @@ _NO_USE_TO_TESTS = re.compile(
     r"ipython|ipdb|ipykernel|jupyter\w*|notebook|bump2?version|commitizen|coveralls|codecov|uv|poetry|hatch)(-.*)?"
 )
 _IMPORT = re.compile(r"""^[ \t]*+(?:from|import) +(\w+)|importorskip\(['"](\w+)""", re.MULTILINE)
+_READS_METADATA = re.compile(rb"importlib\.metadata|importlib import metadata|pkg_resources")
 # Where a package's name does not give away its module.
 _MODULES = {"attrs": "attr", "beautifulsoup4": "bs4", "pillow": "pil", "scikit-learn": "sklearn", "gitpython": "git"}
 _ARCHIVES = (".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz")
@@ -136,7 +136,8 @@ class _Chooser:
                 self._take_local(folder, extras.split(","))
             elif line.startswith(CONSTRAINT):
                 pin = requirement_in(line.removeprefix(CONSTRAINT))
-                self.needs.pins += [str(pin)] if pin and str(pin) not in self.needs.pins else []
+                if pin and str(pin) not in self.needs.pins:
+                    self.needs.pins.append(str(pin))
             elif not (requirement := requirement_in(line)):
                 # A URL can hold a password.
                 self._note(f"{re.sub(r'//[^/]*@', '//', line)} is not installed, as it is no package of the index.")
@@ -150,7 +151,7 @@ class _Chooser:
         declared = self._declared(folder)
         if not under(folder, self._files):
             self._note(f"{folder} is not installed, as it is no folder of the repository.")
-        elif self._is_new(folder, ""):
+        elif self._take_once(folder, ""):
             for problem in declared.problems:
                 self._note(problem)
             self._take_build(folder, declared)
@@ -159,7 +160,7 @@ class _Chooser:
             for member in self._folders_by_name.values() if members else ():
                 if any(fnmatch(member, joined(folder, str(pattern))) for pattern in members):
                     self._take_local(member, ())
-        for extra in [_plain(extra) for extra in extras if extra and self._is_new(folder, _plain(extra))]:
+        for extra in [_plain(extra) for extra in extras if extra and self._take_once(folder, _plain(extra))]:
             for group in declared.groups:
                 if group.is_extra and _plain(group.name) == extra:
                     self._take_group(group, _without_tools(group))
@@ -193,16 +194,14 @@ class _Chooser:
             return True
         # With no build system it is most often an app, which is installed only if something depends on that.
         project = declared.pyproject.get("project")
-        asks = (b"importlib.metadata", b"importlib import metadata", b"pkg_resources")
-        sources = (
-            self._files[joined(folder, path)].data for path in under(folder, self._files) if path.endswith(".py")
-        )
-        return isinstance(project, dict) and (
-            bool(folder or project.keys() & {"scripts", "entry-points"}) or any(a in s for s in sources for a in asks)
-        )
+        if not isinstance(project, dict):
+            return False
+        if folder or project.keys() & {"scripts", "entry-points"}:
+            return True
+        return any(_READS_METADATA.search(file.data) for path, file in self._files.items() if path.endswith(".py"))
 
     def _take_lock(self, folder: str) -> None:
-        if (path := lock_file(self._files, folder)) and self._is_new(path, ""):
+        if (path := lock_file(self._files, folder)) and self._take_once(path, ""):
             try:
                 pinned = set(map(name_of, self.needs.pins))
                 self.needs.pins += [pin for pin in pins_in(self._files, path) if name_of(pin) not in pinned]
@@ -215,7 +214,8 @@ class _Chooser:
         texts = (self._files[joined(folder, path)].text or "" for path in tests)
         return {"".join(groups).lower() for text in texts for groups in _IMPORT.findall(text)}
 
-    def _is_new(self, place: str, part: str) -> bool:
+    def _take_once(self, place: str, part: str) -> bool:
+        """Marks a project, one of its extras or a lock file as taken, and returns whether that is the first time."""
         is_new = (place, part) not in self._taken
         self._taken.add((place, part))
         return is_new
@@ -226,7 +226,7 @@ class _Chooser:
 
 
 def is_for_development(group: Group) -> bool:
-    """Whether only the project's developers install it."""
+    """Whether only the project's developers install the group."""
     name = _plain(group.name)
     return bool(
         _FOR_TESTS.fullmatch(name) or re.fullmatch(r"dev|devel|develop|development|ci|tox|matrix|docs?|lint", name)

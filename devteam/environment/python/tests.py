@@ -16,12 +16,13 @@ _HOLDS_TESTS = re.compile(
     r"^[ \t]*+(async )?def test|^class Test|TestCase\b|^import (unittest|pytest|doctest)", re.MULTILINE
 )
 _DEFINES_TESTS = re.compile(r"^[ \t]++(async )?def test\w*\(\s*self|^(async )?def test_", re.MULTILINE)
+_DOCTEST_COMMAND = re.compile(r"^[^#\n]*?\bpy\.?test\b(.*--doctest-.*)", re.MULTILINE)
 _DOCTEST = re.compile(r"^[ \t]*+>>> ", re.MULTILINE)
 
 
 def python_tests(files: Files, folder: str, foreign: Collection[str]) -> list[str]:
-    """Relative to the folder. `foreign` are the folders of other projects and repositories."""
-    has_paths = _sets(files, folder, "testpaths")
+    """A project's test files, relative to its folder. `foreign` are the folders of other projects and repositories."""
+    has_paths = _has_setting(files, folder, "testpaths")
     paths = [
         path
         for path in under(folder, files)
@@ -43,21 +44,20 @@ def python_tests(files: Files, folder: str, foreign: Collection[str]) -> list[st
     globs = _words_of(files, folder, "python_files")
     found += [path for path in paths if path not in found and path not in usual and _fits(path, globs)]
     has_doctests = any("--doctest-" in text_at(files, folder, name) for name in (*_SETTINGS_FILES, *TASK_FILES))
-    return (
-        found
-        or matching(_DEFINES_TESTS, others)
-        or (matching(_DOCTEST, [*paths, *documents]) if has_doctests else [])
-        or [path for path in usual if "/" in path and is_test_path(posixpath.dirname(path) + "/")]
-    )
+    if found := found or matching(_DEFINES_TESTS, others):
+        return found
+    if has_doctests and (found := matching(_DOCTEST, [*paths, *documents])):
+        return found
+    return [path for path in usual if "/" in path and is_test_path(posixpath.dirname(path) + "/")]
 
 
 def pytest_arguments(files: Files, folder: str, tests: list[str], foreign: Collection[str]) -> list[str]:
     arguments = [f"--ignore={path}" for path in under(folder, foreign)]
-    if not _sets(files, folder, "testpaths"):
+    if not _has_setting(files, folder, "testpaths"):
         tops = {path.partition("/")[0] for path in under(folder, files) if "/" in path}
         arguments += [f"--ignore={name}" for name in sorted(tops & SIDE_FOLDERS)]
     unusual = [path for path in tests if not _USUAL_NAME.fullmatch(posixpath.basename(path)) and " " not in path]
-    if unusual and not _sets(files, folder, "python_files"):
+    if unusual and not _has_setting(files, folder, "python_files"):
         arguments += ["-o", f"python_files=test_*.py *_test.py {' '.join(f'*/{path}' for path in unusual)}"]
     return arguments + _doctest_arguments(files, folder, tests)
 
@@ -70,20 +70,18 @@ def only_unittest(files: Files, test_command: str) -> bool:
 
 
 def _doctest_arguments(files: Files, folder: str, tests: list[str]) -> list[str]:
-    """Those of a pytest command that the project keeps in tox, a Makefile or a CI workflow."""
+    """The doctest options and the paths of a pytest command that the project keeps in tox, a Makefile or a workflow."""
     workflows = [path for path in files if path.startswith(".github/workflows/")] if not folder else []
-    for name in (*TASK_FILES, "tox.ini", "tox.toml", *workflows):
-        if command := re.search(r"(?m)^[^#\n]*?\bpy\.?test\b(.*--doctest-.*)", text_at(files, folder, name)):
-            words = re.findall(
-                r"[\w*./=-]+", re.sub("['\"]", "", re.sub(r"(glob|ignore|deselect) ", r"\1=", command[1]))
-            )
-            places = [word for word in words if under(joined(folder, word), files) or joined(folder, word) in files]
-            places += [path for path in tests if places and not any(under(joined("", p), [path]) for p in places)]
-            return [
-                *(word for word in words if word.startswith(("--doctest-", "--ignore", "--deselect"))),
-                *dict.fromkeys(places),
-            ]
-    return []
+    texts = (text_at(files, folder, name) for name in (*TASK_FILES, "tox.ini", "tox.toml", *workflows))
+    if not (command := next(filter(None, map(_DOCTEST_COMMAND.search, texts)), None)):
+        return []
+    unquoted = re.sub("['\"]", "", re.sub(r"(glob|ignore|deselect) ", r"\1=", command[1]))
+    words = re.findall(r"[\w*./=-]+", unquoted)
+    options = [word for word in words if word.startswith(("--doctest-", "--ignore", "--deselect"))]
+    places = [word for word in words if under(joined(folder, word), files) or joined(folder, word) in files]
+    if places:  # pytest then looks nowhere else, so the other tests must be named too.
+        places += [path for path in tests if not any(under(joined("", place), [path]) for place in places)]
+    return [*options, *dict.fromkeys(places)]
 
 
 def testpaths_of(files: Files, folder: str) -> list[str]:
@@ -105,5 +103,5 @@ def _fits(path: str, globs: list[str]) -> bool:
     )
 
 
-def _sets(files: Files, folder: str, key: str) -> bool:
+def _has_setting(files: Files, folder: str, key: str) -> bool:
     return any(re.search(rf"(?m)^\s*[\w.]*\b{key}\s*[=:]", text_at(files, folder, name)) for name in _SETTINGS_FILES)

@@ -74,7 +74,7 @@ class Wheels:
         return lines
 
     def _uv(self, target: Path, lines: Sequence[str], pins: Sequence[str], excluded: Sequence[str], *flags: str) -> str:
-        """Returns why there is no solution, if there is none."""
+        """Runs `uv pip install`. Returns why there is no solution, or nothing if it succeeded."""
         if not lines:
             return ""
         command = [find_uv_bin(), "pip", "install", "--quiet", "--color=never", "--only-binary=:all:", "--system-certs"]
@@ -124,11 +124,12 @@ class Wheels:
 
 
 def matches_host(python: Interpreter) -> bool:
+    """Whether files that the host compiles are of use to this Python."""
     return python.minor == f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
 def index_variables() -> dict[str, str]:
-    """Other packages come from another index."""
+    """The variables that choose the package index. Another index may have other packages under the same names."""
     return {name: value for name, value in os.environ.items() if re.fullmatch(r"(PIP|UV)_.*(INDEX|LINKS).*", name)}
 
 
@@ -138,7 +139,7 @@ def _exists(location: str) -> bool:
 
 
 def _write_scripts(target: Path) -> None:
-    """uv's own name the host's Python."""
+    """Replaces the scripts that uv wrote, since those name the host's Python."""
     for listing in target.glob("*.dist-info/entry_points.txt"):
         (target / "bin").mkdir(exist_ok=True)
         for name, launcher in scripts_in(output_text(listing.read_bytes())).items():
