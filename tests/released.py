@@ -11,6 +11,7 @@ A release has no archive for a scenario that uses a feature which it lacked.
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tarfile
@@ -148,6 +149,9 @@ def start_suite_experiment():
 
 
 def experiment_rows():
+    """A stored row names the server that answered it, and each scripted model listens on a port of its own."""
+    results = Path("out/results.jsonl")
+    results.write_text(re.sub(r"http://127\.0\.0\.1:\d+/v1", os.environ["OPENAI_BASE_URL"], results.read_text()))
     rows = json.loads(command("experiment", "trial.yaml", "--out", "out", "--json").stdout)["rows"]
     return [[row["id"], row["solved"]] for row in rows]
 

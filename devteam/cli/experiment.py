@@ -39,17 +39,17 @@ def experiment(
     **options: Any,
 ) -> None:
     """Compare teams or worlds. Running it again does only the missing trials; budgets are for one trial."""
-    from devteam.experiments.running import Experimenter
+    from devteam.experiments.running import ExperimentRun
 
-    experimenter = Experimenter(file, out, workers, scheduler, options)
-    plan = experimenter.standing
+    prepared = ExperimentRun(file, out, workers, scheduler, options)
+    plan = prepared.status
     again = f", {plan.to_score_again} to score again" if plan.to_score_again else ""
     line = f"{plan.trials} trials in {len(plan.arms)} arms, {plan.missing} to run{again}: {'; '.join(plan.arms)}"
     if dry_run:
         say(json.dumps({"trials": plan.trials, "missing": plan.missing}) if as_json else line)
         return
     tell(line)
-    result = experimenter.run(_show_row, _show_notice)
+    result = prepared.run(_show_row, _show_notice)
     if as_json:
         print(json.dumps(result.model_dump(mode="json")))
     else:
@@ -61,10 +61,10 @@ def experiment(
         raise Exit(Unavailable.exit_code)
 
 
-def _show_row(row: "Row", standing: "ExperimentResult") -> None:
+def _show_row(row: "Row", status: "ExperimentResult") -> None:
     from devteam.experiments.summary import outcome_of
 
-    done = f"[{standing.trials - standing.missing - standing.to_score_again}/{standing.trials}]"
+    done = f"[{status.trials - status.missing - status.to_score_again}/{status.trials}]"
     tell(f"{done} {row.arm}, {row.task}, seed {row.seed}: {row.error or outcome_of(row)} ({row.seconds:.0f} s)")
 
 

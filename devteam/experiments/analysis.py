@@ -8,10 +8,11 @@ from statistics import fmean
 from devteam.experiments.arms import Arm
 from devteam.experiments.results import Row
 from devteam.experiments.statistics import average, paired_rates, pass_at
-from devteam.experiments.summary import Arms, gaps_per_task, judged, paired
+from devteam.experiments.summary import Arms, differences_per_task, paired, with_noise
 from devteam.report.page import Cell, Part, percent
 
-_KS, _MOST_FAILED_CHECKS = (1, 2, 3, 5, 10, 20, 50, 100), 30
+_KS = (1, 2, 3, 5, 10, 20, 50, 100)
+_MOST_FAILED_CHECKS = 30
 
 
 def factor_effects(design: Sequence[Arm], arms: Arms) -> list[Part]:
@@ -27,9 +28,9 @@ def factor_effects(design: Sequence[Arm], arms: Arms) -> list[Part]:
                 for pair in paired(arms[arm.name], arms[baseline.name])
             ]
             if pairs:
-                solved = judged(paired_rates(gaps_per_task(pairs, lambda row: bool(row.solved))), "+.0%")
-                calls = judged(average(gaps_per_task(pairs, lambda row: row.calls)), "+.1f")
-                tokens = judged(average(gaps_per_task(pairs, lambda row: row.tokens)), "+,.0f")
+                solved = with_noise(paired_rates(differences_per_task(pairs, lambda row: bool(row.solved))), "+.0%")
+                calls = with_noise(average(differences_per_task(pairs, lambda row: row.calls)), "+.1f")
+                tokens = with_noise(average(differences_per_task(pairs, lambda row: row.tokens)), "+,.0f")
                 table.append([factor, f"{level} against {first}", len(pairs), solved, calls, tokens])
     method = "Each pair is two trials that differ in this factor alone. Their differences are averaged for each task."
     columns = ["Factor", "Level", "Pairs", "Solved", "Calls", "Tokens"]
@@ -41,7 +42,8 @@ def pass_at_k(arms: Arms) -> list[Part]:
     if not tries:
         return []
     fewest = min(count for tasks in tries.values() for count in tasks.values())
-    ks, table = sorted({fewest, *(k for k in _KS if k <= fewest)}), list[list[Cell]]()
+    ks = sorted({fewest, *(k for k in _KS if k <= fewest)})
+    table: list[list[Cell]] = []
     for name, tasks in tries.items():
         solved = Counter(row.task for row in arms[name] if row.solved)
         table.append([name, *(percent(fmean(pass_at(k, tasks[task], solved[task]) for task in tasks)) for k in ks)])
@@ -65,11 +67,8 @@ def review_counts(arms: Arms) -> list[Part]:
         if any(row.buggy is not None for row in rows)
     ]
     columns = ["Arm", "Bugs caught", "Correct changes blocked", "Bugs with any finding", "Correct ones with any"]
-    return (
-        [Part("Reviews", "A bug counts as caught if a finding blocks, whatever it says.", columns, table)]
-        if table
-        else []
-    )
+    method = "A bug counts as caught if a finding blocks, whatever it says."
+    return [Part("Reviews", method, columns, table)] if table else []
 
 
 def failures(arms: Arms) -> list[Part]:

@@ -36,19 +36,16 @@ def believability(design: Design, rows: list[Row], root: Path, listener: Listene
         models, memory = Models(baseline.settings, log, resources), Memory(None, "", baseline.team.memory, log)
         role = baseline.world.role.model_copy(update={"temperature": 0, "prompt": ""})
         judge = Agent("judge", role, Agents(baseline.team, models, memory, log))
-        return {
-            arm.name: [
-                _compare(judge, own[asked], theirs)
-                for (name, seed), own in answers.items()
-                if name == arm.name
-                for asked, theirs in answers.get((baseline.name, seed), {}).items()
-                if asked in own
-            ]
-            for arm in others
-        }
+        scores: dict[str, list[int]] = {arm.name: [] for arm in others}
+        for (name, seed), own in answers.items():
+            if name != baseline.name:
+                theirs = answers.get((baseline.name, seed), {})
+                scores[name] += [_compare(judge, own[asked], theirs[asked]) for asked in theirs if asked in own]
+        return scores
 
 
 def _answers(run: Path) -> dict[tuple[str, str], Happened]:
+    """The open interview's answers, by resident and question."""
     events = read_events(RunFolder(run).events)[0]
     return {(e.who, e.facts["question"]): e for e in events if isinstance(e, Happened) and e.what == "answered"}
 
@@ -58,10 +55,11 @@ def _compare(judge: Agent, own: Happened, theirs: Happened) -> int:
     for first, second in ((own, theirs), (theirs, own)):
         instruction = judge.render("judge", name=own.who, first=first.text, second=second.text, **own.facts)
         key = hashlib.sha256(instruction.encode()).hexdigest()[:16]
+        prompt = Prompt(key, "judge", judge.render("judge_context"), instruction)
         try:
-            choices.append(
-                judge.ask_for(Preference, Prompt(key, "judge", judge.render("judge_context"), instruction)).better
-            )
+            choices.append(judge.ask_for(Preference, prompt).better)
         except UnusableReply:
             return 0
-    return 1 if choices == ["A", "B"] else -1 if choices == ["B", "A"] else 0
+    if choices[0] == choices[1]:  # The judge went by the position, and not by the answer.
+        return 0
+    return 1 if choices[0] == "A" else -1

@@ -13,7 +13,7 @@ from devteam.core.errors import Unavailable, UsageError
 from devteam.core.events import Listener, Progress
 from devteam.experiments.design import Trial
 from devteam.experiments.results import Row
-from devteam.experiments.trial import memory_of, run_trial
+from devteam.experiments.trial import run_trial
 
 _CONNECT_SECONDS, _POLL_SECONDS = 15, 0.5
 
@@ -41,7 +41,7 @@ class Cluster:
     def run(self, trial: Trial, previous: Trial | None, root: Path, heartbeat: Listener) -> Row:
         from distributed import KilledWorker
 
-        files = _pack(root, [trial.folder, *(memory_of(one) for one in (trial, previous) if one)])
+        files = _pack(root, [trial.folder, *(one.memory_file for one in (trial, previous) if one)])
         future = self._client.submit(_run_remotely, trial, previous, files, pure=False)
         while True:
             try:
@@ -51,7 +51,7 @@ class Cluster:
                 heartbeat(Progress(text="on the cluster"))
             except (KilledWorker, CancelledError) as error:
                 raise Unavailable(f"The cluster lost the trial {trial.folder}: {error}. Run this again.") from error
-        shutil.rmtree(root / trial.folder, ignore_errors=True)  # What came back holds all of it, and more.
+        shutil.rmtree(root / trial.folder, ignore_errors=True)  # The returned files replace the run's folder.
         _unpack(files, root)
         return Row.model_validate(row)
 
@@ -59,7 +59,7 @@ class Cluster:
 def _run_remotely(trial: Trial, previous: Trial | None, files: bytes) -> tuple[Row, bytes]:
     with tempfile.TemporaryDirectory() as folder:
         _unpack(files, Path(folder))
-        return run_trial(trial, previous, Path(folder)), _pack(Path(folder), [trial.folder, memory_of(trial)])
+        return run_trial(trial, previous, Path(folder)), _pack(Path(folder), [trial.folder, trial.memory_file])
 
 
 def _pack(root: Path, names: Iterable[str]) -> bytes:

@@ -21,6 +21,7 @@ from devteam.core.text import document_text, read_text
 from devteam.experiments.tasks import Checkout, Task
 from devteam.sandbox.protocol import File
 from devteam.spec.sessions import Command, Session
+from devteam.team.messages import message
 
 _LARGEST_FILE = 100_000_000
 _SOLVED = "every hidden check holds"
@@ -34,7 +35,7 @@ class _Function(BaseModel):
 
 
 class _Problem(BaseModel):
-    """MBPP's. Its sanitized part has other names for two keys."""
+    """An entry of MBPP, whose sanitized part has other names for two keys."""
 
     task_id: int | str
     text: str = Field(validation_alias=AliasChoices("text", "prompt"))
@@ -60,7 +61,7 @@ def function_tasks(path: Path) -> Iterator[Task]:
 
 
 def function_reviews(path: Path, skip: int) -> Iterator[Task]:
-    """From HumanEvalPack, in a seeded order. Each function is added to an empty module, with its bug and without."""
+    """Two reviews for each function of HumanEvalPack, in a seeded order: one adds it with its bug, one without."""
     functions = [_parsed(_BuggyFunction, entry, place) for place, entry in _entries(path)]
     random.Random(0).shuffle(functions)
     for function in functions[skip:]:
@@ -75,7 +76,7 @@ def function_reviews(path: Path, skip: int) -> Iterator[Task]:
 
 
 def _entries(path: Path) -> Iterator[tuple[str, Any]]:
-    """Of a JSON array, or of lines of JSON."""
+    """The entries of a JSON array or of lines of JSON, each after its place in the file."""
     text = _unpacked(path) if path.suffix.lower() == ".gz" else read_text(path, _LARGEST_FILE)
     is_array = text.lstrip().startswith("[")
     for number, part in enumerate([text] if is_array else text.split("\n"), start=1):
@@ -114,46 +115,43 @@ def _from_function(function: _Function) -> Task:
 
 
 def _from_problem(problem: _Problem) -> Task:
-    """Its text does not name the function, so the first assertion is shown, as is usual for MBPP."""
+    """A problem's text does not name the function, so the first assertion is shown, as is usual for MBPP."""
     setup = ["from main import *", *problem.test_imports, *filter(None, [problem.test_setup_code.strip()])]
-    example = "\n".join([*setup, problem.test_list[0], "print('ok')"])
-    spec = (
-        f"# Problem {problem.task_id}\n\n{problem.text.strip()}\n\nWrite it in `main.py`, a module that prints nothing "
-        f"itself.\n\n{fence(f'$ {_python(example)}' + chr(10) + 'ok', 'console')}\n"
-    )
+    command = _python_command("\n".join([*setup, problem.test_list[0], "print('ok')"]))
+    example = fence(f"$ {command}\nok", "console")
+    spec = message("experiments.problem_spec", number=problem.task_id, text=problem.text.strip(), example=example)
     checks = [_check("\n".join([*setup, assertion])) for assertion in problem.test_list]
-    return Task(
-        f"MBPP/{problem.task_id}" if isinstance(problem.task_id, int) else problem.task_id,
-        spec,
-        checks,
-        problem.test_list,
-    )
+    name = f"MBPP/{problem.task_id}" if isinstance(problem.task_id, int) else problem.task_id
+    return Task(name, f"{spec}\n", checks, problem.test_list)
 
 
 def _check(script: str) -> Session:
-    """The last line shows that nothing ended the script early."""
+    """A session that runs the script, and expects a last line which shows that nothing ended it early."""
     script += f"\nprint('\\n{_SOLVED}')"
     return [[Command(line=f"python -c {shlex.quote(script)} </dev/null | tail -n 1", stdout=_SOLVED)]]
 
 
-def _python(code: str) -> str:
-    """As a command of one line."""
+def _python_command(code: str) -> str:
+    """A shell command of one line that runs the code."""
     code = f"exec({code!r})" if re.search(r":\s*\n|#|\n\s", code) else code.replace("\n", "; ")
     return f'python -c "{code}"' if not set(code) & set('"$`\\!') else f"python -c {shlex.quote(code)}"
 
 
 def _spec_of(function: _Function) -> str:
     name = function.entry_point
-    spec = (
-        f"# {name}\n\nWrite `main.py`, a module that completes this code. It prints nothing itself, and is called "
-        f"as in `$ {_call(name, f'{name}(...)')}`.\n\n{fence(function.prompt.strip(), 'python')}\n"
-    )
     examples = "\n".join(f"$ {_call(name, call)}\n{value!r}" for call, value in _documented(function))
-    return spec + (f"\n{fence(examples, 'console')}\n" if examples else "")
+    spec = message(
+        "experiments.function_spec",
+        name=name,
+        command=_call(name, f"{name}(...)"),
+        code=fence(function.prompt.strip(), "python"),
+        examples=fence(examples, "console") if examples else "",
+    )
+    return f"{spec}\n"
 
 
 def _call(name: str, expression: str) -> str:
-    return _python(f"from main import {name}; print(repr({expression}))")
+    return _python_command(f"from main import {name}; print(repr({expression}))")
 
 
 def _documented(function: _Function) -> Iterator[tuple[str, object]]:

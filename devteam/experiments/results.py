@@ -3,23 +3,27 @@
 import csv
 import io
 import json
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from devteam.core.errors import UsageError
 from devteam.core.result import Tally, Verdict
 from devteam.core.text import write_whole
+from devteam.storage.experiment_migrations import migrated_row
 
 RESULTS_FILE, SUPERSEDED_FILE, CSV_FILE = "results.jsonl", "superseded.jsonl", "results.csv"
+_JSON_OBJECT = TypeAdapter(dict[str, Any])
 
 
 class Row(BaseModel):
     """With an `error`, the trial says nothing about the team, and runs again next time."""
 
-    format: Literal[1] = 1
-    id: str
+    format: Literal[2] = 2
+    id: str  # Names the trial's run and its memory.
+    fingerprint: str | None = None  # A digest of all that decides the run. A trial finds its row by it.
     task: str
     team: str
     seed: int
@@ -30,7 +34,7 @@ class Row(BaseModel):
     solved: bool | None = None
     hidden: Tally = Tally()
     failed_checks: list[str] = []
-    scored_by: str | None = None  # A digest of the hidden checks. The first release's ids included them instead.
+    scored_by: str | None = None  # A digest of the hidden checks.
     buggy: bool | None = None
     findings: int | None = None
     verdict: Verdict
@@ -49,8 +53,12 @@ class Row(BaseModel):
     memory: str | None = None
 
     @property
+    def is_from_earlier_release(self) -> bool:
+        return self.id != self.fingerprint
+
+    @property
     def was_passed(self) -> bool:
-        """For a review, whether the change was let through."""
+        """Whether the team's verdict let the code through."""
         return self.verdict == "passed" if self.buggy is None else self.verdict in ("passed", "completed")
 
     @property
@@ -62,13 +70,21 @@ class Row(BaseModel):
 def read_rows(path: Path) -> list[Row]:
     rows = []
     for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else [], start=1):
+        if not line.strip():
+            continue
         try:
-            rows += [Row.model_validate_json(line)] if line.strip() else []
+            document = migrated_row(_JSON_OBJECT.validate_json(line), is_superseded=path.name == SUPERSEDED_FILE)
+            rows.append(Row.model_validate(document))
         except ValidationError as error:
             raise UsageError(
                 f"{path}, line {number} is damaged, or from a newer devteam. Remove it to run that trial again."
             ) from error
     return rows
+
+
+def stored_rows(root: Path) -> list[Row]:
+    """All rows in an experiment's folder, the current ones last."""
+    return read_rows(root / SUPERSEDED_FILE) + read_rows(root / RESULTS_FILE) if root.is_dir() else []
 
 
 def write_rows(path: Path, rows: list[Row]) -> None:
@@ -78,13 +94,13 @@ def write_rows(path: Path, rows: list[Row]) -> None:
 def write_csv(path: Path, rows: list[Row]) -> None:
     """The sweep's keys and a world's figures are columns of their own."""
     records = [
-        row.model_dump(exclude={"format", "changes", "figures", "hidden"})
+        row.model_dump(exclude={"format", "fingerprint", "changes", "figures", "hidden"})
         | {"hidden_passed": row.hidden.passed, "hidden_total": row.hidden.total}
         | {f"{part}.{key}": value for part in ("changes", "figures") for key, value in getattr(row, part).items()}
         for row in rows
     ]
     text = io.StringIO()
-    writer = csv.DictWriter(text, list({key: None for record in records for key in record}), lineterminator="\n")
+    writer = csv.DictWriter(text, list(dict.fromkeys(chain(*records))), lineterminator="\n")
     writer.writeheader()
     writer.writerows({key: _cell(value) for key, value in record.items()} for record in records)
     write_whole(path, text.getvalue())
@@ -93,5 +109,5 @@ def write_csv(path: Path, rows: list[Row]) -> None:
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
-    # A spreadsheet would run it as a formula.
+    # A spreadsheet would run a text that starts with one of these signs as a formula.
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

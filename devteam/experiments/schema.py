@@ -1,4 +1,4 @@
-"""What an experiment file may say."""
+"""What experiment files and suite files may say."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -42,7 +42,8 @@ class Experiment(Strict):
 
     @model_validator(mode="after")
     def _has_one_subject(self) -> Self:
-        if (bool(self.suite), bool(self.teams)) != (not self.world, not self.world):
+        is_valid = not (self.suite or self.teams) if self.world else self.suite and self.teams
+        if not is_valid:
             raise ValueError("give both suite and teams, or else a world")
         for key in ("teams", "seeds", "models", "suite"):
             if len(set(getattr(self, key))) < len(getattr(self, key)):
@@ -57,6 +58,12 @@ def _revision(value: Any) -> Any:
 
 
 Revision = Annotated[str, BeforeValidator(_revision), Field(min_length=1)]
+
+
+class AppTask(Strict):
+    name: str = Field(min_length=1, description="The task's name in the results.")
+    spec: str = Field(pattern=r"\S", description="The text of the spec.")
+    hidden: str = Field(description="The hidden checks, as Markdown in the form of a spec's examples.")
 
 
 class ProjectTask(Strict):
@@ -93,6 +100,7 @@ class ReviewTask(ProjectTask):
 
 class Suite(Strict):
     version: Literal[1] = Field(1, description="The format's version.")
+    apps: list[AppTask] = Field([], description="Tasks for `devteam build`.")
     changes: list[ChangeTask] = Field([], description="Tasks for `devteam change`.")
     reviews: list[ReviewTask] = Field([], description="Tasks for `devteam review`.")
     humanevalpack: str | None = Field(
@@ -102,6 +110,6 @@ class Suite(Strict):
 
     @model_validator(mode="after")
     def _has_tasks(self) -> Self:
-        if not (self.changes or self.reviews or self.humanevalpack):
-            raise ValueError("there is no task. List some under changes or reviews")
+        if not (self.apps or self.changes or self.reviews or self.humanevalpack):
+            raise ValueError("there is no task. List some under apps, changes or reviews")
         return self

@@ -18,8 +18,7 @@ from devteam.core.settings import Settings
 from devteam.environment.detect import Environment, fitted_settings
 from devteam.environment.python.needs import PythonNeeds
 from devteam.experiments.design import Trial
-from devteam.experiments.sources import source_with
-from devteam.experiments.tasks import Task
+from devteam.experiments.tasks import Task, source_with
 from devteam.sandbox.protocol import Files, plain_files
 from devteam.storage.event_log import EventLog
 from devteam.storage.folder import RunFolder
@@ -63,7 +62,7 @@ def score(trial: Trial, folder: RunFolder, result: Result) -> Score:
 
 
 def hidden_outcomes(hidden: Evidence, files: Files, settings: Settings, tests: Changes) -> list[CheckOutcome]:
-    """For a new app. Its own tests and their settings have no say in how `tests` run."""
+    """Runs hidden sessions and tests on a new app. The app's own tests and their settings are left out."""
     with ExitStack() as resources:
         suite = open_suite(settings, hidden.app, _quiet_log(), resources)
         if hidden.app.kind == "page":

@@ -26,7 +26,7 @@ def rate(shares: Sequence[float]) -> Estimate:
 
 
 def paired_rates(differences: Sequence[float]) -> Estimate:
-    """Bonett and Price's interval: one more win and one more loss keep it honest on few tasks. Then a sign test."""
+    """Bonett and Price's interval: it adds one win and one loss, for few tasks. A sign test must also agree."""
     padded = [*differences, 1, -1]
     centre, margin = fmean(padded), _Z * pstdev(padded) / sqrt(len(padded))
     wins, losses = sum(d > 0 for d in differences), sum(d < 0 for d in differences)
@@ -35,6 +35,7 @@ def paired_rates(differences: Sequence[float]) -> Estimate:
 
 
 def pass_at(k: int, tries: int, solved: int) -> float:
+    """The chance that k of the tries, drawn at random, include a solved one."""
     return 1 - comb(tries - solved, k) / comb(tries, k)
 
 

@@ -1,4 +1,4 @@
-"""What the rows come to, as the parts of a report. The terminal and the viewer show the same ones."""
+"""The main tables of an experiment's report, which the terminal and the viewer also show."""
 
 from collections.abc import Callable, Iterable
 from math import isfinite
@@ -19,43 +19,40 @@ _METHOD = (
 
 
 def by_arm(rows: list[Row], names: list[str]) -> Arms:
-    """The first arm is the baseline."""
+    """The finished rows of each arm. The first arm is the baseline."""
     return {name: [row for row in rows if row.arm == name and not row.error] for name in names}
 
 
 def team_tables(arms: Arms) -> list[Part]:
     baseline = next(iter(arms.values()))
-    quality: list[list[Cell]] = []
-    spending: list[list[Cell]] = []
-    for name, rows in arms.items():
-        if not rows:
-            continue
-        solved, passed = [row for row in rows if row.solved], [row for row in rows if row.was_passed]
-        estimate = _solved_rate(rows)
-        quality.append(
-            [
-                name,
-                f"{len(solved)}/{len(rows)}, {_spanned(estimate, '.0%')}",
-                "baseline" if rows is baseline else _difference(rows, baseline),
-                f"{sum(not row.was_good for row in passed)} of {len(passed)}",
-                f"{sum(row.was_good and not row.was_passed for row in rows)} of {len(rows) - len(passed)}",
-            ]
-        )
-        cost, prompts = _cost(rows), sum(row.prompt_tokens for row in rows)
-        spending.append(
-            [
-                name,
-                f"{sum(row.tokens for row in rows) / len(solved):,.0f}" if solved else "n/a",
-                "unknown" if cost is None else f"${cost / len(solved):.4f}" if solved else "n/a",
-                f"{fmean(row.seconds for row in rows):.0f}",
-                percent(sum(row.cached_prompt_tokens for row in rows) / prompts if prompts else None),
-                f"{sum(row.cached_calls for row in rows)} of {sum(row.calls for row in rows)}",
-            ]
-        )
+    quality = [[name, *_quality(rows, baseline)] for name, rows in arms.items() if rows]
+    spending = [[name, *_spending(rows)] for name, rows in arms.items() if rows]
     columns = ["Arm", "Tokens per solved", "Cost per solved", "Seconds a trial", "Prompt cached", "Calls replayed"]
     return [
         Part("Quality", _METHOD, ["Arm", "Solved", "Against the baseline", "False passes", "False failures"], quality),
         Part("Spending", "A call replayed from the reply cache counts as it did when it was made.", columns, spending),
+    ]
+
+
+def _quality(rows: list[Row], baseline: list[Row]) -> list[str]:
+    passed, not_passed = [row for row in rows if row.was_passed], [row for row in rows if not row.was_passed]
+    return [
+        f"{sum(bool(row.solved) for row in rows)}/{len(rows)}, {_with_interval(_solved_rate(rows), '.0%')}",
+        "baseline" if rows is baseline else _difference(rows, baseline),
+        f"{sum(not row.was_good for row in passed)} of {len(passed)}",
+        f"{sum(row.was_good for row in not_passed)} of {len(not_passed)}",
+    ]
+
+
+def _spending(rows: list[Row]) -> list[str]:
+    solved, cost = sum(bool(row.solved) for row in rows), _cost(rows)
+    prompt_tokens = sum(row.prompt_tokens for row in rows)
+    return [
+        f"{sum(row.tokens for row in rows) / solved:,.0f}" if solved else "n/a",
+        "unknown" if cost is None else f"${cost / solved:.4f}" if solved else "n/a",
+        f"{fmean(row.seconds for row in rows):.0f}",
+        percent(sum(row.cached_prompt_tokens for row in rows) / prompt_tokens if prompt_tokens else None),
+        f"{sum(row.cached_calls for row in rows)} of {sum(row.calls for row in rows)}",
     ]
 
 
@@ -75,34 +72,38 @@ def world_tables(arms: Arms, preferences: dict[str, list[int]]) -> list[Part]:
     baseline = next(iter(arms.values()))
     table: list[list[Cell]] = []
     for figure in dict.fromkeys(figure for rows in arms.values() for row in rows for figure in row.figures):
-        usual = _by_seed(baseline, figure)
         for name, rows in arms.items():
             if values := _by_seed(rows, figure):
-                gaps = [value - usual[seed] for seed, value in values.items() if seed in usual]
-                gap = "baseline" if rows is baseline else judged(average(gaps), "+.3g") if gaps else "no pairs"
-                table.append([figure, name, len(values), _spanned(average(list(values.values())), ".3g"), gap])
+                mean = _with_interval(average(list(values.values())), ".3g")
+                difference = "baseline" if rows is baseline else _seed_difference(values, _by_seed(baseline, figure))
+                table.append([figure, name, len(values), mean, difference])
     columns = ["Figure", "Arm", "Seeds", "Mean", "Against the baseline"]
     parts = [Part("Figures", "Means across seeds, with 95% intervals.", columns, table)]
     compared: list[list[Cell]] = [
-        [name, scores.count(1), scores.count(-1), scores.count(0), judged(paired_rates(scores), "+.0%")]
+        [name, scores.count(1), scores.count(-1), scores.count(0), with_noise(paired_rates(scores), "+.0%")]
         for name, scores in preferences.items()
         if scores
     ]
-    method = "A model judged pairs of interview answers, blind and in both orders. If the orders disagree, it is a tie."
+    method = (
+        "A model with_noise pairs of interview answers, blind and in both orders. If the orders disagree, it is a tie."
+    )
     columns = ["Arm", "Preferred", "Baseline preferred", "Ties", "Net preference"]
     return parts + ([Part("Believability", method, columns, compared)] if compared else [])
 
 
-def trial_table(rows: list[Row], names: list[str], address: Callable[[Row], str]) -> Part:
+def trial_table(rows: list[Row], names: list[str]) -> Part:
     cells: dict[str, dict[str, list[Link]]] = {}
     for row in rows:
-        cells.setdefault(row.task, {}).setdefault(row.arm, []).append(Link(outcome_of(row), address(row)))
+        cells.setdefault(row.task, {}).setdefault(row.arm, []).append(Link(outcome_of(row), _address(row)))
     table: list[list[Cell]] = [[task, *(links.get(name, []) for name in names)] for task, links in cells.items()]
     return Part("Trials", "One link for each seed.", ["Task", *names], table)
 
 
-def file_address(row: Row) -> str:
-    return f"{row.run}/{REPORT_FILE if row.figures else '' if row.buggy is None else '#review'}"
+def _address(row: Row) -> str:
+    """Where a trial's link leads: to a world's report, to a review, or to the run's folder."""
+    if row.figures:
+        return f"{row.run}/{REPORT_FILE}"
+    return f"{row.run}/" if row.buggy is None else f"{row.run}/#review"
 
 
 def outcome_of(row: Row) -> str:
@@ -117,12 +118,12 @@ def outcome_of(row: Row) -> str:
 
 def paired(rows: list[Row], baseline: list[Row]) -> list[tuple[Row, Row]]:
     """Each row, with the baseline's for the same task and seed."""
-    usual = {(row.task, row.seed): row for row in baseline}
-    return [(row, usual[row.task, row.seed]) for row in rows if (row.task, row.seed) in usual]
+    base = {(row.task, row.seed): row for row in baseline}
+    return [(row, base[row.task, row.seed]) for row in rows if (row.task, row.seed) in base]
 
 
-def gaps_per_task(pairs: list[tuple[Row, Row]], value: Callable[[Row], float]) -> list[float]:
-    return _task_means((row.task, value(row) - value(usual)) for row, usual in pairs)
+def differences_per_task(pairs: list[tuple[Row, Row]], value: Callable[[Row], float]) -> list[float]:
+    return _task_means((row.task, value(row) - value(base)) for row, base in pairs)
 
 
 def _solved_rate(rows: list[Row]) -> Estimate:
@@ -137,8 +138,13 @@ def _task_means(values: Iterable[tuple[str, float]]) -> list[float]:
 
 
 def _difference(rows: list[Row], baseline: list[Row]) -> str:
-    gaps = gaps_per_task(paired(rows, baseline), lambda row: bool(row.solved))
-    return judged(paired_rates(gaps), "+.0%") if gaps else "no pairs"
+    differences = differences_per_task(paired(rows, baseline), lambda row: bool(row.solved))
+    return with_noise(paired_rates(differences), "+.0%") if differences else "no pairs"
+
+
+def _seed_difference(values: dict[int, float], baseline: dict[int, float]) -> str:
+    differences = [value - baseline[seed] for seed, value in values.items() if seed in baseline]
+    return with_noise(average(differences), "+.3g") if differences else "no pairs"
 
 
 def _by_seed(rows: list[Row], figure: str) -> dict[int, float]:
@@ -149,10 +155,11 @@ def _cost(rows: list[Row]) -> float | None:
     return None if any(row.cost is None for row in rows) else sum(row.cost or 0 for row in rows)
 
 
-def _spanned(estimate: Estimate, style: str) -> str:
+def _with_interval(estimate: Estimate, style: str) -> str:
     interval = f" ({estimate.low:{style}} to {estimate.high:{style}})" if isfinite(estimate.low) else ""
     return f"{estimate.value:{style}}{interval}"
 
 
-def judged(estimate: Estimate, style: str) -> str:
-    return f"{_spanned(estimate, style)}, {'within' if estimate.within_noise else 'beyond'} noise"
+def with_noise(estimate: Estimate, style: str) -> str:
+    """A difference with its interval, and whether it is within noise. `style` is a format specification."""
+    return f"{_with_interval(estimate, style)}, {'within' if estimate.within_noise else 'beyond'} noise"

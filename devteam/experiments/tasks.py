@@ -1,21 +1,25 @@
-"""A task: what the team is given, and hidden checks that only score it."""
+"""A task: what the team is given, the hidden checks that score it, and the repository that it starts from."""
 
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
+from filelock import FileLock
 from pydantic_core import to_json
 
+from devteam.core.errors import UsageError
+from devteam.core.settings import cache_folder
 from devteam.sandbox.protocol import File
 from devteam.spec.sessions import Session
-from devteam.workspace.repository import Changes
+from devteam.workspace.repository import Changes, GitRefused, Repository, applied
 
 
 @dataclass(frozen=True)
 class Checkout:
-    """A project's files: those of a commit, if there is one, with `changes` on top."""
+    """A project's files: a commit's, if there is one, with `changes` on top."""
 
     repository: str = ""
     commit: str = ""
@@ -24,7 +28,7 @@ class Checkout:
 
 @dataclass(frozen=True)
 class Task:
-    """With a `project`, `spec` is a request. With a change to be `reviewed` too, it is that change's description."""
+    """`spec` is an app's spec, the request for a change to a `project`, or the description of a `reviewed` change."""
 
     name: str
     spec: str
@@ -32,7 +36,7 @@ class Task:
     labels: list[str] = field(default_factory=list)  # For sessions whose commands are too long to name them.
     hidden_files: Changes = field(default_factory=dict)  # Tests and their data, by their place in the project.
     project: Checkout | None = None
-    fix: str = ""  # A commit that solves it. The tests that pass there must pass.
+    fix: str = ""  # A commit that solves the task. The tests that pass there must pass.
     reviewed: Changes | None = None
     buggy: bool | None = None
 
@@ -43,16 +47,66 @@ class Task:
     @property
     def given(self) -> list[Any]:
         """All that the team sees."""
-        project = self.project and [self.project.commit, _digests(self.project.changes)]
-        return [self.name, self.spec, project, _digests(self.reviewed or {})]
+        project = self.project and [self.project.commit, _file_digests(self.project.changes)]
+        return [self.name, self.spec, project, _file_digests(self.reviewed or {})]
 
     @cached_property
     def checks_digest(self) -> str:
-        checks = [self.hidden, _digests(self.hidden_files), self.fix, self.buggy]
-        return hashlib.sha256(to_json(checks, exclude_none=True)).hexdigest()[:16]
+        return digest([self.hidden, _file_digests(self.hidden_files), self.fix, self.buggy])
 
 
-def _digests(changes: Mapping[str, File | None]) -> list[tuple[str, str | None]]:
+def _file_digests(changes: Mapping[str, File | None]) -> list[tuple[str, str | None]]:
     return [
         (ascii(path), hashlib.sha256(file.data).hexdigest() if file else None) for path, file in sorted(changes.items())
     ]
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(to_json(value, exclude_none=True)).hexdigest()[:16]
+
+
+def source_with(location: str, *revisions: str) -> Repository:
+    """The repository at a location. A working tree is read in place, and anything else is fetched and cached."""
+    if Path(location, ".git").exists():
+        source = Repository(Path(location))
+    else:
+        folder = cache_folder() / "repositories" / hashlib.sha256(location.encode(errors="replace")).hexdigest()[:16]
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "lock"):
+            source = Repository.create(folder)
+            if not all(map(source.resolve, revisions)):
+                _fetch(source, location)
+    for revision in revisions:
+        if not source.resolve(revision):
+            raise UsageError(f"{location} has no commit {revision}.")
+    return source
+
+
+def _fetch(cache: Repository, location: str) -> None:
+    try:
+        options = ("--quiet", "--tags", "--update-head-ok", "--update-shallow")
+        cache.git("fetch", *options, "--", location, "+refs/heads/*:refs/heads/*", GIT_TERMINAL_PROMPT="0")
+    except GitRefused as error:
+        raise UsageError(f"Cannot fetch {location}: {str(error).partition(': ')[2]}") from error
+
+
+def check_out(task: Task, folder: Path) -> str:
+    """Returns the base commit. The copy has no history, so that no later commit can give the answer away."""
+    assert task.project
+    project, files, version = task.project, {}, None
+    folder.mkdir(parents=True, exist_ok=True)
+    repository = Repository.create(folder.resolve())
+    if project.repository:
+        source = source_with(project.repository, project.commit)
+        files = {**source.submodule_files(project.commit)[0], **source.files(project.commit)}
+        version = source.version_at(project.commit)
+        # Memory knows a project by its remote, so every task on this repository is the same project.
+        remote = source.ask("config", "--get", "remote.origin.url") or project.repository
+        repository.git("config", "--", "remote.origin.url", remote)
+    head = base = repository.commit(None, applied(project.changes, files), "user", "The project")
+    if version:
+        repository.set_reference(f"refs/tags/v{version}", base)
+    if task.reviewed is not None:
+        head = repository.commit(base, task.reviewed, "user", task.spec)
+    repository.git("-c", "core.autocrlf=false", "reset", "--quiet", "--hard", head)
+    return base

@@ -1,4 +1,4 @@
-"""One trial: run it, or go on with it, then score it on checks that it never saw."""
+"""Runs or resumes one trial, and scores it on its task's hidden checks."""
 
 from contextlib import closing
 from pathlib import Path
@@ -12,7 +12,7 @@ from devteam.core.text import shorten
 from devteam.experiments.design import Trial
 from devteam.experiments.results import Row
 from devteam.experiments.scoring import score
-from devteam.experiments.sources import check_out
+from devteam.experiments.tasks import check_out
 from devteam.memory.store import Store, copy_store
 from devteam.storage.event_log import last_event, read_events
 from devteam.storage.folder import RunFolder
@@ -21,32 +21,18 @@ from devteam.workflow.state import Job
 _MOST_NAMED_CHECKS = 50
 
 
-def memory_of(trial: Trial) -> str:
-    """Each trial learns into a copy of its own, so running one again cannot see what came after it."""
-    return f"memory/{trial.identity}.sqlite"
-
-
 def run_trial(trial: Trial, previous: Trial | None, root: Path, listener: Listener | None = None) -> Row:
     arm, task = trial.arm, trial.task
     folder = RunFolder(root / trial.folder / (".git/devteam" if task.command == "review" else ""))
-    result = _run(trial, previous, root, folder, listener)
+    result = _run_or_resume(trial, previous, root, folder, listener)
     calls = [event for event in read_events(folder.events)[0] if isinstance(event, Called)]
     row = Row(
-        id=trial.identity,
-        task=task.name,
-        team=arm.subject,
-        seed=trial.seed,
-        arm=arm.name,
-        changes=arm.changes,
-        endpoint=arm.endpoint,
-        buggy=task.buggy,
+        **trial.labels,
         findings=len(result.findings) if task.command == "review" else None,
         cached_calls=sum(call.from_cache for call in calls),
         tokens=result.prompt_tokens + result.completion_tokens,
         cached_prompt_tokens=sum(call.cached_tokens for call in calls),
         seconds=round(result.seconds + sum(call.duration for call in calls if call.from_cache), 2),
-        run=trial.folder,
-        memory=memory_of(trial) if arm.learns else None,
         **result.model_dump(include={"verdict", "reason", "model", "figures", "calls", "prompt_tokens", "cost"}),
     )
     if not _is_over(trial, result):
@@ -63,8 +49,10 @@ def run_trial(trial: Trial, previous: Trial | None, root: Path, listener: Listen
     return row
 
 
-def _run(trial: Trial, previous: Trial | None, root: Path, folder: RunFolder, listener: Listener | None) -> Result:
-    arm, task, store = trial.arm, trial.task, root / memory_of(trial)
+def _run_or_resume(
+    trial: Trial, previous: Trial | None, root: Path, folder: RunFolder, listener: Listener | None
+) -> Result:
+    arm, task, store = trial.arm, trial.task, root / trial.memory_file
     options = arm.settings.model_dump(exclude_defaults=True)
     options.update(seed=trial.seed, memory=arm.settings.memory, memory_store=store.resolve())
     if trial.cache:
@@ -75,12 +63,7 @@ def _run(trial: Trial, previous: Trial | None, root: Path, folder: RunFolder, li
             return ending.result
         return api.resume(folder.directory, on_event=listener, **options)
     with public_errors():
-        if previous and (root / memory_of(previous)).exists():
-            copy_store(root / memory_of(previous), store)
-        if arm.frozen_memory:
-            with closing(Store(store)) as frozen, frozen.transaction():
-                for record in arm.frozen_memory:
-                    frozen.add(record)
+        _copy_memory_in(trial, previous, root)
         if not task.project:
             job = arm.world or Job(spec=task.spec)
             return api.start_new(
@@ -92,12 +75,22 @@ def _run(trial: Trial, previous: Trial | None, root: Path, folder: RunFolder, li
     return api.change(folder.directory, f"{task.spec.strip()}\n", team=arm.team, on_event=listener, **options)
 
 
+def _copy_memory_in(trial: Trial, previous: Trial | None, root: Path) -> None:
+    if previous and (root / previous.memory_file).exists():
+        copy_store(root / previous.memory_file, root / trial.memory_file)
+    if trial.arm.frozen_memory:
+        with closing(Store(root / trial.memory_file)) as store, store.transaction():
+            for record in trial.arm.frozen_memory:
+                store.add(record)
+
+
 def _is_over(trial: Trial, result: Result) -> bool:
     """A team that reaches its budget is scored on what it has. A world has nothing to score."""
     return result.verdict != "stopped" or (result.exit_code == BudgetReached.exit_code and not trial.arm.world)
 
 
 def _cause(row: Row, result: Result) -> str:
+    """Why a trial is unsolved."""
     if result.verdict == "stopped":
         return "ran out of budget"
     if row.buggy is not None:

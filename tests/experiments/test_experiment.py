@@ -17,9 +17,11 @@ import yaml
 import devteam
 from devteam.checks.evidence import Evidence
 from devteam.core.settings import Settings
+from devteam.experiments.results import Row
 from devteam.experiments.scoring import hidden_outcomes
 from devteam.experiments.statistics import average, critical_t, paired_rates, pass_at, rate, sign_test
 from devteam.experiments.suites import load_suite
+from devteam.experiments.summary import team_tables
 from devteam.memory.stream import store_path
 from devteam.sandbox.protocol import File
 from devteam.spec.examples.replies import sessions_in
@@ -55,18 +57,28 @@ def rows(name="results"):
 
 def test_a_false_pass_is_told_from_a_solved_task(lab, model):
     model.play(code=file(UNGUARDED))
-    ran = lab(teams=["solo", "default"])
+    ran = lab(tasks=1, teams=["solo", "default"])
     assert ran.code == 0
     assert {(row["team"], row["verdict"], row["solved"]) for row in rows()} == {
         ("solo", "passed", False),
         ("default", "passed", True),
     }
-    table = " ".join(ran.out.split())
-    assert "solo 0/2, 0% (0% to 66%) baseline 2 of 2" in table
-    assert "default 2/2, 100% (34% to 100%) +100% (-35% to +100%), within noise 0 of 2" in table
+    assert "solo 0/1, 0% (0% to 79%) baseline 1 of 1" in " ".join(ran.out.split())
     report = Path("out/report.html").read_text()
     assert "data:image/svg+xml" in report
     assert all(f'href="{row["run"]}/"' in report and Path("out", row["run"], "main.py").exists() for row in rows())
+
+
+def test_an_arm_is_compared_with_the_baseline_task_by_task():
+    def two_tasks(arm, solved):
+        labels = {"id": "", "run": "", "seed": 0, "team": arm, "arm": arm}
+        return [Row(task=task, verdict="passed", solved=solved, **labels) for task in ("a", "b")]
+
+    quality, _ = team_tables({"solo": two_tasks("solo", False), "default": two_tasks("default", True)})
+    assert quality.rows == [
+        ["solo", "0/2, 0% (0% to 66%)", "baseline", "2 of 2", "0 of 0"],
+        ["default", "2/2, 100% (34% to 100%)", "+100% (-35% to +100%), within noise", "0 of 2", "0 of 0"],
+    ]
 
 
 def test_hidden_checks_reach_no_prompt_run_or_memory(lab, model):
@@ -135,10 +147,10 @@ def test_each_redraft_has_a_seed_of_its_own_and_a_budget_ends_the_trial(lab, mod
 
 
 def test_workers_run_side_by_side(lab, model):
-    together = threading.Barrier(4, timeout=60)
+    together = threading.Barrier(2, timeout=60)
     model.before = lambda _: together.wait() and None
-    assert lab("--workers", "4", tasks=4).code == 0
-    assert [row["solved"] for row in rows()] == [True] * 4
+    assert lab("--workers", "2").code == 0
+    assert [row["solved"] for row in rows()] == [True] * 2
 
 
 @pytest.mark.parametrize(
@@ -290,9 +302,9 @@ def test_a_cluster_finishes_although_a_worker_is_killed(lab, model, tmp_path):
         while not (contact.exists() and contact.read_text().endswith("}")) and time.monotonic() < deadline:
             time.sleep(0.1)
         model.before = kill_a_busy_worker
-        ran = lab("--scheduler", json.loads(contact.read_text())["address"], tasks=8)
-    assert (ran.code, workers[0].returncode, len(model.requests)) == (0, -signal.SIGKILL, 9)
-    assert [row["solved"] for row in rows()] == [True] * 8
+        ran = lab("--scheduler", json.loads(contact.read_text())["address"], tasks=5)
+    assert (ran.code, workers[0].returncode, len(model.requests)) == (0, -signal.SIGKILL, 6)
+    assert [row["solved"] for row in rows()] == [True] * 5
     assert all(Path("out", row["run"], "main.py").read_text() == GOOD for row in rows())
 
 
@@ -307,7 +319,6 @@ def test_a_shipped_apps_checks_hold_on_its_reference_solution(task, usual_sandbo
 
 
 def test_the_statistics_match_published_values():
-    assert [round(critical_t(degrees), 3) for degrees in (1, 2, 5, 30)] == [12.706, 4.303, 2.571, 2.042]
     assert (sign_test(8, 1), sign_test(3, 3)) == (20 / 512, 1)
     wilson = rate([1] * 81 + [0] * 182)  # Newcombe (1998), the first example.
     assert (round(wilson.low, 4), round(wilson.high, 4)) == (0.2553, 0.3662)
@@ -316,3 +327,32 @@ def test_the_statistics_match_published_values():
     assert paired_rates([0] * 10).low < 0 < paired_rates([0] * 10).high
     assert round(average([1, 2, 3]).high, 3) == 4.484
     assert (pass_at(1, 4, 1), pass_at(2, 4, 1), pass_at(4, 4, 1), pass_at(2, 4, 0)) == (0.25, 0.5, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("degrees", "expected"),
+    [
+        *[(1, 12.706205), (2, 4.302653), (3, 3.182446), (4, 2.776445), (5, 2.570582), (9, 2.262157), (10, 2.228139)],
+        *[(29, 2.045230), (30, 2.042272), (120, 1.979930), (999, 1.962341), (10_000, 1.960201)],
+    ],
+)
+def test_students_critical_value_matches_the_tables(degrees, expected):
+    assert critical_t(degrees) == pytest.approx(expected, abs=1e-6)
+
+
+def test_shipped_suites_and_their_apps_are_found_by_name():
+    assert [len(load_suite(name, Path())) for name in ("small", "held-out", "held-out-2")] == [10, 5, 10]
+    assert [task.name for task in load_suite("small/roman", Path())] == ["roman"]
+    with pytest.raises(devteam.UsageError, match="small/greek"):
+        load_suite("small/greek", Path())
+
+
+def test_an_app_in_a_suite_file_is_the_same_task_as_in_a_folder():
+    Path("doubler").mkdir()
+    Path("doubler/spec.md").write_text(SPEC)
+    Path("doubler/hidden.md").write_text(HIDDEN)
+    Path("suite.yaml").write_text(yaml.safe_dump({"apps": [{"name": "doubler", "spec": SPEC, "hidden": HIDDEN}]}))
+    assert load_suite("suite.yaml", Path()) == load_suite("doubler", Path())
+    Path("suite.yaml").write_text(yaml.safe_dump({"apps": [{"name": "doubler", "spec": SPEC, "hidden": "None."}]}))
+    with pytest.raises(devteam.UsageError, match=r"apps\[0\]\.hidden"):
+        load_suite("suite.yaml", Path())

@@ -1,9 +1,14 @@
+import json
+
 import pytest
 
 from devteam.worlds.load import load_world
 from devteam.worlds.market.books import quality
 from devteam.worlds.market.schema import Dish
 from tests.worldly import RUN, anything, happenings, memories, prompts_of, schema_of
+
+FAMILY = "customers=[{name: Al, about: eats, budget: 20, group: a}, {name: Bo, about: saves, budget: 9, group: a}]"
+TOFU = [{"dish": "Tofu rice", "price": 9, "cost": 2}]
 
 
 def steady(seen):
@@ -14,14 +19,17 @@ def loyal(seen):
     return anything(seen, meal=min(schema_of(seen)["properties"]["meal"]["enum"]), importance=10, reason="habit")
 
 
-def test_a_full_market_of_single_diners_balances_to_the_cent(simulate, model):
+def test_a_market_of_single_diners_balances_to_the_cent_over_all_its_days(simulate, model):
     model.play(make_offer=steady, pick=loyal)
-    result = simulate("market", "groups=false", "policy={from_day: 3, tax: 0.075, price_cap: 8.99}")
-    assert result["calls"] <= 1000
+    names = ["Ada", "Ben", "Cy", "Dov", "Eli"]
+    customers = json.dumps([{"name": name, "about": "eats", "budget": 20, "group": "a"} for name in names])
+    policy = "policy={from_day: 3, tax: 0.075, price_cap: 8.99}"
+    result = simulate("market", "groups=false", f"customers={customers}", "reviews_a_day=1", policy)
+    assert result["calls"] <= 15 * (len(names) + 1 + 2) + 10  # Diners, a review and the owners, and a few reflections.
     assert {sum(ledger.facts["accounts"].values()) for ledger in happenings(RUN, "ledger")} == {300_000}
     pages = {page.day: page.facts for page in happenings(RUN, "books") if page.who == "Copper Pot"}
-    assert (pages[2]["sales"], pages[2]["tax"], pages[3]["sales"], pages[3]["tax"]) == (50_000, 0, 44_950, 3_371)
-    assert pages[3]["profit"] == 44_950 - 10_000 - 3_334 - 8_000 - 1_000 - 3_371
+    assert (pages[2]["sales"], pages[2]["tax"], pages[3]["sales"], pages[3]["tax"]) == (5_000, 0, 4_495, 337)
+    assert pages[3]["profit"] == 4_495 - 1_000 - 3_334 - 8_000 - 1_000 - 337
     [closing] = happenings(RUN, "closed")
     assert (closing.who, closing.day, result["figures"]["winner_take_all"]) == ("Green Wok", 12, 1)
     assert "Green Wok" not in model.prompts("pick")[-1]
@@ -32,7 +40,10 @@ def test_a_full_market_of_single_diners_balances_to_the_cent(simulate, model):
 
 @pytest.mark.parametrize("sight", ["hidden", "menus", "customers", "reviews"])
 def test_prompts_hold_only_what_each_could_know(simulate, model, sight):
-    simulate("market", "days=2", f"rivals={sight}", "reviews_a_day=20")
+    model.play(
+        pick=lambda seen: anything(seen, meal="Green Wok: Tofu rice"), make_offer=lambda seen: anything(seen, menu=TOFU)
+    )
+    simulate("market", "days=2", f"rivals={sight}", FAMILY)
     [owner] = [seen.text for seen in model.requests if (seen.role, seen.phase) == ("copper-pot", "make_offer")]
     seen = ["Tofu rice" in owner, "Green Wok had" in owner, "Its review" in owner]
     assert seen == [rank < ["hidden", "menus", "customers", "reviews"].index(sight) for rank in range(3)]
@@ -46,9 +57,6 @@ def test_quality_follows_ingredients_and_pay():
         for cost, pay in ((0, 900), (4, 100), (8, 100), (8, 200))
     ]
     assert scores == sorted(set(scores)) and scores[:2] == [0, 5]
-
-
-FAMILY = "customers=[{name: Al, about: eats, budget: 20, group: a}, {name: Bo, about: saves, budget: 9, group: a}]"
 
 
 def test_each_at_a_table_orders_within_their_own_budget_and_the_reason_is_counted(simulate, model):

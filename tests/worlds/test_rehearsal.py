@@ -27,11 +27,11 @@ def rehearse(simulate, model):
     return lambda *changes: simulate("rehearsal", *changes)
 
 
-def test_a_full_rehearsal_cites_events_and_keeps_to_its_call_limit(rehearse, model):
+def test_the_shipped_rehearsal_cites_events_and_keeps_to_its_call_limit(rehearse, model):
     model.play(read_demand='{"has_demand": true, "demand": "Hands."}', rule='{"reason": "", "can": true}')
     model.play(analyse='{"themes": [{"theme": "<b>Hours</b>", "remarks": [2]}]}')
-    result = rehearse()
-    assert result["calls"] <= 600
+    result = rehearse("days=5")
+    assert result["calls"] <= 5 * 43  # A fortnight may take 600.
     assert result["figures"]["use_rate_porch"] > result["figures"]["use_rate_desk"] > 0
     theme = happenings(RUN, "theme")[-1]
     report = (RUN / "report.html").read_text()

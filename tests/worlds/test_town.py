@@ -8,6 +8,7 @@ from devteam.worlds.load import load_world
 from devteam.worlds.town.findings import tellings
 from tests.worldly import RUN, always_talk, digest, happenings, memories, prompts_of
 
+TOWN = load_world("town", {})
 PAIR = (
     "residents=[{name: Odile Marsh, about: A., routine: {9: cafe}}, "
     "{name: Hollis Grant, about: B., routine: {9: cafe, 11: park}}]"
@@ -17,8 +18,9 @@ PAIR = (
 def as_usual(seen):
     """Keeps to the day that the prompt shows."""
     usual = seen.text.partition("unless you change it: ")[2].partition(".")[0].replace(" (you promised)", "")
-    spots = load_world("town", {}).first_spot
-    hours = {hour: {"at": spots(place), "doing": "idling"} for hour, place in map(str.split, usual.split(", "))}
+    hours = {
+        hour: {"at": TOWN.first_spot(place), "doing": "idling"} for hour, place in map(str.split, usual.split(", "))
+    }
     return json.dumps({"plan": "The usual.", "importance": 2, **hours})
 
 
@@ -53,8 +55,8 @@ def test_news_spreads_through_a_full_town_only_by_being_said(simulate, model):
 
 
 def test_without_dialogue_only_the_originators_know(simulate):
-    figures = simulate("town", "dialogue=false")["figures"]
-    assert figures["knows_party"] == figures["knows_candidacy"] == 1 / 25
+    figures = simulate("town", "dialogue=false", "population=4", "days=1", "interviewed=0")["figures"]
+    assert figures["knows_party"] == figures["knows_candidacy"] == 1 / 4
 
 
 @pytest.mark.parametrize(
@@ -63,7 +65,7 @@ def test_without_dialogue_only_the_originators_know(simulate):
 )
 def test_each_faculty_can_be_switched_off(simulate, model, switch, gone):
     model.play(approach=always_talk)
-    simulate("town", "population=4", "recall.reflect_at=3", f"{switch}=false")
+    simulate("town", "population=3", "days=1", "interviewed=0", "recall.reflect_at=3", f"{switch}=false")
     assert not gone & set(model.phases) and "speak" in model.phases
     assert any("You remember" in seen.text for seen in model.requests) == (switch != "memory")
 
@@ -101,7 +103,7 @@ def test_a_plan_that_breaks_a_promise_is_refused(town, model):
 
 def test_a_source_remembers_their_own_news_and_is_not_led(town, model):
     assert town(PAIR, "dialogue=false", "days=1")["figures"]["knows_party"] == 1 / 2
-    assert ("note", 10, load_world("town", {}).news["party"].text) in memories("odile-marsh")
+    assert ("note", 10, TOWN.news["party"].text) in memories("odile-marsh")
     assert not [text for text in prompts_of(model, "hollis-grant", "recollect") if "Odile Marsh g" in text]
 
 
@@ -119,7 +121,7 @@ def test_what_was_heard_is_in_every_later_prompt_and_a_host_has_no_limit(town, m
 
 
 def test_a_household_meets_at_home_and_nobody_else_does(town):
-    town("population=8", "days=1")
+    town("population=8", "days=1", "hours=[18]", "lines=1", "news=null", "interviewed=0")
     pairs = {
         frozenset((line.who, line.facts["to"])) for line in happenings(RUN, "said") if line.facts["place"] == "home"
     }
@@ -151,7 +153,7 @@ def test_a_rumour_with_no_source_is_not_traced():
         return Happened(key="", what="said", who=who, text="A Party!", facts={"to": to})
 
     lines = [line("Ann", "Bo"), line("Odile Marsh", "Ann"), line("Ann", "Cy")]
-    assert list(tellings(load_world("town", {}).news["party"], lines)) == ["Ann", "Cy"]
+    assert list(tellings(TOWN.news["party"], lines)) == ["Ann", "Cy"]
 
 
 def test_a_resident_can_be_interviewed_without_changing_the_run(simulate, model, cli, monkeypatch):

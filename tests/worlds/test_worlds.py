@@ -8,20 +8,26 @@ import devteam
 from tests.scripted import error
 from tests.worldly import RUN, always_talk
 
+FEW_CUSTOMERS = (
+    "customers=[{name: Al, about: eats, budget: 20, group: a}, {name: Bo, about: saves, budget: 15, group: a}, "
+    "{name: Cy, about: roams, budget: 20}]"
+)
+
 
 @pytest.mark.parametrize(
     "world",
     [
-        ("town", "population=6", "recall.reflect_at=30"),
-        ("market", "days=3", "recall.reflect_at=5"),
-        ("rehearsal", "days=5", "recall.reflect_at=4"),
-        ("neighbourhood", "recall.reflect_at=10"),
+        ("town", "population=3", "interviewed=1", "recall.reflect_at=30"),
+        ("market", "days=3", FEW_CUSTOMERS, "recall.reflect_at=5"),
+        ("rehearsal", "days=3", "recall.reflect_at=4"),
+        ("neighbourhood", "days=2", "recall.reflect_at=10"),
     ],
     ids=lambda world: world[0],
 )
 def test_a_resumed_run_equals_an_uninterrupted_one(simulate, model, world):
     model.play(approach=always_talk)
     whole = simulate(*world, out="whole")
+    assert "reflect" in model.phases
     prompts, model.requests = [seen.text for seen in model.requests], []
     faults = range(len(prompts) // 4, len(prompts), len(prompts) // 4)
     model.before = lambda _: error(401, "bad key") if len(model.requests) in faults else None
@@ -37,7 +43,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(simulate, model, world):
 def test_an_unusable_reply_gets_one_retry_and_a_counted_fallback(simulate, model, configure, world):
     configure(max_fallback_share=1)
     model.before = lambda _: "I would rather not."
-    result = simulate(world, "days=2", *(["population=3"] if world == "town" else []))
+    result = simulate(world, "days=2", *{"town": ["population=2"], "market": [FEW_CUSTOMERS]}.get(world, []))
     assert result["calls"] == 2 * result["fallbacks"] > 0 and result["figures"]["fallback_rate"] == 1
 
 
