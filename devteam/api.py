@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from pydantic import BaseModel
 
@@ -19,35 +19,26 @@ from devteam.core.settings import Options, given, resolve_settings, unrunnable
 from devteam.environment.detect import fitted_settings
 from devteam.environment.manifests import project_folder, under
 from devteam.model.choice import profile_of
-from devteam.review.graph import Review
-from devteam.review.start import review_record
 from devteam.spec.reading import read_spec, title_of
 from devteam.storage.event_log import read_events
 from devteam.storage.folder import FOLDER_NAME, RunFolder
 from devteam.team.load import load_team, require_trusted_team
 from devteam.team.schema import Team
 from devteam.workflow.examples import understand
-from devteam.workflow.graph import Chain
+from devteam.workflow.graph import team_graph
 from devteam.workflow.recheck import last_evidence, recheck
-from devteam.workflow.record import CommandName, RunRecord, require_trusted_modules, secrets_of, trusted_record
+from devteam.workflow.record import CommandName, Job, RunRecord, require_trusted_modules, secrets_of, trusted_record
+from devteam.workflow.review_setup import review_record
 from devteam.workflow.run_context import RunContext
-from devteam.workflow.runner import Person, Runner, Workflow
-from devteam.workflow.state import Job
-from devteam.workflow.writing import Writing
+from devteam.workflow.runner import CompiledGraph, Person, Runner, Workflow
+from devteam.workflow.team_workflow import TeamWorkflow, target_for
 from devteam.workspace.paths import is_runnable_test, is_test_path
 from devteam.workspace.repository import Repository
 from devteam.workspace.supplied import supplied_files
-from devteam.worlds.load import load_world, team_of
+from devteam.worlds.load import load_world, team_of, world_from
 from devteam.worlds.simulation import Simulation
 
 WORKSPACES = Path("workspaces")
-_WORKFLOWS: dict[CommandName, Callable[[RunContext], Workflow[Any]]] = {
-    "build": Chain,
-    "change": Chain,
-    "review": Review,
-    "write": Writing,
-    "simulate": Simulation,
-}
 
 
 @public_errors()
@@ -106,7 +97,7 @@ def change(
     )
     record = _record("change", job, roles, repository.project(), options)
     record.settings = fitted_settings(record.settings, repository.files(base), job.folder)
-    return Runner(Chain, on_event, ask).start(folder, record, replace=True)
+    return Runner(TeamWorkflow, on_event, ask).start(folder, record, replace=True)
 
 
 @public_errors()
@@ -126,7 +117,7 @@ def review(
     choices = {"fix": fix, "fail_on": fail_on, "post": post, "dismiss": dismiss}
     repository = Repository(place := Path(directory).expanduser())
     record = review_record(repository, repository.folder_of(place), base, team, choices, options)
-    return Runner(Review, on_event).start(RunFolder(repository.git_folder / "devteam"), record, replace=True)
+    return Runner(TeamWorkflow, on_event).start(RunFolder(repository.git_folder / "devteam"), record, replace=True)
 
 
 @public_errors()
@@ -148,7 +139,7 @@ def resume(
         if not any(isinstance(e, Finished) and e.result.proposed_tests for e in read_events(folder.events)[0]):
             raise UsageError(f"The run in {directory} has proposed no change to a test, so there is none to accept.")
         record.job["accept_tests"] = True
-    profiles = {record.settings.profile, *(role.profile or "small" for role in record.team.roles.values())}
+    profiles = {record.settings.profile, *(role.profile for role in record.team.roles.values())}
     if options.get("profile") not in {None, *profiles}:
         raise UsageError("A run keeps the profile that it began with, since its prompts are stored with it.")
     if options.get("base_url") and (record.settings.model or "").partition(":")[0] == "local":
@@ -160,7 +151,9 @@ def resume(
     # In a review, the working tree's devteam.toml belongs to the change.
     file_text = "" if record.command == "review" else None
     record.settings = resolve_settings(record.options, defaults=record.settings, file_text=file_text)
-    return Runner(_WORKFLOWS[record.command], on_event, ask).resume(folder, record)
+    if record.command == "simulate" and folder.must_start_again():
+        record.team = team_of(world_from(record.job, "The run's world"), record.settings)
+    return Runner(_workflow_of(record.command), on_event, ask).resume(folder, record)
 
 
 @public_errors()
@@ -210,6 +203,19 @@ def simulate(
     return start_new("simulate", loaded, team_of(loaded, resolve_settings(chosen)), loaded.name, out, chosen, on_event)
 
 
+@public_errors()
+def graph(
+    team: str | Path = "default",
+    *,
+    command: Literal["build", "change", "review"] = "build",
+    interactive: bool = False,
+    **options: Unpack[Options],
+) -> CompiledGraph:
+    """The compiled LangGraph graph that `command` would run for a team, to draw or to inspect."""
+    loaded = load_team(str(team), partial(profile_of, resolve_settings(options, used=[])))
+    return team_graph(loaded, target_for(command, loaded), is_interactive=interactive).compile()
+
+
 def start_new(
     command: CommandName,
     job: BaseModel,
@@ -225,13 +231,17 @@ def start_new(
     created = not out or not directory.exists()
     try:
         record = _record(command, job, team, str(directory.resolve()), options)
-        return Runner(_WORKFLOWS[command], on_event, ask).start(RunFolder(directory.resolve()), record, replace=False)
+        return Runner(_workflow_of(command), on_event, ask).start(RunFolder(directory.resolve()), record, replace=False)
     except UsageError:
         with suppress(OSError):
             RunFolder(directory).remove_if_unused()
             if created:
                 directory.rmdir()
         raise
+
+
+def _workflow_of(command: CommandName) -> Callable[[RunContext], Workflow[Any]]:
+    return Simulation if command == "simulate" else TeamWorkflow
 
 
 def _team(name: str | Path | Team, options: Mapping[str, Any]) -> Team:

@@ -1,6 +1,6 @@
 """All the evidence that a run will be judged on. It is kept apart from the code, so no role can edit it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -16,7 +16,9 @@ NEW_APPS_SETTINGS = {"pytest.ini": "[pytest]\npythonpath = .\n"}
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    """A frozen value. Whoever owns it puts a changed copy in its place."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     def replace(self, **changes: Any) -> Self:
         return self.model_validate(self.__dict__ | changes)
@@ -38,6 +40,7 @@ class UserEvidence(_Part):
 class Baseline(_Part):
     """What the project's own tests did before the change."""
 
+    is_taken: bool = True  # If not, the tests must run on the base before `existing` is known.
     existing: list[str] = []  # The tests that passed, and must keep passing.
     awaited: list[str] = []  # Tests, or files of them, that need code which the request is to create.
     not_run: list[NotRun] = []
@@ -60,6 +63,18 @@ class TeamTests(_Part):
     labels: dict[str, str] = {}  # What each session checks, by its id.
     cleared: list[str] = []  # Code that looked hard-coded, but passed a fresh input.
 
+    def with_traces(self, pairs: Iterable[tuple[str, str]]) -> Self:
+        """`pairs` has a requirement's id and a test's name."""
+        traces = {requirement: list(names) for requirement, names in self.traces.items()}
+        for requirement, name in pairs:
+            traces.setdefault(requirement, []).append(name)
+        return self.replace(traces=traces)
+
+    def with_session(self, path: str, session: Session, label: str = "") -> Self:
+        sessions = [*self.sessions.get(path, []), session]
+        labels = self.labels | ({session_id(path, len(sessions)): label} if label else {})
+        return self.replace(sessions=self.sessions | {path: sessions}, labels=labels)
+
 
 class ProjectConfig(_Part):
     """Where the project is, how its tests run, and what is installed for them."""
@@ -78,7 +93,9 @@ class ProjectConfig(_Part):
     node_packages: dict[str, str] = {}
 
 
-class Evidence(_Part):
+class Evidence(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     app: App
     spec: str
     user: UserEvidence = UserEvidence()

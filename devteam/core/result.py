@@ -93,6 +93,7 @@ class Finding(BaseModel):
     evidence: str = ""
     output: str = ""
     suggestion: Suggestion | None = None
+    raised_by: str = ""  # The phase and the role, as in `review/reviewer`. Empty if a test run found it.
 
 
 class Skipped(BaseModel):

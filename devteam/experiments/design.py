@@ -17,7 +17,7 @@ from devteam.experiments.results import Row
 from devteam.experiments.schema import Experiment
 from devteam.experiments.suites import load_suite
 from devteam.experiments.tasks import Task, digest
-from devteam.review.steps import refuse_unusable_steps
+from devteam.workflow.review_setup import require_review_phases
 from devteam.team.files import read_map
 from devteam.team.profiles import shared_prompts
 from devteam.team.schema import Call, enabled_in
@@ -101,7 +101,7 @@ def _refuse_mistakes(path: Path, arms: list[Arm], tasks: list[Task]) -> None:
         if reviews < len(tasks):
             raise UsageError(f"{path}: reviews need teams of their own. Put them in another experiment.")
         for arm in arms:
-            refuse_unusable_steps(arm.team, arm.subject)
+            require_review_phases(arm.team, arm.subject)
     for what, names in (("arms", [arm.name for arm in arms]), ("tasks", [task.name for task in tasks])):
         if repeats := [name for name, count in Counter(names).items() if count > 1]:
             raise UsageError(f"{path}: two {what} are called '{repeats[0]}'. Remove or rename one.")

@@ -16,7 +16,7 @@ from devteam.experiments.tasks import check_out
 from devteam.memory.store import Store, copy_store
 from devteam.storage.event_log import last_event, read_events
 from devteam.storage.folder import RunFolder
-from devteam.workflow.state import Job
+from devteam.workflow.record import Job
 
 _MOST_NAMED_CHECKS = 50
 

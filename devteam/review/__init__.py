@@ -1,1 +1,1 @@
-"""Code review: the diff, findings and their proof, fixes, and the output formats."""
+"""What reviewing code needs: the diff, findings and their proofs, the output formats, and code hosts."""

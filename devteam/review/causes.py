@@ -2,41 +2,44 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from devteam.checks.outcomes import CheckOutcome
 from devteam.core.result import Finding
-from devteam.review.context import ReviewContext
+from devteam.review.changeset import Changeset
 from devteam.review.diff import Edit
 from devteam.review.findings import fingerprint
-from devteam.sandbox.protocol import File
+from devteam.sandbox.protocol import File, Files
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_runnable_test, is_test_path
 from devteam.workspace.repository import applied
 
 _MOST_TRIALS, _MOST_SECONDS = 12, 60
+RunTests = Callable[[Files, list[str]], dict[str, CheckOutcome]]  # Runs some test files on a version of the code.
 
 
-def findings_by_cause(context: ReviewContext, head: str, failing: Sequence[CheckOutcome]) -> list[Finding]:
-    """One for each edit without which some of the tests pass, and one for each file of those that are left."""
-    diff = context.diff(head)
+def findings_by_cause(changeset: Changeset, run_tests: RunTests, failing: Sequence[CheckOutcome]) -> list[Finding]:
+    """A finding for each edit without which some of the tests pass, and one for each file of the remaining tests."""
+    if not failing:
+        return []
+    diff = changeset.diff
     edits = [edit for change in diff.files.values() for edit in change.edits if not is_runnable_test(edit.path)]
     traces = "\n".join(test.details for test in failing)
     edits.sort(key=lambda e: (is_test_path(e.path), not e.path.endswith(SOURCE_SUFFIXES), e.path not in traces))
     left, findings, deadline = list(failing), [], time.monotonic() + _MOST_SECONDS
-    is_plain = len(edits) == 1 and not any(test.path in diff.files for test in failing)
-    for suspects in [] if is_plain else list(_trials(edits))[:_MOST_TRIALS]:
-        if left and time.monotonic() < deadline and (mended := _mended_without(context, head, suspects, left)):
-            findings.append(_at_edit(suspects[0], mended, is_certain=len(suspects) == 1))
-            left = [test for test in left if test not in mended]
+    has_one_cause = len(edits) == 1 and not any(test.path in diff.files for test in failing)
+    for suspects in [] if has_one_cause else list(_trials(edits))[:_MOST_TRIALS]:
+        if left and time.monotonic() < deadline and (passing := _passing_without(changeset, run_tests, suspects, left)):
+            findings.append(_at_edit(suspects[0], passing, is_certain=len(suspects) == 1))
+            left = [test for test in left if test not in passing]
     # A test that the change itself brings or edits may be its own cause.
     own = [test for test in left if test.path in diff.files or not edits]
     for path in dict.fromkeys(test.path for test in own):
-        findings.append(_at_test(context, head, [test for test in own if test.path == path]))
+        findings.append(_at_test(changeset, [test for test in own if test.path == path]))
     if rest := [test for test in left if test not in own]:
         edit = next((e for e in edits if all((e.path, e.line) != (f.path, f.line) for f in findings)), edits[0])
-        findings.append(_at_edit(edit, rest, is_certain=is_plain))
-        findings[-1].fingerprint = findings[-1].fingerprint if is_plain else fingerprint("tests", edit.path)
+        findings.append(_at_edit(edit, rest, is_certain=has_one_cause))
+        findings[-1].fingerprint = findings[-1].fingerprint if has_one_cause else fingerprint("tests", edit.path)
     return findings
 
 
@@ -49,12 +52,12 @@ def _trials(edits: Sequence[Edit]) -> Iterator[list[Edit]]:
             yield own
 
 
-def _mended_without(
-    context: ReviewContext, head: str, edits: Sequence[Edit], failing: Sequence[CheckOutcome]
+def _passing_without(
+    changeset: Changeset, run_tests: RunTests, edits: Sequence[Edit], failing: Sequence[CheckOutcome]
 ) -> list[CheckOutcome]:
-    path, files = edits[0].path, context.repository.files(head)
-    change = context.diff(head).files[path]
-    restored = context.repository.files(context.job.base).get(change.old_path)
+    path, files = edits[0].path, changeset.files
+    change = changeset.diff.files[path]
+    restored = context.repository.files(context.project.base).get(change.old_path)
     if restored and path in files and len(edits) < len(change.edits):
         old, lines = restored.data.split(b"\n"), files[path].data.split(b"\n")
         for edit in sorted(edits, key=lambda edit: -edit.new.start):
@@ -62,7 +65,7 @@ def _mended_without(
         restored = replace(restored, data=b"\n".join(lines))
     changes: dict[str, File | None] = {path: restored}
     paths = sorted({test.path for test in failing} & files.keys())
-    ran = context.project.evaluator.some_tests(context.evidence, head, applied(changes, files), paths)
+    ran = run_tests(applied(changes, files), paths)
     passing = {name for name, test in ran.items() if test.passed}
     loading = {test.path for test in ran.values() if test.passed}
     return [test for test in failing if test.id in passing or (test.id in loading and not test.ran)]
@@ -75,16 +78,16 @@ def _at_edit(edit: Edit, tests: Sequence[CheckOutcome], *, is_certain: bool) -> 
     return finding
 
 
-def _at_test(context: ReviewContext, head: str, tests: Sequence[CheckOutcome]) -> Finding:
+def _at_test(changeset: Changeset, tests: Sequence[CheckOutcome]) -> Finding:
     path, _, name = tests[0].id.partition("::")
-    if path not in context.repository.files(head):
-        path = next(iter(context.diff(head).files), "")
-    text, title = context.text(head, path), re.escape(re.split(r"::| > ", name.partition("[")[0])[-1])
+    if path not in changeset.files:
+        path = next(iter(changeset.diff.files), "")
+    text, title = changeset.text(path), re.escape(re.split(r"::| > ", name.partition("[")[0])[-1])
     definition = re.search(rf"def {title}\(|\(\s*['\"`]{title}['\"`]", text) if title else None
     finding = _finding(
         tests, path, text.count("\n", 0, definition.start()) + 1 if definition else 1, fingerprint(tests[0].id)
     )
-    finding.in_diff = context.diff(head).covers(path, finding.line)
+    finding.in_diff = changeset.diff.covers(path, finding.line)
     return finding
 
 

@@ -1,20 +1,16 @@
 """The words with which a review starts: what changed, what ran, and what came of it."""
 
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from devteam.core.result import Result, Strength
 from devteam.core.text import shorten
-
-if TYPE_CHECKING:
-    from devteam.review.context import ReviewContext
+from devteam.review.diff import Diff
 
 
-def summary_of(context: "ReviewContext", result: Result) -> str:
-    diff = context.diff(context.job.head)
+def summary_of(diff: Diff, description: str, result: Result) -> str:
     edits = [edit for change in diff.files.values() for edit in change.edits]
     added, removed = sum(len(edit.new) for edit in edits), sum(len(edit.old) for edit in edits)
-    title = " ".join(shorten(context.description.partition("\n")[0], 120).split()).rstrip(".")
+    title = " ".join(shorten(description.partition("\n")[0], 120).split()).rstrip(".")
     sentences = [
         f"{title or 'The change'}: {_counted(len(diff.files) + len(diff.skipped), 'file')}, +{added} -{removed} lines."
     ]
@@ -31,7 +27,7 @@ def summary_of(context: "ReviewContext", result: Result) -> str:
 
 
 def headline_of(result: Result) -> str:
-    """It never says `passed` above an open finding."""
+    """A headline never says `passed` above an open finding."""
     still_open = sum(not finding.fixed for finding in result.findings)
     return (
         f"{_counted(still_open, 'open finding')}, not blocking"

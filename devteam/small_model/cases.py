@@ -22,24 +22,24 @@ def suits_cases(evidence: Evidence) -> bool:
     )
 
 
-def keep_note(state: State, phase: Phase, text: str) -> None:
-    """Takes a note's cases out of it. Shown them, a small model writes worse code."""
+def without_cases(state: State, phase: Phase, text: str) -> str:
+    """Moves a note's cases to the state, and returns the rest. Shown them, a small model writes worse code."""
     if phase.cases and suits_cases(state.evidence):
         examples = [example for session in sessions_in(text, state.evidence.app).sessions for example in session]
         lines = [example[0].line for example in examples if len(example) == 1]
-        state.cases = list(dict.fromkeys([*state.cases, *lines]))
+        state.drafts.cases = list(dict.fromkeys([*state.drafts.cases, *lines]))
         first = next((block for block in fenced_blocks(text) if block.body.startswith("$ ")), None)
         text = "\n".join(text.split("\n")[: first.line - 1]).strip() if first else text
-    state.notes[phase.phase] = text
+    return text
 
 
 def open_cases(state: State) -> list[str]:
-    """Each stands alone. Those that the evidence already runs are left out."""
+    """The listed cases and some variations of the examples, apart from commands that the evidence runs already."""
     evidence = state.evidence
-    if not state.cases or not suits_cases(evidence):
+    if not state.drafts.cases or not suits_cases(evidence):
         return []
     known = {command.line for example in evidence.examples_by_id().values() for command in example}
-    lines = dict.fromkeys([*state.cases[-_MOST_LISTED:], *_variations(evidence)])
+    lines = dict.fromkeys([*state.drafts.cases[-_MOST_LISTED:], *_variations(evidence)])
     return [line for line in lines if line not in known and is_well_quoted([[Command(line=line)]])]
 
 

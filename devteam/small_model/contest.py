@@ -11,7 +11,7 @@ from devteam.small_model.cases import open_cases
 from devteam.spec.prose import messages_in, never_printed
 from devteam.spec.sessions import Command
 from devteam.team.schema import Phase
-from devteam.workflow.context import ChainContext
+from devteam.workflow.context import StepContext
 from devteam.workflow.crashes import cases_to_survive, commit_case_tests
 from devteam.workflow.disputes import predict, weigh
 from devteam.workspace.repository import Changes, applied
@@ -38,17 +38,17 @@ class Draft:
 class Contest:
     """Drafts enter in rounds, and are judged after each."""
 
-    def __init__(self, context: ChainContext, phase: Phase) -> None:
+    def __init__(self, context: StepContext, phase: Phase) -> None:
         self._context, self._phase, self._cases = context, phase, open_cases(context.state)
         self._start, self._start_files = context.state.head, context.files
-        self._messages = messages_in(context.state.evidence.spec)
+        self._messages = messages_in(context.evidence.spec)
         self._drafts: list[Draft] = []
         self._predictions: dict[str, Command | None] = {}
         self.best: Draft | None = None
 
     def enter(self, changes: Changes, *, votes: bool = True) -> int:
         """Returns its number. A draft that only recombines others is no second opinion, and must not vote."""
-        evaluator, evidence = self._context.project.evaluator, self._context.state.evidence
+        evaluator, evidence = self._context.project.evaluator, self._context.evidence
         number, files = len(self._drafts) + 1, applied(changes, self._start_files)
         report = evaluator.evaluate(evidence, files)
         results = evaluator.try_cases(evidence, files, cases_to_survive(self._context.state))
@@ -92,7 +92,7 @@ class Contest:
         def are_spelled_out(commands: Iterable[Command]) -> list[bool]:
             return [any(message.is_in(c.stdout) for message in self._messages) for c in commands if c.exit_code]
 
-        examples = self._context.state.evidence.user.examples
+        examples = self._context.evidence.user.examples
         shown = are_spelled_out(command for session in examples for example in session for command in example)
         return bool(shown) and all(shown) and not all(are_spelled_out(results))
 

@@ -9,13 +9,14 @@ from devteam.agent.dialogue import answer_in
 from devteam.agent.prompt import Prompt
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fence
+from devteam.small_model import is_small
 from devteam.small_model.cases import open_cases
 from devteam.small_model.contest import Contest
 from devteam.small_model.parts.drawing import Combination, PartWriter
 from devteam.small_model.parts.outline import outline_of
 from devteam.small_model.parts.wiring import wiring_in
 from devteam.team.schema import Phase
-from devteam.workflow.context import ChainContext
+from devteam.workflow.context import StepContext
 from devteam.workflow.state import State
 from devteam.workspace.repository import Changes
 
@@ -28,18 +29,12 @@ def wants_drafts(state: State, phase: Phase) -> bool:
     return phase.drafts > 1 and not state.written and not state.tasks.current and bool(open_cases(state))
 
 
-def best_draft(context: ChainContext, phase: Phase, first: Prompt, read: Reader) -> Changes:
+def best_draft(context: StepContext, phase: Phase, first: Prompt, read: Reader) -> Changes:
     """Whole drafts follow those from parts only if none of these holds on the user's examples."""
     contest, agent = Contest(context, phase), context.agents[phase.role]
     programs: dict[int, str] = {}
-    is_begun_singly = agent.agents.models.finished(f"{first.key}#0")  # As the first release drew them.
-    at_once = 1 if phase.partner or is_begun_singly else agent.most_draws
-    if (
-        phase.parts
-        and at_once > 1
-        and agent.role.profile == "small"
-        and (outline := outline_of(context.state.evidence))
-    ):
+    at_once = 1 if phase.partner else agent.most_draws
+    if phase.parts and at_once > 1 and is_small(agent.role) and (outline := outline_of(context.evidence)):
         programs = _enter_parts(context, contest, PartWriter(context, agent, first, outline), read)
     if not contest.best or contest.best.users_failures:
         most = min(at_once, phase.drafts) if contest.best else phase.drafts
@@ -53,12 +48,12 @@ def best_draft(context: ChainContext, phase: Phase, first: Prompt, read: Reader)
             if contest.is_won:
                 break
     assert contest.best
-    context.state.wiring = wiring_in(programs.get(contest.best.number, ""))
-    context.state.has_tried_parts = bool(programs)
+    context.state.drafts.wiring = wiring_in(programs.get(contest.best.number, ""))
+    context.state.drafts.has_tried_parts = bool(programs)
     return contest.close()
 
 
-def _enter_one(context: ChainContext, phase: Phase, contest: Contest, prompt: Prompt, read: Reader) -> None:
+def _enter_one(context: StepContext, phase: Phase, contest: Contest, prompt: Prompt, read: Reader) -> None:
     try:
         contest.enter(answer_in(phase, context.agents, prompt, read))
     except UnusableReply:
@@ -67,13 +62,13 @@ def _enter_one(context: ChainContext, phase: Phase, contest: Contest, prompt: Pr
     contest.judge()
 
 
-def _enter_parts(context: ChainContext, contest: Contest, writer: PartWriter, read: Reader) -> dict[int, str]:
+def _enter_parts(context: StepContext, contest: Contest, writer: PartWriter, read: Reader) -> dict[int, str]:
     """Returns the programs that entered, by their numbers."""
     entered: dict[int, Combination] = {}
 
     def enter(combination: Combination, *, votes: bool) -> None:
         if votes or combination not in entered.values():
-            reply = f"{context.state.evidence.entry}\n{fence(writer.program(combination), 'python')}"
+            reply = f"{context.evidence.entry}\n{fence(writer.program(combination), 'python')}"
             with suppress(UnusableReply):
                 entered[contest.enter(read(reply), votes=votes)] = combination
 

@@ -1,13 +1,27 @@
-"""Finds a test that no app could pass: it expects words back that its command never supplied."""
+"""Finds a test that no app could pass: it expects words back that its command never supplied.
+
+Asked to test a word counter, the embedded model pipes in one sentence and expects the counts of another.
+"""
 
 import re
 from collections.abc import Iterable
 
 from devteam.checks.evidence import Evidence
+from devteam.small_model import is_small
 from devteam.spec.prose import joined_sentences
 from devteam.spec.sessions import Session
+from devteam.team.schema import Phase
+from devteam.workflow.context import StepContext
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
+
+
+def is_possible(context: StepContext, phase: Phase, session: Session) -> bool:
+    words = unsupplied_words(session, context.evidence) if is_small(context.team.roles[phase.role]) else []
+    if words:
+        title = session[0][-1].title
+        context.log.notice(f"Left out a test that expects '{words[0]}', which its input does not hold: $ {title}")
+    return not words
 
 
 def unsupplied_words(session: Session, evidence: Evidence) -> list[str]:

@@ -22,17 +22,22 @@ def migrated_event(event: Event, run: Document) -> Event:
     """Gives a step's event its `key`, the step's place in the team file. `run` is the run's stored record."""
     if not isinstance(event, StepStarted) or event.key:
         return event
+    return event.model_copy(update={"key": key_of_node(event.node, run)})
+
+
+def key_of_node(node: str, run: Document) -> str:
+    """The place in the team file of a node that was named by its position. Empty for any other node."""
     chain, key = run["team"]["chain"], ""
-    if run["command"] == "review" and event.node in _REVIEW_NODES:
-        name, value = _REVIEW_NODES[event.node]
+    if run["command"] == "review" and node in _REVIEW_NODES:
+        name, value = _REVIEW_NODES[node]
         key = next((place for place, step in _enabled_steps(chain, "chain") if step.get(name) == value), "")
-    elif position := _POSITION.fullmatch(event.node):
+    elif position := _POSITION.fullmatch(node):
         indexes = [int(number) - 1 for number in position[2].split(".")[1:]]
         if position[1] == "step" and run["job"].get("interactive"):
             # The steps before the user's approval were `talk.N`, and `step.N` counted from the approval.
             indexes[0] += next((index for index, step in enumerate(chain) if not _came_before_approval(step)), 0)
         key = _key_at(chain, indexes)
-    return event.model_copy(update={"key": key})
+    return key
 
 
 def _key_at(steps: list[Document], indexes: list[int]) -> str:

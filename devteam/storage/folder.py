@@ -13,10 +13,10 @@ from devteam.core.errors import UsageError, cannot_create
 from devteam.core.schema import Schema, validate
 from devteam.core.secrets import Secrets
 from devteam.core.text import write_whole
-from devteam.storage.migrations import migrated
+from devteam.storage.migrations import migrated, must_start_again
 
 FOLDER_NAME, REPORT_FILE = ".devteam", "report.html"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _PATIENCE_SECONDS = 0.5  # A viewer holds the lock for an instant, to see whether it is free.
 _KEPT_ACROSS_RUNS = ("lock", ".gitignore", "earlier")
 
@@ -79,6 +79,11 @@ class RunFolder:
             return validate(schema, migrated(name, document[name], version), str(path))
         except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
             raise UsageError(f"{path} is missing or damaged: {error}.") from error
+
+    def must_start_again(self) -> bool:
+        """Whether the run here is one that an earlier release stopped, and that cannot be migrated."""
+        document = json.loads((self.path / "run.json").read_bytes())
+        return must_start_again(document["run"], document["format"])
 
     def make_way(self) -> Path | None:
         """Moves the last run to a numbered folder under `earlier/`, and returns that."""

@@ -1,6 +1,16 @@
-"""Brings what an earlier release stored to today's format. No other module knows of an old format."""
+"""Brings a run that an earlier release stored to today's format. Nothing outside `storage` knows of an old one.
 
+Format 1 is commit 6ef252b, and format 2 is commit aa690ff. Files are migrated as they are read, and stay as they are.
+"""
+
+import hashlib
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+from devteam.storage.event_migrations import key_of_node
 
 Document = dict[str, Any]
 
@@ -11,22 +21,110 @@ _EVIDENCE_PARTS = {
     "project": "base trusted start folder suite_command fixtures_file tries_odd_inputs must_install checks_readme "
     "packages dropped_packages node_packages",
 }
-
-
-def migrated_evidence(flat: Document) -> Document:
-    """Formats 1 and 2 kept the evidence in one flat map."""
-    if "user" in flat:
-        return flat
-    parts = {part: {key: flat[key] for key in keys.split() if key in flat} for part, keys in _EVIDENCE_PARTS.items()}
-    parts["tests"]["files"] = flat.get("test_files", {})
-    return {"app": flat["app"], "spec": flat["spec"], **parts}
+# Format 1 had a flat state. For each group of format 2, these are its keys with their names in format 1.
+_FORMAT_1_GROUPS = {
+    "repair": {name: name for name in ("attempt", "accepted", "holds", "failures_seen", "stalls", "stalled", "setback")}
+    | {"mended": "repairs"},
+    "review": {name: name for name in ("reviewed", "findings", "answered")},
+    "tasks": {"planned": "tasks", "number": "task", "tests_before": "tests_before_task"},
+    "packages": {"answers": "package_answers", "problem": "package_problem"},
+}
+_NODE_SUFFIXES = {"enter": "", "again": ".again", "next": ".next"}
 
 
 def migrated(name: str, stored: Document, version: int) -> Document:
     """The content of a run's `NAME.json`, which has this format version."""
-    if name == "evidence":
-        return migrated_evidence(stored)
+    if name == "evidence" and version < 3:
+        return _evidence(stored)
     if name == "run" and version == 1:
         for role in stored["team"]["roles"].values():
             role["profile"] = role.get("profile") or "small"  # The only wording that format 1 had.
     return stored
+
+
+def must_start_again(run: Document, version: int) -> bool:
+    """A review and a world had other graphs, whose checkpoints mean nothing to today's."""
+    return version < 3 and run["command"] in ("review", "simulate")
+
+
+@dataclass(frozen=True)
+class StoppedChain:
+    """The next node is that of the step at `key`, with `node` added to its name. Without a key, it is `node`."""
+
+    state: Document
+    key: str
+    node: str
+
+
+def stopped_chain(checkpoints: Path, run: Document) -> StoppedChain | None:
+    """The last checkpoint of a build, change or script, if it is of format 1 or 2."""
+    from langgraph.checkpoint.sqlite import SqliteSaver  # Slow to import, and the viewer needs none of it.
+
+    with closing(sqlite3.connect(checkpoints, check_same_thread=False)) as database:
+        checkpoint = SqliteSaver(database).get({"configurable": {"thread_id": "run"}})
+    channels = checkpoint["channel_values"] if checkpoint else {}
+    if "state" not in channels:
+        return None
+    nodes = [name.removeprefix("branch:to:") for name in channels if name.startswith("branch:to:")]
+    node, state = nodes[0] if nodes else "deliver", _state(channels["state"], run)
+    position, _, last = node.rpartition(".")
+    if last in _NODE_SUFFIXES:
+        return StoppedChain(state, key_of_node(position, run), _NODE_SUFFIXES[last])
+    key = key_of_node(node, run)
+    return StoppedChain(state, key, "" if key else node.replace("-", "_"))
+
+
+def _evidence(flat: Document) -> Document:
+    parts = {part: {key: flat[key] for key in keys.split() if key in flat} for part, keys in _EVIDENCE_PARTS.items()}
+    parts["tests"]["files"] = flat.get("test_files", {})
+    if flat.get("base") and flat.get("test_naming", 1) == 1:  # Test runners gave their tests other names then.
+        parts["baseline"] = {"is_taken": False}
+    return {"app": flat["app"], "spec": flat["spec"], **parts}
+
+
+def _state(old: Document, run: Document) -> Document:
+    if "plan" in old:
+        old = _format_2_state(old, run["team"]["chain"])
+    repair, review = old["repair"], old["review"]
+    attempt = repair["attempt"] and repair["attempt"] | {"call_prefix": repair["attempt"].get("place", "")}
+    return old | {
+        "evidence": _evidence(old["evidence"]),
+        "rounds": {key_of_node(node, run): number for node, number in old["rounds"].items()},
+        "runs": {name: ran | {"call_prefix": ran["place"]} for name, ran in old.get("runs", {}).items()},
+        "repair": repair | {"attempt": attempt, "fixed": repair["mended"]},
+        "findings": {
+            "reviewed": review["reviewed"],
+            "open": [_finding(remark) for remark in review["findings"]],
+            "answered": [_finding(remark) for remark in review["answered"]],
+        },
+        "drafts": {name: old[name] for name in ("cases", "has_tried_parts", "wiring") if name in old},
+        "mistakes": old.get("slips", []),
+    }
+
+
+def _format_2_state(flat: Document, chain: list[Document]) -> Document:
+    groups = {group: {new: flat[old] for new, old in names.items()} for group, names in _FORMAT_1_GROUPS.items()}
+    # Reviews were kept by role, and not by phase and role.
+    reviewers = [phase for phase in _phases(chain) if phase["produces"] == "findings"]
+    seen = flat["reviewed"]
+    groups["review"]["reviewed"] = {
+        f"{p['phase']}/{p['role']}": seen[p["role"]] for p in reviewers if p["role"] in seen
+    }
+    # The cases were the commands in the note that listed them.
+    notes = [flat["notes"].get(phase["phase"], "") for phase in _phases(chain) if phase.get("cases")]
+    cases = [line.removeprefix("$ ") for note in notes for line in note.split("\n") if line.startswith("$ ")]
+    return flat | groups | {"evidence": flat["plan"], "cases": cases}
+
+
+def _phases(steps: list[Document]) -> list[Document]:
+    return [phase for step in steps for phase in ([step] if "phase" in step else _phases(step.get("steps", [])))]
+
+
+def _finding(remark: Document) -> Document:
+    severity = remark.get("severity")
+    return remark | {
+        "fingerprint": hashlib.sha256(repr(remark).encode()).hexdigest()[:16],
+        "line": remark.get("line") or 1,
+        "severity": severity if severity in ("critical", "minor") else "major",
+        "raised_by": remark.get("voice", ""),
+    }

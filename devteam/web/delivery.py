@@ -7,11 +7,11 @@ from devteam.core.errors import UsageError
 from devteam.core.result import Result
 from devteam.experiments.results import RESULTS_FILE, read_rows
 from devteam.experiments.summary import outcome_of
+from devteam.scaffold.readme import SCREENSHOT
 from devteam.storage.folder import RunFolder
 from devteam.web.code import diff_of, file_of
 from devteam.web.library import Library
 from devteam.workflow.record import RunRecord
-from devteam.workflow.scaffold import SCREENSHOT
 from devteam.workspace.paths import is_test_path
 from devteam.workspace.repository import Repository
 from devteam.workspace.source import app_sources

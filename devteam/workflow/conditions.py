@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from devteam.team.schema import Call, Condition, RunCommand, Step, enabled_in, phases_in
-from devteam.workflow.context import ChainContext
+from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import stubs
 from devteam.workflow.state import State
 
 
-def holds(condition: Condition, context: ChainContext, scope: Sequence[Step]) -> bool:
-    """`scope` holds the steps whose reviewers, debaters and commands count."""
+def holds(condition: Condition, scope: Sequence[Step], context: StepContext) -> bool:
+    """`scope` has the steps whose reviewers, debaters and commands count."""
     state = context.state
     match condition:
         case "green":
@@ -19,15 +19,13 @@ def holds(condition: Condition, context: ChainContext, scope: Sequence[Step]) ->
         case "review_clean":
             return _is_review_clean(state, scope)
         case "findings":
-            return bool(state.review.findings)
+            return bool(state.findings.open)
         case "gaps" | "no_gaps":
             return bool(state.gaps) is (condition == "gaps")
         case "stubs" | "no_stubs":
             return bool(stubs(context)) is (condition == "stubs")
         case "agreed":
-            last = {turn.voice: turn.agrees for turn in state.debate}
-            debaters = [p for p in phases_in(scope) if (loop := context.team.debate_of(p)) and loop.loop.asks(p)]
-            return all(last.get(phase.voice) for phase in debaters)
+            return _have_all_agreed(context, scope)
         case "run_failed":
             return any(run.failure and run.is_current for run in state.runs.values())
         case "runs_pass":
@@ -36,5 +34,13 @@ def holds(condition: Condition, context: ChainContext, scope: Sequence[Step]) ->
 
 
 def _is_review_clean(state: State, scope: Sequence[Step]) -> bool:
-    reviews = [phase.voice for phase in phases_in(scope) if phase.produces == "findings"]
-    return all(state.review.reviewed.get(voice) == state.head for voice in reviews) and not state.review.findings
+    reviewers = [phase.voice for phase in phases_in(scope) if phase.produces == "findings"]
+    return all(state.findings.reviewed.get(voice) == state.head for voice in reviewers) and not state.findings.open
+
+
+def _have_all_agreed(context: StepContext, scope: Sequence[Step]) -> bool:
+    agrees = {turn.voice: turn.agrees for turn in context.state.debate}
+    debaters = [
+        phase for phase in phases_in(scope) if (loop := context.team.debate_of(phase)) and loop.loop.asks(phase)
+    ]
+    return all(agrees.get(phase.voice) for phase in debaters)

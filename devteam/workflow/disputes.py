@@ -18,7 +18,8 @@ from devteam.core.events import Disputed
 from devteam.core.result import Dispute
 from devteam.core.text import is_quoted, shorten
 from devteam.spec.sessions import Command, command_of, transcript
-from devteam.workflow.context import ChainContext
+from devteam.team.profiles import limits_of
+from devteam.workflow.context import StepContext
 
 _FEWEST_QUOTED_WORDS = 3
 _ATTEMPTS = 2
@@ -43,11 +44,11 @@ class Prediction(BaseModel):
         return command
 
 
-def weigh(context: ChainContext, failing: list[CheckOutcome]) -> None:
+def weigh(context: StepContext, failing: list[CheckOutcome]) -> None:
     """Sets aside each test to which the judge objects with words of the spec or the design."""
-    if not context.team.judge:
+    if not (context.team.judge and context.evidence.spec):
         return
-    evidence = context.state.evidence
+    evidence = context.evidence
     for check in failing:
         is_testers = check.kind == "test" and check.path in evidence.own_paths
         has_run = all(command.outcome for command in check.commands) and not check.details.startswith(NO_SERVER)
@@ -59,27 +60,29 @@ def weigh(context: ChainContext, failing: list[CheckOutcome]) -> None:
         if objection and _is_backed(context, objection.quote):
             shown = check.rendered()
             test = shorten(shown.expected or shown.source, 1_000)
-            evidence.tests.disputed[check.id] = Dispute(
-                id=check.id, test=test, quote=objection.quote, reason=objection.reason
+            dispute = Dispute(id=check.id, test=test, quote=objection.quote, reason=objection.reason)
+            evidence.tests = evidence.tests.replace(
+                disputed=evidence.tests.disputed | {check.id: dispute},
+                excused=evidence.tests.excused | {check.id: _what_happened(check)},
             )
-            evidence.tests.excused[check.id] = _what_happened(check)
-            context.log.emit(Disputed(dispute=evidence.tests.disputed[check.id]))
+            context.log.emit(Disputed(dispute=dispute))
 
 
-def reinstate(context: ChainContext) -> None:
+def reinstate(context: StepContext) -> None:
     """A test counts again once it passes, or fails in another way than the judge agreed with."""
-    evidence = context.state.evidence
+    evidence = context.evidence
     for check in context.evaluate().checks if evidence.tests.disputed else ():
-        if check.id in evidence.tests.disputed and (
-            check.passed or evidence.tests.excused.get(check.id, _what_happened(check)) != _what_happened(check)
-        ):
-            del evidence.tests.disputed[check.id]
+        disputed, happened = evidence.tests.disputed, _what_happened(check)
+        if check.id in disputed and (check.passed or evidence.tests.excused.get(check.id, happened) != happened):
+            evidence.tests = evidence.tests.replace(
+                disputed={name: disputed[name] for name in disputed if name != check.id}
+            )
             context.log.notice(
                 f"The disputed test `{shorten(check.title, 200)}` counts again, as its result has changed."
             )
 
 
-def predict(context: ChainContext, earlier: list[Command], command: Command) -> Prediction:
+def predict(context: StepContext, earlier: list[Command], command: Command) -> Prediction:
     """What the judge expects of `command`, after the `earlier` ones."""
     judge = _judge(context)
     instruction = judge.render("predict", commands=f"{transcript(earlier)}\n{command.typed}".lstrip("\n"))
@@ -87,7 +90,7 @@ def predict(context: ChainContext, earlier: list[Command], command: Command) -> 
     return judge.ask_for(Prediction, prompt, _ATTEMPTS)
 
 
-def _objection(context: ChainContext, check: CheckOutcome) -> Ruling | Prediction | None:
+def _objection(context: StepContext, check: CheckOutcome) -> Ruling | Prediction | None:
     """The judge can be wrong too, so its own answer must be what the app does."""
     setup = [command.expected for command in check.commands[:-1]]
     if not check.commands or any(command.outcome for command in setup):
@@ -101,22 +104,22 @@ def _objection(context: ChainContext, check: CheckOutcome) -> Ruling | Predictio
     return prediction if actual and predicted == actual.words != tested.words and not check.has_raised else None
 
 
-def _disallowed_input(context: ChainContext, check: CheckOutcome) -> Ruling | None:
+def _disallowed_input(context: StepContext, check: CheckOutcome) -> Ruling | None:
     project = context.project
-    if context.changing and check.id in project.evaluator.evaluate(context.state.evidence, project.base_files).passing:
+    if project.base and check.id in project.evaluator.evaluate(context.evidence, project.base_files).passing:
         return None  # The project took this input before, whatever the request says.
     return _ruling(context, "dispute_input", check=check.rendered())
 
 
-def _ruling(context: ChainContext, question: str, **values: object) -> Ruling | None:
-    """None unless it is against the test."""
+def _ruling(context: StepContext, question: str, **values: object) -> Ruling | None:
+    """The judge's ruling if it is against the test, and backed by a quote."""
     judge = _judge(context)
     ruling = judge.ask_for(Ruling, _question(context, judge.render(question, **values)), _ATTEMPTS)
     return ruling if ruling.verdict == "wrong" and _is_backed(context, ruling.quote) else None
 
 
-def _is_backed(context: ChainContext, quote: str) -> bool:
-    sources = [context.state.evidence.spec, *([] if _judge(context).role.profile == "small" else [_design(context)])]
+def _is_backed(context: StepContext, quote: str) -> bool:
+    sources = [context.evidence.spec, *([_design(context)] if limits_of(_judge(context).role).judges_by_design else [])]
     return len(quote.split()) >= _FEWEST_QUOTED_WORDS and any(is_quoted(quote, source) for source in sources)
 
 
@@ -126,19 +129,19 @@ def _what_happened(check: CheckOutcome) -> str:
     return repr([check.error, *(VOLATILE.sub("", line) for line in errors), *(c.actual for c in check.commands)])
 
 
-def _design(context: ChainContext) -> str:
+def _design(context: StepContext) -> str:
     """The texts that were written before any test or code."""
     first = takewhile(lambda phase: phase.produces == "text", context.team.phases)
     return "\n\n".join(context.state.notes.get(phase.phase, "") for phase in first).strip()
 
 
-def _judge(context: ChainContext) -> Agent:
+def _judge(context: StepContext) -> Agent:
     return context.agents[context.team.judge or ""]
 
 
-def _question(context: ChainContext, instruction: str) -> Prompt:
+def _question(context: StepContext, instruction: str) -> Prompt:
     # The key is the question's and not the step's: asking until the answer suits would wear any test down.
-    key = hashlib.sha256(f"{context.state.evidence.spec}{instruction}".encode()).hexdigest()[:12]
+    key = hashlib.sha256(f"{context.evidence.spec}{instruction}".encode()).hexdigest()[:12]
     notes = {"notes": cut_to_fit(_design(context))}
-    introduction = context.introduction(_judge(context))
+    introduction = context.target.introduction(context, _judge(context))
     return Prompt(f"dispute-{key}", "dispute", introduction, instruction, sections=notes, with_persona=False)

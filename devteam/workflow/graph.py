@@ -1,114 +1,264 @@
-"""The workflow of `build`, `change` and `write`: a team's chain between its opening and its delivery."""
+"""Compiles a team file to a LangGraph graph.
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+Each step is a node with the step's name. `when`, `until` and `max` become conditional edges, and `parallel` fans out
+with `Send`. The graph holds nothing of any run: its nodes get the run's `Target` as LangGraph's runtime context.
+"""
 
-from devteam.core.result import Result
-from devteam.model.models import preload_libraries
-from devteam.team.mistakes import idle_keys
-from devteam.team.schema import Loop, Step, only_talks
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from typing import Any
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Send
+
+from devteam.core.events import StepStarted
+from devteam.small_model.estimate import seconds_left
+from devteam.team.schema import EachTask, Loop, Parallel, Phase, Step, Team, only_talks, phases_in, step_names, walk
 from devteam.workflow import repair
-from devteam.workflow.compiler import Compiler, Next
-from devteam.workflow.context import ChainContext
-from devteam.workflow.delivery import deliver, makes_code
-from devteam.workflow.examples import new_app
-from devteam.workflow.langgraph_ import END, Graph
-from devteam.workflow.opening import app_of, open_change, open_new_app, open_text
-from devteam.workflow.project import Project
-from devteam.workflow.run_context import RunContext
-from devteam.workflow.runner import Workflow
-from devteam.workflow.state import Job, State
-from devteam.workflow.steps import person, tasks
-from devteam.workflow.steps.phase import run_phase
-from devteam.workflow.steps.verify import verify
-from devteam.workflow.stored import load_state
-from devteam.workspace.repository import Repository
+from devteam.workflow.conditions import holds
+from devteam.workflow.context import StepContext
+from devteam.workflow.runner import invoke
+from devteam.workflow.state import State
+from devteam.workflow.steps import action_for, checks, parallel, person, tasks, voting
+from devteam.workflow.targets.base import Target
 
-_LAST_CHECK = "last-check"
+TeamGraph = StateGraph[State, Target, State, State]
+Action = Callable[[StepContext], None]
+Update = dict[str, Any]
+LAST_CHECK, DELIVER = "last_check", "deliver"
+_OWN_NODES = (START, END, "clarify", "approve", LAST_CHECK, "feedback", DELIVER, "post")
 
 
-class Chain(Workflow[State]):
-    def __init__(self, run: RunContext) -> None:
-        self._run, self._job = run, Job.model_validate(run.record.job)
+def team_graph(team: Team, target: type[Target], *, is_interactive: bool = False) -> TeamGraph:
+    """The team's steps, then a last check and the delivery. An interactive run also has nodes that ask its user."""
+    builder, steps = _Builder(team, target, way_out=LAST_CHECK), target.steps_of(team)
+    ending = _to(END)
+    if target.posts_its_result:  # A node of its own, so that a run which stops there delivers nothing twice.
+        ending = builder.node("post", lambda context: context.target.post(context), ending)
+    ending = builder.node(DELIVER, lambda context: context.target.deliver(context), ending)
+    if is_interactive:
+        talk_count = next((index for index, step in enumerate(steps) if not only_talks(step)), 0)
+        work = builder.sequence(steps[talk_count:], _to(LAST_CHECK))
+        talk = builder.sequence(steps[:talk_count], _to("approve"))
+        builder.node("approve", person.approve, _if(_wants_another_pass, talk, work))
+        ending = builder.node("feedback", person.collect_feedback, _if(_wants_another_pass, talk, ending))
+        first = builder.node("clarify", person.clarify, talk)
+    else:
+        first = builder.sequence(steps, _to(LAST_CHECK))
+    builder.node(LAST_CHECK, checks.last_check, ending)
+    builder.connect(START, first)
+    return builder.graph
 
-    @cached_property
-    def _project(self) -> Project:
-        """A new app's repository is made only now, so that a mistake in a flag leaves its folder as it was."""
-        repository = (Repository if self._job.base else Repository.create)(self._run.folder.directory)
-        return Project(self._run, repository, self._job.base, "change", self._job.folder)
 
-    def graph(self) -> Graph[State]:
-        compiler = Compiler(Graph(partial(load_state, self._run.team)), self._context, _LAST_CHECK)
-        steps, node, sequence = self._run.team.chain, compiler.node, compiler.sequence
-        ending = node("deliver", deliver, lambda _: END)
-        if not self._job.interactive:
-            first = sequence(steps, "step", node(_LAST_CHECK, _last_check, ending))
+def node_names(team: Team) -> dict[str, str]:
+    """The node of each step, by the step's key in the team file, such as `chain[3].steps[0]`."""
+    names = step_names(team.chain)
+    for key in [key for key, name in names.items() if name in _OWN_NODES]:
+        names[key] = _unused_name(names[key], names.values())
+    return names
+
+
+@dataclass(frozen=True)
+class _Route:
+    """Where the graph goes next. `choose` picks one of the `nodes`."""
+
+    nodes: frozenset[str]
+    choose: Callable[[StepContext], str]
+
+
+def _to(node: str) -> _Route:
+    return _Route(frozenset([node]), lambda _: node)
+
+
+def _if(test: Callable[[StepContext], object], then: _Route, otherwise: _Route) -> _Route:
+    return _Route(then.nodes | otherwise.nodes, lambda context: (then if test(context) else otherwise).choose(context))
+
+
+_Loops = tuple[tuple[Loop, _Route], ...]  # The loops around a step, outermost first, each with the route out of it.
+
+
+class _Builder:
+    """Each method adds nodes that lead on to `after`, and returns the route into them.
+
+    Work that is abandoned goes to the node `way_out`.
+    """
+
+    def __init__(self, team: Team, target: type[Target], way_out: str) -> None:
+        self.graph: TeamGraph = StateGraph(State, context_schema=Target)
+        self._team, self._target, self._way_out = team, target, _to(way_out)
+        self._keys = {id(step): key for key, step in walk(team.chain)}
+        self._names = node_names(team)
+
+    def sequence(self, steps: Sequence[Step], after: _Route, loops: _Loops = ()) -> _Route:
+        for step in reversed(steps):
+            onward = self._unless_a_loop_ends(loops, after)
+            if _may_abandon(step):
+                onward = _if(_is_abandoned, self._way_out, onward)
+            after = self._unless_skipped(step, self._step(step, onward, loops), after) if step.enabled else onward
+        return after
+
+    def node(self, name: str, action: Action, after: _Route) -> _Route:
+        self.graph.add_node(name, partial(_act, action))
+        self.connect(name, after)
+        return _to(name)
+
+    def connect(self, source: str, route: _Route) -> None:
+        def choose(state: State, runtime: Runtime[Target]) -> str:
+            return route.choose(StepContext(runtime.context, state))
+
+        if len(route.nodes) == 1:
+            self.graph.add_edge(source, min(route.nodes))
         else:
-            talks = next((at for at, step in enumerate(steps) if not _comes_before_approval(step)), 0)
-            feedback = node("feedback", person.collect_feedback, lambda s: design(s) if s.revise else ending(s))
-            work = sequence(steps[talks:], "step", node(_LAST_CHECK, _last_check, feedback))
-            approval = node("approve", person.approve, lambda s: design(s) if s.revise else work(s))
-            design: Next = sequence(steps[:talks], "talk", approval)
-            first = node("clarify", person.clarify, design)
-        compiler.graph.start_at(first)
-        return compiler.graph
+            self.graph.add_conditional_edges(source, choose, sorted(route.nodes))
 
-    def prepare(self, resumed: State | None) -> None:
-        run, team = self._run, self._run.team
-        with ThreadPoolExecutor(1) as background:
-            background.submit(preload_libraries)  # A container takes about as long to start.
-            if makes_code(team, self._job):
-                app = app_of(run, self._job, self._project) if self._job.base else new_app(team, self._job.spec)
-                app = resumed.evidence.app if resumed else app
-                suite = run.suite
-                if not (self._job.base and (run.settings.test_command or run.settings.setup_command)):
-                    suite.require(app)
-        run.connect(team.speakers)
-        for name in team.speakers:
-            run.agents.models.require_room(team.roles[name], self._job.spec, "request" if self._job.base else "spec")
-        if resumed:
-            self._project.branch.reset_to(resumed.head)
+    def _step(self, step: Step, after: _Route, loops: _Loops) -> _Route:
+        name = self._name_of(step)
+        if isinstance(step, Loop):
+            return self._loop(step, name, after, loops)
+        if isinstance(step, EachTask):
+            return self._each_task(step, name, after)
+        if isinstance(step, Parallel):
+            return self._parallel(step, name, after)
+        return self.node(name, self._announced(step, name, action_for(step)), after)
 
-    def begin(self) -> State:
-        for mistake in idle_keys(self._run.team):
-            self._run.log.notice(f"In the team, {mistake}", warning=True)
-        opening = (
-            open_change if self._job.base else open_new_app if makes_code(self._run.team, self._job) else open_text
-        )
-        return opening(self._run, self._job, self._project)
+    def _loop(self, loop: Loop, name: str, after: _Route, loops: _Loops) -> _Route:
+        key, again = self._keys[id(loop)], f"{name}.again"
 
-    def result(self, state: State) -> Result:
-        assert state.result
-        return tasks.with_tasks(state, state.result)
+        def enter(context: StepContext) -> None:
+            context.state.rounds[key] = 1
+            if loop.loop.until == "agreed":
+                for turn in context.state.debate:
+                    turn.agrees = False  # An earlier debate's agreement does not end this one.
 
-    def stopped(self, state: State, result: Result) -> Result:
-        return tasks.with_tasks(state, result)
+        def count_round(context: StepContext) -> None:
+            context.state.rounds[key] += 1
 
-    def _context(self, state: State) -> ChainContext:
-        return ChainContext(self._run, self._job, self._project, state)
+        def goes_on(context: StepContext) -> bool:
+            return context.state.rounds[key] <= loop.loop.max and _has_work(loop, context)
+
+        body = self.sequence(loop.steps, _to(again), (*loops, (loop, after)))
+        self.node(again, count_round, _if(goes_on, body, after))
+        return self.node(name, enter, body)
+
+    def _each_task(self, each: EachTask, name: str, after: _Route) -> _Route:
+        body = self.sequence(each.steps, _to(f"{name}.next"))
+        next_task = _if(lambda context: context.state.tasks.current, body, after)
+        self.node(f"{name}.next", tasks.close_task, _if(_is_abandoned, self._way_out, next_task))
+        return self.node(name, partial(tasks.open_task, number=0), next_task)
+
+    def _parallel(self, step: Parallel, name: str, after: _Route) -> _Route:
+        """NAME sends the state to a node for each branch, and NAME.keep takes from their outcomes what is kept."""
+        branch_nodes = [self._name_of(branch) for branch in step.steps]
+        self.graph.add_node(name, partial(_act, self._announced(step, name, lambda _: None)))
+        self.graph.add_conditional_edges(name, partial(_send_to_all, branch_nodes), branch_nodes)
+        for number, (node, branch) in enumerate(zip(branch_nodes, step.steps, strict=True), start=1):
+            self.graph.add_node(node, partial(_run_branch, step, number, self._subgraph(branch)))
+
+        keep = f"{name}.keep"
+        self.graph.add_node(keep, partial(_keep, step))
+        self.connect(keep, after)
+        if step.rule != "vote":
+            self.graph.add_edge(branch_nodes, keep)
+            return _to(name)
+
+        vote, ballot = f"{name}.vote", f"{name}.ballot"
+        self.graph.add_node(vote, lambda state: {})
+        self.graph.add_node(ballot, _cast_ballot)
+        self.graph.add_edge(branch_nodes, vote)
+        self.graph.add_conditional_edges(vote, partial(_send_to_voters, step, ballot, keep), [ballot, keep])
+        self.graph.add_edge(ballot, keep)
+        return _to(name)
+
+    def _subgraph(self, branch: Step) -> parallel.RunSteps:
+        """A branch has no checkpoints. If it is cut short it runs again, and finds its finished calls in the log."""
+        builder = _Builder(self._team, self._target, way_out=END)
+        builder.connect(START, builder.sequence([branch], _to(END)))
+        graph = builder.graph.compile(checkpointer=False)
+        return lambda context: State(**invoke(graph, context.state.as_update(), context.target))
+
+    def _name_of(self, step: Step) -> str:
+        """A step that the target adds has no key in the team file."""
+        if key := self._keys.get(id(step)):
+            return self._names[key]
+        return _unused_name(step.title, [*self._names.values(), *self.graph.nodes])
+
+    def _announced(self, step: Step, name: str, action: Action) -> Action:
+        key, role = self._keys.get(id(step), ""), step.role if isinstance(step, Phase) else None
+
+        def announce_and_act(context: StepContext) -> None:
+            left = seconds_left(context, step)
+            context.log.emit(StepStarted(node=name, key=key, phase=step.label, role=role, seconds_left=left))
+            action(context)
+
+        return announce_and_act
+
+    def _unless_skipped(self, step: Step, entry: _Route, after: _Route) -> _Route:
+        if isinstance(step, Phase) and self._target.skips_idle_phases:
+            entry = _if(lambda context: context.target.has_work_for(step, context.state), entry, after)
+        return _if(partial(holds, step.when, self._team.chain), entry, after) if step.when else entry
+
+    def _unless_a_loop_ends(self, loops: _Loops, after: _Route) -> _Route:
+        """The outermost loop whose `until` holds ends. Repairs that are stuck end the innermost one."""
+        route = _if(lambda context: repair.is_stuck(context.state), loops[-1][1], after) if loops else after
+        for loop, way_out in reversed(loops):
+            if loop.loop.until:
+                route = _if(partial(holds, loop.loop.until, loop.steps), way_out, route)
+        return route
 
 
-def _comes_before_approval(step: Step) -> bool:
-    """A loop with any other `until` does not, since stored runs name its nodes as part of the work."""
-    return only_talks(step) and not (isinstance(step, Loop) and step.loop.until != "agreed")
+def _act(action: Action, state: State, runtime: Runtime[Target]) -> Update:
+    state.step += 1
+    action(StepContext(runtime.context, state))
+    return state.as_update()
 
 
-def _last_check(context: ChainContext) -> None:
-    context.state.tasks.number = None
-    context.project.evaluator.stop_deferring()
-    if context.state.written:
-        verify(context)
-        _review_critical_fixes(context)
-    if repair.is_stuck(context.state):
-        context.state.caveats.append("The repairs kept ending in the same failure, so they were stopped.")
+def _send_to_all(nodes: Sequence[str], state: State) -> list[Send]:
+    return [Send(node, state.as_update()) for node in nodes]
 
 
-def _review_critical_fixes(context: ChainContext) -> None:
-    """A critical finding stays open until its reviewer has seen the fix, which the last round leaves no time for."""
-    state, repository = context.state, context.project.repository
-    for phase in {phase.voice: phase for phase in context.team.phases}.values():
-        if state.repair.holds and any(found.voice == phase.voice for found in state.review.critical):
-            seen = repository.files(state.review.reviewed.get(phase.voice))
-            if any(seen.get(path) != context.files.get(path) for path in state.written):
-                state.step += 1  # So that its calls get keys of their own.
-                run_phase(context, phase)
+def _run_branch(step: Parallel, number: int, steps: parallel.RunSteps, state: Any, runtime: Runtime[Target]) -> Update:
+    outcome = parallel.run_branch(StepContext(runtime.context, State(**state)), step, number, steps)
+    return {"branches": [outcome.model_dump(mode="json")]}
+
+
+def _send_to_voters(step: Parallel, ballot: str, keep: str, state: State, runtime: Runtime[Target]) -> list[Send] | str:
+    context = StepContext(runtime.context, state)
+    if len(voting.options_in(context)) < 2:
+        return keep
+    whole, voters = state.model_dump(mode="json"), context.team.voters_in(step)
+    return [Send(ballot, {"state": whole, "voter": voter, "turn": turn}) for turn, voter in enumerate(voters)]
+
+
+def _cast_ballot(state: Any, runtime: Runtime[Target]) -> Update:
+    ballot = voting.cast_ballot(StepContext(runtime.context, State(**state["state"])), state["voter"], state["turn"])
+    return {"ballots": [ballot.model_dump(mode="json")]}
+
+
+def _keep(step: Parallel, state: State, runtime: Runtime[Target]) -> Update:
+    parallel.keep(StepContext(runtime.context, state), step)
+    return state.as_update() | {"branches": [], "ballots": []}
+
+
+def _may_abandon(step: Step) -> bool:
+    return isinstance(step, Parallel) or (isinstance(step, Phase) and step.produces in ("text", "files", "tasks"))
+
+
+def _is_abandoned(context: StepContext) -> bool:
+    return bool(context.state.abandoned)
+
+
+def _wants_another_pass(context: StepContext) -> bool:
+    return context.state.revise
+
+
+def _has_work(loop: Loop, context: StepContext) -> bool:
+    """Another round is pointless once none of the loop's reviewers and programmers has anything left to do."""
+    phases = [phase for phase in phases_in(loop.steps) if phase.produces in ("findings", "files")]
+    return not phases or any(context.target.has_work_for(phase, context.state) for phase in phases)
+
+
+def _unused_name(title: str, taken: Collection[str]) -> str:
+    return next(name for number in count(2) if (name := f"{title}_{number}") not in taken)

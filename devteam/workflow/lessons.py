@@ -18,7 +18,8 @@ from devteam.core.fences import fence
 from devteam.core.text import shorten
 from devteam.memory.store import GENERAL, Record
 from devteam.spec.reading import title_of
-from devteam.workflow.context import ChainContext
+from devteam.team.profiles import limits_of
+from devteam.workflow.context import StepContext
 from devteam.workflow.state import FixedCheck, Mistake
 from devteam.workspace.repository import PLAIN_DIFF
 from devteam.workspace.source import app_sources, defined_names
@@ -37,33 +38,32 @@ class Lesson(BaseModel):
     lesson: str
 
 
-def learn(context: ChainContext, passed: bool) -> None:
+def learn(context: StepContext, *, passed: bool) -> None:
     agents, state = context.agents, context.state
     # A draft's advice is blamed only if the work came right without it.
     helped = dict.fromkeys(state.repair.doubted if passed else (), False) | state.repair.helped
     for lesson, has_helped in helped.items():
         agents.memory.credit([lesson], context.run.record.id, has_helped)
-    if passed and context.changing:
-        _keep_project_notes(context)
     passing = context.evaluate().passing
-    repairs = [repair for repair in state.repair.mended if repair.check in passing and agents[repair.role].learns]
-    slips = [slip for slip in [*_disputed(context), *state.slips] if slip.role and agents[slip.role].learns]
-    slips = [slip for slip in slips if agents[slip.role].role.profile]  # A run of the first format pays for none.
+    repairs = [repair for repair in state.repair.fixed if repair.check in passing and agents[repair.role].learns]
+    mistakes = [
+        mistake for mistake in [*_disputed(context), *state.mistakes] if mistake.role and agents[mistake.role].learns
+    ]
     try:
         for repair in repairs[:_MOST_LESSONS]:
             with suppress(UnusableReply):
                 _learn_from_repair(context, repair)
-        for slip in {(slip.role, slip.kind): slip for slip in reversed(slips)}.values():
+        for mistake in {(mistake.role, mistake.kind): mistake for mistake in reversed(mistakes)}.values():
             with suppress(UnusableReply):
-                _learn_from_slip(context, slip)
-        for role in dict.fromkeys([*(repair.role for repair in repairs), *(slip.role for slip in slips)]):
-            reflect_if_due(agents[role], state.place)
+                _learn_from_mistake(context, mistake)
+        for role in dict.fromkeys([*(repair.role for repair in repairs), *(mistake.role for mistake in mistakes)]):
+            reflect_if_due(agents[role], state.call_prefix)
     except (BudgetReached, Unavailable) as error:
         # The verdict is in, and does not depend on this.
         context.log.notice(f"No lesson was drawn from this run. {error}", warning=True)
 
 
-def _disputed(context: ChainContext) -> list[Mistake]:
+def _disputed(context: StepContext) -> list[Mistake]:
     testers = [phase.role for phase in context.team.phases if phase.produces == "checks"]
     return [
         Mistake(role=role, kind="dispute", text=context.agents[role].render("slip_dispute", dispute=one), cue=one.quote)
@@ -72,7 +72,7 @@ def _disputed(context: ChainContext) -> list[Mistake]:
     ]
 
 
-def _learn_from_repair(context: ChainContext, repair: FixedCheck) -> None:
+def _learn_from_repair(context: StepContext, repair: FixedCheck) -> None:
     agent = context.agents[repair.role]
     check = next((c for c in context.evaluate_earlier(repair.before).checks if c.id == repair.check), None)
     if check is None:
@@ -88,16 +88,16 @@ def _learn_from_repair(context: ChainContext, repair: FixedCheck) -> None:
         _keep(context, lesson, importance=7 if check.from_user else 6)
 
 
-def _learn_from_slip(context: ChainContext, slip: Mistake) -> None:
-    agent = context.agents[slip.role]
-    instruction = agent.render("lesson_from_slip", slip=shorten(slip.text, 3_000))
-    if text := _lesson(context, agent, f"{slip.role}-{slip.kind}", instruction, {}, ""):
-        source = f"{_SOURCES[slip.kind]} in run {context.run.record.id}"
-        _keep(context, Record(owner=slip.role, text=text, cue=slip.cue[:500], sources=[source]), importance=6)
+def _learn_from_mistake(context: StepContext, mistake: Mistake) -> None:
+    agent = context.agents[mistake.role]
+    instruction = agent.render("lesson_from_slip", slip=shorten(mistake.text, 3_000))
+    if text := _lesson(context, agent, f"{mistake.role}-{mistake.kind}", instruction, {}, ""):
+        source = f"{_SOURCES[mistake.kind]} in run {context.run.record.id}"
+        _keep(context, Record(owner=mistake.role, text=text, cue=mistake.cue[:500], sources=[source]), importance=6)
 
 
 def _lesson(
-    context: ChainContext, agent: Agent, key: str, instruction: str, sections: dict[str, Section], output: str
+    context: StepContext, agent: Agent, key: str, instruction: str, sections: dict[str, Section], output: str
 ) -> str | None:
     """None if it is no advice, copies the `output`, or repeats what was recalled."""
     prompt = Prompt(
@@ -110,7 +110,7 @@ def _lesson(
     return text if is_advice and not is_copied and not is_repeat(text, recalled) else None
 
 
-def _keep(context: ChainContext, lesson: Record, importance: int) -> None:
+def _keep(context: StepContext, lesson: Record, importance: int) -> None:
     memory = context.agents.memory
     lesson.project = memory.project if _names_the_project(context, lesson.text) else GENERAL
     lesson.importance = importance
@@ -118,7 +118,7 @@ def _keep(context: ChainContext, lesson: Record, importance: int) -> None:
         context.log.notice(f"The {lesson.owner} learned: {lesson.text}")
 
 
-def _keep_project_notes(context: ChainContext) -> None:
+def keep_project_notes(context: StepContext) -> None:
     """Where the change was made, which costs no call, and what each role's last replies asked to remember."""
     agents, state = context.agents, context.state
     where = {
@@ -127,7 +127,7 @@ def _keep_project_notes(context: ChainContext) -> None:
         "tests": list(state.evidence.tests.files)[:3],
     }
     for role in dict.fromkeys(phase.role for phase in context.team.phases if phase.produces != "findings"):
-        if not agents[role].learns or agents[role].role.profile == "small":
+        if not agents[role].learns or not limits_of(agents[role].role).takes_project_notes:
             continue
         replies = [call.reply for call in context.log.of(Called) if call.role == role and not call.tool_calls]
         own = [note for reply in replies for note in notes_in(reply) if len(note) <= _LONGEST_LESSON][:_MOST_NOTES]
@@ -148,7 +148,7 @@ def _keep_project_notes(context: ChainContext) -> None:
             context.log.notice(f"The {role} noted: {note}")
 
 
-def _names_the_project(context: ChainContext, text: str) -> bool:
+def _names_the_project(context: StepContext, text: str) -> bool:
     """What was learned in someone's own codebase stays with it, as does a lesson about this app's names."""
     sources = app_sources(context.files)
     names = {
@@ -158,4 +158,4 @@ def _names_the_project(context: ChainContext, text: str) -> bool:
         if not name.isalpha() or not name.islower()
     }
     names |= sources.keys() - {"main.py"}
-    return context.changing or any(name in text for name in names if not name.startswith("__"))
+    return bool(context.project.base) or any(name in text for name in names if not name.startswith("__"))

@@ -9,15 +9,16 @@ from devteam.agent.prompt import Prompt, cut_to_fit
 from devteam.agent.prompt_builder import failure_text
 from devteam.agent.replies.changes import as_changes, read_within, shown_texts
 from devteam.checks.edited_evidence import edited_evidence, evidence_files
-from devteam.core.errors import UnusableReply
+from devteam.core.errors import AwaitingUser, UnusableReply
 from devteam.core.fences import fence
-from devteam.core.result import ProposedTests, Question, is_yes
+from devteam.core.result import ProposedTests, Question, Result, is_yes
 from devteam.core.text import shorten, unix_lines
 from devteam.environment.manifests import under
+from devteam.team.messages import message
 from devteam.team.schema import Phase
 from devteam.workflow import repair
-from devteam.workflow.context import ChainContext
-from devteam.workflow.langgraph_ import ask_person
+from devteam.workflow.context import StepContext
+from devteam.workflow.runner import ask_person
 from devteam.workspace.paths import is_test_path
 from devteam.workspace.repository import applied
 from devteam.workspace.runner_settings import steers_tests
@@ -30,17 +31,16 @@ def claim_in(reply: str) -> str:
     return shorten(" ".join(" ".join(_CLAIM.findall(reply)).split()), 1_000)
 
 
-def propose(context: ChainContext, phase: Phase, reason: str) -> None:
+def propose(context: StepContext, phase: Phase, reason: str) -> None:
     """The tester weighs the claim, and rewrites the tests if it agrees. Work goes on as if they were accepted."""
-    state, evidence = context.state, context.state.evidence
+    state, evidence = context.state, context.evidence
     failing = [check for check in context.evaluate().failing if check.kind == "existing"]
     if not failing:
         return
     role = next((other.role for other in context.team.phases if other.produces == "checks"), phase.role)
+    failures = "\n\n".join(failure_text(context.agents[role], check) for check in failing)
     try:
-        texts = _ask_for_revision(
-            context, role, reason, "\n\n".join(failure_text(context.agents[role], c) for c in failing)
-        )
+        texts = _ask_for_revision(context, role, reason, failures)
     except UnusableReply as refusal:
         state.repair.setback = context.agents.render("not_outdated", reason=str(refusal))
         context.log.notice(f"The {role} did not rewrite the tests. {refusal}", warning=True)
@@ -49,17 +49,18 @@ def propose(context: ChainContext, phase: Phase, reason: str) -> None:
     elsewhere = {path: texts.pop(path) for path in list(texts) if not is_test_path(path)}
     context.commit_texts(elsewhere, role, f"Update the tests that the change outdates\n\n{reason}")
     state.written = list(dict.fromkeys([*state.written, *elsewhere]))
-    evidence.user.revised, state.outdated_because = evidence.user.revised | texts, reason
+    evidence.user, state.outdated_because = evidence.user.replace(revised=evidence.user.revised | texts), reason
     names = {check.id for check in failing}
     gone = [c.id for c in context.evaluate().failing if c.id in names and c.details.startswith("It no longer runs")]
-    evidence.user.retired += [name for name in gone if name.partition("::")[0] in texts and not _still_has(texts, name)]
+    retired = [name for name in gone if name.partition("::")[0] in texts and not _still_has(texts, name)]
+    evidence.user = evidence.user.replace(retired=evidence.user.retired + retired)
     context.log.notice(f"The team proposes to change {', '.join([*texts, *elsewhere])}: {reason}", warning=True)
     repair.needs_checking(state)
 
 
-def settle(context: ChainContext) -> ProposedTests | None:
+def settle(context: StepContext, *, is_accepted: bool) -> ProposedTests | None:
     """Commits the proposal if the user accepts it. Otherwise the user's tests count again, and it is returned."""
-    state, evidence = context.state, context.state.evidence
+    state, evidence = context.state, context.evidence
     edits = edited_evidence(context.project.evaluator, evidence, context.files, state.written)
     if not (evidence.user.revised or edits):
         return None
@@ -71,24 +72,33 @@ def settle(context: ChainContext) -> ProposedTests | None:
         diff=context.log.secrets.redact("\n".join(filter(None, diffs))),
         command=command,
     )
-    is_accepted = context.job.accept_tests
-    if context.job.interactive and not is_accepted:
+    if context.target.is_interactive and not is_accepted:
         text = f"The team says that the change outdates tests of yours: {proposal.reason}\n\n{proposal.diff}\n"
         text += "Change them so?"
         is_accepted = is_yes(ask_person(Question(kind="tests", text=text, hint="y/N")))
     if not is_accepted:
-        evidence.user.revised, evidence.user.retired = {}, []
+        evidence.user = evidence.user.replace(revised={}, retired=[])
         return proposal
-    evidence.tests.files |= {path: text for path, text in evidence.user.revised.items() if path in evidence.tests.files}
+    extended = {path: text for path, text in evidence.user.revised.items() if path in evidence.tests.files}
+    evidence.tests = evidence.tests.replace(files=evidence.tests.files | extended)
     context.commit_texts(
         evidence.user.revised, "tester", f"Update the tests that the change outdates\n\n{proposal.reason}"
     )
-    evidence.user.accepted += edits
+    evidence.user = evidence.user.replace(accepted=[*evidence.user.accepted, *edits])
     state.caveats.append(f"You accepted a change to {', '.join([*evidence.user.revised, *edits])}.")
     return None
 
 
-def _ask_for_revision(context: ChainContext, role: str, reason: str, failures: str) -> dict[str, str]:
+def await_acceptance(result: Result, proposal: ProposedTests | None) -> None:
+    """Pauses a run that has failed only for want of the user's consent. It goes on with `resume --accept-tests`."""
+    if proposal and result.verdict == "failed":
+        result.proposed_tests = proposal
+        result.reason += f" The team says that the change outdates tests of yours: {proposal.reason} "
+        result.reason += f"To accept its change to them, run: {proposal.command}"
+        raise AwaitingUser(result)
+
+
+def _ask_for_revision(context: StepContext, role: str, reason: str, failures: str) -> dict[str, str]:
     agent, state, secrets = context.agents[role], context.state, context.log.secrets
     evidence, project = state.evidence, context.project
     files = applied(as_changes(evidence.user.revised, context.files, secrets), context.files)
@@ -97,7 +107,7 @@ def _ask_for_revision(context: ChainContext, role: str, reason: str, failures: s
     policy = project.write_policy(evidence, state.head, outdated_tests=tests)
     scratch = project.scratch(agent, evidence, policy, files, is_tester=True)
     if scratch:
-        scratch.writes = [*scratch.writes, *map(glob.escape, under(context.job.folder, tests))]
+        scratch.writes = [*scratch.writes, *map(glob.escape, under(context.project.folder, tests))]
 
     def parse(reply: str) -> dict[str, str] | str:
         done = scratch.changes if scratch else {}
@@ -105,20 +115,20 @@ def _ask_for_revision(context: ChainContext, role: str, reason: str, failures: s
             return shorten(reply, 600)
         texts = {path: file.text if file else None for path, file in done.items()}
         if not texts:
-            texts = read_within(context.job.folder, reply, shown_texts(project.for_prompts(files), secrets), "").texts
+            texts = read_within(
+                context.project.folder, reply, shown_texts(project.for_prompts(files), secrets), ""
+            ).texts
         if stray := [path for path, text in texts.items() if text is None or path not in tests]:
-            raise UnusableReply(
-                "forbidden", f"Only edit tests that the project had before. Leave {stray[0]} as it was."
-            )
+            raise UnusableReply("forbidden", message("tests.not_outdated", path=stray[0]))
         revised = {path: text or "" for path, text in texts.items()}
         policy.enforce(as_changes(revised, files, secrets), ["*"], is_tester=True)
         return revised
 
-    diff = fence(project.repository.diff(context.job.base, state.head, state.written), "diff")
+    diff = fence(project.repository.diff(context.project.base, state.head, state.written), "diff")
     prompt = Prompt(
-        key=f"{state.place}-update_tests",
+        key=f"{state.call_prefix}-update_tests",
         phase="update_tests",
-        context=context.introduction(agent),
+        context=context.target.introduction(context, agent),
         instruction=agent.render("update_tests", reason=reason),
         form=agent.render("form_files", diagnose=False, edits=True, removals=False),
         sections={"failures": cut_to_fit(failures), "diff": cut_to_fit(diff)},
@@ -131,13 +141,13 @@ def _ask_for_revision(context: ChainContext, role: str, reason: str, failures: s
 
 
 def _still_has(texts: dict[str, str], name: str) -> bool:
-    """Then it is missing for another reason, such as a file that no longer loads. A case may have changed its id."""
+    """A test that the new text still has is missing for another reason. A parametrised case may have a new id."""
     return "[" not in name and re.split(r"::| > ", name)[-1] in texts[name.partition("::")[0]]
 
 
-def _diff(context: ChainContext) -> str:
+def _diff(context: StepContext) -> str:
     parts: list[str] = []
-    for path, text in context.state.evidence.user.revised.items():
+    for path, text in context.evidence.user.revised.items():
         before, after = (unix_lines(part).split("\n") for part in (context.files[path].text or "", text))
         parts += unified_diff(before, after, f"a/{path}", f"b/{path}", lineterm="")
     return "\n".join(parts)

@@ -11,8 +11,8 @@ from devteam.environment.node.packages import dependencies_of, manifest_at
 from devteam.environment.packages import declared_lines, installable, needed_packages, runtime_packages, users_packages
 from devteam.environment.python.wheels import NoSuchWheel
 from devteam.spec.app_kind import affirms
-from devteam.workflow.context import ChainContext
-from devteam.workflow.langgraph_ import ask_person
+from devteam.workflow.context import StepContext
+from devteam.workflow.runner import ask_person
 from devteam.workspace.source import app_sources, imported_modules
 
 _NAMED_IN_SPEC = re.compile(
@@ -43,57 +43,69 @@ def _companions(names: Iterable[str], *tables: Mapping[str, list[str]]) -> list[
     return [other for name in names for table in tables for other in table.get(name, ())]
 
 
-def settle_packages(context: ChainContext) -> None:
-    state, evidence, settings = context.state, context.state.evidence, context.run.settings
-    if not evidence.app.is_python:
-        if context.changing:
-            _settle_node_packages(context)
-        return
-    files, base = context.files, context.project.base_files
-    given = users_packages(evidence.app, settings, base, evidence.project.folder)
-    allowed = installable([*_named_in(evidence.spec), *settings.allow_packages], files)
-    allowed = installable(_companions(allowed.keys() | given.keys(), _NEEDS, _MAY_USE), files) | allowed
-    sources = app_sources({path: files[path] for path in state.written if path in files})
-    modules = {canonicalize_name(m.partition(".")[0]) for text in sources.values() for m in imported_modules(text)}
-    # A model that forgets requirements.txt has still asked for what it imports.
-    proposed = {name: allowed[name] for name in modules if name in allowed} | runtime_packages(
-        files, evidence.project.folder
-    )
-    declared_before = runtime_packages(base, evidence.project.folder)
-    chosen, refused = dict(given), []
-    if context.changing and context.project.evaluator.installs:
-        before, now = needed_packages(base, evidence.project.folder), needed_packages(files, evidence.project.folder)
-        evidence.project.dropped_packages = sorted(
-            before.keys() - now.keys() - installable(evidence.app.packages, {}).keys()
-        )
-        chosen = {name: line for name, line in chosen.items() if name not in evidence.project.dropped_packages}
-        # The tests' own packages, too, are installed as the change leaves them.
-        known = declared_lines(base, evidence.project.folder)
-        for name, line in now.items():
-            if name not in proposed and line != before.get(name):
-                (chosen if name in before or line in known else proposed)[name] = line
-    for name in sorted(proposed):
-        if name in declared_before:
-            # The user chose the package. Its version is checked as the change leaves it.
-            chosen |= {name: proposed[name]} if chosen.get(name) == declared_before[name] else {}
-        elif name not in given and (name in allowed or _has_consent(context, name)):
-            chosen[name] = allowed[name] if name in allowed and allowed[name].lower() != name else proposed[name]
-        elif name not in given:
+def settle_python_packages(context: StepContext) -> None:
+    state, evidence, project = context.state, context.evidence, context.project
+    given = users_packages(evidence.app, context.run.settings, project.base_files, project.folder)
+    allowed = _allowed_packages(context, given)
+    chosen, wanted = dict(given), _wanted_packages(context, allowed)
+    if project.base and project.evaluator.installs:
+        _follow_the_manifests(context, chosen, wanted)
+    declared_before, refused = runtime_packages(project.base_files, project.folder), []
+    for name, line in sorted(wanted.items()):
+        if name in declared_before:  # The user chose the package. Its version is checked as the change leaves it.
+            chosen |= {name: line} if chosen.get(name) == declared_before[name] else {}
+        elif name in given:
+            continue
+        elif name in allowed or _has_consent(context, name):
+            has_users_version = name in allowed and allowed[name].lower() != name
+            chosen[name] = allowed[name] if has_users_version else line
+        else:
             refused.append(name)
-    if not context.changing:
+    if not project.base:
         chosen = {name: allowed.get(name, name) for name in _companions(chosen, _NEEDS)} | chosen
-    evidence.project.packages, state.packages.problem = sorted(chosen.values()), ""
+    evidence.project, state.packages.problem = evidence.project.replace(packages=sorted(chosen.values())), ""
     try:
-        context.project.evaluator.provide(evidence, files)
+        project.evaluator.provide(evidence, context.files)
     except NoSuchWheel as error:
         if chosen == given:
             raise
-        evidence.project.packages, state.packages.problem = sorted(given.values()), str(error)
+        evidence.project, state.packages.problem = evidence.project.replace(packages=sorted(given.values())), str(error)
     _report_refusal(context, refused)
 
 
-def _settle_node_packages(context: ChainContext) -> None:
-    evidence, packages = context.state.evidence, context.state.packages
+def _allowed_packages(context: StepContext, given: Mapping[str, str]) -> dict[str, str]:
+    """The packages that the spec or --allow-package names, and their companions. Each name has its requirement."""
+    named = installable([*_named_in(context.evidence.spec), *context.run.settings.allow_packages], context.files)
+    return installable(_companions(named.keys() | given.keys(), _NEEDS, _MAY_USE), context.files) | named
+
+
+def _wanted_packages(context: StepContext, allowed: Mapping[str, str]) -> dict[str, str]:
+    """The packages that the code declares. A model that forgets to declare one has still asked for what it imports."""
+    sources = app_sources({path: file for path, file in context.files.items() if path in context.state.written})
+    imported = {
+        canonicalize_name(name.partition(".")[0]) for text in sources.values() for name in imported_modules(text)
+    }
+    return {name: allowed[name] for name in imported if name in allowed} | runtime_packages(
+        context.files, context.project.folder
+    )
+
+
+def _follow_the_manifests(context: StepContext, chosen: dict[str, str], wanted: dict[str, str]) -> None:
+    """Updates `chosen` and `wanted`, so that the tests' own packages too are installed as the change leaves them."""
+    evidence, base_files, folder = context.evidence, context.project.base_files, context.project.folder
+    before, now = needed_packages(base_files, folder), needed_packages(context.files, folder)
+    dropped = sorted(before.keys() - now.keys() - installable(evidence.app.packages, {}).keys())
+    evidence.project = evidence.project.replace(dropped_packages=dropped)
+    for name in dropped:
+        chosen.pop(name, None)
+    declared = declared_lines(base_files, folder)
+    for name, line in now.items():
+        if name not in wanted and line != before.get(name):
+            (chosen if name in before or line in declared else wanted)[name] = line
+
+
+def settle_node_packages(context: StepContext) -> None:
+    evidence, packages = context.evidence, context.state.packages
     try:
         before, now = (
             dependencies_of(manifest_at(files, evidence.project.folder))
@@ -104,9 +116,8 @@ def _settle_node_packages(context: ChainContext) -> None:
     # Only a range of versions: anything else can name a URL, or another package.
     changed = {name: v for name, v in now.items() if before.get(name) != v and re.fullmatch(r"[\w.^~<>=*| -]*", v)}
     allowed = {*before, *_named_in(evidence.spec), *context.run.settings.allow_packages}
-    evidence.project.node_packages = {
-        name: v for name, v in changed.items() if name in allowed or _has_consent(context, name)
-    }
+    accepted = {name: v for name, v in changed.items() if name in allowed or _has_consent(context, name)}
+    evidence.project = evidence.project.replace(node_packages=accepted)
     packages.problem = ""
     if evidence.project.node_packages:
         context.state.caveats.append(
@@ -115,7 +126,7 @@ def _settle_node_packages(context: ChainContext) -> None:
     _report_refusal(context, sorted(changed.keys() - evidence.project.node_packages.keys()))
 
 
-def _report_refusal(context: ChainContext, refused: list[str]) -> None:
+def _report_refusal(context: StepContext, refused: list[str]) -> None:
     if refused:
         context.state.packages.problem = context.agents.render("refused_packages", names=refused)
         context.log.notice(
@@ -123,9 +134,9 @@ def _report_refusal(context: ChainContext, refused: list[str]) -> None:
         )
 
 
-def _has_consent(context: ChainContext, name: str) -> bool:
+def _has_consent(context: StepContext, name: str) -> bool:
     answers = context.state.packages.answers
-    if context.job.interactive and name not in answers:
+    if context.target.is_interactive and name not in answers:
         text = f"The model wants the package '{name}' from the package index. Install it in the sandbox?"
         answers[name] = is_yes(ask_person(Question(kind="package", text=text, hint="y/N")))
     return answers.get(name, False)

@@ -1,13 +1,14 @@
 """The code that a run works on. Build, change and review reach it only through these parts."""
 
 import copy
+import posixpath
 from collections.abc import Callable, Collection
 
 from devteam.agent.agent import Agent
 from devteam.agent.replies.changes import Proposal, proposal_in, refuse_kept_files
 from devteam.agent.tools.scratch import Scratch
 from devteam.checks.evaluator import Evaluator
-from devteam.checks.evidence import Evidence, ProjectConfig
+from devteam.checks.evidence import Baseline, Evidence, ProjectConfig
 from devteam.checks.gate import Gate
 from devteam.checks.shell import Shell
 from devteam.core.errors import UnusableReply
@@ -20,6 +21,7 @@ from devteam.spec.sessions import programs_in
 from devteam.team.schema import App
 from devteam.workflow.run_context import RunContext
 from devteam.workspace.branch import WorkBranch
+from devteam.workspace.paths import is_test_path
 from devteam.workspace.policy import WritePolicy
 from devteam.workspace.privacy import PrivateFiles, private_files, public_text
 from devteam.workspace.repository import Changes, Repository, applied
@@ -90,6 +92,14 @@ class Project:
 
     def conventions(self, evidence: Evidence, language: str | None = None) -> Conventions:
         return conventions_of(self.evaluator.environment(evidence), self.repository.files(evidence.origin), language)
+
+    def sessions_path(self, evidence: Evidence, stem: str) -> str:
+        """Where a pytest file of shell sessions goes. Such a file finds the app one folder up."""
+        folder = self.conventions(evidence, "Python").folder
+        is_one_level_down = folder != self.folder and posixpath.dirname(folder) == self.folder
+        if not (is_one_level_down and is_test_path(f"{posixpath.basename(folder)}/")):
+            folder = joined(self.folder, "tests")
+        return f"{folder}/test_{stem}.py"
 
     def write_policy(
         self, evidence: Evidence, head: str, protected: Collection[str] = (), outdated_tests: Collection[str] = ()
@@ -179,3 +189,11 @@ class Project:
             return changes
 
         return read
+
+
+def with_existing_tests(evaluator: Evaluator, evidence: Evidence) -> Baseline:
+    """The evidence's baseline. If it has not been taken, this runs the project's tests on the base."""
+    if evidence.baseline.is_taken or not evidence.project.base:
+        return evidence.baseline
+    run = evaluator.project_tests(evidence, evidence.project.base)
+    return Baseline(existing=run.passing if run else [])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from devteam.checks.evaluator import Evaluator
-from devteam.checks.evidence import Evidence
+from devteam.checks.evidence import Evidence, TeamTests
 from devteam.checks.gate import Delivery, Gate
 from devteam.checks.packaging import PYPROJECT, is_installed
 from devteam.checks.suite import open_suite
@@ -18,14 +18,15 @@ from devteam.core.settings import resolve_settings
 from devteam.environment.manifests import text_at
 from devteam.environment.packages import installable, runtime_packages
 from devteam.sandbox.protocol import Files
+from devteam.scaffold.readme import DESIGN_FILE, SPEC_FILE
 from devteam.spec.app_kind import chosen_app, fitted_app, shown_app
 from devteam.spec.reading import read_spec
 from devteam.spec.requirements import requirements_in, traces_in
 from devteam.storage.event_log import EventLog
 from devteam.storage.folder import RunFolder
 from devteam.team.load import load_team
-from devteam.workflow.context import DESIGN_FILE, SPEC_FILE
 from devteam.workflow.examples import take_examples
+from devteam.workflow.project import with_existing_tests
 from devteam.workflow.record import RunRecord
 from devteam.workspace.paths import is_runnable_test
 from devteam.workspace.repository import Repository
@@ -59,17 +60,18 @@ def recheck(
         evidence.spec = spec
         take_examples(evidence, None)
     given = installable(evidence.project.packages, files)
-    evidence.project.packages += [
-        line
-        for name, line in installable(settings.allow_packages, files).items()
-        if name not in given and name in runtime_packages(files, evidence.project.folder)
-    ]
-    evidence.user.commands += [*commands, *filter(None, [options.get("test_command")])]
+    allowed, declared = installable(settings.allow_packages, files), runtime_packages(files, evidence.project.folder)
+    packages = [line for name, line in allowed.items() if name in declared and name not in given]
+    evidence = evidence.with_project(packages=evidence.project.packages + packages)
+    evidence = evidence.with_user(
+        commands=[*evidence.user.commands, *commands, *filter(None, [options.get("test_command")])]
+    )
     with ExitStack() as resources:
         opener = partial(open_suite, settings, evidence.app, log, resources)
         evaluator = Evaluator(repository, opener, log, installs=not (settings.image or evidence.app.image))
         if not evidence.project.suite_command:
             evaluator.suite.require(evidence.app)
+        evidence.baseline = with_existing_tests(evaluator, evidence)
         gate, commit = Gate(evaluator, log), None if repository.is_dirty() else repository.resolve("HEAD")
         gate.evaluate_commit(evidence, files, commit)
         result = gate.decide(Delivery(evidence, files))
@@ -93,17 +95,18 @@ def _evidence_in(repository: Repository, files: Files, allowed: list[str]) -> Ev
     app = next((guess for guess in guesses if guess.entry in files), guesses[0])
     evidence = Evidence(app=app, spec=spec)
     take_examples(evidence, None)
-    evidence.project.must_install = is_installed(app) and "flit_core" in text_at(files, "", PYPROJECT)
-    evidence.project.packages = sorted((installable(allowed, files) | runtime_packages(files)).values())
+    runs_python_tests = app.is_python or app.kind == "page"
     tests = {
-        path: file.text or "" for path, file in files.items() if path.startswith("tests/") or is_runnable_test(path)
+        path: file.text or ""
+        for path, file in files.items()
+        if (path.startswith("tests/") or is_runnable_test(path))
+        and path != evidence.user.examples_file
+        and (runs_python_tests or not path.endswith(".py"))
     }
-    evidence.tests.files = {
-        path: text
-        for path, text in tests.items()
-        if path != evidence.user.examples_file and (app.is_python or app.kind == "page" or not path.endswith(".py"))
-    }
-    evidence.tests.requirements = requirements_in(design, spec)
-    for requirement, name in traces_in("", evidence.tests.files):
-        evidence.tests.traces.setdefault(requirement, []).append(name)
-    return evidence
+    evidence.tests = TeamTests(files=tests, requirements=requirements_in(design, spec)).with_traces(
+        traces_in("", tests)
+    )
+    return evidence.with_project(
+        must_install=is_installed(app) and "flit_core" in text_at(files, "", PYPROJECT),
+        packages=sorted((installable(allowed, files) | runtime_packages(files)).values()),
+    )

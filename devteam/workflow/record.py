@@ -9,15 +9,50 @@ from pydantic import BaseModel, Field
 from devteam.core.secrets import Secrets
 from devteam.core.settings import Settings
 from devteam.core.trust import Sensitive, is_tracked, module_values, require_trust, sensitive_values, was_ever_trusted
+from devteam.review.findings import FailOn
 from devteam.storage.folder import RunFolder
 from devteam.team.calls import calls_in
-from devteam.team.schema import Team
+from devteam.team.schema import AppKind, Team
 
 CommandName = Literal["build", "change", "review", "write", "simulate"]
 
 
+class Job(BaseModel):
+    """What the user asked of `build`, `change` or `write`. `base` is the commit that a change starts from."""
+
+    spec: str
+    checks: list[str] = []
+    notes: str = ""
+    interactive: bool = False
+    base: str | None = None
+    branch: str | None = None
+    folder: str = ""
+    start_from: Path | None = None
+    accept_tests: bool = False
+    update_tests: list[str] = []
+    entry: str | None = None
+    kind: AppKind | None = None
+
+
+class ReviewJob(BaseModel):
+    """What the user asked of `review`. `base` is the merge base, and `trusted` the tip of the base branch."""
+
+    root: Path
+    base: str
+    trusted: str
+    head: str
+    branch: str | None
+    fix: bool
+    fail_on: FailOn
+    post: bool
+    dismiss: list[str] = []
+    dismissal_reasons: dict[str, str] = {}
+    folder: str = ""
+    pull_request_text: str = ""
+
+
 class RunRecord(BaseModel):
-    """`job` is the command's own part."""
+    """`job` is a `Job`, a `ReviewJob` or a world, as plain JSON."""
 
     id: str = Field(default_factory=lambda: uuid.uuid4().hex[:12])
     command: CommandName
@@ -35,7 +70,9 @@ class RunRecord(BaseModel):
         """There is always one, since a run's checkpoints and events steer it too."""
         values = [Sensitive("command", self.command)]
         values += [
-            Sensitive(f"job.{key}", self.job[key]) for key in ("start_from", "root", "post") if self.job.get(key)
+            Sensitive(f"job.{key}", self.job[key])
+            for key in ("start_from", "root", "trusted", "post")
+            if self.job.get(key)
         ]
         settings = self.settings.model_dump(mode="json", exclude_defaults=True)
         team = self.team.model_dump(mode="json", exclude_none=True)
@@ -53,7 +90,10 @@ def trusted_record(folder: RunFolder) -> RunRecord:
 def require_trusted_modules(folder: RunFolder, record: RunRecord) -> None:
     """A module that needed trust when the run began may have changed since."""
     for module in [Path(step.file or "") for step in calls_in(record.team)]:
-        if module.is_file() and (was_ever_trusted(module) or is_tracked(folder.path / "run.json")):
+        is_from_base = record.command == "review" and is_tracked(module)  # A commit does not change.
+        if module.is_file() and (
+            (was_ever_trusted(module) and not is_from_base) or is_tracked(folder.path / "run.json")
+        ):
             require_trust(module, module_values(module))
 
 

@@ -1,26 +1,27 @@
-"""The repair loop, whole.
+"""The repair loop.
 
 A role changes the code (`note_attempt`). The evidence then runs (`check`), and the change is kept only if it broke
 nothing. What still fails goes back to the role (`failures_to_fix`). If that is a failure seen before, the loop has
-stalled, and after `STALL_LIMIT` stalls it gives up (`is_stuck`).
+stalled, and after a few stalls it gives up (`is_stuck`).
 """
 
 import hashlib
 
 from devteam.checks.outcomes import VOLATILE, CheckOutcome
 from devteam.core.events import Recalled
-from devteam.workflow.context import ChainContext
-from devteam.workflow.crashes import keep_a_crash_as_a_test
-from devteam.workflow.disputes import reinstate, weigh
-from devteam.workflow.packages import settle_packages
-from devteam.workflow.scaffold import note_packages
+from devteam.review.proofs import all_pass
+from devteam.small_model import stalls
+from devteam.team.messages import message
+from devteam.workflow import disputes
+from devteam.workflow.context import StepContext
+from devteam.workflow.crashes import keep_crashes_as_tests
 from devteam.workflow.state import Attempt, FixedCheck, RepairState, State
 
-STALL_LIMIT = 3
+_MOST_STALLS = 3
 
 
 def note_attempt(state: State, role: str, *, is_repair: bool, has_changed: bool) -> None:
-    state.repair.attempt = Attempt(role=role, is_repair=is_repair, place=state.place)
+    state.repair.attempt = Attempt(role=role, is_repair=is_repair, call_prefix=state.call_prefix)
     if has_changed:
         needs_checking(state)
         for run in state.runs.values():
@@ -28,12 +29,17 @@ def note_attempt(state: State, role: str, *, is_repair: bool, has_changed: bool)
 
 
 def note_unusable_attempt(state: State, role: str) -> None:
-    """It leaves the failures as they are, and so counts as a stall."""
+    """An unusable reply leaves the failures as they are, and so counts as a stall."""
     state.repair.attempt = state.repair.attempt or Attempt(role=role, is_repair=False)
 
 
 def needs_checking(state: State) -> None:
     state.repair.holds = None
+
+
+def accept(state: State, *, holds: bool) -> None:
+    """For code that was checked elsewhere. Later repairs must break nothing that it passes."""
+    state.repair.accepted, state.repair.holds = state.head, holds
 
 
 def start_over(state: State) -> None:
@@ -42,32 +48,32 @@ def start_over(state: State) -> None:
 
 
 def is_stuck(state: State) -> bool:
-    """After parts, the model has had many tries already, and mostly copies the code that it is shown."""
-    return state.repair.stalls >= (1 if state.has_tried_parts else STALL_LIMIT)
+    return state.repair.stalls >= _MOST_STALLS or stalls.has_had_enough_tries(state)
 
 
-def check(context: ChainContext) -> None:
+def check(context: StepContext) -> None:
+    """Runs the evidence, keeps or drops the last change, and sets `state.repair.holds`."""
     state, repair = context.state, context.state.repair
-    settle_packages(context)
-    note_packages(context)
     attempt, repair.attempt = repair.attempt, None
     if attempt and attempt.is_repair and repair.accepted and state.evidence.baseline.existing:
         failed = context.evaluate_earlier(repair.accepted).failing
         context.project.evaluator.retry_failures(state.evidence, context.files, failed)
-    if not any(failure.from_user or failure.crashed for failure in due(context)):
-        keep_a_crash_as_a_test(context)
+    if not any(failure.from_user or failure.crashed for failure in current_failures(context)):
+        keep_crashes_as_tests(context)
     if attempt and repair.accepted:
         _keep_or_drop(context, attempt, repair.accepted)
-    reinstate(context)
+    disputes.reinstate(context)
     # While the user's evidence fails, the tester's failures are most likely the code's too.
-    if not any(failure.from_user for failure in due(context)):
-        weigh(context, due(context))
-    failing = due(context)
+    if not any(failure.from_user for failure in current_failures(context)):
+        disputes.weigh(context, current_failures(context))
+    _close_findings(context)
+
+    failing = current_failures(context)
     repair.holds = not failing
-    if attempt:
-        _weigh_lessons(context, attempt, failing)
-    if not context.evaluate().deferred:  # Otherwise nobody knows yet what it broke.
+    if not context.evaluate().deferred:  # Otherwise nobody knows yet what the change broke.
         repair.accepted = state.head if state.written else None
+    if attempt:
+        _credit_lessons(context, attempt, failing)
     if not failing:
         repair.stalls, repair.stalled, repair.failures_seen, repair.setback = 0, False, [], ""
     elif attempt:
@@ -77,53 +83,67 @@ def check(context: ChainContext) -> None:
         repair.failures_seen.append(signature)
 
 
-def due(context: ChainContext) -> list[CheckOutcome]:
+def current_failures(context: StepContext) -> list[CheckOutcome]:
     """The failing checks that count now. The spec's examples wait while tasks remain."""
     failing = context.evaluate().failing
     return [check for check in failing if check.kind in ("test", "existing") or not context.state.tasks.has_more]
 
 
-def failures_to_fix(context: ChainContext) -> list[CheckOutcome]:
+def failures_to_fix(context: StepContext) -> list[CheckOutcome]:
     """Only the most trustworthy kind, so that a wrong test cannot pull against the user's examples."""
-    failing = due(context)
-    return [c for c in failing if c.from_user] or [c for c in failing if c.crashed] or failing
+    failing = current_failures(context)
+    return [check for check in failing if check.from_user] or [check for check in failing if check.crashed] or failing
 
 
-def _keep_or_drop(context: ChainContext, attempt: Attempt, accepted: str) -> None:
+def _keep_or_drop(context: StepContext, attempt: Attempt, accepted: str) -> None:
     state, before = context.state, context.evaluate_earlier(accepted)
     broken = context.evaluate().broken_since(before)
     if broken and not any(check.from_user for check in broken):
         # The old code may have passed a wrong test only by being wrong in the same way.
         names = {check.id for check in broken}
-        weigh(context, [check for check in context.evaluate().failing if check.id in names])
+        disputes.weigh(context, [check for check in context.evaluate().failing if check.id in names])
         broken = context.evaluate().broken_since(before)
     if broken:
-        _drop(context, attempt, accepted, broken[0])
+        context.log.notice(f"Dropped that change: it broke `{broken[0].title}`, which passed before.", warning=True)
+        _drop(context, accepted, context.agents[attempt.role].render("setback", check=broken[0].rendered()))
+    elif state.head != accepted and (objection := context.target.accept_repair(context, attempt, accepted)):
+        context.log.notice(f"Dropped that change. {objection}", warning=True)
+        _drop(context, accepted, message("steps.dropped", reason=objection))
     elif attempt.is_repair:
         state.repair.setback, passing = "", context.evaluate().passing
-        for check in [check for check in before.failing if check.id in passing][:1]:
-            state.repair.mended.append(FixedCheck(role=attempt.role, check=check.id, before=accepted, after=state.head))
+        if fixed := next((check for check in before.failing if check.id in passing), None):
+            state.repair.fixed.append(FixedCheck(role=attempt.role, check=fixed.id, before=accepted, after=state.head))
 
 
-def _drop(context: ChainContext, attempt: Attempt, accepted: str, broken: CheckOutcome) -> None:
-    state, review, dropped = context.state, context.state.review, context.files
-    context.log.notice(f"Dropped that change: it broke `{broken.title}`, which passed before.", warning=True)
-    context.project.branch.set_aside(state.head, f"dropped-{state.place}")
-    state.repair.setback = context.agents[attempt.role].render("setback", check=broken.rendered())
+def _drop(context: StepContext, accepted: str, setback: str) -> None:
+    state, findings, dropped = context.state, context.state.findings, context.files
+    context.project.branch.set_aside(state.head, f"dropped-{state.call_prefix}")
+    state.repair.setback = setback
     context.reset_to(accepted)
     # Notes and tests that were committed after the accepted code are not part of the fault.
     kept = {path: file for path, file in dropped.items() if path not in state.written}
     context.commit(kept, "devteam", "Keep the notes and tests of a dropped change")
     state.written = [path for path in state.written if path in context.files or path in context.project.base_files]
-    if review.answered:
-        state.caveats.append(f"A review finding stays open, as its fix broke a check: {review.answered[0].problem}")
-        review.reviewed, review.answered = dict.fromkeys(review.reviewed, state.head), []
+    if findings.answered:
+        state.caveats.append(f"A review finding stays open, as its fix broke a check: {findings.answered[0].problem}")
+        findings.reviewed, findings.answered = dict.fromkeys(findings.reviewed, state.head), []
 
 
-def _weigh_lessons(context: ChainContext, attempt: Attempt, failing: list[CheckOutcome]) -> None:
-    repair = context.state.repair
-    for event in [event for event in context.log.of(Recalled) if event.key.startswith(f"{attempt.place}-")]:
-        passing = context.evaluate().passing
+def _close_findings(context: StepContext) -> None:
+    """A proven finding is fixed once its proof passes. If a judge sets the proof aside, it is unproven again."""
+    findings, report = context.state.findings, context.evaluate()
+    for finding in [found for found in findings.open if found.proven and found.fingerprint in findings.proofs]:
+        path = findings.proofs[finding.fingerprint]
+        if any(name.partition("::")[0] == path for name in context.evidence.tests.disputed):
+            finding.proven, finding.evidence = False, "Its test was set aside as wrong."
+        elif all_pass([path], report):
+            findings.mark_fixed(finding)
+
+
+def _credit_lessons(context: StepContext, attempt: Attempt, failing: list[CheckOutcome]) -> None:
+    """Notes whether the lessons that were recalled for an attempt helped it."""
+    repair, passing = context.state.repair, context.evaluate().passing
+    for event in [event for event in context.log.of(Recalled) if event.key.startswith(f"{attempt.call_prefix}-")]:
         for lesson, check in event.checks.items():
             repair.helped[lesson] = repair.helped.get(lesson, False) or check in passing
         if failing and not attempt.is_repair:

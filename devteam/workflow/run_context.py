@@ -2,18 +2,23 @@
 
 import hashlib
 import os
+import threading
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
+from typing import TypeVar
 
 from devteam.agent.agent import Agents
 from devteam.checks.suite import CheckSuite, open_suite
 from devteam.memory.stream import Memory, store_path
 from devteam.model.models import Models
-from devteam.storage.event_log import EventLog
+from devteam.storage.event_log import BRANCH, Branch, EventLog
 from devteam.storage.folder import RunFolder
 from devteam.workflow.record import RunRecord
+
+Outcome = TypeVar("Outcome")
 
 
 class RunContext:
@@ -21,6 +26,8 @@ class RunContext:
         self.folder, self.record, self.log, self._resources = folder, record, log, resources
         self.settings, self.team = record.settings, record.team
         self.sandbox_name: str | None = None
+        self.cancelled = threading.Event()  # Set by an interrupt, for the sake of other threads.
+        self._interrupt: list[BaseException] = []  # What cancelled the threads, if one of them did.
         self._branch, self._has_browser = "", False
 
     @contextmanager
@@ -29,7 +36,8 @@ class RunContext:
         with ExitStack() as resources:
             self._resources.callback(resources.close)  # An interrupted run does not wait for its threads.
             run = RunContext(self.folder, self.record, self.log, resources)
-            run.agents, run.sandbox_name = self.agents, self.sandbox_name
+            run.agents, run.sandbox_name, run.cancelled = self.agents, self.sandbox_name, self.cancelled
+            run._interrupt = self._interrupt
             run._branch, run._has_browser = f"-{uuid.uuid4().hex[:8]}", has_browser
             yield run
 
@@ -56,3 +64,27 @@ class RunContext:
         """Finds a mistake in any role's model before the first one is paid."""
         for name in roles:
             self.agents.models.endpoint(self.team.roles[name])
+
+    def interruptible(self, label: str, work: Callable[[], Outcome]) -> Outcome:
+        """For a node that runs beside others. Its events get `label`, and an interrupt ends the wait for it at once.
+
+        A model call cannot be cancelled, so it is left behind in a daemon thread.
+        """
+        outer, future = BRANCH.get() or Branch(), Future[Outcome]()
+
+        def in_thread() -> None:
+            BRANCH.set(Branch(f"{outer.label}.{label}".lstrip("."), self.cancelled))
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=in_thread, daemon=True).start()
+        while not wait([future], timeout=0.05).done:
+            if self.cancelled.is_set():
+                raise self._interrupt[0] if self._interrupt else KeyboardInterrupt
+        if (error := future.exception()) and not isinstance(error, Exception):
+            self._interrupt.append(error)
+            self.cancelled.set()
+            raise self._interrupt[0]
+        return future.result()

@@ -1,41 +1,14 @@
-"""What a chain carries from step to step, grouped by the module that owns it."""
+"""The state of a team's graph. LangGraph saves it after each node, as plain JSON."""
 
-from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from devteam.agent.remarks import Remark
 from devteam.checks.evidence import Evidence
-from devteam.core.result import Requirement, Result, Survivor, Task
-from devteam.team.schema import AppKind
-from devteam.workflow.langgraph_ import WorkflowState
+from devteam.core.result import Finding, Requirement, Result, Skipped, Survivor, Task
+from devteam.review.regressions import TestComparison
 
-
-class Job(BaseModel):
-    """What the user asked for. `base` is the commit that a change starts from."""
-
-    spec: str
-    checks: list[str] = []
-    notes: str = ""
-    interactive: bool = False
-    base: str | None = None
-    branch: str | None = None
-    folder: str = ""
-    start_from: Path | None = None
-    accept_tests: bool = False
-    update_tests: list[str] = []
-    entry: str | None = None
-    kind: AppKind | None = None
-
-
-class FixedCheck(BaseModel):
-    """A check that the sandbox saw go from failing to passing."""
-
-    role: str
-    check: str
-    before: str
-    after: str
+Item = TypeVar("Item")
 
 
 class Attempt(BaseModel):
@@ -43,20 +16,20 @@ class Attempt(BaseModel):
 
     role: str
     is_repair: bool
-    place: str = ""
+    call_prefix: str = ""
 
 
-class Mistake(BaseModel):
-    """A mistake of a role that writes no code. `cue` holds the words of the spec that it was about."""
+class FixedCheck(BaseModel):
+    """A check that failed at the commit `before` and passed at the commit `after`."""
 
     role: str
-    kind: Literal["dispute", "survivors", "finding", "rules"]
-    text: str
-    cue: str = ""
+    check: str
+    before: str
+    after: str
 
 
 class RepairState(BaseModel):
-    """Only `repair.py` changes this."""
+    """The repair loop's own state. Only `repair.py` changes it."""
 
     attempt: Attempt | None = None
     accepted: str | None = None  # The last commit that was checked and broke nothing.
@@ -64,21 +37,37 @@ class RepairState(BaseModel):
     failures_seen: list[str] = []
     stalls: int = 0
     stalled: bool = False
-    setback: str = ""
-    mended: list[FixedCheck] = []
+    setback: str = ""  # Tells the role why its last change was dropped.
+    fixed: list[FixedCheck] = []
     helped: dict[int, bool] = {}  # For each lesson that was recalled, whether the work then came right.
-    doubted: list[int] = []  # Those that a failing first draft was given.
-
-
-class OpenFinding(Remark):
-    voice: str = ""
+    doubted: list[int] = []  # The lessons that a failing first draft was given.
 
 
 class FindingsState(BaseModel):
-    reviewed: dict[str, str] = {}  # The commit that each voice saw last.
-    findings: list[OpenFinding] = []
-    answered: list[OpenFinding] = []
-    critical: list[OpenFinding] = []  # Those of each voice's last review. Only its next one closes them.
+    """A finding is `open` until its proof passes or, if it has no proof, until a programmer has `answered` it."""
+
+    open: list[Finding] = []
+    answered: list[Finding] = []
+    fixed: list[Finding] = []
+    dropped: list[Skipped] = []
+    critical: list[Finding] = []  # From each reviewer's last review. Only its next review closes them.
+    reviewed: dict[str, str] = {}  # The commit that each reviewer saw last, by `Phase.voice`.
+    tried: list[str] = []  # The fingerprints of the findings for which a proof was asked.
+    proofs: dict[str, str] = {}  # The path of each proven finding's test, by fingerprint.
+    incomplete: str = ""  # Why a reviewer did not read all of the change.
+
+    def awaits_proof(self, finding: Finding) -> bool:
+        return bool(finding.quote) and not finding.proven and finding.fingerprint not in self.tried
+
+    def mark_answered(self, findings: list[Finding]) -> None:
+        if findings:
+            self.open, self.answered = [finding for finding in self.open if finding not in findings], findings
+
+    def mark_fixed(self, finding: Finding) -> None:
+        """If a reviewer raises it again, it needs a new proof."""
+        self.open.remove(finding)
+        self.fixed.append(finding.model_copy(update={"fixed": True}))
+        self.tried = [name for name in self.tried if name != finding.fingerprint]
 
 
 class DebateTurn(BaseModel):
@@ -97,7 +86,7 @@ class StepRun(BaseModel):
     """How a `run` or `call` step last ended."""
 
     title: str
-    place: str
+    call_prefix: str
     failure: str = ""
     is_current: bool = True  # Until the code changes.
     is_news: bool = True  # Until a phase has seen it.
@@ -118,7 +107,7 @@ class TaskState(BaseModel):
 
 
 class Gaps(BaseModel):
-    """What the evidence was last found to miss."""
+    """What the tests were last found to miss."""
 
     untested: list[Requirement] = []
     survivors: list[Survivor] = []
@@ -128,40 +117,85 @@ class Gaps(BaseModel):
 
 
 class PackageState(BaseModel):
-    answers: dict[str, bool] = {}
+    answers: dict[str, bool] = {}  # Whether the user allows each package that a model asked for.
     problem: str = ""
 
 
-class State(WorkflowState):
-    evidence: Evidence
-    head: str
-    written: list[str] = []  # The paths that roles have changed as code.
-    notes: dict[str, str] = {}
-    is_app_open: bool = False  # Until the designer has said what kind of app it is.
+class DraftState(BaseModel):
+    """The state of the tactics in `small_model`."""
+
     cases: list[str] = []
     has_tried_parts: bool = False
     wiring: str = ""  # If the app was built from parts, the code around them, which no model wrote.
-    rounds: dict[str, int] = {}
+
+
+class Mistake(BaseModel):
+    """A mistake of a role that writes no code, to learn from. `cue` holds the words of the spec that it was about."""
+
+    role: str
+    kind: Literal["dispute", "survivors", "finding", "rules"]
+    text: str
+    cue: str = ""
+
+
+class BranchOutcome(BaseModel):
+    """How one step of a `parallel` ended. Under `keep: checks`, the lowest `faults` wins."""
+
+    number: int
+    name: str
+    state: dict[str, Any]
+    faults: list[int] = [1]
+
+
+class Ballot(BaseModel):
+    voter: str
+    branch: int | None  # None if the voter gave no usable reply.
+
+
+def _collect(earlier: list[Item], new: list[Item]) -> list[Item]:
+    """The reducer for nodes that run side by side. Each adds its result, and an empty list clears them all."""
+    return earlier + new if new else []
+
+
+class State(BaseModel):
+    evidence: Evidence
+    head: str  # The commit that holds the work so far.
+    step: int = 0  # Each node adds one.
+    branch: str = ""  # Inside a `parallel`, which branch this is. A branch counts its own steps.
+    written: list[str] = []  # The paths that roles have changed as code.
+    notes: dict[str, str] = {}  # The text that each phase wrote.
+    rounds: dict[str, int] = {}  # The round that each loop is in, by the loop's key in the team file.
     debate: list[DebateTurn] = []
     runs: dict[str, StepRun] = {}
-    branch: str = ""  # Inside a parallel step, which then counts its own steps.
-    revise: bool = False  # The user has asked for another pass.
-
     repair: RepairState = RepairState()
-    review: FindingsState = FindingsState()
+    findings: FindingsState = FindingsState()
     tasks: TaskState = TaskState()
     packages: PackageState = PackageState()
     gaps: Gaps = Gaps()
-
+    drafts: DraftState = DraftState()
+    comparison: TestComparison | None = None  # In a review, the project's tests before and after the change.
+    is_app_open: bool = False  # Until the designer has said what kind of app it is.
+    revise: bool = False  # The user has asked for another pass.
     outdated_because: str = ""
     suspected: list[str] = []  # Code that looked hard-coded, and for which the tester was asked for fresh inputs.
-    slips: list[Mistake] = []
-    caveats: list[str] = []
+    mistakes: list[Mistake] = []
+    caveats: list[str] = []  # Sentences for the verdict.
     fallbacks: int = 0
-    abandoned: str | None = None
+    abandoned: str | None = None  # Why the remaining steps are skipped.
     result: Result | None = None
+    branches: Annotated[list[BranchOutcome], _collect] = []
+    ballots: Annotated[list[Ballot], _collect] = []
 
     @property
-    def place(self) -> str:
-        """Where in the run this step is. Call keys begin with it."""
+    def call_prefix(self) -> str:
+        """The keys of this step's model calls begin with it, so a step that runs again finds its finished calls."""
         return f"{self.branch}{self.step}"
+
+    def finished_branches(self) -> list[tuple[BranchOutcome, "State"]]:
+        """The branches of a `parallel` that were not skipped, in the order of its steps, each with its last state."""
+        outcomes = sorted(self.branches, key=lambda outcome: outcome.number)
+        return [(outcome, State(**outcome.state)) for outcome in outcomes if outcome.state["step"]]
+
+    def as_update(self) -> dict[str, Any]:
+        """What a node returns. The fields that have a reducer would be added a second time, so they are left out."""
+        return self.model_dump(mode="json", exclude={"branches", "ballots"})

@@ -18,7 +18,7 @@ from devteam.small_model.parts.outline import Outline, is_free_name
 from devteam.small_model.parts.wiring import Part, module_of, program_of
 from devteam.spec.reading import title_of
 from devteam.team.messages import message
-from devteam.workflow.context import ChainContext
+from devteam.workflow.context import StepContext
 
 _MOST_TOKENS = {"answer": 400, "validator": 180}
 _USUAL_NAME = "answer_for"
@@ -29,7 +29,7 @@ Combination = tuple[Part, Part | None]  # An answer and a validator.
 
 
 class PartWriter:
-    def __init__(self, context: ChainContext, agent: Agent, first: Prompt, outline: Outline) -> None:
+    def __init__(self, context: StepContext, agent: Agent, first: Prompt, outline: Outline) -> None:
         self._context, self._agent, self._outline = context, agent, outline
         self._prompt = Prompt(first.key, first.phase, agent.render("part_context"), "", with_persona=False)
         self._name, self._parameters = self._signature()

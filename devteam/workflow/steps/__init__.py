@@ -1,1 +1,34 @@
-"""A module for each kind of step."""
+"""A module for each kind of step.
+
+To add a kind, give it a class in `team/schema.py`, and a module here with a function under `@runs(TheClass)`.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from devteam.team.schema import BaseStep
+from devteam.workflow.context import StepContext
+
+Kind = TypeVar("Kind", bound=BaseStep)
+StepFunction = Callable[[StepContext, Kind], None]
+_FUNCTIONS: dict[type[BaseStep], StepFunction[Any]] = {}
+
+
+def runs(kind: type[Kind]) -> Callable[[StepFunction[Kind]], StepFunction[Kind]]:
+    """Marks the function that runs a kind of step. It changes `context.state`, and may run again after a stop."""
+
+    def register(function: StepFunction[Kind]) -> StepFunction[Kind]:
+        _FUNCTIONS[kind] = function
+        return function
+
+    return register
+
+
+def action_for(step: BaseStep) -> Callable[[StepContext], None]:
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+    if type(step) not in _FUNCTIONS:
+        raise NotImplementedError(f"No function in {__name__} is marked with @runs({type(step).__name__}).")
+    return lambda context: _FUNCTIONS[type(step)](context, step)

@@ -1,18 +1,19 @@
 """A phase that produces files: a first draft, or a repair of failures or findings."""
 
 from dataclasses import replace
+from functools import partial
 
+from devteam.agent.agent import Agent
 from devteam.agent.dialogue import answer_in
 from devteam.agent.prompt import Prompt
 from devteam.agent.prompt_builder import PromptBuilder
 from devteam.agent.replies.removals import requested_removals
-from devteam.checks.readme import README_FILE
+from devteam.core.result import Finding
 from devteam.core.text import shorten
-from devteam.small_model import stalls
-from devteam.small_model.drafts import best_draft, wants_drafts
+from devteam.small_model import drafts, stalls
 from devteam.team.schema import Phase
 from devteam.workflow import outdated, repair
-from devteam.workflow.context import ChainContext
+from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import builder_for, overview_of
 from devteam.workflow.state import Mistake
 from devteam.workspace.paths import is_runnable_test
@@ -20,91 +21,84 @@ from devteam.workspace.repository import Changes
 from devteam.workspace.source import app_sources
 
 _OTHER_APPROACH_TEMPERATURE = 0.3
-_DISAGREES = "NO CHANGE"
+_DISAGREES = "NO CHANGE"  # How a reply rejects the findings that it was shown.
 
 
-def write_code(context: ChainContext, phase: Phase) -> None:
+def write_code(context: StepContext, phase: Phase) -> None:
     state, builder = context.state, builder_for(context, phase)
-    is_repair, answers_review = "failures" in builder.sections, "findings" in builder.sections
-    prompt = _after_a_stall(context, builder) if is_repair and state.repair.stalled else _prompt(context, builder)
-    entry, scratch, replies = state.evidence.entry, context.scratch_for(phase), [""]
-    with_tools = builder.agent.render(
-        "form_files_with_tools",
-        answers_review=answers_review,
-        tests=sorted(filter(is_runnable_test, state.evidence.own_paths)),
-    )
-    prompt = replace(prompt, scratch=scratch, form_with_tools=with_tools)
-    if not (context.changing or is_repair or answers_review):
-        prompt = replace(prompt, instruction=f"{prompt.instruction}\n{_about_the_app(context, builder)}".strip())
+    findings = list(context.target.findings_to_fix(state)) if "findings" in builder.sections else []
+    try:
+        changes, reply = _ask(context, builder)
+    finally:
+        state.findings.mark_answered([finding for finding in findings if not finding.proven])
+    context.commit(changes, phase.role, context.commit_message(phase, reply if phase.drafts == 1 else ""))
+    state.written = list(dict.fromkeys([*state.written, *changes]))
+    repair.note_attempt(state, phase.role, is_repair="failures" in builder.sections, has_changed=bool(changes))
+    context.target.after_code(context, phase, changes, reply)
+    if findings and not changes:
+        _note_no_change(context, builder.agent, findings[0], reply)
+
+
+def _ask(context: StepContext, builder: PromptBuilder) -> tuple[Changes, str]:
+    """The changes that the write policy allows, and the role's last reply."""
+    state, phase, base = context.state, builder.phase, context.project.base
+    is_stalled = "failures" in builder.sections and state.repair.stalled
+    prompt = _after_a_stall(context, builder) if is_stalled else _prompt(context, builder)
+    scratch, answers_review, last_reply = context.scratch_for(phase), "findings" in builder.sections, ""
+    tests = sorted(filter(is_runnable_test, state.evidence.own_paths))
+    with_tools = builder.agent.render("form_files_with_tools", answers_review=answers_review, tests=tests)
+    prompt = context.target.code_prompt(context, builder, replace(prompt, scratch=scratch, form_with_tools=with_tools))
+
+    def may_be_empty(reply: str) -> bool:
+        return bool(outdated.claim_in(reply) or (answers_review and scratch and _DISAGREES in reply))
+
+    entry = state.evidence.entry
     read = context.project.change_reader(
         builder.agent,
         context.policy,
-        entry=entry if entry in context.files or not context.changing else "",
-        # A later task must keep what the earlier ones wrote.
-        settled=context.files if state.tasks.number and not context.changing else None,
+        entry=entry if state.evidence.spec and (entry in context.files or not base) else "",
+        settled=context.files
+        if state.tasks.number and not base
+        else None,  # A later task keeps the earlier ones' work.
         is_whole_request=not state.tasks.has_more,
         scratch=scratch,
-        may_be_empty=lambda reply: (
-            bool(outdated.claim_in(reply)) or (answers_review and bool(scratch) and _DISAGREES in reply)
-        ),
+        may_be_empty=may_be_empty,
     )
 
-    def read_and_keep(reply: str) -> Changes:
-        replies.append(reply)
+    def parse(reply: str) -> Changes:
+        nonlocal last_reply
+        last_reply = reply
         return read(reply)
 
-    try:
-        if wants_drafts(state, phase):
-            changes = best_draft(context, phase, prompt, read_and_keep)
-        else:
-            changes = answer_in(phase, context.agents, prompt, read_and_keep)
-    finally:
-        if answers_review:
-            state.review.answered, state.review.findings = state.review.findings, []
-    context.commit(changes, phase.role, context.commit_message(phase, replies[-1] if phase.drafts == 1 else ""))
-    state.written = list(dict.fromkeys([*state.written, *changes]))
-    state.evidence.project.checks_readme |= (
-        README_FILE in changes and bool(state.evidence.project.fixtures_file) and not context.changing
-    )
-    repair.note_attempt(state, phase.role, is_repair=is_repair, has_changed=bool(changes))
-    if context.changing and (reason := outdated.claim_in(replies[-1])):
-        outdated.propose(context, phase, reason)
-    if answers_review and not changes:
-        problem = state.review.answered[0].problem
-        state.caveats.append(f"A review finding stays open, as the {phase.role} changed nothing: {problem}")
-        if _DISAGREES in replies[-1]:
-            found = state.review.answered[0]
-            text = builder.agent.render("slip_finding", finding=found, answer=shorten(replies[-1], 1_000))
-            state.slips.append(
-                Mistake(role=found.voice.partition("/")[2], kind="finding", text=text, cue=found.problem)
-            )
+    if drafts.wants_drafts(state, phase):
+        changes = drafts.best_draft(context, phase, prompt, parse)
+    else:
+        changes = answer_in(phase, context.agents, prompt, parse)
+    return changes, last_reply
 
 
-def _about_the_app(context: ChainContext, builder: PromptBuilder) -> str:
-    agent, evidence = builder.agent, context.state.evidence
-    texts = [agent.render("about_app")]
-    if evidence.project.fixtures_file and agent.role.profile != "small":
-        texts.append(agent.render("about_delivery", packages=evidence.project.packages))
-    return "\n".join(filter(None, texts))
-
-
-def _prompt(context: ChainContext, builder: PromptBuilder) -> Prompt:
-    evidence = context.state.evidence
+def _prompt(context: StepContext, builder: PromptBuilder) -> Prompt:
+    evidence = context.evidence
     return builder.for_files(
         list(app_sources(context.files)) or [evidence.entry],
         has_large_file="files" in builder.sections and overview_of(context).has_large_file,
-        removals=context.changing and bool(requested_removals(evidence.spec, context.files)),
+        removals=bool(context.project.base and requested_removals(evidence.spec, context.files)),
     )
 
 
-def _after_a_stall(context: ChainContext, builder: PromptBuilder) -> Prompt:
-    agent = builder.agent
-    if agent.role.profile == "small" and stalls.should_draft_afresh(context.state):
-        stalls.take_back_the_change(context)
-        sections = {name: section for name, section in builder.sections.items() if name != "files"}
-        sections |= {"files": overview_of(context).contents} if context.changing else {}
-        first_draft = replace(builder, sections={name: sections[name] for name in sections.keys() - {"failures"}})
-        return stalls.afresh(context, agent, replace(_prompt(context, first_draft), sections=sections))
+def _after_a_stall(context: StepContext, builder: PromptBuilder) -> Prompt:
+    if fresh := stalls.fresh_draft(context, builder, partial(_prompt, context), partial(overview_of, context)):
+        return fresh
     context.log.notice("The same failure came back: trying another approach.")
-    prompt = replace(_prompt(context, builder), instruction=agent.render("other_approach"))
-    return agent.warmed(prompt, _OTHER_APPROACH_TEMPERATURE)
+    prompt = replace(_prompt(context, builder), instruction=builder.agent.render("other_approach"))
+    return builder.agent.warmed(prompt, _OTHER_APPROACH_TEMPERATURE)
+
+
+def _note_no_change(context: StepContext, agent: Agent, finding: Finding, reply: str) -> None:
+    state = context.state
+    if not finding.proven:
+        state.caveats.append(f"A review finding stays open, as the {agent.name} changed nothing: {finding.problem}")
+        if _DISAGREES in reply:
+            text = agent.render("slip_finding", finding=finding, answer=shorten(reply, 1_000))
+            reviewer = finding.raised_by.partition("/")[2]
+            state.mistakes.append(Mistake(role=reviewer, kind="finding", text=text, cue=finding.problem))

@@ -10,45 +10,43 @@ from devteam.checks.shell import Shell
 from devteam.core.errors import UsageError
 from devteam.core.text import shorten, well_formed
 from devteam.team.calls import StepInput, StepOutput
+from devteam.team.messages import message
 from devteam.team.schema import Call, RunCommand
-from devteam.workflow.context import ChainContext
-from devteam.workflow.packages import settle_packages
+from devteam.workflow.context import StepContext
 from devteam.workflow.state import State, StepRun
+from devteam.workflow.steps import runs
 
 _NOT_FOUND, _LONGEST_FAILURE = "exit 127", 4_000
 _LOADING = threading.Lock()  # runpy changes sys.modules meanwhile.
 
 
-def run_command(context: ChainContext, step: RunCommand) -> None:
+@runs(RunCommand)
+def run_command(context: StepContext, step: RunCommand) -> None:
     state, project = context.state, context.project
     if state.written:
-        settle_packages(context)
+        context.target.settle_packages(context)
     shell = Shell(project.evaluator, state.evidence, project.repository.ignored)
-    ran = shell.run(step.run, project.for_commands(context.files), "step")
+    ran = shell.run(step.run, context.target.files_for_command(context, step.run), "step")
     output = shorten(without_sandbox_paths(ran.output).strip(), _LONGEST_FAILURE)
     if ran.changes:
         context.log.notice(f"What '{step.title}' changed is not kept: {shorten(', '.join(sorted(ran.changes)), 300)}")
     if ran.ending == _NOT_FOUND:  # No change to the code would help.
         state.caveats.append(f"The step '{step.title}' did not run, as a command is missing: {shorten(output, 200)}")
         context.log.notice(state.caveats[-1], warning=True)
-        state.runs[step.identity] = StepRun(title=step.title, place=state.place)
+        state.runs[step.identity] = StepRun(title=step.title, call_prefix=state.call_prefix)
     else:
         _note(context, step, ran.ending and f"$ {step.run}\n{output}\n[{ran.ending}]")
 
 
-def call_function(context: ChainContext, step: Call) -> None:
-    module, _, name = step.call.partition(":")
-    _refuse_the_teams_code(context, file := Path(step.file or ""))
+@runs(Call)
+def call_function(context: StepContext, step: Call) -> None:
     files = context.project.for_commands(context.files)
     texts = {path: found.text for path, found in files.items() if found.text is not None}
-    try:
-        with _LOADING:
-            function = runpy.run_path(str(file), run_name=module)[name]
-        output = function(StepInput(context.state.evidence.spec, texts, dict(context.state.notes)))
-    except (Exception, SystemExit) as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
-        where = f"{file}, line {lines[-1]}" if lines else file
-        raise UsageError(f"The step {step.call} raised {error!r} ({where}). Fix it, and resume the run.") from error
+    given = StepInput(
+        context.evidence.spec or context.target.description(context.state), texts, dict(context.state.notes)
+    )
+    with context.target.trusted_module(context, Path(step.file or "")) as file:
+        output = _call(step, file, given)
     output = StepOutput() if output is None else output
     if not (isinstance(output, StepOutput) and isinstance(output.note, str) and isinstance(output.failure, str)):
         raise UsageError(
@@ -60,8 +58,7 @@ def call_function(context: ChainContext, step: Call) -> None:
     _note(context, step, shorten(well_formed(output.failure), _LONGEST_FAILURE))
 
 
-def open_failures(state: State) -> list[str]:
-    """For the verdict's remarks."""
+def remarks_on_failed_steps(state: State) -> list[str]:
     return [
         f"The step '{run.title}' "
         + ("still fails." if run.is_current else "failed, and did not run on the final code.")
@@ -70,15 +67,21 @@ def open_failures(state: State) -> list[str]:
     ]
 
 
-def _note(context: ChainContext, step: RunCommand | Call, failure: str) -> None:
-    failure = context.log.secrets.redact(failure and f"The step '{step.title}' failed:\n{failure}")
-    context.state.runs[step.identity] = StepRun(title=step.title, place=context.state.place, failure=failure)
+def _note(context: StepContext, step: RunCommand | Call, failure: str) -> None:
+    failure = context.log.secrets.redact(failure and message("steps.failed", title=step.title, failure=failure))
+    context.state.runs[step.identity] = StepRun(
+        title=step.title, call_prefix=context.state.call_prefix, failure=failure
+    )
     context.log.notice(shorten(failure, 600) or f"The step '{step.title}' passed.", warning=bool(failure))
 
 
-def _refuse_the_teams_code(context: ChainContext, file: Path) -> None:
-    """It runs outside the sandbox. A model's version gets there if the user checks the work out, and then resumes."""
-    repository = context.project.repository
-    path = file.relative_to(repository.root).as_posix() if file.is_relative_to(repository.root) else None
-    if path in context.state.written and repository.working_files().get(path) != context.project.base_files.get(path):
-        raise UsageError(f"{file} may hold this run's own changes, so it is not called. Restore it, and resume.")
+def _call(step: Call, file: Path, given: StepInput) -> object:
+    module, _, name = step.call.partition(":")
+    try:
+        with _LOADING:
+            function = runpy.run_path(str(file), run_name=module)[name]
+        return function(given)
+    except (Exception, SystemExit) as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
+        where = f"{step.file}, line {lines[-1]}" if lines else step.file
+        raise UsageError(f"The step {step.call} raised {error!r} ({where}). Fix it, and resume the run.") from error

@@ -1,76 +1,117 @@
 """Steps side by side. Each starts from the same state, in its own sandbox, and only what is kept reaches the run."""
 
 from collections.abc import Callable
-from functools import partial
 
+from devteam.review.findings import add_finding
 from devteam.team.schema import Parallel, phases_in
-from devteam.workflow.context import ChainContext
-from devteam.workflow.packages import settle_packages
-from devteam.workflow.state import State
-from devteam.workflow.steps.joining import join
-from devteam.workflow.steps.voting import Candidate, vote
-from devteam.workflow.threads import side_by_side
+from devteam.workflow.context import StepContext
+from devteam.workflow.state import BranchOutcome, State
+from devteam.workflow.steps import voting
+from devteam.workflow.steps.text import rounds_of, save_text
 
-RunBranch = Callable[[int, ChainContext], State]
+RunSteps = Callable[[StepContext], State]
 
 
-def run_parallel(context: ChainContext, step: Parallel, run_branch: RunBranch) -> None:
-    state = context.state
-    jobs = {str(n): partial(_branch, context, step, run_branch, n) for n in range(1, len(step.steps) + 1)}
-    ran = [candidate for candidate in side_by_side(jobs) if candidate.state.step]  # The others were skipped.
-    fallbacks = sum(candidate.state.fallbacks - state.fallbacks for candidate in ran) + state.fallbacks
+def run_branch(context: StepContext, step: Parallel, number: int, run_steps: RunSteps) -> BranchOutcome:
+    """Runs the step with this number, in a thread beside the others."""
+    before = context.state
+    roles = ", ".join(dict.fromkeys(phase.role for phase in phases_in([step.steps[number - 1]])))
+    outcome = BranchOutcome(number=number, name=f"Branch {number} ({roles})" if roles else f"Branch {number}", state={})
+    first = before.model_copy(update={"branch": f"{before.call_prefix}.{number}.", "step": 0}, deep=True)
+
+    def work() -> None:
+        with context.run.for_branch(has_browser=before.evidence.app.kind == "page") as run:
+            target = context.target.for_branch(run)
+            last = run_steps(StepContext(target, first))
+            if step.rule == "checks" and last.step and last.written and not last.abandoned:
+                outcome.faults = _count_faults(StepContext(target, last), before, outcome.name)
+            outcome.state = last.as_update()
+
+    context.run.interruptible(str(number), work)
+    return outcome
+
+
+def keep(context: StepContext, step: Parallel) -> None:
+    state, branches = context.state, context.state.finished_branches()
+    fallbacks = state.fallbacks + sum(last.fallbacks - state.fallbacks for _, last in branches)
     if step.rule == "all":
-        join(context, step, [candidate.state for candidate in ran])
-    elif ran:
-        for candidate in [candidate for candidate in ran if candidate.state.head != state.head]:
-            context.project.branch.set_aside(candidate.state.head, f"parallel-{state.place}.{candidate.number}")
-        usable = [candidate for candidate in ran if not candidate.state.abandoned] or ran[:1]
-        for lost in [candidate for candidate in ran if candidate not in usable]:
-            state.caveats.append(f"{lost.name} of a parallel step gave nothing to choose. {lost.state.abandoned}")
-        _adopt(context, (vote(context, step, usable) if step.rule == "vote" else _best(context, usable)).state)
+        _join(context, step, [last for _, last in branches])
+    elif branches:
+        for outcome, last in branches:
+            if last.head != state.head:
+                context.project.branch.set_aside(last.head, f"parallel-{state.call_prefix}.{outcome.number}")
+            if last.abandoned and not all(other.abandoned for _, other in branches):
+                state.caveats.append(f"{outcome.name} of a parallel step gave nothing to choose. {last.abandoned}")
+        usable = [outcome for outcome, last in branches if not last.abandoned] or [branches[0][0]]
+        winner = voting.count_votes(context, usable[0]) if step.rule == "vote" else _fewest_faults(context, usable)
+        _adopt(context, State(**winner.state))
     state.fallbacks = fallbacks
 
 
-def _branch(context: ChainContext, step: Parallel, run_branch: RunBranch, number: int) -> Candidate:
-    before, roles = context.state, dict.fromkeys(phase.role for phase in phases_in([step.steps[number - 1]]))
-    first = before.model_copy(update={"branch": f"{before.place}.{number}.", "step": 0}, deep=True)
-    job = context.job.model_copy(update={"interactive": False})  # A thread cannot wait for a person.
-    with context.run.for_branch(has_browser=before.evidence.app.kind == "page") as run:
-        project = context.project.for_branch(run)
-        last, report = run_branch(number, ChainContext(run, job, project, first)), None
-        if step.rule == "checks" and last.step and last.written and not last.abandoned:
-            settle_packages(ended := ChainContext(run, job, project, last))
-            # On the evidence from before, so that no branch gains by tests that it wrote or disputed itself.
-            packages = last.evidence.project.model_dump(include={"packages", "dropped_packages", "node_packages"})
-            project.evaluator.stop_deferring()
-            report = project.evaluator.evaluate(before.evidence.with_project(**packages), ended.files)
-    return Candidate(number, f"Branch {number}" + (f" ({', '.join(roles)})" if roles else ""), last, report)
+def _count_faults(branch: StepContext, before: State, name: str) -> list[int]:
+    """On the evidence from before, so that no branch gains by tests that it wrote or disputed itself.
+
+    The user's failing checks weigh most, then crashes, then the tester's, and then having changed nothing.
+    """
+    branch.target.settle_packages(branch)
+    packages = branch.evidence.project.model_dump(include={"packages", "dropped_packages", "node_packages"})
+    branch.project.evaluator.stop_deferring()
+    report = branch.project.evaluator.evaluate(before.evidence.with_project(**packages), branch.files)
+    branch.log.notice(f"{name} passes {len(report.passing)} of {len(report.standing)} checks.")
+    users, crashes = sum(check.from_user for check in report.failing), sum(check.crashed for check in report.failing)
+    return [0, users, crashes, len(report.failing), int(branch.state.head == before.head)]
 
 
-def _best(context: ChainContext, candidates: list[Candidate]) -> Candidate:
-    """The user's evidence comes first, then crashes, then the tester's. The first listed wins a tie."""
-
-    def faults(candidate: Candidate) -> tuple[int, ...]:
-        if not candidate.report:
-            return (1,)
-        failing = candidate.report.failing
-        is_idle = candidate.state.head == context.state.head
-        return 0, sum(c.from_user for c in failing), sum(c.crashed for c in failing), len(failing), is_idle
-
-    best = min(candidates, key=faults)
-    for name, report in [(candidate.name, candidate.report) for candidate in candidates if candidate.report]:
-        context.log.notice(f"{name} passes {len(report.passing)} of {len(report.standing)} checks.")
-    is_tied = sum(faults(candidate) == faults(best) for candidate in candidates) > 1
+def _fewest_faults(context: StepContext, outcomes: list[BranchOutcome]) -> BranchOutcome:
+    best = min(outcomes, key=lambda outcome: outcome.faults)
+    is_tied = sum(outcome.faults == best.faults for outcome in outcomes) > 1
     context.log.notice(f"{best.name} is kept{', as the first of equals' if is_tied else ''}.")
     return best
 
 
-def _adopt(context: ChainContext, winner: State) -> None:
-    state, app = context.state, context.state.evidence.app
-    caveats = list(dict.fromkeys([*state.caveats, *winner.caveats]))
+def _adopt(context: StepContext, winner: State) -> None:
+    state, app = context.state, context.evidence.app
+    winner.caveats = list(dict.fromkeys([*state.caveats, *winner.caveats]))
     for name in State.model_fields.keys() - {"step", "branch"}:
         setattr(state, name, getattr(winner, name))
-    state.caveats = caveats
     context.reset_to(winner.head)
     if state.evidence.app != app:
         context.run.suite.require(state.evidence.app)
+
+
+def _join(context: StepContext, step: Parallel, branches: list[State]) -> None:
+    """`keep: all`: the branches' texts and findings become the run's, in the order of the steps."""
+    state, before = context.state, context.state.model_copy(deep=True)
+    texts: dict[str, list[str]] = {}
+    for branch in branches:
+        for name in [name for name, text in branch.notes.items() if text != before.notes.get(name)]:
+            texts.setdefault(name, []).append(branch.notes[name])
+        for name, run in branch.runs.items():
+            if name not in before.runs or run.call_prefix != before.runs[name].call_prefix:
+                state.runs[name] = run
+            elif state.runs[name].call_prefix == run.call_prefix:
+                state.runs[name].is_news &= run.is_news
+        state.debate += branch.debate[len(before.debate) :]
+        state.drafts.cases = list(dict.fromkeys([*state.drafts.cases, *branch.drafts.cases]))
+        state.caveats += branch.caveats[len(before.caveats) :]
+        state.abandoned = state.abandoned or branch.abandoned
+    state.notes |= {name: "\n\n---\n\n".join(parts) for name, parts in texts.items()}
+    for phase in {phase.phase: phase for phase in phases_in(step.steps) if phase.phase in texts}.values():
+        text = (not phase.file and rounds_of(state, phase.phase)) or state.notes[phase.phase]
+        save_text(context, phase, text, phase.role, context.commit_message(phase))
+    for branch in [branch for branch in branches if branch.findings != before.findings]:
+        _join_findings(context, before, branch)
+
+
+def _join_findings(context: StepContext, before: State, branch: State) -> None:
+    findings, earlier, later = context.state.findings, before.findings, branch.findings
+    findings.open = [found for found in findings.open if found in later.open or found not in earlier.open]
+    for found in [found for found in later.open if found not in earlier.open]:
+        add_finding(findings.open, found, context.target.changeset(context.state))
+    findings.dropped += [entry for entry in later.dropped if entry not in findings.dropped]
+    findings.answered, findings.incomplete = [], findings.incomplete or later.incomplete
+    # Only texts were committed since, so what a branch reviewed is the code as it is now.
+    voices = [voice for voice, commit in later.reviewed.items() if commit != earlier.reviewed.get(voice)]
+    findings.reviewed |= dict.fromkeys(voices, context.state.head)
+    findings.critical = [found for found in findings.critical if found.raised_by not in voices]
+    findings.critical += [found for found in later.critical if found.raised_by in voices]

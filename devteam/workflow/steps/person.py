@@ -7,22 +7,21 @@ from devteam.agent.reflection import Questions
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fence
 from devteam.core.result import Question, is_yes
-from devteam.environment.manifests import under
 from devteam.memory.store import Record
 from devteam.spec.examples.replies import sessions_in
 from devteam.spec.sessions import transcript
 from devteam.workflow import repair
-from devteam.workflow.context import SPEC_FILE, ChainContext
-from devteam.workflow.examples import take_examples
-from devteam.workflow.langgraph_ import ask_person
+from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import question_for
+from devteam.workflow.runner import ask_person
+from devteam.workflow.state import DraftState, FindingsState
 
 _MOST_QUESTIONS = 3
 _FEEDBACK_IMPORTANCE = 8
 _APPROVED = "\n## Approved examples\n\n"
 
 
-def clarify(context: ChainContext) -> None:
+def clarify(context: StepContext) -> None:
     designer = context.agents[context.team.phases[0].role]
     questions: list[str] = []
     with suppress(UnusableReply):
@@ -33,7 +32,7 @@ def clarify(context: ChainContext) -> None:
         _amend(context, "\n## Answers\n\n" + "\n".join(lines) + "\n", "Add the user's answers")
 
 
-def approve(context: ChainContext) -> None:
+def approve(context: StepContext) -> None:
     state, designer, proposal = context.state, context.agents[context.team.phases[0].role], ""
     with suppress(UnusableReply):
         proposal = designer.ask(question_for(context, designer, "propose_examples"), parse_text)
@@ -50,13 +49,15 @@ def approve(context: ChainContext) -> None:
         _amend(context, f"{_APPROVED}{examples}\n", "Add the examples that the user approved")
 
 
-def collect_feedback(context: ChainContext) -> None:
-    state, evidence = context.state, context.state.evidence
+def collect_feedback(context: StepContext) -> None:
+    state, evidence = context.state, context.evidence
     state.revise = False
     if not state.written or state.abandoned:
         return
     report = context.evaluate()
-    where = f"on the branch {context.project.branch.name}" if context.changing else f"in {context.run.folder.directory}"
+    where = (
+        f"on the branch {context.project.branch.name}" if context.project.base else f"in {context.run.folder.directory}"
+    )
     text = f"{len(report.passing)} of {len(report.standing)} checks hold. The code is {where}."
     answer = ask_person(Question(kind="feedback", text=text, hint="Enter ends, or say what to change"))
     state.revise = bool(answer) and not is_yes(answer)
@@ -67,9 +68,9 @@ def collect_feedback(context: ChainContext) -> None:
     before, marker, after = evidence.spec.partition(_APPROVED)
     if marker:
         evidence.spec = before + "".join(after.partition("\n## ")[1:])
-    evidence.tests.sessions, evidence.tests.disputed, state.cases, state.has_tried_parts = {}, {}, [], False
-    evidence.tests.traces, evidence.tests.labels, evidence.tests.excused = {}, {}, {}
-    evidence.tests.files = {path: text for path, text in evidence.tests.files.items() if path not in outdated}
+    kept = {path: text for path, text in evidence.tests.files.items() if path not in outdated}
+    evidence.tests = evidence.tests.replace(files=kept, sessions={}, disputed={}, excused={}, traces={}, labels={})
+    state.drafts, state.findings = DraftState(), FindingsState(dropped=state.findings.dropped)
     context.commit(
         dict.fromkeys(outdated | {evidence.user.examples_file}), "user", "Retire the tests from before the feedback"
     )
@@ -78,14 +79,14 @@ def collect_feedback(context: ChainContext) -> None:
     _take_feedback(context, answer, (writers or [context.team.phases[0].role])[0])
 
 
-def _take_feedback(context: ChainContext, feedback: str, role: str) -> None:
+def _take_feedback(context: StepContext, feedback: str, role: str) -> None:
     agents = context.agents
     if agents[role].remembers:
         lesson = Record(
             owner=role,
             project=agents.memory.project,
             text=feedback[:4_000],
-            cue=context.job.spec[:400],
+            cue=context.evidence.spec[:400],
             importance=_FEEDBACK_IMPORTANCE,
             sources=[f"feedback in run {context.run.record.id}"],
         )
@@ -93,11 +94,6 @@ def _take_feedback(context: ChainContext, feedback: str, role: str) -> None:
     _amend(context, f"\n## Feedback, which overrides the text above\n\n{feedback}\n", "Add the user's feedback")
 
 
-def _amend(context: ChainContext, addition: str, message: str) -> None:
-    evidence = context.state.evidence
-    evidence.spec += addition
-    take_examples(evidence, under(context.job.folder, context.project.base_files) if context.changing else None)
+def _amend(context: StepContext, addition: str, message: str) -> None:
+    context.target.amend_spec(context, addition, message)
     repair.needs_checking(context.state)
-    if not context.changing:
-        context.commit_texts({SPEC_FILE: evidence.spec}, "user", message)
-    context.commit_tests("user", "Add the spec's examples as tests")

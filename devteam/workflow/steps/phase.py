@@ -1,34 +1,52 @@
-"""A phase goes to the module for what it produces. Here is what happens if its replies stay unusable."""
+"""A phase is one role's turn. It goes to the module for what it produces, and its replies may stay unusable."""
 
 from devteam.core.errors import UnusableReply
 from devteam.team.schema import Phase
 from devteam.workflow import repair
-from devteam.workflow.context import ChainContext
+from devteam.workflow.context import StepContext
+from devteam.workflow.steps import runs
 from devteam.workflow.steps.code import write_code
+from devteam.workflow.steps.prove import prove_findings
 from devteam.workflow.steps.review import review_code
 from devteam.workflow.steps.tasks import plan_tasks
 from devteam.workflow.steps.tests import write_tests
 from devteam.workflow.steps.text import write_text
 
-_STEPS = {"text": write_text, "files": write_code, "checks": write_tests, "findings": review_code, "tasks": plan_tasks}
+_BY_PRODUCT = {
+    "text": write_text,
+    "files": write_code,
+    "checks": write_tests,
+    "findings": review_code,
+    "tasks": plan_tasks,
+}
 
 
-def run_phase(context: ChainContext, phase: Phase) -> None:
-    state = context.state
+@runs(Phase)
+def run_phase(context: StepContext, phase: Phase) -> None:
+    produce = prove_findings if context.target.proves_findings(phase) else _BY_PRODUCT[phase.produces]
     try:
-        _STEPS[phase.produces](context, phase)
-    except UnusableReply as error:
-        state.fallbacks += 1
-        if phase.produces == "files" and state.written:
-            repair.note_unusable_attempt(state, phase.role)
-        elif phase.produces in ("checks", "findings"):
-            state.caveats.append(f"The {phase.role} gave no usable {phase.produces}.")
-        elif phase.produces == "text" and phase.file is None and len(context.team.phases) > 1:
-            context.log.notice(f"Going on without '{phase.phase}'.", warning=True)
-            state.caveats.append(f"The {phase.role} gave no usable '{phase.phase}'.")
-        else:
-            state.abandoned = f"The {phase.role}'s replies in '{phase.phase}' stayed unusable. {error}"
-        if phase.produces == "findings":
-            state.review.reviewed[phase.voice] = state.head
-    for run in state.runs.values():
+        produce(context, phase)
+    except UnusableReply as refusal:
+        _go_on_without(context, phase, refusal)
+    for run in context.state.runs.values():
         run.is_news = False
+    context.target.after_phase(context)
+
+
+def _go_on_without(context: StepContext, phase: Phase, refusal: UnusableReply) -> None:
+    """Only work that the later steps cannot do without abandons the run."""
+    state = context.state
+    state.fallbacks += 1
+    if phase.produces == "files" and (state.written or state.repair.accepted):
+        context.log.notice(f"The {phase.role}'s replies stayed unusable. {refusal}", warning=True)
+        repair.note_unusable_attempt(state, phase.role)
+    elif phase.produces in ("checks", "findings"):
+        state.caveats.append(f"The {phase.role} gave no usable {phase.produces}.")
+    elif phase.produces == "text" and phase.file is None and len(context.team.phases) > 1:
+        context.log.notice(f"Going on without '{phase.phase}'.", warning=True)
+        state.caveats.append(f"The {phase.role} gave no usable '{phase.phase}'.")
+    else:
+        state.abandoned = f"The {phase.role}'s replies in '{phase.phase}' stayed unusable. {refusal}"
+    if phase.produces == "findings":
+        state.findings.reviewed[phase.voice] = state.head
+        state.findings.incomplete = f"The review is incomplete: the {phase.role}'s replies stayed unusable. {refusal}"

@@ -1,4 +1,4 @@
-"""A phase that produces findings. They lead to a fix, and a critical one that stays open fails the run."""
+"""A phase that produces findings: a reviewer reads the work, and each remark is pinned to the code that it quotes."""
 
 import re
 from dataclasses import replace
@@ -6,50 +6,96 @@ from functools import partial
 
 from devteam.agent.answers import parse_json
 from devteam.agent.dialogue import answer_in
+from devteam.agent.prompt_builder import PromptBuilder
 from devteam.agent.remarks import Remark, Remarks, ask_for_remarks
-from devteam.core.text import is_quoted
-from devteam.environment.manifests import joined
+from devteam.core.result import Finding, Skipped
+from devteam.core.text import is_quoted, printable, shorten
+from devteam.review.findings import add_finding, locate, path_meant, without_place
 from devteam.team.schema import Phase
-from devteam.workflow.context import ChainContext
-from devteam.workflow.prompt_context import builder_for, visible_texts
-from devteam.workflow.state import OpenFinding
+from devteam.workflow.context import StepContext
 
 _CRITICAL_IN_PROSE = re.compile(r"(?im)^\W{0,6}critical\W{0,3}: *+(?!\W*(no|none|nothing|n/a|0)\b)(\S.*)")
 
 
-def review_code(context: ChainContext, phase: Phase) -> None:
+def review_code(context: StepContext, phase: Phase) -> None:
+    remarks: list[Remark] = []
+    try:
+        for remark in context.target.read_change(context, phase, partial(_ask, context)):
+            remarks.append(remark)
+    except BaseException:
+        _add_findings(context, phase, remarks)  # What was found in the earlier parts of a diff still counts.
+        raise
+    _forget_last_review(context, phase)
+    found = _add_findings(context, phase, remarks)
+    context.state.findings.reviewed[phase.voice] = context.state.head
+    if found or not remarks:
+        listing = "\n".join(f"{finding.path}: {finding.problem}" for finding in found)
+        context.log.notice(listing or f"The {phase.role} has nothing to say.")
+
+
+def drop_finding(context: StepContext, path: str, reason: str) -> None:
+    """The result lists what was dropped, and says why."""
+    entry, dropped = Skipped(path=printable(path)[:300], reason=shorten(reason, 600)), context.state.findings.dropped
+    if entry not in dropped:
+        dropped.append(entry)
+        context.log.notice(f"Dropped a finding in {entry.path}: {entry.reason}", warning=True)
+
+
+def _ask(context: StepContext, builder: PromptBuilder) -> list[Remark]:
+    phase = builder.phase
+
     def parse(reply: str) -> Remarks:
         if "{" not in reply and (alarm := _CRITICAL_IN_PROSE.search(reply)):  # Its form is no reason to ignore it.
             return Remarks(findings=[Remark(path="", quote="", severity="critical", problem=alarm[2])])
         approves = phase.marker and '"findings"' not in reply and f"{phase.marker} finished".lower() in reply.lower()
         return Remarks(findings=[]) if approves else parse_json(Remarks, reply)
 
-    prompt = replace(builder_for(context, phase).for_findings(), scratch=context.scratch_for(phase))
-    texts, review = visible_texts(context), context.state.review
+    prompt = replace(builder.for_findings(), scratch=context.scratch_for(phase))
+    ask = partial(answer_in, phase, context.agents, prompt)
+    return ask_for_remarks(ask, parse, lambda remark: bool(_locate(context, remark)[1]))
 
-    def is_there(found: Remark) -> bool:
-        """A finding may also quote a line that the change removed."""
-        for path in (found.path.removeprefix("./"), joined(context.job.folder, found.path)):
-            old = path in context.state.written and context.project.base_files.get(path)
-            if is_quoted(found.quote, texts.get(path, "")) or (old and is_quoted(found.quote, old.text or "")):
-                return True
-        return False
 
-    remarks = ask_for_remarks(partial(answer_in, phase, context.agents, prompt), parse, is_there)
-    if wiring := [found for found in remarks if is_quoted(found.quote, context.state.wiring)]:
-        context.log.notice(f"Dropped {len(wiring)} of the {phase.role}'s findings: devteam wrote the quoted code.")
-    findings = []
-    for found in [found for found in remarks if found not in wiring]:
-        if is_there(found) or found.level == "critical":
-            findings.append(OpenFinding(**found.model_dump(), voice=phase.voice))
-        else:
-            caveat = f"A finding was dropped, as the code that it quotes is not in {found.path}: {found.problem}"
-            context.state.caveats.append(caveat)
-            context.log.notice(caveat, warning=True)
-    review.findings = [found for found in review.findings if found.voice != phase.voice and is_there(found)] + findings
-    review.critical = [found for found in review.critical if found.voice != phase.voice]
-    review.critical += [found for found in findings if found.level == "critical"]
-    review.reviewed[phase.voice], review.answered = context.state.head, []
-    if findings or not remarks:
-        said = "\n".join(f"{found.path}: {found.problem}" for found in findings)
-        context.log.notice(said or f"The {phase.role} has nothing to say.")
+def _locate(context: StepContext, remark: Remark) -> tuple[str, Finding | None]:
+    change = context.target.changeset(context.state)
+    path = path_meant(remark, change, context.project.folder)
+    return path, locate(remark, change, path)
+
+
+def _forget_last_review(context: StepContext, phase: Phase) -> None:
+    """A reviewer's new review replaces its last. Findings that a test has run for stay, whoever raised them."""
+    findings, change = context.state.findings, context.target.changeset(context.state)
+
+    def stays(finding: Finding) -> bool:
+        if finding.proven or finding.fingerprint in findings.tried or not finding.raised_by:
+            return True
+        texts = change.text(finding.path), change.old_text(finding.path) if finding.in_diff else ""
+        return finding.raised_by != phase.voice and any(is_quoted(finding.quote, text) for text in texts)
+
+    findings.open, findings.answered = list(filter(stays, findings.open)), []
+    findings.critical = [finding for finding in findings.critical if finding.raised_by != phase.voice]
+
+
+def _add_findings(context: StepContext, phase: Phase, remarks: list[Remark]) -> list[Finding]:
+    findings = context.state.findings
+    found = [finding for remark in remarks if (finding := _finding_for(context, remark))]
+    for finding in found:
+        finding.raised_by = phase.voice
+        add_finding(findings.open, finding, context.target.changeset(context.state))
+        if finding.severity == "critical" and context.target.fails_on_critical_finding:
+            findings.critical.append(finding.model_copy())
+    return found
+
+
+def _finding_for(context: StepContext, remark: Remark) -> Finding | None:
+    path, finding = _locate(context, remark)
+    if not finding and remark.level == "critical":  # It may be true, so it stays open.
+        finding = without_place(remark, path)
+    if not finding:
+        reason = f"The code that it quotes is not there. It said: {remark.problem}"
+    elif is_quoted(remark.quote, context.state.drafts.wiring):
+        reason = "devteam wrote the code that it quotes."
+    else:
+        reason = context.target.reason_to_drop(finding, context.state)
+    if reason:
+        drop_finding(context, path, reason)
+    return None if reason else finding

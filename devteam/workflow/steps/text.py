@@ -5,34 +5,69 @@ from functools import partial
 
 from devteam.agent.answers import parse_text
 from devteam.agent.dialogue import answer_in, is_agreement
+from devteam.agent.prompt import Prompt, cut_to_fit
 from devteam.agent.replies.changes import as_changes
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fenced_blocks
-from devteam.small_model.cases import keep_note, suits_cases
+from devteam.small_model.cases import suits_cases, without_cases
+from devteam.spec.requirements import requirements_in, unquoted_sentences
 from devteam.team.schema import Phase, walk
-from devteam.workflow.context import ChainContext
+from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import builder_for
-from devteam.workflow.state import DebateTurn, State
-from devteam.workflow.steps.app_choice import settle_app
-from devteam.workflow.steps.requirements import with_requirements
+from devteam.workflow.state import DebateTurn, Mistake, State
+
+_SHORT_SPEC = 4  # Sentences.
 
 
-def write_text(context: ChainContext, phase: Phase) -> None:
+def write_text(context: StepContext, phase: Phase) -> None:
     if phase.rewrites:
         _rewrite(context, phase)
+        return
+    text = _ask(context, phase, phase.file)
+    if phase.requirements:
+        context.target.after_design(context, phase.role, text)
+        text = _with_missing_requirements(context, phase, text)
+        _take_requirements(context, phase, text)
+    if _is_debated(context, phase):
+        text = _note_turn(context, phase, text)
     else:
-        text = _ask(context, phase, phase.file)
-        if phase.requirements:
-            settle_app(context, phase.role, text)
-        text = with_requirements(context, phase, text) if phase.requirements else text
-        if _is_debated(context, phase):
-            text = _note_turn(context, phase, text)
-        else:
-            keep_note(context.state, phase, text)
-        save_text(context, phase, text, phase.role, context.commit_message(phase))
+        context.state.notes[phase.phase] = without_cases(context.state, phase, text)
+    save_text(context, phase, text, phase.role, context.commit_message(phase))
 
 
-def _is_debated(context: ChainContext, phase: Phase) -> bool:
+def _with_missing_requirements(context: StepContext, phase: Phase, design: str) -> str:
+    """Asks once about the spec's sentences that no requirement quotes, and adds the answer to the design."""
+    spec, agent = context.evidence.spec, context.agents[phase.role]
+    listed = requirements_in(design, spec)
+    unquoted, sentences = unquoted_sentences(spec, listed), unquoted_sentences(spec, [])
+    is_only_the_opening = unquoted == sentences[:1] and len(sentences) > _SHORT_SPEC  # It says what the app is.
+    if not (listed and unquoted) or is_only_the_opening:
+        return design
+    instruction = agent.render("unquoted", sentences=unquoted, number=max(int(one.id[1:]) for one in listed) + 1)
+    key, introduction = f"{context.state.call_prefix}-requirements", context.target.introduction(context, agent)
+    prompt = Prompt(key, "requirements", introduction, instruction, sections={"notes": cut_to_fit(design)})
+    try:
+        more = agent.ask(prompt, parse_text)
+    except UnusableReply:
+        return design
+    if not (added := requirements_in(more, spec)):
+        return design
+    text, cue = agent.render("slip_rules", requirements=added), " ".join(one.quote for one in added)
+    context.state.mistakes.append(Mistake(role=phase.role, kind="rules", text=text, cue=cue))
+    return f"{design}\n\n## More requirements\n\n{more}"
+
+
+def _take_requirements(context: StepContext, phase: Phase, design: str) -> None:
+    requirements = requirements_in(design, context.evidence.spec)
+    context.evidence.tests = context.evidence.tests.replace(requirements=requirements)
+    if requirements:
+        decided = sum(not requirement.quote for requirement in requirements)
+        context.log.notice(f"{len(requirements)} requirements, of which the {phase.role} decided {decided}.")
+    else:
+        context.log.notice(f"The {phase.role} listed no requirements, so none is traced to tests.", warning=True)
+
+
+def _is_debated(context: StepContext, phase: Phase) -> bool:
     """A document, a list of requirements and a text that is rewritten have only their latest form."""
     is_rewritten = any(other.rewrites == phase.phase for other in context.team.phases)
     debate = context.team.debate_of(phase)
@@ -43,14 +78,14 @@ def _is_debated(context: ChainContext, phase: Phase) -> bool:
     return not (is_rewritten or phase.file or phase.requirements or debate.loop.max == 1)
 
 
-def _note_turn(context: ChainContext, phase: Phase, text: str) -> str:
+def _note_turn(context: StepContext, phase: Phase, text: str) -> str:
     """Returns the text to save: all of this phase's rounds, or a document's last."""
     state = context.state
     number = 1 + sum(turn.voice == phase.voice for turn in state.debate)
     agrees = is_agreement(text) and bool(state.debate or state.notes)
     state.debate.append(DebateTurn(phase=phase.phase, role=phase.role, round=number, text=text, agrees=agrees))
     if not agrees or phase.phase not in state.notes:
-        keep_note(state, phase, text)
+        state.notes[phase.phase] = without_cases(state, phase, text)
     return state.notes[phase.phase] if phase.file else rounds_of(state, phase.phase)
 
 
@@ -58,7 +93,7 @@ def rounds_of(state: State, name: str) -> str:
     return "\n\n".join(f"## Round {t.round}: {t.role}\n\n{t.text}" for t in state.debate if t.phase == name)
 
 
-def _rewrite(context: ChainContext, phase: Phase) -> None:
+def _rewrite(context: StepContext, phase: Phase) -> None:
     notes = context.state.notes
     original = next(s for _, s in walk(context.team.chain) if isinstance(s, Phase) and s.phase == phase.rewrites)
     answered = [name for name in phase.reads or () if name in notes]
@@ -77,9 +112,9 @@ def _rewrite(context: ChainContext, phase: Phase) -> None:
     )
 
 
-def _ask(context: ChainContext, phase: Phase, file: str | None) -> str:
+def _ask(context: StepContext, phase: Phase, file: str | None) -> str:
     builder = builder_for(context, phase)
-    prompt = builder.with_form("cases" if phase.cases and suits_cases(context.state.evidence) else "text")
+    prompt = builder.with_form("cases" if phase.cases and suits_cases(context.evidence) else "text")
     if phase.requirements:
         forms = [builder.agent.render("form_requirements"), prompt.form]
         if context.state.is_app_open:
@@ -104,8 +139,8 @@ def _conclusion(phase: Phase, reply: str) -> str:
     return blocks[-1].body.strip() if blocks else parse_text(reply)
 
 
-def save_text(context: ChainContext, phase: Phase, text: str, role: str, message: str) -> None:
-    if not (path := phase.file or (None if context.changing else f"docs/{phase.phase}.md")):
+def save_text(context: StepContext, phase: Phase, text: str, role: str, message: str) -> None:
+    if not (path := context.target.note_path(phase.phase, phase.file)):
         return
     try:
         changes = as_changes({path: f"{text}\n"}, context.files, context.log.secrets)

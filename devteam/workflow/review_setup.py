@@ -1,5 +1,6 @@
 """Sets a review up. The change is untrusted, so settings and teams are read from the base branch."""
 
+import hashlib
 import os
 import re
 import shlex
@@ -14,18 +15,18 @@ from devteam.core.schema import validate
 from devteam.core.secrets import Secrets
 from devteam.core.settings import SETTINGS_FILE, Settings, given, resolve_settings
 from devteam.core.text import document_text, well_formed
+from devteam.core.trust import Sensitive, is_tracked, require_trust
 from devteam.environment.detect import fitted_settings
 from devteam.environment.manifests import joined, project_folder, upwards
 from devteam.model.choice import local_name, profile_of
 from devteam.model.routing import unused_keys
 from devteam.review.github import pull_request, require_pull_request
-from devteam.review.state import ReviewJob
-from devteam.review.steps import refuse_unusable_steps
 from devteam.sandbox.protocol import Files
+from devteam.team.calls import calls_in
 from devteam.team.files import is_path, is_shipped, own_files, read_extended
 from devteam.team.load import files_of, load_team, require_trusted_files
 from devteam.team.schema import Team
-from devteam.workflow.record import RunRecord
+from devteam.workflow.record import ReviewJob, RunRecord
 from devteam.workspace.repository import Repository
 
 _Documents = dict[Path, dict[str, Any]]
@@ -57,7 +58,7 @@ def review_record(
         name: Secrets().redact(well_formed(why).strip()) for name, _, why in dismissals if why.strip()
     }
     _require_fingerprints(job.dismiss)
-    job.pull_request_text, job.asks_opinions = Secrets().redact(_pull_request_text()), True
+    job.pull_request_text = Secrets().redact(_pull_request_text())
     if job.post:
         require_pull_request()
     files = repository.files(trusted)
@@ -68,9 +69,10 @@ def review_record(
     settings = fitted_settings(settings, repository.files(head), folder)
     if isinstance(team := wanted_team, str | Path):
         team, from_base, from_elsewhere = _team_on_base(repository, files, str(team), settings)
-        refuse_unusable_steps(team, str(wanted_team), fixes=job.fix)
+        require_review_phases(team, str(wanted_team), fixes=job.fix)
         require_trusted_files(team, from_base, advice)
         require_trusted_files(team, from_elsewhere)
+        _require_trusted_modules(team, repository, files, advice)
     by_default = any(
         local_name(r, settings) is not None and not (r.model or settings.model) for r in team.roles.values()
     )
@@ -87,6 +89,24 @@ def review_record(
         project=repository.project(),
         job=job.model_dump(mode="json"),
     )
+
+
+def require_review_phases(team: Team, name: str, *, fixes: bool = False) -> None:
+    for product in ("findings", "files") if fixes else ("findings",):
+        if all(phase.produces != product for phase in team.phases):
+            raise UsageError(f"The team {name} has no phase that produces {product}. Start from 'extends: review'.")
+
+
+def _require_trusted_modules(team: Team, repository: Repository, base_files: Files, advice: str) -> None:
+    """A `call` step's module is trusted as the base branch has it, since that version is what runs."""
+    for module in [Path(step.file or "") for step in calls_in(team)]:
+        path = module.relative_to(repository.root).as_posix() if module.is_relative_to(repository.root) else ""
+        if path in base_files:
+            require_trust(
+                module, [Sensitive("sha256", hashlib.sha256(base_files[path].data).hexdigest())], advice=advice
+            )
+        elif path and is_tracked(module):
+            raise UsageError(f"{module} is not on the base branch, which is where a review's call steps come from.")
 
 
 def _pull_request_text() -> str:
@@ -110,8 +130,9 @@ def _team_on_base(
     """The team, its files from the base by their places in the repository, and others that are not the user's own."""
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
+        has_calls = any(b"call" in file.data for path, file in files.items() if path.endswith((".yaml", ".yml")))
         for path, file in files.items():
-            if path.endswith((".yaml", ".yml")) and not file.link:
+            if path.endswith((".yaml", ".yml", ".py") if has_calls else (".yaml", ".yml")) and not file.link:
                 (root / path).parent.mkdir(parents=True, exist_ok=True)
                 (root / path).write_bytes(file.data)
         # Links inside the repository are not followed: the change could have put one there.
@@ -123,6 +144,8 @@ def _team_on_base(
             team = load_team(name, partial(profile_of, settings), root / "roles")
         except UsageError as error:
             raise UsageError(f"{str(error).replace(f'{root}{os.sep}', '')} (Teams are read from the base.)") from error
+        for step in [step for step in calls_in(team) if Path(step.file or "").is_relative_to(root)]:
+            step.file = str(repository.root / Path(step.file or "").relative_to(root))
         own = own_files(name, read_extended(name, "teams", root / "roles"), "teams")
         from_base, from_elsewhere = {}, {}
         for source, document in files_of(team, name, root / "roles").items():

@@ -1,19 +1,30 @@
-"""Finds the files that an app makes of its own accord, such as its database, so that git can ignore them."""
+"""A new app's `.gitignore`, with the files that the app makes of its own accord, such as its database."""
 
 import re
 import shlex
 
+from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
 from devteam.checks.runners.startup import why_no_server
 from devteam.checks.suite import CheckSuite
+from devteam.environment.manifests import text_at
 from devteam.sandbox.protocol import Files
 from devteam.spec.shell_syntax import invokes_app
 
+IGNORED = "__pycache__/\n.pytest_cache/\n.devteam/\n.venv/\ndist/\n"
 _LIST = "find . -type f"
 _MOST_SESSIONS = 2
 
 
-def data_files(suite: CheckSuite, evidence: Evidence, files: Files) -> list[str]:
+def completed_gitignore(evaluator: Evaluator, evidence: Evidence, files: Files) -> dict[str, str]:
+    """Runs the app to find its data files. Returns the new `.gitignore`, or nothing if it lacks no line."""
+    found = _data_files(evaluator.suite, evidence, evaluator.prepare(evidence, evaluator.as_run(evidence, files)))
+    lines = text_at(files, "", ".gitignore").splitlines()
+    new = [line for line in [*IGNORED.split(), *found] if line not in lines and line.lstrip("/") not in lines]
+    return {".gitignore": "".join(f"{line}\n" for line in lines + new)} if new else {}
+
+
+def _data_files(suite: CheckSuite, evidence: Evidence, files: Files) -> list[str]:
     """As patterns for `.gitignore`. A file that a command names is the user's, and not among them."""
     app, found = evidence.app, set[str]()
     sessions = [[c.line for example in session for c in example] for _, _, session in evidence.numbered_sessions()]

@@ -1,0 +1,251 @@
+"""A phase that proves findings: for each, a tester writes one test, which runs with and without the change.
+
+If the test passes without the change, the old code says what is right, unless the change means otherwise. New code
+has no such reference. There the test must crash, or quote a rule and expect a value that a second call arrives at too.
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from pydantic import BaseModel
+
+from devteam.agent.agent import Agent
+from devteam.agent.answers import at_most
+from devteam.agent.dialogue import answer_in
+from devteam.agent.prompt import Prompt, cut_to_fit
+from devteam.agent.replies.reading import read_reply
+from devteam.checks.outcomes import CheckOutcome, describe
+from devteam.checks.runners.results import TestRun
+from devteam.core.errors import UnusableReply
+from devteam.core.result import Finding
+from devteam.core.text import is_quoted, shorten
+from devteam.environment.conventions import Conventions
+from devteam.environment.detect import PYTEST
+from devteam.review import proofs
+from devteam.review.changeset import Changeset
+from devteam.review.expectations import expectation_in
+from devteam.review.findings import fingerprint
+from devteam.sandbox.protocol import File
+from devteam.team.messages import message
+from devteam.team.schema import Phase
+from devteam.workflow import repair
+from devteam.workflow.context import StepContext
+from devteam.workflow.steps.review import drop_finding
+from devteam.workspace.paths import SCRIPT_SUFFIXES, unused_path
+from devteam.workspace.source import documentation, signatures
+
+_ANNOUNCED = re.compile(r"\W*+ANNOUNCED\W*+(.*)", re.DOTALL)
+_FEWEST_QUOTED_WORDS, _ATTEMPTS = 3, 2
+
+
+class Intent(BaseModel):
+    reason: Annotated[str, at_most(400)]
+    intended: bool
+    quote: Annotated[str, at_most(300)]
+
+
+class Derived(BaseModel):
+    reason: Annotated[str, at_most(500)]
+    value: Annotated[str, at_most(400)]
+
+
+def prove_findings(context: StepContext, phase: Phase) -> None:
+    findings = context.state.findings
+    for finding in list(filter(findings.awaits_proof, findings.open)):
+        findings.tried.append(finding.fingerprint)
+        if not (conventions := _conventions_for(context, finding)):
+            finding.evidence = "Proofs are written for Python, and for Node.js projects that have a test runner."
+            continue
+        path = unused_path(conventions.path_for(f"review_{finding.fingerprint[:8]}"), context.taken_paths)
+        proof = _Proof(context, phase, finding, path, context.target.changeset(context.state))
+        try:
+            intent = proof.attempt(conventions)
+        except UnusableReply as refusal:
+            finding.evidence = f"The {phase.role} wrote no usable test. {refusal}"
+            continue
+        if intent:
+            _set_aside_as_intended(context, finding, intent)
+            continue
+        context.log.notice(f"{'Proven' if finding.proven else 'Unproven'}: {finding.path}:{finding.line}")
+        if finding.proven:
+            _add_to_the_evidence(context, phase, finding, path)
+
+
+def _conventions_for(context: StepContext, finding: Finding) -> Conventions | None:
+    """How the project writes a test in the language of a finding's file. None if no such test could run."""
+    if finding.path.endswith(".py"):
+        return context.project.conventions(context.evidence, "Python")
+    suites = context.project.evaluator.environment(context.evidence).suites
+    if not (finding.path.endswith(SCRIPT_SUFFIXES) and any(suite.framework != PYTEST for suite in suites)):
+        return None
+    tests = [path for suite in suites for path in suite.tests if path.endswith(SCRIPT_SUFFIXES)] or [finding.path]
+    is_mostly_typed = 2 * sum(path.endswith(("ts", "tsx")) for path in tests) > len(tests)
+    return context.project.conventions(context.evidence, "TypeScript" if is_mostly_typed else "JavaScript")
+
+
+def _set_aside_as_intended(context: StepContext, finding: Finding, intent: str) -> None:
+    findings = context.state.findings
+    finding.evidence = f'The change intends it: "{intent}"'
+    # A critical finding that fails the run can be closed only by its reviewer.
+    if all(finding.fingerprint != critical.fingerprint for critical in findings.critical):
+        drop_finding(context, finding.path, f"{finding.evidence} It said: {finding.problem}")
+        findings.open.remove(finding)
+
+
+def _add_to_the_evidence(context: StepContext, phase: Phase, finding: Finding, path: str) -> None:
+    state, tests = context.state, context.evidence.tests
+    state.evidence.tests = tests.replace(files=tests.files | {path: finding.test})
+    state.findings.proofs[finding.fingerprint] = path
+    context.target.commit_tests(
+        context, phase.role, f"Test what the review found in {finding.path}\n\n{finding.problem}"
+    )
+    repair.needs_checking(state)
+
+
+@dataclass(frozen=True)
+class _Proof:
+    """One attempt to prove a finding, with a test at `path`. It records its outcome in the finding."""
+
+    context: StepContext
+    phase: Phase
+    finding: Finding
+    path: str
+    change: Changeset
+
+    def attempt(self, conventions: Conventions) -> str:
+        """Returns the change's own words, if they show that it intends what the finding describes."""
+        finding = self.finding
+        reply, finding.test = self._ask_for_test(conventions)
+        if not finding.test:
+            return reply
+        at_head = self._run(self.change.head)
+        failures = [check for check in at_head.tests.values() if not check.passed]
+        finding.output = failures[0].details if failures else shorten(describe(at_head.outcome), 1_000)
+        if at_head.succeeded:
+            finding.evidence = "Its test passes with this change."
+            return ""
+        at_base = self._run(self.change.base)
+        rule = proofs.quoted_rule(f"{reply}\n{finding.problem}", self._rules())
+        if regression := next((check for check in failures if proofs.passed_at_base(check, at_base)), None):
+            return self._judge_regression(regression, rule)
+        self._judge_new_code(failures, at_base, rule)
+        return ""
+
+    def _ask_for_test(self, conventions: Conventions) -> tuple[str, str]:
+        """The reply and its test. Or the words with which the change announces the behaviour, and no test."""
+        context, finding, path = self.context, self.finding, self.path
+        scratch, is_python = context.scratch_for(self.phase), path.endswith(".py")
+        module = proofs.import_name(finding.path, path, self.change.files)
+
+        def parse(reply: str) -> tuple[str, str]:
+            if announced := _ANNOUNCED.match(reply):
+                if len(announced[1].split()) < _FEWEST_QUOTED_WORDS or not is_quoted(announced[1], self._description):
+                    raise UnusableReply("quote", message("steps.not_announced"))
+                return announced[1].strip(), ""
+            written = scratch.changes.get(path) if scratch else None
+            texts = [written.text] if written else read_reply(reply, {}, path).texts.values()
+            tests = [text for text in texts if text and re.search(r"def test" if is_python else r"\b(test|it)\(", text)]
+            if len(tests) != 1:
+                raise UnusableReply("no-files", message("steps.one_file", path=path, is_python=is_python))
+            if copied := proofs.copied_names(
+                tests[0], self.change.text(finding.path) or self.change.old_text(finding.path)
+            ):
+                raise UnusableReply("copy", message("steps.own_copy", name=copied[0], module=module))
+            context.policy.enforce({path: File(tests[0].encode())}, ["*"], is_tester=True)
+            return reply, tests[0]
+
+        builder = context.target.proof_builder(context, self.phase, finding)
+        values = {"finding": finding, "module": module, "path": path}
+        values |= {"language": conventions.language, "framework": conventions.framework}
+        prompt = builder.with_form("proof" if is_python else "script_proof", **values)
+        fixtures = builder.agent.render("form_fixtures") if context.evidence.project.fixtures_file else ""
+        with_tools = f"{builder.agent.render('form_proof_with_tools', **values)}\n{fixtures}".strip()
+        prompt = replace(prompt, form=f"{prompt.form}\n{fixtures}".strip(), scratch=scratch, form_with_tools=with_tools)
+        return answer_in(self.phase, context.agents, prompt, parse, _ATTEMPTS)
+
+    def _run(self, commit: str) -> TestRun:
+        return self.context.project.evaluator.trial_test(self.context.evidence, commit, self.path, self.finding.test)
+
+    def _judge_regression(self, failure: CheckOutcome, rule: str) -> str:
+        with self.context.project.evaluator.suite.afresh():
+            again = self._run(self.change.head)
+        if failure.id in again.passing:
+            self.finding.evidence = "Its test failed once and then passed."
+            return ""
+        self.finding.output = failure.details
+        if not (intent := self._words_that_intend()):
+            self._mark_proven(failure, rule)
+        return intent
+
+    def _judge_new_code(self, failures: list[CheckOutcome], at_base: TestRun, rule: str) -> None:
+        finding, command = self.finding, self.context.evidence.app.command
+        failures = [check for check in failures if proofs.reaches_the_code(check, finding.path)]
+        is_new_file = self.change.diff.is_new(finding.path)
+        new = [check for check in failures if proofs.tests_new_code(check, at_base, is_new_file=is_new_file)]
+        if not failures or not (proofs.uses_file(finding.test, finding.path) or (command and command in finding.test)):
+            finding.evidence = "Its test did not get as far as the code."
+        elif not new:
+            finding.evidence = "Its test fails without this change too."
+        elif crash := next((check for check in new if check.crashed), None):
+            self._mark_proven(crash, "")
+        elif not rule:
+            finding.evidence = "Its test fails, but quotes no docstring, spec or convention that says it should pass."
+        elif doubt := self._doubt_about_the_value(new[0]):
+            finding.evidence = doubt
+        else:
+            self._mark_proven(new[0], rule)
+
+    def _mark_proven(self, failure: CheckOutcome, rule: str) -> None:
+        finding = self.finding
+        finding.proven, finding.evidence, finding.output, finding.rule = True, failure.details, "", rule
+
+    def _words_that_intend(self) -> str:
+        """Empty unless a judge finds words of the change's own that mean this very behaviour."""
+        stated = self.context.target.stated_intent(self.change)
+        question = self._question("intent", self._judge.render("intent", finding=self.finding), stated)
+        with suppress(UnusableReply):
+            answer = self._judge.ask_for(Intent, question, _ATTEMPTS)
+            quote = re.sub(r"(?m)^\+", "", answer.quote)
+            is_backed = any(is_quoted(quote, source) for source in (self._description, stated))
+            if answer.intended and is_backed and len(re.findall(r"\w+", quote)) >= _FEWEST_QUOTED_WORDS:
+                return quote
+        return ""
+
+    def _doubt_about_the_value(self, failure: CheckOutcome) -> str:
+        """A judge that sees only names and documentation must arrive at the value that the test expects."""
+        if not (expectation := expectation_in(self.path, self.finding.test, failure.details)):
+            return "Its test fails on new code, but expects no plain value that could be checked."
+        source, value = self.change.text(self.finding.path), None
+        material = "\n".join([*signatures(source), "", *documentation(self.finding.path, source)])
+        instruction = self._judge.render("derive", setup=expectation.setup, expression=expectation.expression)
+        with suppress(UnusableReply):
+            value = self._judge.ask_for(Derived, self._question("derive", instruction, material), _ATTEMPTS).value
+        if value is not None and expectation.agrees_with(value):
+            return ""
+        return (
+            f"Its test expects {expectation.expected}, but a second call that saw no code gave {value or 'no answer'}."
+        )
+
+    def _question(self, name: str, instruction: str, material: str) -> Prompt:
+        target = self.context.target
+        sections = {"background": cut_to_fit(target.conventions()), "notes": cut_to_fit(material.strip())}
+        key, introduction = (
+            f"{name}-{fingerprint(instruction, material)}",
+            target.introduction(self.context, self._judge),
+        )
+        return Prompt(key, name, introduction, instruction, sections=sections, with_persona=False)
+
+    def _rules(self) -> str:
+        """The texts that a proof may quote as the rule that the code breaks."""
+        docstrings = documentation(self.finding.path, self.change.text(self.finding.path))
+        return "\n".join([*docstrings, self.context.target.conventions(), self._description])
+
+    @property
+    def _description(self) -> str:
+        return self.context.target.description(self.context.state)
+
+    @property
+    def _judge(self) -> Agent:
+        return self.context.agents[self.context.team.judge or self.phase.role]

@@ -1,0 +1,215 @@
+"""The target of `change`: the user's project, on whose branch the work lands if it passes."""
+
+import re
+from pathlib import PurePosixPath
+
+from devteam.checks import shipping
+from devteam.checks.baseline import awaits, is_to_be_mended, require_tested, shell_tests_not_run
+from devteam.checks.evidence import FIXTURES_FILE, Baseline, Evidence
+from devteam.checks.old_failures import causes_of, remark_on_old_failures
+from devteam.checks.readme import README_FILE
+from devteam.checks.whole_suite import users_import_paths
+from devteam.core.fences import fence
+from devteam.core.result import NotTaken, Result
+from devteam.core.text import shorten
+from devteam.environment.conventions import app_in
+from devteam.environment.manifests import joined, text_at, under
+from devteam.environment.python.declared import declared_in
+from devteam.scaffold.readme import DESIGN_FILE, SPEC_FILE
+from devteam.spec.app_kind import checked_entry, chosen_app, shown_app
+from devteam.spec.request_kind import kind_of_request
+from devteam.team.messages import message
+from devteam.team.profiles import limits_of
+from devteam.team.schema import App, Phase
+from devteam.workflow import outdated, packages, verdict
+from devteam.workflow.context import StepContext
+from devteam.workflow.examples import announce_examples, take_examples
+from devteam.workflow.lessons import keep_project_notes, learn
+from devteam.workflow.project import Project, with_existing_tests
+from devteam.workflow.prompt_context import overview_of, visible_texts
+from devteam.workflow.record import Job
+from devteam.workflow.run_context import RunContext
+from devteam.workflow.state import State
+from devteam.workflow.targets.base import Target
+from devteam.workspace.paths import is_runnable_test, is_test_path, unused_path
+from devteam.workspace.repository import Changes, Repository
+
+_EMPTY = "The change is empty: no file of the project differs."
+_BADGES = re.compile(r"^[ \t]*(?:\[?!\[|<(?:a|img|/?p|/?div)\b).*\n", re.MULTILINE)
+_LONGEST_ABOUT, _LONGEST_SAMPLE = 2_000, 1_500
+
+
+class Change(Target):
+    def __init__(self, run: RunContext) -> None:
+        super().__init__(run)
+        self._job = job = Job(**run.record.job)
+        assert job.base
+        self._base, self.is_interactive, self.outdated_tests = job.base, job.interactive, job.update_tests
+
+    def _open_project(self) -> Project:
+        return Project(self.run, Repository(self.run.folder.directory), self._base, "change", self._job.folder)
+
+    def prepare(self, resumed: State | None) -> None:
+        def open_sandbox() -> None:
+            app, suite = resumed.evidence.app if resumed else self._app(), self.run.suite
+            if not (self.run.settings.test_command or self.run.settings.setup_command):
+                suite.require(app)
+
+        self._prepare_team(resumed, open_sandbox, self._job.spec, "request")
+
+    def open(self) -> State:
+        job, log, files = self._job, self.run.log, self.project.base_files
+        evidence = self.project.first_evidence(self._app(), job.spec).with_user(commands=job.checks)
+        take_examples(evidence, under(job.folder, files))
+        taken = {*files, *self.project.repository.submodules(self._base)}
+        evidence = evidence.with_user(
+            examples_file=unused_path(self.project.sessions_path(evidence, "examples"), taken)
+        )
+        evidence = evidence.with_tests(files={path: files[path].text or "" for path in job.update_tests})
+        if text_at(files, job.folder, FIXTURES_FILE).startswith(shipping.SHARED_FIXTURES):
+            evidence = evidence.with_project(fixtures_file=joined(job.folder, FIXTURES_FILE))
+        evidence = self._without_shown_faults(evidence)
+        announce_examples(evidence, log, "request")
+        if kind_of_request(job.spec) == "same-behaviour":
+            log.notice("The request keeps behaviour as it is, so it needs no new test.")
+        else:
+            log.notice("The request is for new behaviour, so a test must fail before the change and pass after it.")
+        evidence.baseline = self._take_baseline(evidence)
+        if self.project.repository.is_dirty():
+            log.notice("The team works from your last commit. Uncommitted work is neither seen nor touched.")
+        context = StepContext(self, State(evidence=evidence, head=self._base))
+        self.commit_tests(context, "user", "Add the request's examples as tests")
+        return context.state
+
+    def background(self, context: StepContext, phase: Phase) -> str:
+        """For a role that sees no code: what the project is and, for a tester, how its tests are written."""
+        if "files" in phase.material or "outline" not in phase.material:
+            return ""
+        texts, folder = visible_texts(context), self.project.folder
+        about = texts.get(joined(folder, SPEC_FILE)) or texts.get(joined(folder, README_FILE), "")
+        parts = [shorten(_BADGES.sub("", about), _LONGEST_ABOUT)]
+        if phase.produces != "checks":
+            return parts[0]
+        wants_sample = limits_of(context.team.roles[phase.role]).sees_sample_test or not context.evidence.app.is_python
+        if wants_sample and context.conventions.sample in texts:
+            path = _nearest_test(overview_of(context).ranked, context.conventions.sample)
+            parts.append(message("prompt.sample_test", path=path, text=fence(texts[path][:_LONGEST_SAMPLE])))
+        tests = context.evidence.tests.files
+        parts += [f"{path}\n{fence(tests.get(path, ''))}" for path in self.outdated_tests if is_test_path(path)]
+        return "\n\n".join(parts)
+
+    def after_code(self, context: StepContext, phase: Phase, changes: Changes, reply: str) -> None:
+        if reason := outdated.claim_in(reply):
+            outdated.propose(context, phase, reason)
+
+    def amend_spec(self, context: StepContext, addition: str, message: str) -> None:
+        super().amend_spec(context, addition, message)
+        take_examples(context.evidence, under(self.project.folder, self.project.base_files))
+        self.commit_tests(context, "user", "Add the request's examples as tests")
+
+    def settle_packages(self, context: StepContext) -> None:
+        (packages.settle_python_packages if context.evidence.app.is_python else packages.settle_node_packages)(context)
+
+    def check(self, context: StepContext) -> None:
+        context.evidence.baseline = with_existing_tests(self.project.evaluator, context.evidence)
+        super().check(context)
+
+    def deliver(self, context: StepContext) -> None:
+        state, base_files = context.state, self.project.base_files
+        state.evidence.baseline = with_existing_tests(self.project.evaluator, state.evidence)
+        proposal = outdated.settle(context, is_accepted=self._job.accept_tests)
+        if state.written:
+            is_empty = all(context.files.get(path) == base_files.get(path) for path in state.written)
+            result = verdict.put_to_the_gate(context, state.abandoned or (_EMPTY if is_empty else None))
+        else:
+            result = verdict.failure(state.abandoned or _EMPTY)
+        verdict.complete(context, result)
+        self.run.folder.write("evidence", state.evidence, context.log.secrets)
+        if state.written and not proposal:
+            if result.verdict == "passed":
+                keep_project_notes(context)
+            learn(context, passed=result.verdict == "passed")
+        self._land(state.head, result)
+        outdated.await_acceptance(result, proposal)
+        state.result = result
+
+    def _land(self, head: str, result: Result) -> None:
+        branch = self.project.branch
+        if result.verdict == "passed":
+            landing = branch.land(head, self._job.branch)
+            result.branch, result.commit = landing.branch, landing.commit
+            if landing.obstacle:
+                result.reason += f" It was not merged, as {landing.obstacle}. Run: {landing.command}"
+        elif head != self._base:
+            branch.reset_to(head)
+            result.branch = branch.name
+
+    def _app(self) -> App:
+        """What the project is and how it runs: from the team file, the project's files and the request's examples."""
+        job, app, files = self._job, self.run.team.app, self.project.base_files
+        if app == App():
+            app = app_in(
+                self.project.conventions(self.project.first_evidence(app, job.spec)).language, files, job.folder
+            )
+        shown = shown_app(app, job.spec, as_package=True)
+        if shown and shown.kind != "library" and not shown.command and shown.interpreter == app.interpreter:
+            app = app.model_copy(update={"entry": checked_entry(shown)})
+        if shown and shown.command in declared_in(files, job.folder).scripts:
+            app = app.model_copy(update={"command": shown.command})
+        if self.run.team.app.kind:
+            return app
+        # A request says little about the kind of project. The run that built it knew, and so does its design.
+        built = chosen_app(text_at(files, job.folder, DESIGN_FILE)) if joined(job.folder, SPEC_FILE) in files else None
+        kind, entry = (built.kind, built.entry) if built and not job.kind else (job.kind, job.entry)
+        has_usual_entry = joined(job.folder, app.entry) in files
+        return app.model_copy(update={"kind": kind, "entry": app.entry if has_usual_entry or not entry else entry})
+
+    def _without_shown_faults(self, evidence: Evidence) -> Evidence:
+        """A bug report's `>>>` lines show what happens now. Taken as evidence, they would forbid the fix."""
+        doctests = [session for session in evidence.user.examples if session[0][0].doctest]
+        holding = self.project.evaluator.holding(evidence, doctests, self.project.base_files) if doctests else []
+        not_taken = list(evidence.user.not_taken)
+        for title in [session[0][0].title for session in holding]:
+            line = next((number for number, text in enumerate(evidence.spec.split("\n"), 1) if title in text), 1)
+            not_taken.append(NotTaken(line=line, text=title, reason="it holds already, so it may show the fault"))
+        examples = [session for session in evidence.user.examples if session not in holding]
+        return evidence.with_user(examples=examples, not_taken=not_taken)
+
+    def _take_baseline(self, evidence: Evidence) -> Baseline:
+        evaluator, log, request = self.project.evaluator, self.run.log, self._job.spec
+        if not (run := evaluator.project_tests(evidence, self._base)):
+            log.notice("The project has no tests, so only the new checks guard this change.", warning=True)
+            return Baseline()
+        environment = evaluator.environment(evidence)
+        not_run = [test for test in run.not_run if test.path not in self.outdated_tests]
+        failing = [test for test in run.failing if test.path not in self.outdated_tests]
+        awaited = [test.id for test in not_run if awaits(request, test)]
+        awaited += [test.id for test in failing if is_to_be_mended(request, test)]
+        unguarded = [test for test in not_run if test.id not in awaited]
+        allowed = require_tested(unguarded, evaluator.gaps(evidence), self.run.settings, log)
+        baseline = Baseline(
+            existing=[name for name in run.passing if name.partition("::")[0] not in self.outdated_tests],
+            awaited=awaited,
+            not_run=allowed + shell_tests_not_run(environment, run.tests),
+            old_failures=causes_of([test for test in failing if test.id not in awaited]),
+            import_paths=users_import_paths(run, self.project.base_files, evidence),
+            ended_well=run.succeeded and not run.build_error,
+        )
+        skipped = f" {len(run.skipped)} more are skipped." if run.skipped else ""
+        log.notice(f"{len(run.passing)} of the project's {len(run.tests)} tests pass, and must keep passing.{skipped}")
+        if baseline.old_failures:
+            log.notice(remark_on_old_failures(baseline.old_failures), warning=True)
+        if unclaimed := ", ".join(sorted(set(environment.unclaimed) - run.tests.keys())[:5]):
+            log.notice(f"No runner is known for {unclaimed}. If those are tests, give --test-command.", warning=True)
+        if awaited:
+            log.notice(f"These are what the request is to mend, and must then pass: {', '.join(awaited)}")
+        return baseline
+
+
+def _nearest_test(ranked: list[str], usual: str) -> str:
+    """The test of the source file that best fits the request, or else the test that best fits it."""
+    suffix = PurePosixPath(usual).suffix
+    tests = [path for path in ranked if is_runnable_test(path) and path.endswith(suffix)]
+    stem = next((PurePosixPath(path).stem for path in ranked if path.endswith(suffix) and not is_test_path(path)), "")
+    named_after_it = [path for path in tests if stem.strip("_") in re.split(r"[/_.-]", path)]
+    return [*named_after_it, *tests, usual][0]

@@ -1,0 +1,330 @@
+"""The target of `review`: commits that someone else wrote. With `--fix`, repairs of what was proven land on them."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from devteam.agent.agent import Agent
+from devteam.agent.prompt import Prompt
+from devteam.agent.prompt_builder import PromptBuilder
+from devteam.agent.remarks import Remark
+from devteam.core.errors import UsageError
+from devteam.core.result import Finding, Result, Strength
+from devteam.core.text import shorten
+from devteam.environment.packages import installable
+from devteam.memory.store import Kind, Record
+from devteam.model.exchange import CHARACTERS_PER_TOKEN
+from devteam.model.faults import ContextOverflow
+from devteam.review.changeset import Changeset
+from devteam.review.diff import matches
+from devteam.review.findings import blocks, fingerprint, lines_by_fingerprint
+from devteam.review.from_base import imports_refused, module_from_base, with_scripts_from_base
+from devteam.review.regressions import ChangeUnderTest, TestComparison
+from devteam.sandbox.protocol import Files
+from devteam.team.messages import message
+from devteam.team.profiles import leading_role, limits_of
+from devteam.team.schema import Phase, RunChecks, Step, Team
+from devteam.workflow import repair
+from devteam.workflow.context import StepContext
+from devteam.workflow.project import Project
+from devteam.workflow.prompt_context import builder_for
+from devteam.workflow.record import ReviewJob
+from devteam.workflow.run_context import RunContext
+from devteam.workflow.state import Attempt, State
+from devteam.workflow.targets import review_fixes, review_result
+from devteam.workflow.targets.base import Target
+from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
+from devteam.workspace.repository import Repository, entries
+from devteam.workspace.source import documentation
+
+_CONVENTION_FILES = ("AGENTS.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md", "SPEC.md")
+_DISMISSAL = re.compile(r"Dismissed finding ([0-9a-f]{16})")
+_SMALLEST_PART, _LINES_AROUND = 1_000, 40
+
+
+class PullRequest(Target):
+    """The project's base is the head of the pull request, since that is where a fix starts from."""
+
+    skips_idle_phases = posts_its_result = True
+    fails_on_critical_finding = False  # `--fail-on` decides.
+
+    def __init__(self, run: RunContext) -> None:
+        super().__init__(run)
+        self.job = ReviewJob(**run.record.job)
+        self._repository = Repository.owning(run.folder.directory.parent, self.job.root)
+        self.submitted = self._changeset_at(self.job.head)  # The change as its author made it, without any fix.
+
+    @classmethod
+    def steps_of(cls, team: Team) -> list[Step]:
+        """A review runs the tests before anything else, whether or not its team says so."""
+        starts_with_check = isinstance(first := team.chain[0], RunChecks) and first.enabled and not first.when
+        return team.chain if starts_with_check else [RunChecks(check="all"), *team.chain]
+
+    def _open_project(self) -> Project:
+        project = Project(self.run, self._repository, self.job.head, "fix", self.job.folder)
+        project.renamed_secrets = self.submitted.diff.private
+        # Only a repair that passes the gate gets onto a branch in the user's repository.
+        self.fix_branch, project.branch = project.branch, project.branch.detached()
+        return project
+
+    def prepare(self, resumed: State | None) -> None:
+        team = self.run.team
+        if self.submitted.diff.files:
+            idle = {phase.role for phase in team.phases} - {phase.role for phase in team.phases if self._may_run(phase)}
+            self.run.connect(role for role in team.speakers if role not in idle or role == team.judge)
+        self._remember_dismissals()
+
+    def open(self) -> State:
+        diff = self.submitted.diff
+        if self._repository.is_dirty():
+            # A CI job may have written its report here, which is no work.
+            new = entries(self._repository.git("ls-files", "-z", "--others", "--exclude-standard"))
+            has_work = self._repository.is_dirty(untracked="no") or any(path.endswith(SOURCE_SUFFIXES) for path in new)
+            if has_work and not (diff.files or diff.skipped):
+                raise UsageError("All of the work is uncommitted, and a review reads only commits. Commit it first.")
+            self.run.log.notice("Only commits are reviewed. Uncommitted work is neither seen nor touched.")
+        # A review starts no app. Its description gives no permissions, so it is not the evidence's spec.
+        evidence = self.project.first_evidence(self.run.team.app.model_copy(update={"kind": "terminal"}), "")
+        # The base and the head each get the packages that they declare.
+        own_packages = sorted(installable(evidence.app.packages, {}).values())
+        return State(evidence=evidence.with_project(packages=own_packages, trusted=self.job.base), head=self.job.head)
+
+    def description(self, state: State | None = None) -> str:
+        return self._description
+
+    def introduction(self, context: StepContext, agent: Agent, part: str = "") -> str:
+        return agent.render("review_context", description=self._description, change=part)
+
+    def background(self, context: StepContext, phase: Phase) -> str:
+        return self.conventions()
+
+    def paths_to_show_first(self, state: State) -> Collection[str]:
+        return sorted({found.path for found in state.findings.open if found.proven and found.test}) or list(
+            self.changeset(state).diff.files
+        )
+
+    def note_path(self, name: str, file: str | None) -> None:
+        if file:
+            self.run.log.notice(f"A review writes no documents, so '{name}' is not saved as {file}.", warning=True)
+
+    def commit_tests(self, context: StepContext, author: str, message: str) -> None:
+        """Tests are committed only with the repair that makes them pass."""
+
+    def code_prompt(self, context: StepContext, builder: PromptBuilder, prompt: Prompt) -> Prompt:
+        return replace(prompt, form_with_tools=builder.agent.render("form_repair_with_tools"))
+
+    def has_work_for(self, phase: Phase, state: State) -> bool:
+        findings = state.findings
+        if not (self.submitted.diff.files and self._may_run(phase)):
+            return False
+        if phase.produces == "findings":
+            return findings.reviewed.get(phase.voice) != state.head
+        if phase.produces == "files":
+            has_failed_step = any(run.failure and run.is_current for run in state.runs.values())
+            return bool(self.findings_to_fix(state) or has_failed_step) and not findings.incomplete
+        return not self.proves_findings(phase) or any(findings.awaits_proof(found) for found in findings.open)
+
+    def after_phase(self, context: StepContext) -> None:
+        """Nothing builds on a repair that has not passed the gate. Rival repairs are compared first."""
+        if not context.state.branch:
+            self.check(context)
+
+    def check(self, context: StepContext) -> None:
+        state = context.state
+        if state.comparison is None:
+            state.comparison = self._compare_tests(context)
+        if state.repair.attempt:
+            repair.check(context)
+        repair.accept(state, holds=not any(finding.failing_test for finding in state.findings.open))
+
+    def measure_strength(self, context: StepContext) -> Strength | None:
+        """In the lines that the pull request brings, and by the project's own tests."""
+        return self.under_test(context.state).measure_strength(self.project.gate.strength)
+
+    def accept_repair(self, context: StepContext, attempt: Attempt, accepted: str) -> str:
+        return review_fixes.accept(self, context, attempt.role, accepted)
+
+    def files_for_command(self, context: StepContext, command: str) -> Files:
+        base_files = self._repository.files(self.job.trusted)
+        return self.project.for_commands(with_scripts_from_base(command, context.files, base_files, self.job.folder))
+
+    @contextmanager
+    def trusted_module(self, context: StepContext, file: Path) -> Iterator[Path]:
+        root, base_files = self._repository.root, self._repository.files(self.job.trusted)
+        checked_out = self._repository.files(self._repository.resolve("HEAD"))
+        changed = {
+            path
+            for files in (self.submitted.files, checked_out)
+            for path in files
+            if files[path] != base_files.get(path)
+        }
+        path = file.relative_to(root).as_posix() if file.is_relative_to(root) else ""
+        if path in changed and path not in base_files:
+            raise UsageError(f"{file} comes with the change under review, so it is not called.")
+        with imports_refused({root / path for path in changed}), ExitStack() as copies:
+            yield copies.enter_context(module_from_base(path, base_files)) if path in base_files else file
+
+    def changeset(self, state: State) -> Changeset:
+        return self._changeset_at(state.head)
+
+    def read_change(
+        self, context: StepContext, phase: Phase, ask: Callable[[PromptBuilder], list[Remark]], size: int | None = None
+    ) -> Iterator[Remark]:
+        """The reviewer reads the whole diff, in as many parts as its window needs."""
+        size = size or self._part_size(phase)
+        try:
+            for part in self.changeset(context.state).diff.parts(size):
+                yield from ask(replace(self._builder_with(context, phase, fingerprint(part), part), recall=part))
+        except ContextOverflow as error:
+            if size <= _SMALLEST_PART:
+                raise
+            context.log.notice(f"A part of the diff was too long; splitting it further. {error}")
+            yield from self.read_change(context, phase, ask, min(size // 2, self._part_size(phase)))
+
+    def proves_findings(self, phase: Phase) -> bool:
+        return super().proves_findings(phase) or (phase.produces == "checks" and phase.sees is None)
+
+    def proof_builder(self, context: StepContext, phase: Phase, finding: Finding) -> PromptBuilder:
+        """With the part of the diff that the reviewer read, so that the server's prompt cache serves it."""
+        change, size = self.changeset(context.state), self._part_size(phase)
+        part = next((one for one in change.diff.parts(size) if finding.path in one and finding.quote in one), None)
+        if part is None:
+            lines = (change.text(finding.path) or change.old_text(finding.path)).split("\n")
+            around = "\n".join(lines[max(finding.line - _LINES_AROUND, 0) : finding.line + _LINES_AROUND])
+            part = shorten(message("prompt.excerpt", path=finding.path, text=around), size)
+        return self._builder_with(context, phase, finding.fingerprint, part)
+
+    def reason_to_drop(self, finding: Finding, state: State) -> str:
+        is_in_diff = finding.path in self.changeset(state).diff.files
+        if not (finding.quote or is_in_diff or not finding.path):
+            return f"The code that it quotes is not there. It said: {finding.problem}"
+        if matches(finding.path, self.submitted.excluded) and not is_in_diff:
+            return "devteam.toml leaves that path out."
+        return f"It was dismissed, as {finding.fingerprint}." if finding.fingerprint in self._dismissed else ""
+
+    def conventions(self) -> str:
+        """The base branch's guides, the user's rules for the changed paths, and what the reviewers remember."""
+        changed, rules = self.submitted.diff.files, self.run.settings.review.rules.items()
+        texts = [
+            message("prompt.rule_for_paths", glob=glob, rule=rule)
+            for glob, rule in rules
+            if any(matches(path, [glob]) for path in changed)
+        ]
+        texts += [note for note in self._reviewers_notes if not _DISMISSAL.match(note)]
+        texts += [self.project.guide(self.job.trusted, name) for name in _CONVENTION_FILES]
+        return "\n\n".join(filter(None, texts)).strip()
+
+    def stated_intent(self, change: Changeset) -> str:
+        """What the change adds to documents, tests, docstrings and comments. Code cannot vouch for itself."""
+        parts = []
+        for file in change.diff.files.values():
+            source = change.text(file.path)
+            lines = source.split("\n")
+            added = [lines[number - 1] for edit in file.edits for number in edit.new if number <= len(lines)]
+            if file.path.endswith(SOURCE_SUFFIXES) and not is_test_path(file.path):
+                prose = "\n".join(documentation(file.path, source, with_remarks=True))
+                added = [line for line in added if len(words := line.strip(" \t\"'#/*")) > 2 and words in prose]
+            if added:
+                parts.append(message("prompt.added_to", path=file.path, text=shorten("\n".join(added), 6_000)))
+        return "\n\n".join(parts)
+
+    def findings_to_fix(self, state: State) -> list[Finding]:
+        return [finding for finding in state.findings.open if finding.proven]
+
+    def deliver(self, context: StepContext) -> None:
+        context.state.result = review_result.conclude(self, context)
+
+    def post(self, context: StepContext) -> None:
+        if self.job.post and context.state.result:
+            review_result.post(self, context.state.result)
+
+    def stopped(self, state: State, result: Result) -> Result:
+        """What was found by then is not lost, as when the code host refuses the review."""
+        if state.result:
+            return state.result.model_copy(update=result.model_dump(include={"verdict", "reason", "exit_code"}))
+        for finding in state.findings.open:
+            finding.blocking = blocks(finding, self.job.fail_on)
+        return result.model_copy(update={"findings": state.findings.open})
+
+    def under_test(self, state: State) -> ChangeUnderTest:
+        return ChangeUnderTest(self.changeset(state), self.project.evaluator, state.evidence, self.run.log)
+
+    def _may_run(self, phase: Phase) -> bool:
+        return self.job.fix or phase.produces != "files"
+
+    def _compare_tests(self, context: StepContext) -> TestComparison:
+        if not (self.submitted.diff.files or self.submitted.diff.skipped):
+            return TestComparison()
+        state, change = context.state, self.under_test(context.state)
+        comparison, findings = change.compare()
+        state.findings.open += [one for one in findings if one.proven or one.fingerprint not in self._dismissed]
+        comparison.strength = change.measure_strength(self.project.gate.strength)
+        if self.job.fix:
+            state.evidence.baseline = review_fixes.baseline_for(self, context, comparison, state.findings.open)
+        return comparison
+
+    def _changeset_at(self, head: str) -> Changeset:
+        if head not in self._changesets:
+            self._changesets[head] = Changeset(self._repository, self.job.base, head, self.run.settings.review.exclude)
+        return self._changesets[head]
+
+    def _builder_with(self, context: StepContext, phase: Phase, name: str, part: str) -> PromptBuilder:
+        """A part of the diff stands in for the files. The key has no step number, so a part is read only once."""
+        agent, sections = context.agents[phase.role], builder_for(context, phase).sections
+        kept = {
+            key: section for key, section in sections.items() if key not in ("files", "outline", "diff", "findings")
+        }
+        return PromptBuilder(
+            agent, phase, f"{phase.phase}-{phase.role}-{name}", self.introduction(context, agent, part), kept
+        )
+
+    def _part_size(self, phase: Phase) -> int:
+        role = self.run.team.roles[phase.role]
+        room = self.run.agents.models.prompt_room(role) * CHARACTERS_PER_TOKEN
+        return max(min(room // 2, limits_of(role).diff_part_characters), _SMALLEST_PART)
+
+    @cached_property
+    def _description(self) -> str:
+        commits = f"{self.job.base}..{self.job.head}"
+        messages = self._repository.text("log", "--no-show-signature", "--no-merges", "--format=%B", commits).strip()
+        room = limits_of(leading_role(self.run.team)).description_characters
+        return "\n\n".join(shorten(text, room) for text in (self.job.pull_request_text, messages) if text)
+
+    @property
+    def _reviewers(self) -> list[Agent]:
+        roles = dict.fromkeys(phase.role for phase in self.run.team.phases if phase.produces == "findings")
+        return [self.run.agents[role] for role in roles]
+
+    @cached_property
+    def _reviewers_notes(self) -> list[str]:
+        memory, owners = self.run.agents.memory, [agent.name for agent in self._reviewers if agent.remembers]
+        records = [record for owner in owners for kind in ("note", "lesson") for record in memory.of_kind(owner, kind)]
+        return [record.text for record in records if record.recalled_by == "task"]
+
+    @property
+    def _dismissed(self) -> set[str]:
+        return {*self.job.dismiss, *(found[1] for note in self._reviewers_notes if (found := _DISMISSAL.match(note)))}
+
+    def _remember_dismissals(self) -> None:
+        """Reviewers keep the user's words and the base branch's line, and never the change's or a model's."""
+
+        def keep(agent: Agent, kind: Kind, text: str) -> None:
+            memory = self.run.agents.memory
+            memory.remember(
+                Record(owner=agent.name, project=memory.project, kind=kind, text=text[:4_000], sources=["the user"])
+            )
+
+        for name in self.job.dismiss:
+            keep(self._reviewers[0], "note", f"Dismissed finding {name}")
+            place, reason = self._line_on_base(name), self.job.dismissal_reasons.get(name)
+            for agent in [agent for agent in self._reviewers if agent.learns and (place or reason)]:
+                keep(agent, "lesson", agent.render("dismissal", place=place, reason=reason))
+
+    def _line_on_base(self, name: str) -> str:
+        for path in self.submitted.diff.files:
+            if line := lines_by_fingerprint(path, self.submitted.text_at(self.job.trusted, path)).get(name):
+                return f"`{line[:120]}` in {path}"
+        return ""
