@@ -15,8 +15,8 @@ phases:
     {% endif %}
     Expect only what the spec or the notes make certain.
   reproduce: |
-    Write a test for each review finding, which fails while the fault is there. Take the expected result from the spec or the
-    notes, and not from the reviewer. If they do not back a finding, write no test for it, and say why.
+    Write one small test that fails if the suspected bug is real, and passes if the code is right. Take the expected result from
+    the {{ "request" if changing else "spec" }}, and not from the reviewer.
   harden: |
     Close the gaps above with new tests; the earlier ones stay. Use the code only to find an input on which a bug would show.
     Take the expected result from the spec or the notes, and never from the code, which may be wrong. Skip a bug that changes

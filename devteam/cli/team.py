@@ -14,7 +14,6 @@ from devteam.core.errors import UsageError, cannot_create
 from devteam.core.settings import resolve_settings
 from devteam.model.choice import profile_of
 from devteam.team.chatdev import import_company
-from devteam.team.diagram import mermaid
 from devteam.team.files import SHIPPED, USER_ROLES, named_files
 from devteam.team.load import load_team, unused_roles
 from devteam.team.mistakes import idle_keys
@@ -64,13 +63,20 @@ def list_teams() -> None:
 @with_flags("model", "base_url", "profile")
 def show(
     team: Name,
-    diagram: Annotated[bool, typer.Option("--diagram", help="Print its chain as a Mermaid flowchart.")] = False,
+    diagram: Annotated[
+        bool, typer.Option("--diagram", help="Print its compiled graph as a Mermaid flowchart.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Print a team with all that it inherits, as a team file, in the profile that a run would use."""
+    if diagram:
+        from devteam.api import graph  # LangGraph takes a second to import.
+
+        say(graph(team, **options).get_graph().draw_mermaid(with_styles=False).rstrip())
+        return
     loaded = load_team(team, partial(profile_of, resolve_settings(options, used=[])))
     document = {"version": 1} | loaded.model_dump(mode="json", exclude_unset=True, exclude={"extends"})
-    say(mermaid(loaded) if diagram else _as_yaml(document).rstrip())
+    say(_as_yaml(document).rstrip())
 
 
 @app.command()

@@ -57,7 +57,7 @@ def _passing_without(
 ) -> list[CheckOutcome]:
     path, files = edits[0].path, changeset.files
     change = changeset.diff.files[path]
-    restored = context.repository.files(context.project.base).get(change.old_path)
+    restored = changeset.old_files.get(change.old_path)
     if restored and path in files and len(edits) < len(change.edits):
         old, lines = restored.data.split(b"\n"), files[path].data.split(b"\n")
         for edit in sorted(edits, key=lambda edit: -edit.new.start):

@@ -22,7 +22,7 @@ from devteam.core.result import Finding, NotRun, Strength
 from devteam.review.causes import findings_by_cause
 from devteam.review.changeset import Changeset
 from devteam.review.findings import fingerprint
-from devteam.sandbox.protocol import Outcome
+from devteam.sandbox.protocol import Files, Outcome
 from devteam.storage.event_log import EventLog
 from devteam.workspace.paths import is_test_path
 

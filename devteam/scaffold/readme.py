@@ -24,7 +24,7 @@ def plain_readme(evidence: Evidence) -> str:
 
 
 def completed_readme(readme: str, evidence: Evidence, *, has_screenshot: bool = False, has_table: bool = False) -> str:
-    """Adds what the README lacks: how to install, start and test the app, its picture, its requirements and a credit."""
+    """Adds what the README lacks: how to install, start and test the app, a picture, requirements and a credit."""
     readme = _with_usual_sections(readme.rstrip() + "\n", evidence)
     if has_screenshot and SCREENSHOT not in readme:
         picture = f"![The app's {'page' if evidence.app.kind == 'page' else 'window'}]({SCREENSHOT})\n\n"

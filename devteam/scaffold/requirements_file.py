@@ -20,7 +20,7 @@ def listed_packages(installed: Sequence[str], files: Files, users_files: Files) 
     supplied = text_at(users_files, "", REQUIREMENTS_TXT).splitlines()
     sources = app_sources(files).values()
     imported = {module.partition(".")[0].lower() for text in sources for module in imported_modules(text)}
-    present, kept, unused = {"pytest", *map(name_of, installed)}, [], []
+    present, kept, unused = {"pytest", *map(name_of, installed)}, list[str](), list[str]()
     for written in text_at(files, "", REQUIREMENTS_TXT).splitlines():
         line = written.strip()
         if not requirement_in(line) or line in supplied or name_of(line) in present:

@@ -13,8 +13,7 @@ from devteam.spec.reading import title_of
 from devteam.storage.event_log import last_event, read_events
 from devteam.storage.event_migrations import migrated_event
 from devteam.storage.folder import RunFolder
-from devteam.team.diagram import label_of
-from devteam.team.schema import Parallel, Phase, RunChecks, Step, inner_steps, key_of, walk
+from devteam.team.schema import EachTask, Loop, Parallel, Phase, RunChecks, Step, inner_steps, key_of, walk
 from devteam.web.code import diff_of
 from devteam.web.delivery import delivered, repository_of, trial_of
 from devteam.web.library import Library
@@ -143,10 +142,10 @@ def _diagram(chain: Sequence[Step]) -> list[Document]:
             return node | {"phase": step.phase, "role": step.role, "partner": step.partner}
         if inner_steps(step):
             inner = [drawn(inner) for inner in inner_steps(step) if inner.enabled]
-            return node | {"label": label_of(step), "steps": inner, "is_parallel": isinstance(step, Parallel)}
+            return node | {"label": _label(step), "steps": inner, "is_parallel": isinstance(step, Parallel)}
         if isinstance(step, RunChecks):
             return node | {"phase": "check" if step.check == "all" else step.check}
-        return node | {"phase": label_of(step)}
+        return node | {"phase": _label(step)}
 
     return [drawn(step) for step in chain if step.enabled]
 
@@ -159,3 +158,12 @@ def _tellings(record: RunRecord, events: list[Event]) -> Document:
         key: {"source": news.source, "events": [line.key for line in tellings(news, lines).values()]}
         for key, news in town.news.items()
     }
+
+
+def _label(step: Step) -> str:
+    if isinstance(step, Phase):
+        return f"{step.phase}: {step.role}" + (f" with {step.partner}" if step.partner else "")
+    if isinstance(step, Loop):
+        rounds = "once" if step.loop.max == 1 else f"up to {step.loop.max} rounds"
+        return rounds + (f", until {step.loop.until}" if step.loop.until else "")
+    return "for each task" if isinstance(step, EachTask) else step.label

@@ -52,7 +52,7 @@ def question_for(context: StepContext, agent: Agent, name: str) -> Prompt:
 def visible_texts(context: StepContext) -> dict[str, str]:
     """The files that a prompt may show. The tester's files are not among them."""
     files, hidden = context.project.for_prompts(context.files), context.evidence.own_paths
-    paths = files.keys() & context.target.visible_paths(context) - hidden
+    paths = set(context.target.visible_paths(context)) - hidden
     return texts_of({path: file for path, file in files.items() if path in paths and not is_secret_path(path)})
 
 

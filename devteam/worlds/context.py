@@ -13,7 +13,6 @@ from devteam.core.errors import Unavailable, UnusableReply
 from devteam.core.events import Called, Finished, Happened
 from devteam.memory.store import Kind, Record
 from devteam.team.profiles import limits_of
-from devteam.workflow.langgraph_ import WorkflowState
 from devteam.workflow.run_context import RunContext
 from devteam.worlds.recollection import recollection, relevant_memories
 from devteam.worlds.schema import World
@@ -28,10 +27,11 @@ _UNRATED_IMPORTANCE = 1
 _RATING_BATCH = 6
 
 
-class WorldState(WorkflowState):
+class WorldState(BaseModel):
     """The state that every world has. `next` names the step to come."""
 
     next: str
+    step: int = 0  # Each node adds one. The keys of model calls are made from it.
     day: int = 1
     hour: int | None = None
     unrated: dict[str, list[tuple[Kind, str]]] = {}  # Each agent's memories that wait for their importance.

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
+from langgraph.graph import START, StateGraph
+
 from devteam.core.events import StepStarted
 from devteam.core.result import Result
 from devteam.memory.store import copy_store
 from devteam.report.page import SIMULATED, Page, Part, percent, publish
-from devteam.workflow.langgraph_ import Graph
 from devteam.workflow.run_context import RunContext
 from devteam.workflow.runner import Workflow
 from devteam.worlds.context import Figures, WorldContext, WorldState
@@ -50,6 +51,7 @@ class Simulation(Workflow[WorldState]):
         self._run, self._world = run, world_from(run.record.job, "The run's world")
         self._context = WorldContext(run, self._world)
         self._rules = _RULES[self._world.kind](self._context, self._world)
+        self.state_type = type(self._rules.begin())
 
     def prepare(self, resumed: WorldState | None) -> None:
         folder = self._run.folder
@@ -65,12 +67,12 @@ class Simulation(Workflow[WorldState]):
     def begin(self) -> WorldState:
         return self._rules.begin()
 
-    def graph(self) -> Graph[WorldState]:
-        graph = Graph(self._rules.begin().model_validate)
-        for name in self._rules.steps():
-            graph.add(name, self._step, lambda state: state.next)
-        graph.start_at(lambda state: state.next)
-        return graph
+    def graph(self) -> StateGraph[Any, Any, Any, Any]:
+        graph = StateGraph(self.state_type)
+        for name, successors in self._rules.successors.items():
+            graph.add_node(name, self._step, input_schema=self.state_type)
+            graph.add_conditional_edges(name, lambda state: state.next, list(successors))
+        return graph.add_edge(START, self._rules.begin().next)
 
     def result(self, state: WorldState) -> Result:
         self._context.stop_if_mostly_fallbacks(1)
@@ -88,12 +90,14 @@ class Simulation(Workflow[WorldState]):
             verdict="completed", reason=reason, exit_code=0, figures=figures, fallbacks=fallbacks, report=report
         )
 
-    def _step(self, state: WorldState) -> None:
+    def _step(self, state: Any) -> dict[str, Any]:
+        state.step += 1
         self._snapshot_memory(state.step)
         self._context.start_step(state)
         clock = f"day {state.day}" + ("" if state.hour is None else f", {state.hour}:00")
         self._run.log.emit(StepStarted(node=state.next, phase=f"{clock}: {state.next}"))
         state.next = self._rules.steps()[state.next](state)
+        return dict(state.model_dump(mode="json"))
 
     def _snapshot_memory(self, step: int) -> None:
         """A step that is cut short runs again, and must then recall what it recalled the first time."""

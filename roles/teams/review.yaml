@@ -15,7 +15,8 @@ roles:
   programmer:
 chain:
   - {check: all}
-  - loop: {until: review_clean, max: 3}
+  - name: review_round
+    loop: {until: review_clean, max: 3}
     steps:
       - {phase: review, role: reviewer, produces: findings}
       - {phase: prove, role: tester, produces: checks}

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self
@@ -40,18 +40,18 @@ _GUIDES = ("AGENTS.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONT
 _LONGEST_GUIDE = 8_000
 
 
+@dataclass(eq=False)
 class Target(ABC):
     """A target opens the work, says what the roles see and may write, and delivers the result."""
 
     skips_idle_phases: ClassVar[bool] = False  # Whether the graph asks `has_work_for` before each phase.
     fails_on_critical_finding: ClassVar[bool] = True
     posts_its_result: ClassVar[bool] = False
-    is_interactive = False
-    outdated_tests: Sequence[str] = ()  # Test files of the user's that the tester may rewrite.
 
-    def __init__(self, run: RunContext) -> None:
-        self.run = run
-        self._changesets: dict[str, Changeset] = {}
+    run: RunContext
+    is_interactive: bool = False
+    outdated_tests: Sequence[str] = ()  # Test files of the user's that the tester may rewrite.
+    _changesets: dict[str, Changeset] = field(default_factory=dict)
 
     @cached_property
     def project(self) -> Project:

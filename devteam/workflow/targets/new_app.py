@@ -153,7 +153,7 @@ class NewApp(Target):
         return evidence.with_project(packages=wanted, tries_odd_inputs=run.team.repairs or run.settings.strict)
 
     def _set_up(self, evidence: Evidence, supplied: Files) -> dict[str, str]:
-        """Returns the first README and packaging, and notes whether the app must install. The user's packaging stays."""
+        """Returns the first README and any packaging that the user's files lack. Notes whether the app must install."""
         app, is_ours = evidence.app, evidence.app.is_python and supplied.keys().isdisjoint(PYTHON_MANIFESTS)
         texts = {README_FILE: plain_readme(evidence)}
         evidence.project = evidence.project.replace(must_install=is_ours and is_installed(app))
