@@ -343,17 +343,20 @@ form_proof: |
   If the code was there before the change, expect what it did then. For new code, expect a plain value that its documentation or a
   convention makes certain, and quote those words exactly before the test. Give the test as one ```python block that imports
   from `{{ module }}`. If the description announces this behaviour, reply with ANNOUNCED: and its words instead.
+  If no test could show a fault, reply with NO TEST: and why.
 form_script_proof: |
   The reviewer, who may be wrong, suspects `{{ finding.quote }}`: {{ finding.problem }}
   If the code was there before the change, expect what it did then. For new code, expect a plain value that its documentation
   makes certain, and quote those words exactly before the test. Give the test as one fenced block of {{ language }}{{ ", for " ~ framework if framework }},
   that imports from `{{ module }}`. If the description announces this behaviour, reply with ANNOUNCED: and its words instead.
+  If no test could show a fault, reply with NO TEST: and why.
 form_proof_with_tools: |
   The reviewer, who may be wrong, suspects `{{ finding.quote }}`: {{ finding.problem }}
   Write the test to {{ path }}{{ ", for " ~ framework if framework }}, through public names, and run it. Your copy has the change.
   If the code was there before, the test must pass without the change, where it will be run too. For new code, compare with a
   plain value that its documentation or a convention makes certain, and quote those words exactly in your final reply.
   If the description announces this behaviour, reply with ANNOUNCED: and its words instead.
+  If no test could show a fault, reply with NO TEST: and why.
 form_repair_with_tools: Fix the cause, and run the project's tests, which you cannot change. Then say briefly what you did.
 intent: |
   This test passes without the change:

@@ -57,7 +57,7 @@ SCRIPT = {
     "code": file(GOOD),
     "fix": file(GOOD),
     "review": APPROVAL,
-    "reproduce": "The spec does not decide that.",
+    "reproduce": "NO TEST: the spec does not decide that.",
     "dispute": UPHELD,
     "intent": json.dumps({"reason": "Nothing says so.", "intended": False, "quote": ""}),
     "lesson": json.dumps({"lesson": "Guard every conversion of a whole number argument, and print the stated error."}),

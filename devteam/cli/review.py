@@ -9,7 +9,7 @@ from devteam.cli.options import ENVIRONMENT, MODEL, AsJson, TeamName, with_flags
 from devteam.cli.summary import outcome_of, print_result
 from devteam.core.errors import UsageError
 from devteam.core.schema import suggest
-from devteam.review.formats import FORMATS
+from devteam.reviewing.formats import FORMATS
 
 
 @with_flags(*MODEL, *ENVIRONMENT, "allow_untested", "strict")

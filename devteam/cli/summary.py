@@ -17,7 +17,7 @@ from devteam.core.errors import INTERRUPTED, DevteamError
 from devteam.core.result import NotTaken, Question, Result, Understood
 from devteam.core.secrets import Secrets
 from devteam.core.text import shorten
-from devteam.review.formats import FORMATS
+from devteam.reviewing.formats import FORMATS
 
 _STYLES = {"passed": "bold green", "failed": "bold red", "stopped": "bold yellow", "completed": "bold"}
 _WHOSE = {

@@ -4,7 +4,7 @@ from devteam.core.events import Called
 from devteam.small_model import is_small
 from devteam.small_model.cases import suits_cases
 from devteam.team.profiles import leading_role
-from devteam.team.schema import Loop, Phase, Step, walk
+from devteam.team.schema import Loop, Phase, Step, enabled_in, walk
 from devteam.workflow.context import StepContext
 
 _READING = 0.4  # What a token costs to read on a CPU, where one costs 1 to write.
@@ -22,7 +22,7 @@ def seconds_left(context: StepContext, step: Step) -> float | None:
     done = sum(call.completion_tokens + _READING * (call.prompt_tokens - call.cached_tokens) for call in calls)
     if not done:
         return None
-    steps = [other for _, other in walk(context.team.chain) if other.enabled]
+    steps = list(enabled_in(context.team.chain))
     in_loops = [inner for loop in steps if isinstance(loop, Loop) for _, inner in walk(loop.steps)]
     later = steps[next(at for at, other in enumerate(steps) if other is step) + 1 :]
     phases = [p for p in later if isinstance(p, Phase) and not (p.produces == "files" and p in in_loops)]

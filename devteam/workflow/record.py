@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from devteam.core.secrets import Secrets
 from devteam.core.settings import Settings
 from devteam.core.trust import Sensitive, is_tracked, module_values, require_trust, sensitive_values, was_ever_trusted
-from devteam.review.findings import FailOn
+from devteam.reviewing.findings import FailOn
 from devteam.storage.folder import RunFolder
 from devteam.team.calls import calls_in
 from devteam.team.schema import AppKind, Team

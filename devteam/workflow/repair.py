@@ -9,7 +9,7 @@ import hashlib
 
 from devteam.checks.outcomes import VOLATILE, CheckOutcome
 from devteam.core.events import Recalled
-from devteam.review.proofs import all_pass
+from devteam.reviewing.proofs import all_pass
 from devteam.small_model import stalls
 from devteam.team.messages import message
 from devteam.workflow import disputes

@@ -20,7 +20,7 @@ from devteam.environment.detect import fitted_settings
 from devteam.environment.manifests import joined, project_folder, upwards
 from devteam.model.choice import local_name, profile_of
 from devteam.model.routing import unused_keys
-from devteam.review.github import pull_request, require_pull_request
+from devteam.reviewing.github import pull_request, require_pull_request
 from devteam.sandbox.protocol import Files
 from devteam.team.calls import calls_in
 from devteam.team.files import is_path, is_shipped, own_files, read_extended

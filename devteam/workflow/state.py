@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from devteam.checks.evidence import Evidence
 from devteam.core.result import Finding, Requirement, Result, Skipped, Survivor, Task
-from devteam.review.regressions import TestComparison
+from devteam.reviewing.regressions import TestComparison
 
 Item = TypeVar("Item")
 

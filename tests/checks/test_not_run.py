@@ -4,7 +4,7 @@ import pytest
 
 import devteam
 from devteam.checks import suite
-from devteam.review.formats import FORMATS
+from devteam.reviewing.formats import FORMATS
 from tests.projects import BUG, CODE, PLAIN_TEST, with_branch
 from tests.samples import commit, file
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from devteam.review.findings import add_finding
+from devteam.reviewing.findings import add_finding
 from devteam.team.schema import Parallel, phases_in
 from devteam.workflow.context import StepContext
 from devteam.workflow.state import BranchOutcome, State

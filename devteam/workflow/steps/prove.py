@@ -23,10 +23,10 @@ from devteam.core.result import Finding
 from devteam.core.text import is_quoted, shorten
 from devteam.environment.conventions import Conventions
 from devteam.environment.detect import PYTEST
-from devteam.review import proofs
-from devteam.review.changeset import Changeset
-from devteam.review.expectations import expectation_in
-from devteam.review.findings import fingerprint
+from devteam.reviewing import proofs
+from devteam.reviewing.changeset import Changeset
+from devteam.reviewing.expectations import expectation_in
+from devteam.reviewing.findings import fingerprint
 from devteam.sandbox.protocol import File
 from devteam.team.messages import message
 from devteam.team.schema import Phase
@@ -37,6 +37,7 @@ from devteam.workspace.paths import SCRIPT_SUFFIXES, unused_path
 from devteam.workspace.source import documentation, signatures
 
 _ANNOUNCED = re.compile(r"\W*+ANNOUNCED\W*+(.*)", re.DOTALL)
+_DECLINED = re.compile(r"\W*+NO TEST\W*+(.*)", re.DOTALL)
 _FEWEST_QUOTED_WORDS, _ATTEMPTS = 3, 2
 
 
@@ -118,8 +119,11 @@ class _Proof:
         """Returns the change's own words, if they show that it intends what the finding describes."""
         finding = self.finding
         reply, finding.test = self._ask_for_test(conventions)
-        if not finding.test:
-            return reply
+        if announced := _ANNOUNCED.match(reply):
+            return announced[1].strip()
+        if declined := _DECLINED.match(reply):
+            finding.evidence = f"The {self.phase.role} wrote no test: {shorten(declined[1].strip(), 600)}"
+            return ""
         at_head = self._run(self.change.head)
         failures = [check for check in at_head.tests.values() if not check.passed]
         finding.output = failures[0].details if failures else shorten(describe(at_head.outcome), 1_000)
@@ -134,7 +138,7 @@ class _Proof:
         return ""
 
     def _ask_for_test(self, conventions: Conventions) -> tuple[str, str]:
-        """The reply and its test. Or the words with which the change announces the behaviour, and no test."""
+        """The reply and its test. There is none if the change announces the behaviour or nothing backs a test."""
         context, finding, path = self.context, self.finding, self.path
         scratch, is_python = context.scratch_for(self.phase), path.endswith(".py")
         module = proofs.import_name(finding.path, path, self.change.files)
@@ -143,7 +147,8 @@ class _Proof:
             if announced := _ANNOUNCED.match(reply):
                 if len(announced[1].split()) < _FEWEST_QUOTED_WORDS or not is_quoted(announced[1], self._description):
                     raise UnusableReply("quote", message("steps.not_announced"))
-                return announced[1].strip(), ""
+            if announced or _DECLINED.match(reply):
+                return reply, ""
             written = scratch.changes.get(path) if scratch else None
             texts = [written.text] if written else read_reply(reply, {}, path).texts.values()
             tests = [text for text in texts if text and re.search(r"def test" if is_python else r"\b(test|it)\(", text)]

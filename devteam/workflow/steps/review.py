@@ -10,7 +10,7 @@ from devteam.agent.prompt_builder import PromptBuilder
 from devteam.agent.remarks import Remark, Remarks, ask_for_remarks
 from devteam.core.result import Finding, Skipped
 from devteam.core.text import is_quoted, printable, shorten
-from devteam.review.findings import add_finding, locate, path_meant, without_place
+from devteam.reviewing.findings import add_finding, locate, path_meant, without_place
 from devteam.team.schema import Phase
 from devteam.workflow.context import StepContext
 

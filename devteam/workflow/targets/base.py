@@ -24,7 +24,7 @@ from devteam.core.result import Finding, Result, Strength
 from devteam.core.text import shorten
 from devteam.environment.manifests import joined, under, upwards
 from devteam.model.models import preload_libraries
-from devteam.review.changeset import Changeset
+from devteam.reviewing.changeset import Changeset
 from devteam.sandbox.protocol import Files
 from devteam.team.schema import Phase, Step, Team
 from devteam.workflow import repair

@@ -18,11 +18,11 @@ from devteam.environment.packages import installable
 from devteam.memory.store import Kind, Record
 from devteam.model.exchange import CHARACTERS_PER_TOKEN
 from devteam.model.faults import ContextOverflow
-from devteam.review.changeset import Changeset
-from devteam.review.diff import matches
-from devteam.review.findings import blocks, fingerprint, lines_by_fingerprint
-from devteam.review.from_base import imports_refused, module_from_base, with_scripts_from_base
-from devteam.review.regressions import ChangeUnderTest, TestComparison
+from devteam.reviewing.changeset import Changeset
+from devteam.reviewing.diff import matches
+from devteam.reviewing.findings import blocks, fingerprint, lines_by_fingerprint
+from devteam.reviewing.from_base import imports_refused, module_from_base, with_scripts_from_base
+from devteam.reviewing.regressions import ChangeUnderTest, TestComparison
 from devteam.sandbox.protocol import Files
 from devteam.team.messages import message
 from devteam.team.profiles import leading_role, limits_of

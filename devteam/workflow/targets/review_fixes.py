@@ -10,9 +10,9 @@ from devteam.checks.runners.results import WHOLE_RUN
 from devteam.checks.whole_suite import users_import_paths
 from devteam.core.result import Finding, Suggestion
 from devteam.core.text import shorten, unix_lines
-from devteam.review.diff import single_edit
-from devteam.review.proofs import all_pass
-from devteam.review.regressions import TestComparison
+from devteam.reviewing.diff import single_edit
+from devteam.reviewing.proofs import all_pass
+from devteam.reviewing.regressions import TestComparison
 from devteam.sandbox.protocol import Files, plain_files
 from devteam.team.messages import message
 from devteam.workflow.context import StepContext

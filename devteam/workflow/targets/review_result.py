@@ -6,11 +6,11 @@ from devteam.checks.mutation_score import strength_shortfall
 from devteam.checks.old_failures import remark_on_old_failures
 from devteam.core.result import Finding, Result, Tally
 from devteam.environment.manifests import under
-from devteam.review.changeset import Changeset
-from devteam.review.findings import blocks, lines_by_fingerprint
-from devteam.review.github import post_review
-from devteam.review.regressions import TestComparison
-from devteam.review.summary import summary_of
+from devteam.reviewing.changeset import Changeset
+from devteam.reviewing.findings import blocks, lines_by_fingerprint
+from devteam.reviewing.github import post_review
+from devteam.reviewing.regressions import TestComparison
+from devteam.reviewing.summary import summary_of
 from devteam.workflow.context import StepContext
 from devteam.workflow.steps.commands import remarks_on_failed_steps
 from devteam.workspace.branch import Landing

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from devteam.review.diff import Diff, read_diff
+from devteam.reviewing.diff import Diff, read_diff
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 from devteam.workspace.privacy import private_files

@@ -19,9 +19,9 @@ from devteam.checks.runners.results import UNFINISHED, WHOLE_RUN, TestRun, by_fi
 from devteam.checks.whole_suite import users_import_paths
 from devteam.core.events import Checked
 from devteam.core.result import Finding, NotRun, Strength
-from devteam.review.causes import findings_by_cause
-from devteam.review.changeset import Changeset
-from devteam.review.findings import fingerprint
+from devteam.reviewing.causes import findings_by_cause
+from devteam.reviewing.changeset import Changeset
+from devteam.reviewing.findings import fingerprint
 from devteam.sandbox.protocol import Files, Outcome
 from devteam.storage.event_log import EventLog
 from devteam.workspace.paths import is_test_path

@@ -5,7 +5,7 @@ import re
 from devteam.core.fences import fence
 from devteam.core.result import Finding, Result
 from devteam.core.text import printable, shorten
-from devteam.review.summary import headline_of, unguarded_lines
+from devteam.reviewing.summary import headline_of, unguarded_lines
 
 _BREAK = "\u200b"
 _LISTED_TESTS, _LISTED = 10, 30

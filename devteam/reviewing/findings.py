@@ -7,8 +7,8 @@ from typing import Literal
 from devteam.agent.remarks import Remark
 from devteam.core.result import Finding
 from devteam.environment.manifests import joined
-from devteam.review.changeset import Changeset
-from devteam.review.diff import FileChange
+from devteam.reviewing.changeset import Changeset
+from devteam.reviewing.diff import FileChange
 
 FailOn = Literal["proven", "critical", "major", "any", "never"]
 _SEVERITIES = ("critical", "major", "minor")

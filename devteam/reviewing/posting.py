@@ -10,8 +10,8 @@ from typing import Any
 
 from devteam.core.fences import fence
 from devteam.core.result import Finding, Result
-from devteam.review.findings import fingerprint
-from devteam.review.markup import finding_markdown, inert, label_of, summary_markdown
+from devteam.reviewing.findings import fingerprint
+from devteam.reviewing.markup import finding_markdown, inert, label_of, summary_markdown
 
 _MARKER = re.compile(r"<!-- devteam:([0-9a-f ]*) -->\n?(?:<!-- devteam-summary:([\w+/=]*) -->)?")
 _FIXED = "**Fixed in "

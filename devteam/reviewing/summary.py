@@ -4,7 +4,7 @@ from itertools import groupby
 
 from devteam.core.result import Result, Strength
 from devteam.core.text import shorten
-from devteam.review.diff import Diff
+from devteam.reviewing.diff import Diff
 
 
 def summary_of(diff: Diff, description: str, result: Result) -> str:

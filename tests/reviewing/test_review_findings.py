@@ -5,7 +5,7 @@ import threading
 import pytest
 
 import devteam
-from devteam.review.formats import as_text
+from devteam.reviewing.formats import as_text
 from tests.projects import NO_PLANTING, with_branch
 from tests.reviewed import BUG, make_project
 from tests.samples import APPROVAL, commit, findings

@@ -9,8 +9,8 @@ import jsonschema
 import pytest
 
 from devteam.core.result import Result
-from devteam.review.formats import FORMATS
-from devteam.review.markup import inert
+from devteam.reviewing.formats import FORMATS
+from devteam.reviewing.markup import inert
 from tests.conftest import lacking
 from tests.github import GitHub
 from tests.reviewed import BEFORE, BUG, BUGGY, PROOF, TESTS, make_project, proof

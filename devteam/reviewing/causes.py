@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from devteam.checks.outcomes import CheckOutcome
 from devteam.core.result import Finding
-from devteam.review.changeset import Changeset
-from devteam.review.diff import Edit
-from devteam.review.findings import fingerprint
+from devteam.reviewing.changeset import Changeset
+from devteam.reviewing.diff import Edit
+from devteam.reviewing.findings import fingerprint
 from devteam.sandbox.protocol import File, Files
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_runnable_test, is_test_path
 from devteam.workspace.repository import applied

@@ -14,7 +14,7 @@ import requests
 
 from devteam.core.errors import Unavailable, UsageError
 from devteam.core.result import Result
-from devteam.review.posting import Earlier, Posting
+from devteam.reviewing.posting import Earlier, Posting
 from devteam.storage.event_log import EventLog
 
 _PAGE = 100

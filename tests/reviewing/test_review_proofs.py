@@ -5,7 +5,7 @@ import json
 import pytest
 
 import devteam
-from devteam.review.expectations import expectation_in
+from devteam.reviewing.expectations import expectation_in
 from tests.projects import NODE_TEST, SCRIPT, package_json, with_branch
 from tests.reviewed import BEFORE, BUG, BUGGY, PROOF, make_project, proof
 from tests.samples import commit, findings
