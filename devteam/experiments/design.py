@@ -17,10 +17,10 @@ from devteam.experiments.results import Row
 from devteam.experiments.schema import Experiment
 from devteam.experiments.suites import load_suite
 from devteam.experiments.tasks import Task, digest
-from devteam.workflow.review_setup import require_review_phases
 from devteam.team.files import read_map
 from devteam.team.profiles import shared_prompts
 from devteam.team.schema import Call, enabled_in
+from devteam.workflow.review_setup import require_review_phases
 
 _DECISIVE_SETTINGS = {"model", "budget_tokens", "budget_cost", "budget_minutes", "memory", "test_command"}
 _DECISIVE_SETTINGS |= {"setup_command", "strict", "memory_frozen"}
