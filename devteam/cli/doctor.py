@@ -1,4 +1,3 @@
-import importlib.util
 import sys
 import uuid
 from collections.abc import Callable, Mapping
@@ -121,7 +120,4 @@ def _memory(_: Settings) -> str:
 
     if store_path().exists():
         Store(store_path()).close()
-    words_only = (
-        "" if importlib.util.find_spec("onnxruntime") else "; searched by words alone, as onnxruntime is missing"
-    )
-    return f"{store_path()}{words_only}"
+    return str(store_path())

@@ -10,12 +10,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from uv import find_uv_bin
-
 from devteam.core.errors import NotPrepared
 from devteam.core.text import output_text, shorten
 from devteam.environment.python.interpreter import Interpreter, scripts_in
 from devteam.environment.python.needs import name_of
+from devteam.environment.python.uv import obtain_uv
 
 _SECONDS = 900
 _GLIBC_TARGETS = (17, 28, *range(31, 41))
@@ -77,7 +76,7 @@ class Wheels:
         """Runs `uv pip install`. Returns why there is no solution, or nothing if it succeeded."""
         if not lines:
             return ""
-        command = [find_uv_bin(), "pip", "install", "--quiet", "--color=never", "--only-binary=:all:", "--system-certs"]
+        command = [obtain_uv(), "pip", "install", "--quiet", "--color=never", "--only-binary=:all:", "--system-certs"]
         command += ["--python", sys.executable, "--python-version", self.python.version, "--link-mode=copy"]
         command += ["--python-platform", self._platform, "--target", str(target), *self._index_flags, *flags]
         command += ["--compile-bytecode"] if matches_host(self.python) else []
