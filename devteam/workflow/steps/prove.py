@@ -105,6 +105,11 @@ def _add_to_the_evidence(context: StepContext, phase: Phase, finding: Finding, p
     repair.needs_checking(state)
 
 
+def _is_backed(quote: str, *sources: str) -> bool:
+    is_long_enough = len(re.findall(r"\w+", quote)) >= _FEWEST_QUOTED_WORDS
+    return is_long_enough and any(is_quoted(quote, source) for source in sources)
+
+
 @dataclass(frozen=True)
 class _Proof:
     """One attempt to prove a finding, with a test at `path`. It records its outcome in the finding."""
@@ -144,9 +149,9 @@ class _Proof:
         module = proofs.import_name(finding.path, path, self.change.files)
 
         def parse(reply: str) -> tuple[str, str]:
-            if announced := _ANNOUNCED.match(reply):
-                if len(announced[1].split()) < _FEWEST_QUOTED_WORDS or not is_quoted(announced[1], self._description):
-                    raise UnusableReply("quote", message("steps.not_announced"))
+            announced = _ANNOUNCED.match(reply)
+            if announced and not _is_backed(announced[1], self._description):
+                raise UnusableReply("quote", message("steps.not_announced"))
             if announced or _DECLINED.match(reply):
                 return reply, ""
             written = scratch.changes.get(path) if scratch else None
@@ -213,8 +218,7 @@ class _Proof:
         with suppress(UnusableReply):
             answer = self._judge.ask_for(Intent, question, _ATTEMPTS)
             quote = re.sub(r"(?m)^\+", "", answer.quote)
-            is_backed = any(is_quoted(quote, source) for source in (self._description, stated))
-            if answer.intended and is_backed and len(re.findall(r"\w+", quote)) >= _FEWEST_QUOTED_WORDS:
+            if answer.intended and _is_backed(quote, self._description, stated):
                 return quote
         return ""
 
