@@ -1,3 +1,5 @@
+"""`devteam experiment`."""
+
 import json
 from functools import cache
 from pathlib import Path
@@ -80,7 +82,7 @@ def _tell_once(text: str) -> None:
 
 def _show_tables(page: Page) -> None:
     console = Console(highlight=False, width=None if stdout.is_terminal else 200)
-    for part in page.parts[:-1]:
+    for part in page.parts[:-1]:  # The last part holds the links to the runs.
         if part.rows:
             table = Table(*part.columns, title=part.heading, title_justify="left", box=None)
             for column in table.columns:

@@ -1,3 +1,5 @@
+"""`devteam simulate`."""
+
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -14,7 +16,7 @@ def simulate(
     world: Annotated[str, Argument(help="town, market, rehearsal, neighbourhood, or your own by name or file.")],
     out: Out = None,
     days: Annotated[int | None, Option(metavar="N", help="How long the world runs.")] = None,
-    seed: Annotated[int, Option(metavar="N", help="Fixes the world's dice, and sampling where the server allows.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="Fixes random draws, and sampling where the server allows.")] = 0,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Changes a key of the world's file. Repeatable.")
     ] = None,
@@ -33,6 +35,7 @@ def simulate(
 
 
 def _change(setting: str) -> tuple[str, Any]:
+    """Reads KEY=VALUE. A value that is not valid YAML is taken as text."""
     key, equals, value = setting.partition("=")
     if not key.strip() or not equals:
         raise UsageError(f"--set {setting} should be KEY=VALUE, such as planning=false or policy.tax=0.1.")

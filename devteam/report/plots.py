@@ -41,14 +41,13 @@ class _Axis:
 
     @classmethod
     def covering(cls, values: Iterable[float], least_step: float = 0) -> "_Axis":
-        """With round ticks, from just below the lowest value to just above the highest."""
+        """An axis with round ticks, from just below the lowest value to just above the highest."""
         finite = [value for value in values if math.isfinite(value)] or [0]
         low, high = min(finite), max(finite)
         span = high - low or abs(high) or 1
         unit = 10 ** math.floor(math.log10(span / _MOST_STEPS))
-        step = max(
-            next(unit * factor for factor in (1, 2, 5, 10, 20) if span <= unit * factor * _MOST_STEPS), least_step
-        )
+        round_step = next(unit * factor for factor in (1, 2, 5, 10, 20) if span <= unit * factor * _MOST_STEPS)
+        step = max(round_step, least_step)
         first = math.floor(low / step)
         last = max(math.ceil(high / step), first + 1)
         return cls([number * step for number in range(first, last + 1)])

@@ -73,10 +73,11 @@ def eat(
     event = world.record(
         "ate", me.name, visit.why, diners=len(orders), listed=visit.listed, reason=visit.reason, orders=orders, **facts
     )
-    if writes_review and (
-        review := world.decide(me.key, "rate", _REVIEW, _listing(world, state, visit.listed), **facts)
-    ):
-        world.record("reviewed", me.name, one_line(review.text), restaurant=name, stars=review.stars, service=service)
+    if writes_review:
+        review = world.decide(me.key, "rate", _REVIEW, _listing(world, state, visit.listed), **facts)
+        if review:
+            text = one_line(review.text)
+            world.record("reviewed", me.name, text, restaurant=name, stars=review.stars, service=service)
     world.remember(me.key, world.render("memory_meal", **facts), None, event=event)
 
 
