@@ -23,13 +23,15 @@ from devteam.model.models import Models
 from devteam.storage.event_log import EventLog
 from devteam.storage.folder import RunFolder
 from devteam.team.load import load_team, require_trusted_files, require_trusted_team
+from devteam.team.messages import message
 from devteam.team.roles import RoleLoader, files_of_roles, role_files
 from devteam.team.schema import Role, Team, key_of
 from devteam.workflow.record import secrets_of, trusted_record
 
 # Talk outside any project has a scope of its own, so that it never steers a build.
 _CONVERSATIONS = "conversations"
-_LATEST, _IMPORTANCE = 4, 4
+_EARLIER_LINES = 4
+_IMPORTANCE = 4
 
 
 class Conversation:
@@ -38,29 +40,33 @@ class Conversation:
         self.is_remembered = agent.remembers and not is_interview
         memory = agent.agents.memory
         # "What did we talk about?" shares no words with its answer, so the latest lines are always at hand.
-        earlier = memory.of_kind(agent.name, "observation")[-_LATEST:] if self.is_remembered else []
-        self._lines = [f"(earlier) {record.text[:500]}" for record in earlier]
+        earlier = memory.of_kind(agent.name, "observation")[-_EARLIER_LINES:] if self.is_remembered else []
+        self._lines = [message("talk.earlier", text=record.text) for record in earlier]
 
-    def answer(self, message: str) -> str:
-        agent, memory, key = self._agent, self._agent.agents.memory, f"talk-{len(self._lines)}"
-        context, instruction = agent.render("talk_context", name=agent.name), agent.render("talk", message=message)
+    def answer(self, text: str) -> str:
+        agent, memory = self._agent, self._agent.agents.memory
         prompt = Prompt(
-            key, "talk", context, instruction, sections={"dialogue": newest_that_fit(self._lines)}, recall=message
+            key=f"talk-{len(self._lines)}",
+            phase="talk",
+            context=agent.render("talk_context", name=agent.name),
+            instruction=agent.render("talk", message=text),
+            sections={"dialogue": newest_that_fit(self._lines)},
+            recall=text,
         )
         reply = agent.ask(prompt, parse_text)
-        self._lines = [*self._lines, f"user: {message}", f"{agent.name}: {reply}"]
+        self._lines += [f"user: {text}", f"{agent.name}: {reply}"]
         if self.is_remembered:
             # The reply is not kept: it may be recalled text, or invented.
             said = Record(
                 owner=agent.name,
                 project=memory.project,
                 kind="observation",
-                text=f"The user said: {message[:3_000]}",
+                text=message("talk.remembered", text=text),
                 importance=_IMPORTANCE,
                 sources=[time.strftime("a conversation on %Y-%m-%d")],
             )
             memory.remember(said)
-            reflect_if_due(agent, key)
+            reflect_if_due(agent, prompt.key)
         return reply
 
 
@@ -72,22 +78,23 @@ def open_conversation(
     team = record.team if record else load_team(team_name, partial(profile_of, settings))
     if not record:
         require_trusted_team(team, team_name)
-    log, is_world = EventLog(None, listener, secrets_of(team)), bool(record and record.command == "simulate")
+    log = EventLog(None, listener, secrets_of(team))
+    is_world = bool(record and record.command == "simulate")
     name = _role_named(name, team, is_world)
     path = _copy_of_memory(RunFolder(run), resources) if run and is_world else store_path(settings)
     project = record.project if record else _CONVERSATIONS
     memory = Memory(path if settings.memory else None, project, team.memory, log, is_frozen=settings.memory_frozen)
     resources.enter_context(closing(memory))
-    if is_world:
+    if is_world:  # Its people remember as of the world's last moment.
         end = max((kept.created for kept in memory.of_kind(name, "observation")), default=0.0)
         memory.clock = lambda: end
     agents = Agents(team, Models(settings, log, resources), memory, log)
-    agents.models.endpoint(team.roles[name])
+    agents.models.endpoint(team.roles[name])  # Fails before the first message if there is no model.
     return Conversation(agents[name], is_interview=is_world)
 
 
 def _role_named(name: str, team: Team, is_world: bool) -> str:
-    """A first name is enough where only one person has it."""
+    """The role's key. In a world, a first name is enough if only one person has it. Other roles join the team."""
     key = key_of(name)
     namesakes = [other for other in team.roles if other.startswith(f"{key}-")]
     if key in team.roles:

@@ -1,4 +1,4 @@
-"""The command line: one module per command. Each imports its machinery only when it runs."""
+"""The command line. A command imports its machinery only when it runs, so that `--help` is quick."""
 
 import atexit
 import gc
@@ -10,36 +10,14 @@ from typing import Annotated
 
 import typer
 
-from devteam.cli import (
-    build,
-    change,
-    check,
-    doctor,
-    experiment,
-    memory,
-    resume,
-    review,
-    simulate,
-    talk,
-    team,
-    trust,
-    view,
-    write,
-)
-from devteam.cli.output import report_error, say
-from devteam.cli.streams import LastingStream
+from devteam.cli import doctor, experiment, memory, runs, simulate, talk, team, trust, view
+from devteam.cli.output import LastingStream, report_error, say
 from devteam.core.errors import INTERRUPTED, DevteamError, public_errors
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (
-    *(build.build, change.change, resume.resume, check.check, review.review),
-    *(experiment.experiment, write.write, simulate.simulate, talk.talk, view.view, doctor.doctor, trust.trust),
-):
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (runs.build, runs.change, runs.resume, runs.check, runs.review, experiment.experiment, runs.write):
+    app.command()(command)
+for command in (simulate.simulate, talk.talk, view.view, doctor.doctor, trust.trust):
     app.command()(command)
 app.add_typer(team.app, name="team")
 app.add_typer(memory.app, name="memory")
@@ -66,7 +44,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # Redirected output may be an export or a report, which the locale's encoding could only damage.
         stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
-    with redirect_stdout(LastingStream(sys.stdout, True)), redirect_stderr(LastingStream(sys.stderr, False)):
+    stdout, stderr = LastingStream(sys.stdout, holds_results=True), LastingStream(sys.stderr, holds_results=False)
+    with redirect_stdout(stdout), redirect_stderr(stderr):
         try:
             _run()
         except DevteamError as error:

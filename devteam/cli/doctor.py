@@ -1,14 +1,16 @@
+"""`devteam doctor`: what a build would use on this machine, or the environment and the tests of a project."""
+
 import sys
+import textwrap
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from devteam.cli.doctor_project import show_project
 from devteam.cli.options import ENVIRONMENT, with_flags
 from devteam.cli.output import say
 from devteam.cli.progress import Terminal
@@ -18,6 +20,12 @@ from devteam.core.schema import suggest
 from devteam.core.secrets import Secrets
 from devteam.core.settings import Settings, resolve_settings
 from devteam.storage.event_log import EventLog
+
+if TYPE_CHECKING:
+    from devteam.workflow.survey import Survey
+
+_STYLES = {"ok": "green", "note": "yellow", "warning": "yellow", "problem": "red"}
+_SHOWN_FAILURES = 5
 
 
 @with_flags("model", "base_url", "profile", *ENVIRONMENT)
@@ -31,25 +39,77 @@ def doctor(
 ) -> None:
     """Say what a build would use here, or how a project's tests run."""
     settings = resolve_settings(options)
-    if directory:
-        raise typer.Exit(max(show_project(directory.expanduser(), settings), _try_model(settings) if call else 0))
-    parts: dict[str, Callable[[Settings], str]] = {"git": _git, "sandbox": _sandbox, "model": _model, "memory": _memory}
-    say(f"ok       python   {sys.version.split()[0]}", "green")
-    exit_code = _show({name: partial(examine, settings) for name, examine in parts.items()})
+    exit_code = _show_project(directory.expanduser(), settings) if directory else _show_machine(settings)
     raise typer.Exit(max(exit_code, _try_model(settings) if call else 0))
 
 
-def _show(parts: Mapping[str, Callable[[], str]]) -> int:
+def _show_machine(settings: Settings) -> int:
+    _row("ok", "python", sys.version.split()[0])
+    exit_code = _examine({"git": _git, "sandbox": partial(_sandbox, settings), "model": partial(_model, settings)})
+    _examine({"memory": _memory})  # A build works without memory.
+    return exit_code
+
+
+def _show_project(directory: Path, settings: Settings) -> int:
+    from devteam.workflow.survey import survey
+
+    with Terminal() as terminal:
+        found = survey(directory, settings, EventLog(None, terminal, Secrets()))
+    environment, python = found.environment, found.environment.python
+    _row("ok", "project", environment.folder or "the whole repository")
+    if settings.image:
+        _row("ok", "image", f"{settings.image}, into which nothing is installed")
+    if python.requirements or python.sources:
+        sources = ", ".join(["the project's dependencies", *python.sources])
+        _row("ok", "python", f"{', '.join(python.requirements)}\nfrom {sources}")
+    for project in python.projects:
+        _row("ok", "install", f"{project.folder or 'the project itself'}, with {project.backend}")
+    for needs in environment.node:
+        _row("ok", "node", f"the packages of {needs.source}")
+    if settings.setup_command:
+        _row("ok", "set-up", settings.setup_command)
+    for suite in environment.suites_with_tests:
+        _row("ok", "runner", suite.shown + (f" (in {suite.folder})" if suite.folder else ""))
+    for gap in found.gaps:
+        _row("note", "lacks", gap)
+    return _show_tests(found, settings)
+
+
+def _show_tests(found: "Survey", settings: Settings) -> int:
+    from devteam.checks.baseline import advice, listing
+    from devteam.checks.runners.results import by_file
+
+    if not (run := found.run):
+        _row("note", "tests", "none were found")
+        return 0
+    failing = [f"fails: {test.id}" for test in run.tests.values() if test.ran and not test.passed]
+    passed = len(run.passing)
+    counts = f"{passed + len(failing)} run: {passed} pass, {len(failing)} fail; {len(run.skipped)} are skipped"
+    _row("ok" if passed else "problem", "tests", "\n".join([counts, *failing[:_SHOWN_FAILURES]]))
+    if odd := [path for path in found.environment.unclaimed if path not in run.tests]:
+        _row("note", "tests", f"No runner is known for {len(odd)} files that look like tests, such as {odd[0]}.")
+    if run.not_run:
+        files = textwrap.dedent(listing(by_file(run.not_run)))
+        _row("problem", "not run", "\n".join([files, *advice(run.not_run, settings)]))
+    return Unavailable.exit_code if run.not_run or not passed else 0
+
+
+def _row(state: str, name: str, text: str) -> None:
+    say(f"{state:<8} {name:<8} {textwrap.indent(text, ' ' * 18).lstrip()}", _STYLES[state])
+
+
+def _examine(parts: Mapping[str, Callable[[], str]]) -> int:
+    """Each part returns a line on what it found, and may add a line of warning. Returns the worst exit code."""
     exit_code = 0
     for name, examine in parts.items():
         try:
             found, _, warning = examine().partition("\n")
-            say(f"ok       {name:<8} {found}", "green")
+            _row("ok", name, found)
             if warning:
-                say(f"warning  {name:<8} {warning}", "yellow")
+                _row("warning", name, warning)
         except DevteamError as error:
-            say(f"problem  {name:<8} {Secrets().redact(str(error))}", "red")
-            exit_code = exit_code if name == "memory" else max(exit_code, error.exit_code)
+            _row("problem", name, str(error))
+            exit_code = max(exit_code, error.exit_code)
     return exit_code
 
 
@@ -60,14 +120,14 @@ def _try_model(settings: Settings) -> int:
 
     with ExitStack() as resources:
         first, *others = CapabilityCheck(Models(settings, _log(), resources), Role(prompt="")).parts.items()
-        return _show(dict([first])) or _show(dict(others))  # Without replies, the rest would fail in the same way.
+        return _examine(dict([first])) or _examine(dict(others))  # Without replies, the rest would fail too.
 
 
 def _log() -> EventLog:
     return EventLog(None, Terminal(), Secrets())
 
 
-def _git(_: Settings) -> str:
+def _git() -> str:
     from devteam.workspace.repository import git_program
 
     return git_program()
@@ -114,7 +174,7 @@ def _model(settings: Settings) -> str:
     return endpoint.describe() + profile + (f"\nIt will be shut down on {served[listed]}." if served[listed] else "")
 
 
-def _memory(_: Settings) -> str:
+def _memory() -> str:
     from devteam.memory.store import Store
     from devteam.memory.stream import store_path
 

@@ -76,14 +76,12 @@ def search(
     """Find records as a role would, best first."""
     from devteam.memory.retrieval import Retriever
 
-    key, weights, now = Repository(project).project() if project else None, Recall(limit=limit), time.time()
+    key = Repository(project).project() if project else None
+    matches = []
     with _store() as store, Terminal() as terminal:
         retriever = Retriever(store, EventLog(None, terminal, Secrets()))
-        matches = [
-            m
-            for owner in ([role] if role else store.owners())
-            for m in retriever.search(owner, key, text, weights, now)
-        ]
+        for owner in [role] if role else store.owners():
+            matches += retriever.search(owner, key, text, Recall(limit=limit), time.time())
     _show([match.record for match in sorted(matches, key=lambda match: -match.score)[:limit]], as_json)
 
 
@@ -97,11 +95,8 @@ def add(
 ) -> None:
     """Tell a role something."""
     fields = {"owner": role.lower(), "text": Secrets().redact(text.strip()), "kind": kind, "importance": importance}
-    record = validate(
-        Record,
-        fields | {"project": Repository(project).project() if project else GENERAL, "sources": ["the user"]},
-        "memory add",
-    )
+    fields |= {"project": Repository(project).project() if project else GENERAL, "sources": ["the user"]}
+    record = validate(Record, fields, "memory add")
     _warn_of_unknown([record.owner])
     with _store() as store:
         identifier, is_new = store.add(record)

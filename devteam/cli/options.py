@@ -1,6 +1,5 @@
 """The flags that commands share."""
 
-import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
@@ -59,16 +58,12 @@ def with_flags(*names: str) -> Callable[[Command], Command]:
     """Offers these flags on a command, which takes them as `**options`."""
 
     def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def run(**arguments: Any) -> None:
-            command(**arguments)
-
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
         shared = [
             inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_FLAGS[n]) for n in names
         ]
-        run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
-        return run
+        command.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+        return command
 
     return decorate

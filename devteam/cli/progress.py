@@ -2,12 +2,10 @@
 
 import sys
 import time
-from types import TracebackType
 from typing import Self
 
 from rich.live import Live
 from rich.spinner import Spinner
-from rich.text import Text
 
 from devteam.cli.output import plain, stderr, tell
 from devteam.core import events
@@ -20,9 +18,12 @@ _SHOWN_FAILURES = 4
 class Terminal:
     def __init__(self) -> None:
         self.result: Result | None = None
-        self._step, self._news, self._tokens = "starting", "", 0
+        self._step = "starting"
+        self._news = ""  # The latest progress within the step.
+        self._tokens = 0
+        self._branch = ""
         self._began = self._last_line = time.monotonic()
-        self._branch, self._expected_end = "", 0.0
+        self._expected_end = 0.0  # In seconds since the run began.
         self._disputed: set[str] = set()
         self._spinner = Spinner("dots")
         self._live = Live(console=stderr, get_renderable=self._status, transient=True, redirect_stdout=False)
@@ -32,9 +33,7 @@ class Terminal:
             self._live.start()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._live.stop()
 
     def __call__(self, event: events.Event) -> None:
@@ -42,9 +41,7 @@ class Terminal:
         self._branch = f"[{event.branch}] " if event.branch else ""
         match event:
             case events.Progress():
-                self._news = event.text
-                if not stderr.is_terminal and time.monotonic() - self._last_line > _QUIET_SECONDS:
-                    self._line(f"  {event.text}", "dim")
+                self._show_progress(event.text)
             case events.StepStarted():
                 self._step, self._news = f"{event.phase} ({event.role})" if event.role else event.phase, ""
                 self._expected_end = event.seconds + event.seconds_left if event.seconds_left else 0
@@ -52,10 +49,7 @@ class Terminal:
             case events.Notice():
                 self._line(f"  {event.text}", "yellow" if event.warning else "")
             case events.Called():
-                self._tokens += event.prompt_tokens + event.completion_tokens
-                counts = f"{event.prompt_tokens:,} tokens in, {event.completion_tokens:,} out"
-                if not event.tool_calls:
-                    self._line(f"  {event.role}: {counts}, {event.duration:.0f} s", "dim")
+                self._show_call(event)
             case events.ToolUsed():
                 outcome = event.result.strip().rpartition("\n")[2][:80] if event.failed else ""
                 line = f"  {event.role}: {event.tool} {' '.join(event.subject.split())[:100]}"
@@ -80,10 +74,21 @@ class Terminal:
             tell(f"\n{question.text}", "cyan")
             stderr.print(plain(f"({question.hint}) > "), end="")
             if not (line := sys.stdin.readline()):
-                raise KeyboardInterrupt  # The input was closed. The question keeps.
+                raise KeyboardInterrupt  # The input was closed. A resumed run asks again.
             return line
         finally:
             self.__enter__()
+
+    def _show_progress(self, text: str) -> None:
+        self._news = text
+        if not stderr.is_terminal and time.monotonic() - self._last_line > _QUIET_SECONDS:
+            self._line(f"  {text}", "dim")
+
+    def _show_call(self, call: events.Called) -> None:
+        self._tokens += call.prompt_tokens + call.completion_tokens
+        if not call.tool_calls:
+            counts = f"{call.prompt_tokens:,} tokens in, {call.completion_tokens:,} out"
+            self._line(f"  {call.role}: {counts}, {call.duration:.0f} s", "dim")
 
     def _show_checks(self, checks: list[Check]) -> None:
         checks = [check for check in checks if check.id not in self._disputed or check.crashed]
@@ -106,10 +111,6 @@ class Terminal:
         return f"about {minutes} min left" if minutes > 0 else ""
 
     def _status(self) -> Spinner:
-        status: Text = plain(
-            " · ".join(
-                filter(None, [self._step, self._news, f"{self._tokens:,} tokens", self._clock(), self._time_left()])
-            )
-        )
-        self._spinner.update(text=status)
+        parts = [self._step, self._news, f"{self._tokens:,} tokens", self._clock(), self._time_left()]
+        self._spinner.update(text=plain(" · ".join(filter(None, parts))))
         return self._spinner

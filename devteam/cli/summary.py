@@ -14,7 +14,7 @@ import typer
 from devteam.cli.output import report_error, say, tell
 from devteam.cli.progress import Terminal
 from devteam.core.errors import INTERRUPTED, DevteamError
-from devteam.core.result import NotTaken, Question, Result, Understood
+from devteam.core.result import Check, NotTaken, Question, Result, Understood
 from devteam.core.secrets import Secrets
 from devteam.core.text import shorten
 from devteam.reviewing.formats import FORMATS
@@ -31,7 +31,7 @@ _SHOWN_FAILURES, _SHOWN_SURVIVORS = 3, 15
 
 
 def outcome_of(command: Callable[[Terminal], Result]) -> Result:
-    """Any way in which a command can end, as a result."""
+    """Runs the command under the live display. An error or an interrupt becomes a `stopped` result."""
     with Terminal() as terminal:
         try:
             return command(terminal)
@@ -62,17 +62,14 @@ def print_result(result: Result, output: str) -> None:
         report_error(result.reason)
         if result.dir:
             tell(f"The run stopped, and nothing is lost. Continue with: devteam resume {_shown(result.dir)}")
-    if output == "json" or result.verdict != "stopped" or (result.findings and output in ("text", "github")):
-        if result.posted is False and output != "github":
-            # A runner reads annotations from either stream, and stdout may be a report file.
-            print(FORMATS["github"](result), file=sys.stdout if output == "text" else sys.stderr)
-        if result.posted is not False or output != "text":
-            print(FORMATS[output](result))
-
-
-def _spending_line(result: Result) -> str:
-    tokens = result.prompt_tokens + result.completion_tokens
-    return f"{result.calls} calls to {result.model}, {tokens:,} tokens, {_money(result.cost)}, {result.seconds:.0f} s"
+    may_be_partial = output == "json" or (result.findings and output in ("text", "github"))
+    if result.verdict == "stopped" and not may_be_partial:
+        return
+    if result.posted is False and output == "text":
+        output = "github"  # The annotations, and then the text.
+    elif result.posted is False and output != "github":
+        print(FORMATS["github"](result), file=sys.stderr)  # A runner reads them there too, and stdout is a report.
+    print(FORMATS[output](result))
 
 
 def _show(result: Result) -> None:
@@ -80,12 +77,31 @@ def _show(result: Result) -> None:
     say(f"{result.verdict}: {result.reason}", _STYLES[result.verdict])
     if result.understood:
         _show_understood(result.understood, result.not_taken)
+    _show_evidence(result)
+    if result.tasks:
+        _row("Tasks", "\n".join(f"[{'x' if task.done else ' '}] {task.title}" for task in result.tasks))
+    if result.packages:
+        _row("Packages", ", ".join(result.packages))
+    if result.figures:
+        _row("Figures", "\n".join(f"{k} {'n/a' if v is None else f'{v:.3g}'}" for k, v in result.figures.items()))
+    _show_spending(result)
+    if result.script:
+        _row("Script", _shown(result.script))
+    if result.report:
+        _row("Report", _shown(result.report))
+    elif result.dir:
+        _row("App", _shown(result.dir) + (f", on the branch {result.branch}" if result.branch else ""))
+        if result.run_command:
+            _row("Run it", f"cd {_shown(result.dir)} && {_for_this_machine(result.run_command, result)}")
+
+
+def _show_evidence(result: Result) -> None:
+    disputed = {dispute.id for dispute in result.disputed}
+    checks = [check for check in result.checks if check.id not in disputed or check.crashed]
     if result.checks:
         commit = f"commit {result.commit[:7]}" if result.commit else "the working tree"
-        _row("Evidence", f"{_counts(result)}; run on {commit} in the {result.sandbox} sandbox")
-    disputed = {dispute.id for dispute in result.disputed}
-    failing = [check for check in result.checks if not check.passed and (check.id not in disputed or check.crashed)]
-    for check in failing[:_SHOWN_FAILURES]:
+        _row("Evidence", f"{_counts(checks)}; run on {commit} in the {result.sandbox} sandbox")
+    for check in [check for check in checks if not check.passed][:_SHOWN_FAILURES]:
         expected = f"expected:\n{check.expected}\ngot:" if check.expected else check.title
         _row("Failing", f"{expected}\n{shorten(check.actual, 600)}")
     if survivors := result.strength and result.strength.survivors:
@@ -98,27 +114,15 @@ def _show(result: Result) -> None:
         _row("Not run", "\n".join(f"{entry.path}: {entry.cause}" for entry in result.not_run))
     for dispute in result.disputed:
         _row("Disputed", f'{shorten(dispute.test, 300)}\nset aside, as the spec says: "{dispute.quote}"')
-    if result.tasks:
-        _row("Tasks", "\n".join(f"[{'x' if task.done else ' '}] {task.title}" for task in result.tasks))
-    if result.packages:
-        _row("Packages", ", ".join(result.packages))
-    if result.figures:
-        _row("Figures", "\n".join(f"{k} {'n/a' if v is None else f'{v:.3g}'}" for k, v in result.figures.items()))
+
+
+def _show_spending(result: Result) -> None:
     if result.calls:
-        _row("Spent", _spending_line(result))
+        total = f"{result.prompt_tokens + result.completion_tokens:,} tokens, {_money(result.cost)}"
+        _row("Spent", f"{result.calls} calls to {result.model}, {total}, {result.seconds:.0f} s")
     for part in result.spending if result.cost else []:
-        _row(
-            "",
-            f"{part.role}, {part.phase}: {part.prompt_tokens + part.completion_tokens:,} tokens, {_money(part.cost)}",
-        )
-    if result.script:
-        _row("Script", _shown(result.script))
-    if result.report:
-        _row("Report", _shown(result.report))
-    elif result.dir:
-        _row("App", _shown(result.dir) + (f", on the branch {result.branch}" if result.branch else ""))
-        if result.run_command:
-            _row("Run it", f"cd {_shown(result.dir)} && {_for_this_machine(result.run_command, result)}")
+        tokens = part.prompt_tokens + part.completion_tokens
+        _row("", f"{part.role}, {part.phase}: {tokens:,} tokens, {_money(part.cost)}")
 
 
 def _show_understood(understood: Understood, not_taken: list[NotTaken]) -> None:
@@ -133,7 +137,7 @@ def _show_understood(understood: Understood, not_taken: list[NotTaken]) -> None:
 
 
 def _for_this_machine(command: str, result: Result) -> str:
-    """The sandbox had the packages, and a `python`."""
+    """Adapts a command from the sandbox, which has a `python` and the app's packages, to the user's machine."""
     python = "python" if shutil.which("python") else "python3"
     if result.packages and result.dir and (result.dir / "requirements.txt").is_file():
         if shutil.which("uv"):
@@ -143,11 +147,11 @@ def _for_this_machine(command: str, result: Result) -> str:
     return re.sub(r"(^|[|;&] )python3?(?= )", rf"\1{python}", command)
 
 
-def _counts(result: Result) -> str:
-    disputed, counts = {dispute.id for dispute in result.disputed}, []
+def _counts(checks: list[Check]) -> str:
+    counts = []
     for kind, whose in _WHOSE.items():
-        if checks := [c for c in result.checks if c.kind == kind and (c.id not in disputed or c.crashed)]:
-            counts.append(f"{whose} {sum(check.passed for check in checks)}/{len(checks)}")
+        if passes := [check.passed for check in checks if check.kind == kind]:
+            counts.append(f"{whose} {sum(passes)}/{len(passes)}")
     return ", ".join(counts) or "none"
 
 

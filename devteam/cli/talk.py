@@ -24,9 +24,10 @@ def talk(
 
     with ExitStack() as resources:
         conversation = open_conversation(role, team, run, options, _show_notice, resources)
-        kept = "It remembers this conversation" if conversation.is_remembered else "Its memory is off"
-        kept = "The interview changes nothing in the run" if conversation.is_interview else kept
-        tell(f"You are talking with a language model that plays {role}. {kept}. End with Ctrl-D.", "cyan")
+        about_memory = "It remembers this conversation" if conversation.is_remembered else "Its memory is off"
+        if conversation.is_interview:
+            about_memory = "The interview changes nothing in the run"
+        tell(f"You are talking with a language model that plays {role}. {about_memory}. End with Ctrl-D.", "cyan")
         while True:
             if sys.stdin.isatty():
                 stderr.print(plain("you> ", "bold"), end="")

@@ -18,7 +18,7 @@ from devteam.team.calls import calls_in, find_module
 from devteam.team.files import is_shipped
 from devteam.team.yaml_reader import parse_yaml
 
-Found = Iterator[tuple[Path, list[Sensitive]]]
+Found = Iterator[tuple[Path, list[Sensitive]]]  # Files, each with its values that need trust.
 # A file with none of these keys, outside `roles/`, belongs to another tool.
 _OWN_KEYS = {"extends", "roles", "chain", "role", "world", "teams"}
 _SKIPPED_FOLDERS = (".git", ".venv", "node_modules")
@@ -70,7 +70,8 @@ def _in_file(file: Path, may_be_foreign: bool = False) -> Found:
     document = _parsed(read_text(file), file)
     if may_be_foreign and _is_foreign(file, document):
         return
-    yield file, (values := sensitive_values(document, file.parent))
+    values = sensitive_values(document, file.parent)
+    yield file, values
     everything = dict(leaves(document))
     for call in [value for value in values if value.name == "call"]:
         given = everything.get(call.key.removesuffix("call") + "file")

@@ -1,32 +1,28 @@
 """The change under review, read from local git, and split into parts that fit a prompt."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
-from fnmatch import fnmatch, fnmatchcase
+from fnmatch import fnmatchcase
+from typing import Literal
 
 from devteam.core.result import Skipped
 from devteam.core.text import printable
 from devteam.sandbox.protocol import File
+from devteam.team.messages import message
 from devteam.workspace.paths import folders_of
 from devteam.workspace.privacy import private_files
 from devteam.workspace.repository import PLAIN_DIFF, Repository
 from devteam.workspace.trees import function_lines
 
-_GENERATED = (
-    "*.lock",
-    "*.lockb",
-    "*-lock.json",
-    "*-lock.yaml",
-    "npm-shrinkwrap.json",
-    "go.sum",
-    "*.min.js",
-    "*.min.css",
-    "*.map",
-)
-_LARGEST_FILE, _LONGEST_FUNCTION = 1_000_000, 300
-_SHOWN_CONTEXT, _HOST_CONTEXT = 15, 3
+Status = Literal["new", "deleted", "renamed", "changed"]
+_STATUSES: dict[str, Status] = {"A": "new", "D": "deleted", "R": "renamed"}
+_GENERATED = re.compile(r"(\.(lockb?|min\.js|min\.css|map)|-lock\.(json|yaml)|(^|/)(npm-shrinkwrap\.json|go\.sum))$")
+_LARGEST_FILE = 1_000_000
+_LONGEST_FUNCTION = 300
+_SHOWN_CONTEXT = 15  # Lines around a hunk, for the reviewer.
+_HOST_CONTEXT = 3  # Lines around a hunk on which a code host takes comments.
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 # The change's own .gitattributes must not be able to hide a file as binary, or run a converter on it.
 _DIFF_OPTIONS = (*PLAIN_DIFF, "--text", "--inter-hunk-context=0")
@@ -34,14 +30,14 @@ _DIFF_OPTIONS = (*PLAIN_DIFF, "--text", "--inter-hunk-context=0")
 
 @dataclass(frozen=True)
 class Edit:
-    """The `old` lines of the base became the `new` ones. `line` is where the head shows that."""
+    """The `old` lines of the base became the `new` lines of the head."""
 
     path: str
     old: range
     new: range
-    line: int
-    first_text: str
-    is_in_head: bool = True
+    line: int  # The line of the head at which to show a finding.
+    first_text: str  # The edit's first line of code.
+    is_in_head: bool = True  # False if the file was deleted or emptied.
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ class FileChange:
     """`hunks` holds the ranges of new lines on which a code host takes comments."""
 
     path: str
-    status: str
+    status: Status
     old_path: str
     patch: str = ""
     hunks: tuple[range, ...] = ()
@@ -75,7 +71,8 @@ class Diff:
         """Every line of every patch, in texts of about `size` characters: split by file, then hunk, then line."""
         pieces = []
         for change in self.files.values():
-            heading = f"File: {printable(change.path)} ({change.status})\n"
+            path, old_path = printable(change.path), printable(change.old_path)
+            heading = message("diff.file", path=path, status=change.status, old_path=old_path) + "\n"
             pieces += [heading + piece for piece in _split(change.patch, max(size - len(heading), 200)) or [""]]
         return _packed(pieces, size)
 
@@ -88,30 +85,18 @@ def read_diff(repository: Repository, base: str, excluded: Sequence[str], head: 
         _, _, old_blob, new_blob, letter = entry.split()
         old_path = next(fields)
         path = next(fields) if letter[0] in "RC" else old_path
-        status = {"A": "new", "D": "deleted", "R": f"renamed from {printable(old_path)}"}.get(letter[0], "changed")
-        change, old, new = FileChange(path, status, old_path), before.get(old_path), after.get(path)
-        diff.private |= {path} if {path, old_path} & private else set()
-        is_excluded = matches(path, excluded) and matches(old_path, excluded)
-        if (
-            reason := "left out by devteam.toml"
-            if is_excluded
-            else _why_skipped(path, new or old, {path, old_path} & private)
-        ):
+        change = FileChange(path, _STATUSES.get(letter[0], "changed"), old_path)
+        old, new = before.get(old_path), after.get(path)
+        if {path, old_path} & private:
+            diff.private.add(path)
+        if reason := _why_skipped(change, new or old, excluded, is_private=path in diff.private):
             diff.skipped.append(Skipped(path=printable(path), reason=reason))
         elif old_blob == new_blob:
             diff.files[path] = change
-        elif not (new and old and old.text is not None):
-            diff.files[path] = _as_a_whole(change, (new or old or File(b"")).text or "", is_removed=not new)
+        elif old and new and old.text is not None:
+            diff.files[path] = _with_hunks(change, repository, (old_blob, new_blob), old.text, new.text or "")
         else:
-            shown, host, bare = (
-                _patch(repository.git("diff", *_DIFF_OPTIONS, f"-U{context}", old_blob, new_blob), old, new)
-                for context in (_SHOWN_CONTEXT, _HOST_CONTEXT, 0)
-            )
-            edits = tuple(_edits(path, bare, old.text, new.text or ""))
-            patch = shown + _whole_functions(path, new.text or "", edits, [lines for _, lines in _ranges(shown)])
-            diff.files[path] = replace(
-                change, patch=patch, hunks=tuple(lines for _, lines in _ranges(host)), edits=edits
-            )
+            diff.files[path] = _as_a_whole(change, (new or old or File(b"")).text or "", is_removed=not new)
     return diff
 
 
@@ -125,6 +110,17 @@ def matches(path: str, globs: Iterable[str]) -> bool:
     return False
 
 
+def _with_hunks(change: FileChange, repository: Repository, blobs: Sequence[str], old: str, new: str) -> FileChange:
+    def patch_with(context: int) -> str:
+        return _decoded_patch(repository.git("diff", *_DIFF_OPTIONS, f"-U{context}", *blobs), old, new)
+
+    edits = tuple(_edits(change.path, patch_with(0), old, new))
+    patch = patch_with(_SHOWN_CONTEXT)
+    patch += _whole_functions(change.path, new, edits, [lines for _, lines in _ranges(patch)])
+    hunks = tuple(lines for _, lines in _ranges(patch_with(_HOST_CONTEXT)))
+    return replace(change, patch=patch, hunks=hunks, edits=edits)
+
+
 def _as_a_whole(change: FileChange, text: str, *, is_removed: bool) -> FileChange:
     lines = text.removesuffix("\n").split("\n")
     numbers, nothing = range(1, len(lines) + 1), range(1, 1)
@@ -134,18 +130,20 @@ def _as_a_whole(change: FileChange, text: str, *, is_removed: bool) -> FileChang
     return replace(change, patch=patch, hunks=() if is_removed else (numbers,), edits=(edit,))
 
 
-def _patch(output: str, old: File, new: File) -> str:
-    """Each side's lines as that file reads, since the change may have given it another encoding."""
-    sides = [_lines_of(file.text or "") for file in (old, new)]
+def _decoded_patch(output: str, old_text: str, new_text: str) -> str:
+    """Git's patch, with each line taken from its own side's text, since the two may differ in their encoding."""
+    old_lines, new_lines = _lines_of(old_text), _lines_of(new_text)
     lines, old_at, new_at = [], 0, 0
     for line in output[output.find("\n@@") + 1 :].split("\n"):
+        sign = line[:1]
         if found := _HUNK.match(line):
             lines.append(found[0])
             old_at, new_at = (part.start - 1 for part in _ranges(line)[0])
-        elif line[:1] in ("-", "+", " ") and lines:
-            side, at = (sides[0], old_at) if line[0] == "-" else (sides[1], new_at)
-            lines.append(line[0] + "".join(side[at : at + 1]))
-            old_at, new_at = old_at + (line[0] != "+"), new_at + (line[0] != "-")
+        elif sign in ("-", "+", " ") and lines:
+            text = old_lines[old_at : old_at + 1] if sign == "-" else new_lines[new_at : new_at + 1]
+            lines.append(sign + "".join(text))
+            old_at += sign != "+"
+            new_at += sign != "-"
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -155,7 +153,7 @@ def _lines_of(text: str) -> list[str]:
 
 
 def _ranges(patch: str) -> list[tuple[range, range]]:
-    """Of each hunk, in the base and in the head. An empty one starts at the line that follows it."""
+    """Each hunk's lines in the base and in the head. An empty range starts at the line after the gap."""
 
     def lines(start: str, count: str) -> range:
         first = int(start) + (count == "0")
@@ -175,15 +173,16 @@ def _edits(path: str, patch: str, old_text: str, new_text: str) -> Iterator[Edit
 
 
 def _whole_functions(path: str, text: str, edits: Sequence[Edit], shown: Sequence[range]) -> str:
-    """Those that an edit is in, unless the patch shows all of them already."""
-    functions, lines = [f for f in function_lines(path, text) if len(f) <= _LONGEST_FUNCTION], _lines_of(text)
-    around = dict.fromkeys(next((f for f in functions if edit.line in f), range(0)) for edit in edits)
-    return "".join(
-        f"@@ The whole function after the change, lines {function[0]} to {function[-1]} @@\n"
-        + "".join(f" {line}\n" for line in lines[function[0] - 1 : function[-1]])
-        for function in around
-        if function and not any(function[0] in part and function[-1] in part for part in shown)
-    )
+    """The text of each function that has an edit, unless the `shown` lines cover it already."""
+    functions = [function for function in function_lines(path, text) if len(function) <= _LONGEST_FUNCTION]
+    edited = [next((function for function in functions if edit.line in function), None) for edit in edits]
+    lines, output = _lines_of(text), []
+    for function in dict.fromkeys(filter(None, edited)):
+        first, last = function[0], function[-1]
+        if not any(first in part and last in part for part in shown):
+            output.append(message("diff.whole_function", first=first, last=last))
+            output += [f" {line}" for line in lines[first - 1 : last]]
+    return "".join(f"{line}\n" for line in output)
 
 
 def single_edit(before: str, after: str) -> tuple[int, int, str] | None:
@@ -200,12 +199,14 @@ def single_edit(before: str, after: str) -> tuple[int, int, str] | None:
     return start + 1, end, "\n".join(new[new_start:new_end])
 
 
-def _why_skipped(path: str, file: File | None, private: Collection[str]) -> str | None:
+def _why_skipped(change: FileChange, file: File | None, excluded: Sequence[str], *, is_private: bool) -> str | None:
+    if matches(change.path, excluded) and matches(change.old_path, excluded):
+        return "left out by devteam.toml"
     if file is None:
         return "submodule or reserved path"
-    if private:
+    if is_private:
         return "may hold secrets"
-    if any(fnmatch(path.rpartition("/")[2], pattern) for pattern in _GENERATED):
+    if _GENERATED.search(change.path):
         return "lock or generated file"
     if file.text is None:
         return "link" if file.link else "binary"
@@ -221,6 +222,7 @@ def _split(patch: str, size: int) -> list[str]:
 
 
 def _packed(pieces: list[str], size: int) -> list[str]:
+    """Joins neighbouring pieces for as long as they fit in `size`."""
     texts: list[str] = []
     for piece in pieces:
         if texts and len(texts[-1]) + len(piece) <= size:

@@ -1,4 +1,4 @@
-"""Splits a failing assertion into its question and its expected answer, so that someone else can be asked."""
+"""Splits a failing assertion into its question and its expected answer, so that a second model can be asked."""
 
 import ast
 import math
@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 _JS_WORDS = {"true": "True", "false": "False", "null": "None", "undefined": "None"}
 _JS_EQUALS = re.compile(r"assert\.(strict\.)?(deep|strict|deepStrict)?[eE]qual")
 _JS_MATCHER = re.compile(r"\.(toBe|toEqual|toStrictEqual|toBeCloseTo|to(\.deep)?\.(equal|eql))$")
+_BODIES = ("block", "module", "program")
+# Statements that could tell the second model what the test expects.
+_GIVES_AWAY = re.compile(r"assert|expect|raises|^(def test|test\(|it\(|#|//|['\"])")
 _NO_VALUE = object()
+_Claim = tuple[str, str]  # An expression, and what it is expected to give.
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,8 @@ class Expectation:
 
     def agrees_with(self, answer: str) -> bool:
         if self.expected.startswith("raises "):
-            return (
-                answer.strip().startswith(("raises", "throws")) and self.expected.split()[-1].split(".")[-1] in answer
-            )
+            exception = self.expected.split()[-1].rpartition(".")[2]
+            return answer.strip().startswith(("raises", "throws")) and exception in answer
         ours, theirs = _value(self.expected), _value(answer)
         if isinstance(ours, float) and isinstance(theirs, int | float):
             return math.isclose(ours, theirs, rel_tol=1e-6)
@@ -39,74 +42,64 @@ class Expectation:
 
 
 def expectation_in(path: str, test: str, failure: str) -> Expectation | None:
-    """Of the assertion that failed. None if its expected value is not a plain one."""
-    statements = [
-        node
-        for node in nodes_in(path, test)
-        if node.parent and node.parent.type.endswith(("block", "module", "program"))
-    ]
-    assertions = [(node, parts) for node in statements if (parts := _parts_of(node))]
-    lines = [int(line) - 1 for line in re.findall(rf"{re.escape(path.rpartition('/')[2])}:(\d+)", failure)]
-    failed = [
-        (n, parts) for n, parts in assertions if any(n.start_point[0] <= line <= n.end_point[0] for line in lines)
-    ]
-    if not (chosen := failed or (assertions if len(assertions) == 1 else [])):
+    """What the assertion that failed expects. None if that is no literal and no exception."""
+    statements = [node for node in nodes_in(path, test) if node.parent and node.parent.type.endswith(_BODIES)]
+    assertions = [(node, claim) for node in statements if (claim := _python_claim(node) or _javascript_claim(node))]
+    rows = [int(line) - 1 for line in re.findall(rf"{re.escape(path.rpartition('/')[2])}:(\d+)", failure)]
+    if len(assertions) > 1:
+        assertions = [(node, claim) for node, claim in assertions if any(_spans(node, row) for row in rows)]
+    if not assertions:
         return None
-    node, (expression, expected) = chosen[0]
+    failed, (expression, expected) = assertions[0]
     if _value(expected) is _NO_VALUE and not expected.startswith("raises "):
         return None
-    # Only what leads up to it, and nothing that tells what the test expects.
-    before = [
-        code_of(other)
-        for other in statements
-        if other.end_byte <= node.start_byte
-        and other.parent
-        and other.parent.end_byte >= node.end_byte
-        and not re.search(r"assert|expect|raises|^(def test|test\(|it\(|#|//|['\"])", code_of(other))
-    ]
-    return Expectation("\n".join(before), expression, expected)
+    setup = []
+    for node in statements:
+        leads_up = node.end_byte <= failed.start_byte and node.parent and node.parent.end_byte >= failed.end_byte
+        if leads_up and not _GIVES_AWAY.search(code_of(node)):
+            setup.append(code_of(node))
+    return Expectation("\n".join(setup), expression, expected)
 
 
-def _parts_of(node: "Node") -> tuple[str, str] | None:
-    code = code_of(node)
-    if node.type == "assert_statement":
-        claim = node.named_children[0]
-        if claim.type == "comparison_operator":
-            is_equality = len(claim.children) == 3 and claim.children[1].type in ("==", "is")
-            return (
-                _ordered(code_of(claim.children[0]), code_of(claim.children[2]))
-                if is_equality
-                else (code_of(claim), "True")
-            )
-        return (
-            (f"bool({code_of(claim.children[1])})", "False")
-            if claim.type == "not_operator"
-            else (f"bool({code_of(claim)})", "True")
-        )
-    if node.type == "with_statement" and (raising := re.match(r"with (?:pytest\.)?raises\(([\w.]+)", code)):
+def _spans(node: "Node", row: int) -> bool:
+    return node.start_point[0] <= row <= node.end_point[0]
+
+
+def _python_claim(node: "Node") -> _Claim | None:
+    if node.type == "with_statement" and (raising := re.match(r"with (?:pytest\.)?raises\(([\w.]+)", code_of(node))):
         return code_of(node.named_children[-1]), f"raises {raising[1]}"
-    call = node.named_children[0] if node.type == "expression_statement" else None
-    if not call or call.type != "call_expression":
+    if node.type != "assert_statement":
         return None
-    function, arguments = code_of(call.named_children[0]), [code_of(n) for n in call.named_children[1].named_children]
+    condition = node.named_children[0]
+    if condition.type == "not_operator":
+        return f"bool({code_of(condition.children[1])})", "False"
+    if condition.type != "comparison_operator":
+        return f"bool({code_of(condition)})", "True"
+    if len(condition.children) == 3 and condition.children[1].type in ("==", "is"):
+        return _literal_last(code_of(condition.children[0]), code_of(condition.children[2]))
+    return code_of(condition), "True"
+
+
+def _javascript_claim(node: "Node") -> _Claim | None:
+    if node.type != "expression_statement" or (call := node.named_children[0]).type != "call_expression":
+        return None
+    function = code_of(call.named_children[0])
+    arguments = [code_of(argument) for argument in call.named_children[1].named_children]
     if _JS_EQUALS.fullmatch(function) and len(arguments) >= 2:
-        return _ordered(*arguments[:2])
-    if (
-        function.startswith("expect(")
-        and (matcher := _JS_MATCHER.search(function))
-        and ").not" not in function
-        and arguments
-    ):
+        return _literal_last(*arguments[:2])
+    matcher = _JS_MATCHER.search(function)
+    if matcher and arguments and function.startswith("expect(") and ").not" not in function:
         return function[len("expect(") : matcher.start() - 1], arguments[0]
     return None
 
 
-def _ordered(left: str, right: str) -> tuple[str, str]:
+def _literal_last(left: str, right: str) -> _Claim:
     left, right = (re.sub(r"^(?:pytest\.)?approx\(([^,]*).*\)$", r"\1", side) for side in (left, right))
     return (right, left) if _value(right) is _NO_VALUE else (left, right)
 
 
 def _value(text: str) -> Any:
+    """The value of a Python or JavaScript literal, or else `_NO_VALUE`."""
     keys_quoted = re.sub(r"([{,]\s*)([A-Za-z_]\w*)(?=\s*:)", r'\1"\2"', text)
     for form in (text, re.sub(r"\b(true|false|null|undefined)\b", lambda word: _JS_WORDS[word[0]], keys_quoted)):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

@@ -14,15 +14,20 @@ from devteam.reviewing.markup import label_of, listed_tests, summary_markdown
 from devteam.reviewing.summary import headline_of, unguarded_lines
 
 _ANNOTATIONS_PER_LEVEL = 10
+# Each kind of finding, with its description and its advice.
 _RULES = {
-    "failing-test": "A test fails with the change, and did not before.",
-    "proven-bug": "A bug, shown by a test that was run.",
-    "suspected-bug": "A suspected bug that no test has shown.",
-}
-_ADVICE = {
-    "failing-test": "Fix the code, or update the test if the new behaviour is meant.",
-    "proven-bug": "Run the test in the review to see it. If the new behaviour is meant, say so in the description.",
-    "suspected-bug": "Check it by hand. If it is mistaken, dismiss it with --dismiss.",
+    "failing-test": (
+        "A test fails with the change, and did not before.",
+        "Fix the code, or update the test if the new behaviour is meant.",
+    ),
+    "proven-bug": (
+        "A bug, shown by a test that was run.",
+        "Run the test in the review to see it. If the new behaviour is meant, say so in the description.",
+    ),
+    "suspected-bug": (
+        "A suspected bug that no test has shown.",
+        "Check it by hand. If it is mistaken, dismiss it with --dismiss.",
+    ),
 }
 
 
@@ -33,9 +38,11 @@ def as_text(result: Result) -> str:
             finding.problem,
             finding.quote and f"> {finding.quote}",
             finding.rule and f"It breaks: {finding.rule}",
+            *listed_tests(finding),
+            finding.test.strip(),
+            shorten(finding.evidence, 1_000),
+            shorten(finding.output, 1_000),
         ]
-        details += [*listed_tests(finding), finding.test.strip()]
-        details += [shorten(text, 1_000) for text in (finding.evidence, finding.output)]
         lines.append(f"{finding.path}:{finding.line}: {label_of(finding)} [{finding.fingerprint}]")
         lines.append(textwrap.indent("\n".join(filter(None, details)), "    ") + "\n")
     lines += [f"Not reviewed: {file.path} ({file.reason})" for file in result.skipped]
@@ -54,38 +61,35 @@ def as_annotations(result: Result) -> str:
     commands = []
     for level in ("error", "warning"):
         for finding in [found for found in _open(result) if _level(found) == level][:_ANNOTATIONS_PER_LEVEL]:
-            properties = f"file={_property(finding.path)},line={finding.line},title={_property(label_of(finding))}"
-            commands.append(f"::{level} {properties}::{_message(finding.problem)}")
+            properties = {"file": finding.path, "line": str(finding.line), "title": label_of(finding)}
+            commands.append(_annotation(level, finding.problem, **properties))
     for entry in result.not_run[:_ANNOTATIONS_PER_LEVEL]:
-        commands.append(f"::notice file={_property(entry.path)},title=Tests not run::{_message(entry.cause)}")
-    if result.exit_code and not any(finding.blocking for finding in result.findings):
-        commands.append(f"::error::{_message(result.reason)}")
+        commands.append(_annotation("notice", entry.cause, file=entry.path, title="Tests not run"))
+    if _is_incomplete(result):
+        commands.append(_annotation("error", result.reason))
     return "\n".join([*commands, as_text(result)])
 
 
 def as_code_quality(result: Result) -> str:
-    return as_json_text(
-        [
-            {
-                "description": f"{finding.problem} ({label_of(finding)})",
-                "check_name": f"devteam/{_rule(finding)}",
-                "fingerprint": finding.fingerprint,
-                "severity": "blocker" if finding.blocking else finding.severity,
-                "location": {"path": finding.path, "lines": {"begin": finding.line}},
-            }
-            for finding in _open(result)
-        ]
-        + [
-            {
-                "description": f"Not run: {entry.cause}",
-                "check_name": "devteam/tests-not-run",
-                "fingerprint": fingerprint("not run", entry.path),
-                "severity": "info",
-                "location": {"path": entry.path, "lines": {"begin": 1}},
-            }
-            for entry in result.not_run
-        ]
-    )
+    """GitLab's report."""
+
+    def issue(text: str, rule: str, name: str, severity: str, path: str, line: int) -> dict[str, Any]:
+        return {
+            "description": text,
+            "check_name": f"devteam/{rule}",
+            "fingerprint": name,
+            "severity": severity,
+            "location": {"path": path, "lines": {"begin": line}},
+        }
+
+    issues = []
+    for found in _open(result):
+        text, severity = f"{found.problem} ({label_of(found)})", "blocker" if found.blocking else found.severity
+        issues.append(issue(text, _rule(found), found.fingerprint, severity, found.path, found.line))
+    for entry in result.not_run:
+        name = fingerprint("not run", entry.path)
+        issues.append(issue(f"Not run: {entry.cause}", "tests-not-run", name, "info", entry.path, 1))
+    return as_json_text(issues)
 
 
 def as_sarif(result: Result) -> str:
@@ -93,47 +97,35 @@ def as_sarif(result: Result) -> str:
         {
             "id": name,
             "shortDescription": {"text": text},
-            "fullDescription": {"text": f"{text} {_ADVICE[name]}"},
-            "help": {"text": _ADVICE[name]},
+            "fullDescription": {"text": f"{text} {advice}"},
+            "help": {"text": advice},
         }
-        for name, text in _RULES.items()
+        for name, (text, advice) in _RULES.items()
     ]
-    results = [
-        {
-            "ruleId": _rule(finding),
-            "level": _level(finding),
-            "message": {"text": _sarif_text(finding.problem) or "A finding."},
-            "locations": [
-                {
-                    "physicalLocation": {
-                        "artifactLocation": {"uri": quote(finding.path)},
-                        "region": {
-                            "startLine": finding.line,
-                            "startColumn": 1,
-                            "endLine": finding.line,
-                            "endColumn": finding.width + 1,
-                        },
-                    }
-                }
-            ],
-            "partialFingerprints": {
-                "primaryLocationLineHash": f"{finding.fingerprint}:1",
-                "devteam/v1": finding.fingerprint,
-            },
-        }
-        for finding in _open(result)
-    ]
-    notes = [{"level": "note", "message": {"text": f"Not reviewed: {f.path} ({f.reason})"}} for f in result.skipped]
-    notes += [
-        {"level": "warning", "message": {"text": _sarif_text(f"Not run: {e.path} ({e.cause})")}} for e in result.not_run
-    ]
-    completed = not result.exit_code or any(finding.blocking for finding in result.findings)
+    notes = [("note", f"Not reviewed: {file.path} ({file.reason})") for file in result.skipped]
+    notes += [("warning", f"Not run: {entry.path} ({entry.cause})") for entry in result.not_run]
+    invocation = {
+        "executionSuccessful": not _is_incomplete(result),
+        "toolExecutionNotifications": [{"level": kind, "message": {"text": _sarif_text(text)}} for kind, text in notes],
+    }
     run = {
         "tool": {"driver": {"name": "devteam", "version": version("devteam"), "rules": rules}},
-        "invocations": [{"executionSuccessful": completed, "toolExecutionNotifications": notes}],
-        "results": results,
+        "invocations": [invocation],
+        "results": [_sarif_result(finding) for finding in _open(result)],
     }
     return as_json_text({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+
+
+def _sarif_result(finding: Finding) -> dict[str, Any]:
+    region = {"startLine": finding.line, "startColumn": 1, "endLine": finding.line, "endColumn": finding.width + 1}
+    name = finding.fingerprint
+    return {
+        "ruleId": _rule(finding),
+        "level": _level(finding),
+        "message": {"text": _sarif_text(finding.problem) or "A finding."},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": quote(finding.path)}, "region": region}}],
+        "partialFingerprints": {"primaryLocationLineHash": f"{name}:1", "devteam/v1": name},
+    }
 
 
 def as_json_text(value: Any) -> str:
@@ -155,6 +147,11 @@ def _open(result: Result) -> list[Finding]:
     return [finding for finding in result.findings if finding.blocking or not finding.fixed]
 
 
+def _is_incomplete(result: Result) -> bool:
+    """Whether the review failed for another reason than a finding."""
+    return bool(result.exit_code) and not any(finding.blocking for finding in result.findings)
+
+
 def _level(finding: Finding) -> str:
     return "error" if finding.blocking else "warning"
 
@@ -165,12 +162,14 @@ def _rule(finding: Finding) -> str:
 
 def _sarif_text(text: str) -> str:
     """SARIF reads square brackets as links and braces as placeholders."""
-    return text.translate({91: "\\[", 93: "\\]", 123: "{{", 125: "}}"})
+    return text.replace("[", "\\[").replace("]", "\\]").replace("{", "{{").replace("}", "}}")
 
 
-def _message(text: str) -> str:
-    return printable(text).replace("%", "%25").replace("\n", "%0A").replace("##[", "# #[")
+def _annotation(level: str, text: str, **properties: str) -> str:
+    """A workflow command of GitHub Actions, escaped so that no text can start another."""
 
+    def escaped(value: str) -> str:
+        return printable(value).replace("%", "%25").replace("\n", "%0A").replace("##[", "# #[")
 
-def _property(text: str) -> str:
-    return _message(text).replace(":", "%3A").replace(",", "%2C")
+    pairs = [f"{name}={escaped(value).replace(':', '%3A').replace(',', '%2C')}" for name, value in properties.items()]
+    return f"::{level} {','.join(pairs)}".rstrip() + f"::{escaped(text)}"

@@ -17,8 +17,9 @@ from devteam.core.result import Result
 from devteam.reviewing.posting import Earlier, Posting
 from devteam.storage.event_log import EventLog
 
-_PAGE = 100
-_TRIES, _LONGEST_WAIT = 4, 120
+_PAGE_SIZE = 100
+_MOST_ATTEMPTS = 4
+_LONGEST_WAIT_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,11 @@ def require_pull_request() -> PullRequest:
 
 
 def post_review(result: Result, head: str, unchanged: Collection[str], log: EventLog) -> bool:
-    """False without write access. `unchanged` are the fingerprints of lines that no later push has fixed."""
-    pull, is_inline = require_pull_request(), True
-    for attempt in count(1):
+    """Returns False without write access. `unchanged` has the fingerprints of the lines that the head still has."""
+    pull = require_pull_request()
+    is_inline, attempt = True, 0
+    while True:
+        attempt += 1
         try:
             # Listed before every try, since a request that seemed to fail may have been taken.
             earlier = Earlier(_listed(f"{pull.url}/reviews"), _listed(f"{pull.url}/comments"))
@@ -75,32 +78,33 @@ def post_review(result: Result, head: str, unchanged: Collection[str], log: Even
             log.notice(f"Cannot post the review ({error}), so findings are printed as annotations.", warning=True)
             return False
         except _TryAgain as error:
-            if attempt >= _TRIES or error.wait > _LONGEST_WAIT:
+            if attempt >= _MOST_ATTEMPTS or error.wait > _LONGEST_WAIT_SECONDS:
                 raise Unavailable(f"GitHub did not take the review: {error}. Resume later to post it.") from error
             time.sleep(error.wait)
-    raise AssertionError("unreachable")
 
 
 def _send(pull: PullRequest, posting: Posting, log: EventLog) -> str | None:
     """Returns GitHub's reason if it refuses a new review."""
     summary, body, comments = posting.earlier.summary, posting.body(), posting.comments()
-    is_current = bool(summary) and _updated("PUT", f"{pull.url}/reviews", summary or {}, body)
+    is_updated = summary is not None and _edit("PUT", f"{pull.url}/reviews", summary, body)
     for number, text in posting.fixed_comments().items():
-        _updated("PATCH", f"{pull.url.rpartition('/')[0]}/comments", {"id": number}, text)
-    if summary and not (comments if is_current else posting.has_news):
-        log.notice(
-            "Updated the review's summary." if is_current else "The pull request has all of this review already."
-        )
+        _edit("PATCH", f"{pull.url.rpartition('/')[0]}/comments", {"id": number}, text)
+    if is_updated and not comments:
+        log.notice("Updated the review's summary.")
         return None
-    review = {"body": posting.pointer() if is_current else body, "comments": comments}
+    if summary and not is_updated and not posting.has_news:
+        log.notice("The pull request has all of this review already.")
+        return None
+    review = {"body": posting.pointer() if is_updated else body, "comments": comments}
     response = _request("POST", f"{pull.url}/reviews", json={**review, "commit_id": posting.head, "event": "COMMENT"})
-    if response.ok:
-        log.notice("Posted the review.")
-    return None if response.ok else response.text or "HTTP 422"
+    if not response.ok:
+        return response.text or "HTTP 422"
+    log.notice("Posted the review.")
+    return None
 
 
-def _updated(method: str, url: str, entry: dict[str, Any], body: str) -> bool:
-    """Only its author can edit a review or a comment."""
+def _edit(method: str, url: str, entry: dict[str, Any], body: str) -> bool:
+    """Gives a review or a comment this body. Returns False if that fails, as it does for anyone but its author."""
     with suppress(_NoAccess):
         is_same = entry.get("body") == body
         return is_same or ("id" in entry and _request(method, f"{url}/{int(entry['id'])}", json={"body": body}).ok)
@@ -111,17 +115,19 @@ def _listed(url: str) -> list[dict[str, Any]]:
     entries: list[dict[str, Any]] = []
     for page in count(1):
         try:
-            found = [dict(entry) for entry in _request("GET", url, params={"per_page": _PAGE, "page": page}).json()]
+            found = [
+                dict(entry) for entry in _request("GET", url, params={"per_page": _PAGE_SIZE, "page": page}).json()
+            ]
         except (ValueError, TypeError) as error:
             raise _TryAgain("its answer was not a list") from error
         entries += found
-        if len(found) < _PAGE:
+        if len(found) < _PAGE_SIZE:
             break
     return entries
 
 
 def _request(method: str, url: str, **arguments: Any) -> requests.Response:
-    """Returns a success, or a 422."""
+    """Returns a success, or a 422 if GitHub refuses the content. Any other answer is raised."""
     if not (token := (os.getenv("GITHUB_TOKEN") or os.getenv("GH_TOKEN") or "").strip()):
         raise _NoAccess("GITHUB_TOKEN is not set")
     headers = {

@@ -7,9 +7,10 @@ from devteam.core.result import Finding, Result
 from devteam.core.text import printable, shorten
 from devteam.reviewing.summary import headline_of, unguarded_lines
 
-_BREAK = "\u200b"
-_LISTED_TESTS, _LISTED = 10, 30
-# Only after a space or a bracket, so that no backslash or other mark can come before it.
+_ZERO_WIDTH_SPACE = "\u200b"
+_MOST_TESTS = 10
+_MOST_ENTRIES = 30
+# A code span or a test id. It counts only after a space or a bracket, where no backslash can escape it.
 _CODE = re.compile(r"(?<![^ (])(`[^`]++`(?!`)|[\w./-]++::[\w:-]++(?:\[[^\]`]*+\])?+(?!`))")
 
 
@@ -27,15 +28,15 @@ def finding_markdown(finding: Finding, *, with_place: bool) -> str:
         parts.append(inert(finding.evidence))
     if finding.failing_tests:
         parts.append(_code("\n".join(listed_tests(finding)), "text"))
-    language = "python" if finding.path.endswith(".py") else "js"
-    shown = ((finding.test, language), (finding.evidence if finding.proven else finding.output, "text"))
-    parts += [_code(text, language) for text, language in shown if text]
+    if finding.test:
+        parts.append(_code(finding.test, "python" if finding.path.endswith(".py") else "js"))
+    if output := finding.evidence if finding.proven else finding.output:
+        parts.append(_code(output, "text"))
     return "\n\n".join([*parts, f"<sub>Finding {finding.fingerprint}</sub>"])
 
 
 def listed_tests(finding: Finding) -> list[str]:
-    more = len(finding.failing_tests) - _LISTED_TESTS
-    return finding.failing_tests[:_LISTED_TESTS] + ([f"and {more} more"] if more > 0 else [])
+    return _at_most(finding.failing_tests, _MOST_TESTS)
 
 
 def summary_markdown(result: Result, findings: list[Finding], index: str = "") -> str:
@@ -49,10 +50,8 @@ def summary_markdown(result: Result, findings: list[Finding], index: str = "") -
         "Dropped findings": [f"{entry.path}: {entry.reason}" for entry in result.dropped],
     }
     for heading, entries in lists.items():
-        more = [f"and {len(entries) - _LISTED} more"] if entries[_LISTED:] else []
-        parts += [f"{heading}:\n" + "\n".join(f"- {inert(entry)}" for entry in entries[:_LISTED] + more)] * bool(
-            entries
-        )
+        if entries:
+            parts.append("\n- ".join([f"{heading}:", *map(inert, _at_most(entries, _MOST_ENTRIES))]))
     return "\n\n".join(filter(None, parts))
 
 
@@ -62,10 +61,14 @@ def inert(text: str) -> str:
     return "".join(f"`{part.strip('`')}`" if at % 2 else _escaped(part) for at, part in enumerate(parts))
 
 
+def _at_most(entries: list[str], count: int) -> list[str]:
+    return entries if len(entries) <= count else [*entries[:count], f"and {len(entries) - count} more"]
+
+
 def _escaped(text: str) -> str:
     line = re.sub(r"[\\`*_\[\]()#!|~$]", r"\\\g<0>", text)
     line = line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"@|#|:(?=[/:A-Za-z+-])|www|GH(?=-)", rf"\g<0>{_BREAK}", line)
+    return re.sub(r"@|#|:(?=[/:A-Za-z+-])|www|GH(?=-)", rf"\g<0>{_ZERO_WIDTH_SPACE}", line)
 
 
 def _code(text: str, language: str) -> str:

@@ -1,4 +1,8 @@
-"""What a pull request is told: one summary that is kept current, and a comment at each new finding."""
+"""What a pull request is told: one summary that is kept current, and a comment at each new finding.
+
+Each post starts with a hidden marker that lists the fingerprints of its findings, so that none is posted twice. The
+summary's marker also holds the titles of all findings so far.
+"""
 
 import base64
 import json
@@ -15,33 +19,36 @@ from devteam.reviewing.markup import finding_markdown, inert, label_of, summary_
 
 _MARKER = re.compile(r"<!-- devteam:([0-9a-f ]*) -->\n?(?:<!-- devteam-summary:([\w+/=]*) -->)?")
 _FIXED = "**Fixed in "
-_LONGEST_BODY, _MOST_COMMENTS, _MOST_REMEMBERED = 65_536, 50, 60
+_LONGEST_BODY = 65_536
+_MOST_COMMENTS = 50
+_MOST_TITLES = 60
 
 
 @dataclass(frozen=True)
 class Earlier:
-    """The reviews and comments that the pull request has. Ours start with a marker."""
+    """The reviews and comments that the pull request has already, whoever wrote them."""
 
     reviews: Sequence[dict[str, Any]]
     comments: Sequence[dict[str, Any]]
 
     @property
     def summary(self) -> dict[str, Any] | None:
-        ours = [review for review in self.reviews if _marker(review)]
-        return next((review for review in reversed(ours) if _remembered(review) is not None), ours[0] if ours else None)
+        ours = [review for review in self.reviews if _marker_in(review)]
+        return next((review for review in reversed(ours) if _titles_in(review) is not None), ours[0] if ours else None)
 
     @property
     def commented(self) -> set[str]:
+        """The fingerprints that have a comment which is not marked as fixed."""
         return _fingerprints([entry for entry in self.comments if _FIXED not in (entry.get("body") or "")[:80]])
 
     @property
-    def said(self) -> set[str]:
+    def posted(self) -> set[str]:
         return self.commented | _fingerprints(self.reviews)
 
     @property
     def titles(self) -> dict[str, str]:
-        """Of every finding so far."""
-        return (self.summary and _remembered(self.summary)) or {}
+        """The title of every finding so far, by fingerprint."""
+        return (self.summary and _titles_in(self.summary)) or {}
 
 
 @dataclass(frozen=True)
@@ -56,46 +63,54 @@ class Posting:
 
     @property
     def has_news(self) -> bool:
-        said = self.earlier.said
-        return bool(self._fixed & said) or not (self._current | self._not_run) <= said
+        posted = self.earlier.posted
+        return bool(self._fixed & posted) or not (self._current | self._not_run) <= posted
 
     def comments(self) -> list[dict[str, Any]]:
-        return [_comment(finding) for finding in self._anchored]
+        return [_comment(finding) for finding in self._to_comment_on]
 
     def pointer(self) -> str:
         """The body of a review that only brings comments."""
         return f"<!-- devteam: -->\nNew findings in {self.head[:7]}. The summary above is current."
 
     def body(self) -> str:
-        inline = self.earlier.commented | {finding.fingerprint for finding in self._anchored}
-        listed = [finding for finding in self.result.findings if finding.fingerprint in inline]
-        rest = [finding for finding in self.result.findings if finding.fingerprint not in inline]
-        shown, titles = len(rest), self.earlier.titles
-        gone = [(name in self._fixed, title) for name, title in titles.items() if name not in self._current]
-        lines = [f"- {label_of(finding).capitalize()}: {inert(_title(finding))}" for finding in listed]
-        lines += [f"- {'Fixed' if is_fixed else 'Not raised again'}: ~~{inert(title)}~~" for is_fixed, title in gone]
-        titles = dict(
-            [*(titles | {f.fingerprint: _title(f) for f in self.result.findings}).items()][-_MOST_REMEMBERED:]
-        )
-        memory = f"<!-- devteam-summary:{base64.b64encode(json.dumps(titles).encode()).decode()} -->\n"
+        """The summary. It gives in full each finding that has no comment, as far as there is room."""
+        commented = self.earlier.commented | {finding.fingerprint for finding in self._to_comment_on}
+        others = [finding for finding in self.result.findings if finding.fingerprint not in commented]
+        index, titles = self._index(commented), self._titles_marker()
+        shown = others
         while True:
-            more = f"\n\n{len(rest) - shown} more findings are in the job's log." if shown < len(rest) else ""
-            text = summary_markdown(self.result, rest[:shown], "\n".join(lines))
-            body = (
-                _marked(rest[:shown], self._not_run) + memory + text + more + f"\n\n<sub>Reviewed {self.head[:7]}</sub>"
-            )
+            parts = [summary_markdown(self.result, shown, index)]
+            if len(shown) < len(others):
+                parts.append(f"{len(others) - len(shown)} more findings are in the job's log.")
+            parts.append(f"<sub>Reviewed {self.head[:7]}</sub>")
+            body = _marker_for(shown, self._not_run) + titles + "\n\n".join(parts)
             if len(body) <= _LONGEST_BODY or not shown:
                 return body[:_LONGEST_BODY]
-            shown = shown * 3 // 4
+            shown = shown[: len(shown) * 3 // 4]
 
     def fixed_comments(self) -> dict[int, str]:
-        """New bodies, by id."""
+        """By id, the new body of each comment whose finding is now fixed."""
         bodies = {}
         for comment in [comment for comment in self.earlier.comments if "id" in comment]:
             if _fingerprints([comment]) & self._fixed & self.earlier.commented:
                 marker, _, text = comment["body"].partition("\n")
                 bodies[int(comment["id"])] = f"{marker}\n{_FIXED}{self.head[:7]}.**\n\n{text}"[:_LONGEST_BODY]
         return bodies
+
+    def _index(self, commented: set[str]) -> str:
+        """A line for each finding that has a comment, and for each earlier one that is gone."""
+        listed = [finding for finding in self.result.findings if finding.fingerprint in commented]
+        lines = [f"- {label_of(finding).capitalize()}: {inert(_title(finding))}" for finding in listed]
+        for name, title in self.earlier.titles.items():
+            if name not in self._current:
+                lines.append(f"- {'Fixed' if name in self._fixed else 'Not raised again'}: ~~{inert(title)}~~")
+        return "\n".join(lines)
+
+    def _titles_marker(self) -> str:
+        titles = self.earlier.titles | {finding.fingerprint: _title(finding) for finding in self.result.findings}
+        newest = dict(list(titles.items())[-_MOST_TITLES:])
+        return f"<!-- devteam-summary:{base64.b64encode(json.dumps(newest).encode()).decode()} -->\n"
 
     @property
     def _current(self) -> set[str]:
@@ -107,25 +122,25 @@ class Posting:
 
     @property
     def _fixed(self) -> set[str]:
-        """A model may overlook what it found before, so the line must have changed too."""
+        """The earlier findings that are gone and whose line has changed. A model may just overlook a finding."""
         return (self.earlier.titles.keys() | self.earlier.commented) - self._current - set(self.unchanged)
 
     @property
-    def _anchored(self) -> list[Finding]:
-        new = [finding for finding in self.result.findings if finding.fingerprint not in self.earlier.said]
+    def _to_comment_on(self) -> list[Finding]:
+        new = [finding for finding in self.result.findings if finding.fingerprint not in self.earlier.posted]
         return [finding for finding in new if self.is_inline and finding.in_diff][:_MOST_COMMENTS]
 
 
-def _marker(entry: dict[str, Any]) -> re.Match[str] | None:
+def _marker_in(entry: dict[str, Any]) -> re.Match[str] | None:
     return _MARKER.match(entry.get("body") or "")
 
 
 def _fingerprints(entries: Sequence[dict[str, Any]]) -> set[str]:
-    return {name for entry in entries if (marker := _marker(entry)) for name in marker[1].split()}
+    return {name for entry in entries if (marker := _marker_in(entry)) for name in marker[1].split()}
 
 
-def _remembered(review: dict[str, Any]) -> dict[str, str] | None:
-    if (marker := _marker(review)) and marker[2]:
+def _titles_in(review: dict[str, Any]) -> dict[str, str] | None:
+    if (marker := _marker_in(review)) and marker[2]:
         with suppress(ValueError, AttributeError):
             return {name: str(title) for name, title in json.loads(base64.b64decode(marker[2])).items()}
     return None
@@ -136,7 +151,7 @@ def _title(finding: Finding) -> str:
 
 
 def _comment(finding: Finding) -> dict[str, Any]:
-    body = _marked([finding]) + finding_markdown(finding, with_place=False)
+    body = _marker_for([finding]) + finding_markdown(finding, with_place=False)
     place: dict[str, Any] = {"line": finding.line}
     if (suggestion := finding.suggestion) and len(suggestion.text) < _LONGEST_BODY // 2:
         block = fence(suggestion.text, "suggestion") if suggestion.text else "```suggestion\n```"
@@ -147,5 +162,5 @@ def _comment(finding: Finding) -> dict[str, Any]:
     return {"path": finding.path, "side": "RIGHT", "body": body, **place}
 
 
-def _marked(findings: list[Finding], others: Collection[str] = ()) -> str:
+def _marker_for(findings: list[Finding], others: Collection[str] = ()) -> str:
     return f"<!-- devteam:{' '.join([*(finding.fingerprint for finding in findings), *sorted(others)])} -->\n"

@@ -1,0 +1,156 @@
+"""The commands that start, continue or check a run. Each passes its flags to the function of its name in `api`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+import devteam
+from devteam.cli.options import ENVIRONMENT, MODEL, SANDBOX, AsJson, Checks, Interactive, Out, TeamName, with_flags
+from devteam.cli.summary import outcome_of, person_at, print_result, run_and_exit
+from devteam.core.errors import UsageError
+from devteam.core.schema import suggest
+from devteam.reviewing.formats import FORMATS
+
+
+@with_flags(*MODEL, *SANDBOX, "strict")
+def build(
+    spec: Annotated[str, Argument(help="A file, - for standard input, or a sentence.")],
+    out: Out = None,
+    team: TeamName = "default",
+    checks: Checks = None,
+    start_from: Annotated[
+        Path | None, Option("--from", metavar="DIR", help="Files to start with. Tests among them must pass.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show what the spec is taken to say, and call no model.")
+    ] = False,
+    interactive: Interactive = False,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Turn a spec into a tested app."""
+    run_and_exit(
+        lambda terminal: devteam.build(
+            spec,
+            out=out,
+            team=team,
+            checks=checks or (),
+            start_from=start_from,
+            dry_run=dry_run,
+            ask=person_at(terminal, interactive),
+            on_event=terminal,
+            **options,
+        ),
+        as_json,
+    )
+
+
+@with_flags(*MODEL, *SANDBOX, "allow_untested", "strict")
+def change(
+    directory: Annotated[Path, Argument(metavar="DIR", help="A git project.")],
+    request: Annotated[str, Argument(help="A sentence, a file, or - for standard input.")],
+    team: TeamName = "default",
+    checks: Checks = None,
+    update_tests: Annotated[
+        list[str] | None,
+        Option(metavar="PATH", help="Tests that the request outdates, for the tester to rewrite. Repeatable."),
+    ] = None,
+    interactive: Interactive = False,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Change a project. The commits land on its branch only if they pass."""
+    run_and_exit(
+        lambda terminal: devteam.change(
+            directory,
+            request,
+            team=team,
+            checks=checks or (),
+            update_tests=update_tests or (),
+            ask=person_at(terminal, interactive),
+            on_event=terminal,
+            **options,
+        ),
+        as_json,
+    )
+
+
+@with_flags(*MODEL, *SANDBOX, "allow_untested", "strict")
+def resume(
+    directory: Annotated[Path, Argument(metavar="DIR", help="The run's folder.")],
+    accept_tests: Annotated[
+        bool, Option("--accept-tests", help="Accept the change to your tests that the run proposed.")
+    ] = False,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Continue a stopped run. Flags replace those that it began with."""
+    run_and_exit(
+        lambda terminal: devteam.resume(
+            directory,
+            ask=person_at(terminal, sys.stdin.isatty()),
+            on_event=terminal,
+            accept_tests=accept_tests,
+            **options,
+        ),
+        as_json,
+    )
+
+
+@with_flags(*SANDBOX, "strict")
+def check(
+    directory: Annotated[Path, Argument(metavar="DIR", help="An app that devteam built or changed.")],
+    checks: Checks = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Run an app's evidence again. It uses the files as they are now, and no model."""
+    run_and_exit(lambda terminal: devteam.check(directory, checks=checks or (), on_event=terminal, **options), as_json)
+
+
+@with_flags(*MODEL, *ENVIRONMENT, "allow_untested", "strict")
+def review(
+    base: Annotated[str, Option(metavar="REF", help="The branch that the change is to be merged into.")],
+    directory: Annotated[Path, Argument(metavar="DIR", help="A git project.")] = Path(),
+    fix: Annotated[bool, Option("--fix", help="Repair proven findings, and commit the repairs that pass.")] = False,
+    fail_on: Annotated[
+        str,
+        Option(metavar="proven|critical|major|any|never", help="What blocks. A severity adds to the proven findings."),
+    ] = "proven",
+    output: Annotated[
+        str, Option("--format", metavar="text|json|markdown|github|gitlab|sarif", help="What is printed.")
+    ] = "text",
+    post: Annotated[bool, Option("--post", help="Post the review to the job's GitHub pull request.")] = False,
+    dismiss: Annotated[
+        list[str] | None, Option(metavar="FINGERPRINT[=WHY]", help="Leave this finding out, now and later. Repeatable.")
+    ] = None,
+    team: TeamName = "review",
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Review a branch, and prove the findings with tests. It reads the commits since the merge base."""
+    if output not in FORMATS:
+        raise UsageError(f"--format {output} is unknown. {suggest(output, FORMATS)}")
+    options |= {"base": base, "fix": fix, "fail_on": fail_on, "post": post, "dismiss": dismiss or (), "team": team}
+    result = outcome_of(lambda terminal: devteam.review(directory, on_event=terminal, **options))
+    print_result(result, "json" if as_json else output)
+    raise Exit(result.exit_code)
+
+
+@with_flags(*MODEL)
+def write(
+    brief: Annotated[str, Argument(help="A file, - for standard input, or a sentence.")],
+    out: Out = None,
+    notes: Annotated[
+        str | None, Option(metavar="TEXT", help="Topical notes for a rewrite: a file or a sentence.")
+    ] = None,
+    team: TeamName = "writers",
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Have a writers' room pitch, draft and rewrite a script."""
+    run_and_exit(
+        lambda terminal: devteam.write(brief, out=out, notes=notes, team=team, on_event=terminal, **options), as_json
+    )
