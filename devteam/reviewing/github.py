@@ -114,10 +114,9 @@ def _edit(method: str, url: str, entry: dict[str, Any], body: str) -> bool:
 def _listed(url: str) -> list[dict[str, Any]]:
     entries: list[dict[str, Any]] = []
     for page in count(1):
+        query = {"per_page": _PAGE_SIZE, "page": page}
         try:
-            found = [
-                dict(entry) for entry in _request("GET", url, params={"per_page": _PAGE_SIZE, "page": page}).json()
-            ]
+            found = [dict(entry) for entry in _request("GET", url, params=query).json()]
         except (ValueError, TypeError) as error:
             raise _TryAgain("its answer was not a list") from error
         entries += found

@@ -1,4 +1,4 @@
-"""What code can read from a spec's sentences."""
+"""Reads a spec's sentences, and the messages that they tell the app to print."""
 
 import re
 from collections.abc import Sequence
@@ -25,11 +25,11 @@ class SpecMessage:
 
     @property
     def start(self) -> str:
-        """Up to its first placeholder."""
+        """The text up to its first placeholder."""
         return _PLACEHOLDER.split(self.text)[0]
 
     def is_in(self, output: str) -> bool:
-        """Only as a whole line, so that `valid` is not found in `invalid`."""
+        """Whether the message is a whole line of the output, so that `valid` is not found in `invalid`."""
         pieces = [piece.replace("[", "[[]").replace("?", "[?]") for piece in _PLACEHOLDER.split(self.text.strip())]
         return any(fnmatchcase(line.strip(), "*".join(pieces)) for line in output.split("\n"))
 

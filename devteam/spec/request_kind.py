@@ -24,33 +24,33 @@ _FILLER = rf"(({_THE}|more|missing|outdated|stale|broken|short|new|usage|project
 _PASSAGE = r"(typos?|spelling|grammar|wording|links?|examples?|sections?|notes?|paragraphs?|sentences?|entry|file)"
 # A noun ends here, and is not the start of a longer one, as in "a changelog generator".
 _ENDS = r"(?=\W*$| (to|for|in|of|on|about|with|into|from|that|so|explaining|describing)\b)"
-_KEEPING_CLAUSES = {
-    "docs": (
-        rf"docs?(\(.{{0,40}}\))?:|in (the )?{_DOCUMENT}: ",
-        rf"document ({_THE} |how |what |why |CODENAME|--)",
-        r"(add|write|update|fix|correct|improve|expand|rewrite|reword|translate|clarify|create) "
-        rf"({_FILLER}{_PASSAGE}\b.{{0,80}}?\b(in|to|of) )?{_FILLER}{_DOCS}( {_PASSAGE})?{_ENDS}",
-        rf"(add|write) {_FILLER}(comments? (explaining|(to|in|above) CODENAME)|(unit )?tests? (for|of|covering) )",
-        rf"(explain|describe|mention|note|say|clarify)\b.{{0,120}}\bin {_FILLER}({_DOCUMENT}|comment){_ENDS}",
-    ),
-    "code": (
-        r"refactor\b|(style|perf)(\(.{0,40}\))?:|speed up (CODENAME|the (tests|build|start-?up))",
-        r"fix the (\w+ )?(lint\w*|ruff|mypy|eslint|flake8|type) (warnings|errors)\W*$|extract a helper\b",
-        r"(extract|inline|move|split|merge|simplify|clean up|tidy( up)?|restructure|speed up|deduplicate|rewrite|"
-        r"factor out|reformat|optimi[sz]e|reorgani[sz]e|moderni[sz]e)"
-        rf" (CODENAME|{_THE} ((?!(from|in|to) )\S+ ){{0,5}}{_CODE}{_ENDS})",
-        rf"rename ({_FILLER}(\w+ )?{_CODE} (\w+ )?|CODENAME )to (\w+)( in CODENAME)?\W*$",
-        rf"(remove|delete|drop) {_FILLER}(dead|unused|duplicated?|commented.out) ({_CODE}|dependenc\w+){_ENDS}",
-        r"(upgrade|bump) (?-i:[\w@/.-]*[a-z][\w@/.-]*) (from v?[\d.]+ )?to (version |v)?"
-        r"(\d+(\.\d+)+|(the )?(latest|newest)( version)?)\W*$",
-        rf"(upgrade|bump|update|pin) {_FILLER}(\S+ )?(dependenc\w+|requirements|lock ?file){_ENDS}",
-        r"make (CODENAME|the \S+( \S+)?) (more readable|easier to read|faster)\W*$",
-    ),
-}
-_KEEPS = {
-    subject: re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE)
-    for subject, patterns in _KEEPING_CLAUSES.items()
-}
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE)
+
+
+_WRITES_DOCS = _any_of(
+    rf"docs?(\(.{{0,40}}\))?:|in (the )?{_DOCUMENT}: ",
+    rf"document ({_THE} |how |what |why |CODENAME|--)",
+    r"(add|write|update|fix|correct|improve|expand|rewrite|reword|translate|clarify|create) "
+    rf"({_FILLER}{_PASSAGE}\b.{{0,80}}?\b(in|to|of) )?{_FILLER}{_DOCS}( {_PASSAGE})?{_ENDS}",
+    rf"(add|write) {_FILLER}(comments? (explaining|(to|in|above) CODENAME)|(unit )?tests? (for|of|covering) )",
+    rf"(explain|describe|mention|note|say|clarify)\b.{{0,120}}\bin {_FILLER}({_DOCUMENT}|comment){_ENDS}",
+)
+_REFACTORS = _any_of(
+    r"refactor\b|(style|perf)(\(.{0,40}\))?:|speed up (CODENAME|the (tests|build|start-?up))",
+    r"fix the (\w+ )?(lint\w*|ruff|mypy|eslint|flake8|type) (warnings|errors)\W*$|extract a helper\b",
+    r"(extract|inline|move|split|merge|simplify|clean up|tidy( up)?|restructure|speed up|deduplicate|rewrite|"
+    r"factor out|reformat|optimi[sz]e|reorgani[sz]e|moderni[sz]e)"
+    rf" (CODENAME|{_THE} ((?!(from|in|to) )\S+ ){{0,5}}{_CODE}{_ENDS})",
+    rf"rename ({_FILLER}(\w+ )?{_CODE} (\w+ )?|CODENAME )to (\w+)( in CODENAME)?\W*$",
+    rf"(remove|delete|drop) {_FILLER}(dead|unused|duplicated?|commented.out) ({_CODE}|dependenc\w+){_ENDS}",
+    r"(upgrade|bump) (?-i:[\w@/.-]*[a-z][\w@/.-]*) (from v?[\d.]+ )?to (version |v)?"
+    r"(\d+(\.\d+)+|(the )?(latest|newest)( version)?)\W*$",
+    rf"(upgrade|bump|update|pin) {_FILLER}(\S+ )?(dependenc\w+|requirements|lock ?file){_ENDS}",
+    r"make (CODENAME|the \S+( \S+)?) (more readable|easier to read|faster)\W*$",
+)
 # What may follow "to" in a refactor. Any other purpose, as in "to round half up", may be new behaviour.
 _OTHER_PURPOSE = re.compile(
     r"(?i) (so |to (?!\w+( in CODENAME)?\W*$|use |share |be (less|more|easier|simpler|clearer|faster)|"
@@ -115,6 +115,6 @@ def may_be_about_comments(request: str) -> bool:
 
 
 def _keeps_behaviour(clause: str) -> bool:
-    if _KEEPS["docs"].match(clause):
+    if _WRITES_DOCS.match(clause):
         return True
-    return bool(_KEEPS["code"].match(clause)) and not (_OTHER_PURPOSE.search(clause) or _SYMPTOM.search(clause))
+    return bool(_REFACTORS.match(clause)) and not (_OTHER_PURPOSE.search(clause) or _SYMPTOM.search(clause))

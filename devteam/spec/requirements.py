@@ -1,4 +1,4 @@
-"""Requirements: read from the design, held against the spec, and traced to the tests that name them."""
+"""Reads requirements from the design, checks their quotes against the spec, and traces them to tests."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,11 +15,12 @@ _TRACE = re.compile(r"^\W{0,4}(R\d{1,3}(?:(?:, *|[-\u2013])R\d{1,3})*+)\W{0,2}:(
 _TITLE = re.compile(r"""\b(?:it|test)\(\s*(['"`])(.+?)\1""")
 _LIST_ITEM = re.compile(r"\n(?=\s*(?:[-*+|]|\d+[.)]) )|\n\s*\n")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`*])")
-_FEWEST_WORDS, _QUOTED_SHARE = 3, 0.6
+_FEWEST_WORDS = 3
+_QUOTED_SHARE = 0.6
 
 
 def requirements_in(design: str, spec: str) -> list[Requirement]:
-    """Each is a line `R1: ...`, with the spec's words on `>` lines below it. Words that the spec lacks are dropped."""
+    """A requirement is a line `R1: ...` with quotes on `>` lines below it. A quote that the spec lacks is dropped."""
     found: dict[str, Requirement] = {}
     current = None
     for line in prose_lines(design).values():
@@ -34,7 +35,7 @@ def requirements_in(design: str, spec: str) -> list[Requirement]:
 
 
 def unquoted_sentences(spec: str, requirements: Sequence[Requirement]) -> list[str]:
-    """A sentence of which only a small part is quoted may hold a second rule, so it is among them."""
+    """The spec's sentences that no requirement quotes, or quotes so little of that they may hold a second rule."""
     pieces = {piece for entry in requirements for line in entry.quote.split("\n") for piece in _sentences(line)}
     prose = re.sub(r"(?m)^#.*", "", prose_of(spec))
     return [
@@ -55,15 +56,15 @@ def traces_in(reply: str, test_files: Mapping[str, str]) -> Iterator[tuple[str, 
     for path, text in test_files.items():
         tests = decorated_functions(text) if path.endswith(".py") else {m[2]: m[2] for m in _TITLE.finditer(text)}
         for name, code in tests.items():
-            named = ids_in(name.upper() if path.endswith(".py") else name) + ids_in(_remarks(code))
+            named = ids_in(name.upper() if path.endswith(".py") else name) + ids_in(_comments_in(code))
             yield from ((requirement, name) for requirement in named)
     for requirements, names in _TRACE.findall(prose_of(reply)):
         for name in re.findall(r"\btest\w+", names) + re.findall(r'"([^"]{3,})"', names):
             yield from ((requirement, name) for requirement in ids_in(requirements))
 
 
-def _remarks(code: str) -> str:
-    """Its docstring and comments. An id in the code itself could be any data, such as a spreadsheet's cell."""
+def _comments_in(code: str) -> str:
+    """A test's docstring and comments. An id in the code itself could be any data, such as a spreadsheet's cell."""
     return " ".join(re.findall(r'(?s:(?<=:\n)\s*""".*?""")|# .*', code))
 
 

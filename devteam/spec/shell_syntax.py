@@ -18,7 +18,7 @@ STANDARD_PROGRAMS = frozenset(
         uniq unset unzip uv vim wc wget which while xargs xxd yarn yes zip""",
     )
 )
-PYTHON = re.compile(r"python(3(\.\d+)?)?")
+_PYTHON = re.compile(r"python(3(\.\d+)?)?")
 TOOLS = ("pip", "venv", "pytest", "unittest", "setup.py")
 _INSTALLS = re.compile(
     r"(sudo )?((python[\d.]* -m )?(pip3?|pipx|venv|virtualenv)|uv|poetry|conda|apt(-get)?|brew|yarn"
@@ -40,7 +40,7 @@ def words_of(line: str) -> list[str]:
 
 
 def shell_words(line: str) -> list[str] | None:
-    """None if a quote is left open."""
+    """The words and operators as the shell splits them, or None if a quote is left open."""
     lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:
@@ -64,19 +64,19 @@ def is_unfinished(command: str) -> bool:
     bare = unquoted(command)
     opened = len(re.findall(r"(?:^|[;&|\n]) *+(?:for|while|until|if|case) ", bare))
     closed = len(re.findall(r"[;\n] *+(?:done|fi|esac)\b", bare))
-    return (
-        bare.rstrip().endswith(("\\", "|", "&&")) or opened > closed or bool(re.search("['\"]", bare.replace("''", "")))
-    )
+    has_open_quote = bool(re.search("['\"]", bare.replace("''", "")))
+    return bare.rstrip().endswith(("\\", "|", "&&")) or opened > closed or has_open_quote
 
 
 def in_usual_form(command: str) -> str:
     """`./tool.py`, `uv run tool.py` and `py .\\tool.py` all become `python tool.py`."""
     head, *document = command.split("\n", 1) if _HERE_DOCUMENT.search(command) else [command]
     parts = _QUOTED.split(_WINDOWS_PATH.sub(lambda path: path[1].replace("\\", "/"), head))
-    for at in range(0, len(parts), 2):
-        text = _WINDOWS_PYTHON.sub(r"\1\2python", _LAUNCHER.sub(r"\1\2", "'" * bool(at) + parts[at]))
+    for at in range(0, len(parts), 2):  # The parts outside quotes.
+        guard = "'" if at else ""  # What follows a quoted text does not start a command.
+        text = _WINDOWS_PYTHON.sub(r"\1\2python", _LAUNCHER.sub(r"\1\2", guard + parts[at]))
         text = _SCRIPT.sub(lambda m: f"{m[1]}{m[2]}{'python' if m[4] == 'py' else 'node'} {m[3]}", text)
-        parts[at] = text[bool(at) :]
+        parts[at] = text.removeprefix(guard)
     return "\n".join(["".join(parts), *document])
 
 
@@ -105,16 +105,17 @@ def invokes_app(line: str, app: App) -> bool:
 
 
 def is_interpreter(word: str, app: App) -> bool:
-    return word == app.interpreter.split()[0] or bool(app.is_python and PYTHON.fullmatch(word))
+    return word == app.interpreter.split()[0] or bool(app.is_python and _PYTHON.fullmatch(word))
 
 
 def starts_server(line: str, app: App) -> bool:
-    """devteam starts a web app itself."""
+    """Whether the line starts a web app, which devteam does itself."""
     is_runner = bool(re.match(r"(python3? -m )?(uvicorn|gunicorn|flask|fastapi|http\.server)\b|npm start", line))
     return app.has_server and (is_runner or words_of(line)[1:] in ([app.entry], [app.entry, "&"]))
 
 
 def _runs_project_code(arguments: list[str]) -> bool:
+    """Whether an interpreter with these arguments runs the app, and not a tool or the standard library."""
     for option, value in zip(arguments, [*arguments[1:], ""], strict=False):
         if option == "-m":
             return value not in TOOLS and value.partition(".")[0] not in sys.stdlib_module_names

@@ -28,7 +28,7 @@ _CLASSES = {
 def file_of(path: str, file: File) -> dict[str, Any]:
     text = Secrets().redact((file.text or "").replace("\r", ""))
     lines = text.removesuffix("\n").split("\n") if text else []
-    shown = _lines(path, [f" {line}" for line in lines[:_MOST_LINES]])
+    shown = _highlighted(path, [f" {line}" for line in lines[:_MOST_LINES]])
     return {"path": path, "lines": shown, "more": len(lines) - len(shown)}
 
 
@@ -42,11 +42,13 @@ def diff_of(repository: Repository, *commits: str) -> list[dict[str, Any]]:
         path = heading[: len(heading) // 2].strip('"')
         start = next((at for at, line in enumerate(lines) if line.startswith("@@")), len(lines))
         shown = [line for line in lines[start : start + _MOST_LINES] if not line.startswith("\\")]
-        files.append({"path": path, "lines": _lines(path, shown), "more": max(len(lines) - start - _MOST_LINES, 0)})
+        more = max(len(lines) - start - _MOST_LINES, 0)
+        files.append({"path": path, "lines": _highlighted(path, shown), "more": more})
     return files
 
 
-def _lines(path: str, lines: list[str]) -> list[dict[str, Any]]:
+def _highlighted(path: str, lines: list[str]) -> list[dict[str, Any]]:
+    """Highlights the lines of a diff, each of which starts with its sign."""
     try:
         lexer = get_lexer_for_filename(path, stripnl=False)
     except ClassNotFound:
@@ -55,8 +57,10 @@ def _lines(path: str, lines: list[str]) -> list[dict[str, Any]]:
     for kind, text in lexer.get_tokens("".join(("" if line[:1] == "@" else line[1:]) + "\n" for line in lines)):
         name = next((name for family, name in _CLASSES.items() if is_token_subtype(kind, family)), "")
         for number, piece in enumerate(text.split("\n")):
-            tokens += [[]] if number else []
-            tokens[-1] += [(name, piece)] if piece else []
+            if number:
+                tokens.append([])
+            if piece:
+                tokens[-1].append((name, piece))
     return [
         {"sign": line[:1], "tokens": [("comment", line)] if line[:1] == "@" else own}
         for line, own in zip(lines, tokens, strict=False)

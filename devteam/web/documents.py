@@ -1,5 +1,6 @@
 """What the page is sent, as plain JSON values."""
 
+import base64
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,22 +8,28 @@ from typing import Any
 from devteam.core.errors import DevteamError, UsageError
 from devteam.core.events import Called, Committed, Event, Finished, Happened
 from devteam.core.text import well_formed
+from devteam.experiments.results import RESULTS_FILE, read_rows
+from devteam.experiments.summary import outcome_of
 from devteam.memory.store import records_in
 from devteam.report.page import Conclusion
+from devteam.scaffold.readme import SCREENSHOT
 from devteam.spec.reading import title_of
 from devteam.storage.event_log import last_event, read_events
 from devteam.storage.event_migrations import migrated_event
 from devteam.storage.folder import RunFolder
-from devteam.team.schema import EachTask, Loop, Parallel, Phase, RunChecks, Step, inner_steps, key_of, walk
-from devteam.web.code import diff_of
-from devteam.web.delivery import delivered, repository_of, trial_of
+from devteam.team.schema import EachTask, Loop, Parallel, Phase, Step, inner_steps, key_of, walk
+from devteam.web.code import diff_of, file_of
 from devteam.web.library import Library
 from devteam.workflow.record import RunRecord
+from devteam.workspace.paths import is_test_path
+from devteam.workspace.repository import Repository
+from devteam.workspace.source import app_sources
 from devteam.worlds.load import world_from
 from devteam.worlds.town.findings import tellings
 from devteam.worlds.town.schema import Town
 
 Document = dict[str, Any]
+_MOST_FILES = 60
 
 
 def index(library: Library) -> Document:
@@ -63,7 +70,7 @@ def run(library: Library, name: str) -> Document:
 
 
 def brief(event: Event) -> Document:
-    """Prompts are most of a log, so each is sent only when it is opened."""
+    """The event without its prompt. Prompts are most of a log, so each is sent only when it is opened."""
     document = event.model_dump(mode="json", exclude={"messages", "kept"})
     if isinstance(event, Happened) and event.who:
         document["role"] = "-".join(filter(None, [key_of(event.who), event.facts.get("variant")]))
@@ -71,10 +78,25 @@ def brief(event: Event) -> Document:
 
 
 def delivery(library: Library, name: str) -> Document:
+    """The files at the verdict's commit that differ from the base, with the app's own code first."""
     folder = library.folder(name, "run")
     if not isinstance(ending := last_event(folder.events), Finished):
         raise LookupError(name)
-    return delivered(folder, folder.read("run", RunRecord), ending.result)
+    repository = _repository_of(folder)
+    base = folder.read("run", RunRecord).job.get("base")
+    commit, start = (repository.resolve(ref) if ref else None for ref in (ending.result.commit, base))
+    if not commit or (base and not start):
+        raise UsageError("The run's commits are no longer in its repository, so its code cannot be shown.")
+    files, before = repository.files(commit), repository.files(start)
+    own = {path: file for path, file in files.items() if file != before.get(path)}
+    picture, sources = own.pop(SCREENSHOT, None), app_sources(own)
+    paths = sorted(own, key=lambda path: (path not in sources, not is_test_path(path), path))
+    return {
+        "files": [file_of(path, own[path]) for path in paths[:_MOST_FILES]],
+        "more": len(paths[_MOST_FILES:]),
+        "diff": diff_of(repository, start, commit) if start else None,
+        "screenshot": picture and f"data:image/png;base64,{base64.b64encode(picture.data).decode()}",
+    }
 
 
 def report(library: Library, name: str) -> Document:
@@ -85,7 +107,17 @@ def report(library: Library, name: str) -> Document:
 
 
 def trial(library: Library, name: str) -> Document:
-    return trial_of(library, library.folder(name, "run")) or {}
+    """The run's hidden checks. It is empty unless the run is a trial of an experiment that the library holds."""
+    folder = library.folder(name, "run")
+    root = folder.directory.parent.parent
+    if not (root / RESULTS_FILE).resolve().is_relative_to(library.root):
+        return {}
+    for row in read_rows(root / RESULTS_FILE):
+        if root / row.run == folder.directory:
+            facts = row.model_dump(include={"task", "arm", "seed", "solved", "hidden", "failed_checks", "cause"})
+            experiment = library.name_of(root) if RunFolder(root).has("conclusion") else None
+            return facts | {"outcome": outcome_of(row), "experiment": experiment}
+    return {}
 
 
 def prompts(library: Library, name: str) -> dict[str, list[Document]]:
@@ -97,7 +129,7 @@ def diff(library: Library, name: str, commit: str) -> list[Document]:
     folder = library.folder(name, "run")
     if not commit.isalnum() or not any(isinstance(e, Committed) and e.commit == commit for e in events_of(folder)[0]):
         raise LookupError(commit)
-    return diff_of(repository_of(folder), commit)
+    return diff_of(_repository_of(folder), commit)
 
 
 def experiment(library: Library, name: str) -> Document:
@@ -142,15 +174,21 @@ def _diagram(chain: Sequence[Step]) -> list[Document]:
             return node | {"phase": step.phase, "role": step.role, "partner": step.partner}
         if inner_steps(step):
             inner = [drawn(inner) for inner in inner_steps(step) if inner.enabled]
-            return node | {"label": _label(step), "steps": inner, "is_parallel": isinstance(step, Parallel)}
-        if isinstance(step, RunChecks):
-            return node | {"phase": "check" if step.check == "all" else step.check}
-        return node | {"phase": _label(step)}
+            return node | {"label": _group_label(step), "steps": inner, "is_parallel": isinstance(step, Parallel)}
+        return node | {"phase": step.label}
 
     return [drawn(step) for step in chain if step.enabled]
 
 
+def _group_label(step: Step) -> str:
+    if isinstance(step, Loop):
+        rounds = "once" if step.loop.max == 1 else f"up to {step.loop.max} rounds"
+        return rounds + (f", until {step.loop.until}" if step.loop.until else "")
+    return "for each task" if isinstance(step, EachTask) else step.label
+
+
 def _tellings(record: RunRecord, events: list[Event]) -> Document:
+    """For each piece of a town's news, its source and the events in which it was passed on."""
     if record.command != "simulate" or not isinstance(town := world_from(record.job, "The run's world"), Town):
         return {}
     lines = [event for event in events if isinstance(event, Happened) and event.what == "said"]
@@ -160,10 +198,7 @@ def _tellings(record: RunRecord, events: list[Event]) -> Document:
     }
 
 
-def _label(step: Step) -> str:
-    if isinstance(step, Phase):
-        return f"{step.phase}: {step.role}" + (f" with {step.partner}" if step.partner else "")
-    if isinstance(step, Loop):
-        rounds = "once" if step.loop.max == 1 else f"up to {step.loop.max} rounds"
-        return rounds + (f", until {step.loop.until}" if step.loop.until else "")
-    return "for each task" if isinstance(step, EachTask) else step.label
+def _repository_of(folder: RunFolder) -> Repository:
+    if not (folder.directory / ".git").exists():  # Without this check, git would look in the folders above.
+        raise UsageError("The run's git repository is gone, so its code cannot be shown.")
+    return Repository(folder.directory)

@@ -13,48 +13,63 @@ from devteam.web.page import page
 
 def export(library: Library, target: Path) -> list[str]:
     """Returns what had to be left out, and why. The user's own memory store always stays out."""
-    listing = documents.index(library)
-    if not (listing["runs"] or listing["experiments"]):
+    index = documents.index(library)
+    if not (index["runs"] or index["experiments"]):
         raise UsageError(f"There is no run under {library.root}, so there is nothing to export.")
-    embedded: dict[str, Any] = {"index": listing}
-    places = {str(Path.home()): "~", str(library.root): "."}
-
-    def add(what: str, read: Callable[..., Any], name: str, *item: str) -> Any:
-        key = " ".join([what, name, *item])
-        try:
-            embedded[key] = read(library, name, *item)
-        except DevteamError as error:
-            embedded[key] = {"error": str(error)}
-            return None
-        return embedded[key]
-
-    for name in (found["name"] for found in listing["experiments"]):
-        add("experiment", documents.experiment, name)
-    for name in (found["name"] for found in listing["runs"]):
-        if not (run := add("run", documents.run, name)):
-            continue
-        add("trial", documents.trial, name)
-        embedded |= {f"prompt {name} {key}": prompt for key, prompt in documents.prompts(library, name).items()}
-        for commit in (event["commit"] for event in run["events"] if event["kind"] == "commit"):
-            add("diff", documents.diff, name, commit)
-        if run["world"]:
-            add("memory", documents.world_memory, name)
-        for result in (event["result"] for event in run["events"][-1:] if event["kind"] == "finished"):
-            places |= {result["dir"]: name.partition("/@")[0]} if result["dir"] else {}  # It may have been moved.
-            for what, read, key in (("delivery", documents.delivery, "commit"), ("report", documents.report, "report")):
-                if result[key]:
-                    add(what, read, name)
+    bundle = _Bundle(library)
+    for experiment in index["experiments"]:
+        bundle.add("experiment", documents.experiment, experiment["name"])
+    for run in index["runs"]:
+        bundle.add_run(run["name"])
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(page(_without_paths(embedded, places)), encoding="utf-8")
+        target.write_text(page(_without_paths({"index": index, **bundle.documents}, bundle.places)), encoding="utf-8")
     except OSError as error:
         raise cannot_create(target, error) from error
-    faults = ((key.partition(" ")[0], value) for key, value in embedded.items() if isinstance(value, dict))
-    return list(dict.fromkeys(f"Left out ({what}): {value['error']}" for what, value in faults if "error" in value))
+    return list(dict.fromkeys(bundle.omissions))
+
+
+class _Bundle:
+    """Every document that the page could ask the server for, by the words of that request."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self.documents: dict[str, Any] = {}
+        self.omissions: list[str] = []
+        self.places = {str(Path.home()): "~", str(library.root): "."}
+
+    def add(self, what: str, read: Callable[..., Any], *names: str) -> Any:
+        try:
+            document = read(self._library, *names)
+        except DevteamError as error:
+            document = {"error": str(error)}
+            self.omissions.append(f"Left out ({what}): {error}")
+        self.documents[" ".join([what, *names])] = document
+        return document
+
+    def add_run(self, name: str) -> None:
+        run = self.add("run", documents.run, name)
+        if "error" in run:
+            return
+        self.add("trial", documents.trial, name)
+        for key, prompt in documents.prompts(self._library, name).items():
+            self.documents[f"prompt {name} {key}"] = prompt
+        for event in run["events"]:
+            if event["kind"] == "commit":
+                self.add("diff", documents.diff, name, event["commit"])
+        if run["world"]:
+            self.add("memory", documents.world_memory, name)
+        result = run["events"][-1]["result"] if run["events"] and run["events"][-1]["kind"] == "finished" else {}
+        if result.get("dir"):
+            self.places[result["dir"]] = name.partition("/@")[0]  # The run may have been moved since.
+        if result.get("commit"):
+            self.add("delivery", documents.delivery, name)
+        if result.get("report"):
+            self.add("report", documents.report, name)
 
 
 def _without_paths(document: Any, places: dict[str, str]) -> Any:
-    """Paths tell of the machine and its user. Each of the `places` is given its short name."""
+    """Replaces each path in `places` with its short name, since paths reveal the machine and its user."""
     longest_first = sorted((path for path in places if Path(path).name), key=len, reverse=True)
     pattern = re.compile(rf"(?<![\w/.~-])({'|'.join(map(re.escape, longest_first)) or '(?!)'})(?![\w-]|\.\w)")
 

@@ -20,7 +20,7 @@ class Library:
         self._folders: dict[str, RunFolder] = {}
 
     def scan(self) -> dict[str, RunFolder]:
-        """By name. A request's name is only looked up here, and never becomes a path."""
+        """Every run and experiment by name. A name from a request is looked up here, and never becomes a path."""
         self._folders = dict(self._walk())
         return self._folders
 
@@ -35,7 +35,8 @@ class Library:
 
     def _walk(self) -> Iterator[tuple[str, RunFolder]]:
         for place, children, _ in os.walk(self.root):
-            directory, depth = Path(place), len(Path(place).relative_to(self.root).parts)
+            directory = Path(place)
+            depth = len(directory.relative_to(self.root).parts)
             children[:] = sorted(c for c in children if depth < _DEEPEST and c[0] != "." and c not in _UNVISITED)
             name = self.name_of(directory)
             # A review keeps its run in the git folder.
@@ -47,6 +48,7 @@ class Library:
                     yield from ((key, folder) for key, folder in folders.items() if self._is_contained(folder))
 
     def _is_contained(self, folder: RunFolder) -> bool:
+        """False if a link leads out of the root."""
         try:
             return all(path.resolve().is_relative_to(self.root) for path in (folder.path, *folder.path.iterdir()))
         except OSError:

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterable
+from collections.abc import AsyncIterable, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.3
 
 def application(library: Library, store: Path) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    # Or a web page could reach the viewer under a name of its own that it points at loopback.
+    # Without this, a web page could reach the viewer by pointing a name of its own at loopback.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"], www_redirect=False)
 
     @app.exception_handler(LookupError)
@@ -37,13 +37,9 @@ def application(library: Library, store: Path) -> FastAPI:
     def home() -> HTMLResponse:
         return HTMLResponse(page(), headers={"X-Frame-Options": "DENY", "Cache-Control": "no-store"})
 
-    @app.get("/api/index")
-    def index() -> JSONResponse:
-        return JSONResponse(documents.index(library))
-
-    @app.get("/api/run")
-    def run(name: str) -> JSONResponse:
-        return JSONResponse(documents.run(library, name))
+    app.get("/api/index")(lambda: JSONResponse(documents.index(library)))
+    for read in (documents.run, documents.delivery, documents.report, documents.trial, documents.experiment):
+        app.get(f"/api/{read.__name__}")(_endpoint(library, read))
 
     @app.get("/api/prompt")
     def prompt(name: str, item: str) -> JSONResponse:
@@ -52,22 +48,6 @@ def application(library: Library, store: Path) -> FastAPI:
     @app.get("/api/diff")
     def diff(name: str, item: str) -> JSONResponse:
         return JSONResponse(documents.diff(library, name, item))
-
-    @app.get("/api/delivery")
-    def delivery(name: str) -> JSONResponse:
-        return JSONResponse(documents.delivery(library, name))
-
-    @app.get("/api/report")
-    def report(name: str) -> JSONResponse:
-        return JSONResponse(documents.report(library, name))
-
-    @app.get("/api/trial")
-    def trial(name: str) -> JSONResponse:
-        return JSONResponse(documents.trial(library, name))
-
-    @app.get("/api/experiment")
-    def experiment(name: str) -> JSONResponse:
-        return JSONResponse(documents.experiment(library, name))
 
     @app.get("/api/memory")
     def memory(name: str = "") -> JSONResponse:
@@ -83,20 +63,30 @@ def application(library: Library, store: Path) -> FastAPI:
         run: str = "",
         last_event_id: Annotated[int | None, Header()] = None,
     ) -> AsyncIterable[Any]:
-        """Given the id of a `run`, it also tells of its state, and sends no events of a run that replaces it."""
-        offset, told = max(last_event_id or offset, 0), None
-        while True:
-            state = await asyncio.to_thread(documents.state, folder)
-            with suppress(FileNotFoundError, DevteamError):  # Another run may be taking this one's place.
-                news, end = documents.events_of(folder, offset)
-                if news and (not run or documents.state(folder)["id"] == run):
-                    offset = end
-                    yield ServerSentEvent(data=[documents.brief(event) for event in news], id=str(offset))
-            if run and state["id"] and state != told:
-                yield ServerSentEvent(data=(told := state), event="state")
-            await asyncio.sleep(_POLL_SECONDS)
+        async for event in _follow(folder, max(last_event_id or offset, 0), run):
+            yield event
 
     return app
+
+
+def _endpoint(library: Library, read: Callable[[Library, str], Any]) -> Callable[[str], JSONResponse]:
+    return lambda name: JSONResponse(read(library, name))
+
+
+async def _follow(folder: RunFolder, offset: int, run_id: str) -> AsyncIterable[ServerSentEvent]:
+    """Sends new events for ever. With a `run_id`, it also sends the run's state, and no events of a later run."""
+    sent_state = None
+    while True:
+        state = await asyncio.to_thread(documents.state, folder)
+        with suppress(FileNotFoundError, DevteamError):  # Another run may be taking this one's place.
+            news, end = documents.events_of(folder, offset)
+            if news and (not run_id or documents.state(folder)["id"] == run_id):
+                offset = end
+                yield ServerSentEvent(data=[documents.brief(event) for event in news], id=str(offset))
+        if run_id and state["id"] and state != sent_state:
+            sent_state = state
+            yield ServerSentEvent(data=state, event="state")
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 def listen(port: int | None) -> socket.socket:

@@ -1,20 +1,24 @@
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from devteam.agent.replies.changes import proposal_in
 from devteam.agent.replies.reading import read_reply
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fence, fenced_blocks
+from devteam.core.secrets import Secrets
 from devteam.model.thinking import without_thinking
+from devteam.sandbox.protocol import text_file
 from devteam.spec.examples.replies import sessions_in
 from devteam.spec.sessions import transcript
 from devteam.team.schema import App
 from devteam.workspace.paths import refuse_clashes, safe_path
-from tests.samples import commit, file, session
+from tests.samples import file, session
 from tests.scripted import Say
 
 FORMS = [json.loads(line) for line in (Path(__file__).parents[1] / "data/reply-forms.jsonl").read_bytes().splitlines()]
@@ -48,11 +52,11 @@ def test_a_cut_off_reply_writes_nothing(model, build, app, form):
 
 
 @pytest.mark.parametrize("form", [f for f in FORMS if f["existing"]], ids=lambda form: form["id"])
-def test_reply_forms_in_a_change(model, app, cli, form):
-    commit(app, form["existing"])
-    model.play(code=form["reply"])
-    cli("change", app, "Refactor the tea.", "--team", "solo", "--check", "python -c pass")
-    assert {path.name: path.read_text() for path in app.glob("*.py")} == form["existing"] | form.get("files", {})
+def test_reply_forms_in_a_change(form):
+    files, changes = {path: text_file(text) for path, text in form["existing"].items()}, {}
+    with suppress(UnusableReply):
+        changes = proposal_in(form["reply"], files, files, "Refactor the tea.", "", Secrets()).changes
+    assert {path: new.text for path, new in changes.items()} == form.get("files", {})
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,12 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from devteam.core.result import Result
+from devteam.core.result import Finding, Result
+from devteam.core.secrets import Secrets
 from devteam.reviewing.formats import FORMATS
+from devteam.reviewing.github import post_review
 from devteam.reviewing.markup import inert
+from devteam.storage.event_log import EventLog
 from tests.conftest import lacking
 from tests.github import GitHub
 from tests.reviewed import BEFORE, BUG, BUGGY, PROOF, TESTS, make_project, proof
@@ -33,21 +36,41 @@ def review(project, cli, usual_sandbox):
 
 
 @pytest.fixture
-def github(project, tmp_path, monkeypatch):
-    with closing(GitHub(None, {"stats.py": [range(1, 7)]})) as server:
-
-        def push():
-            server.head = git(project, "rev-parse", "HEAD")
-            (tmp_path / "event.json").write_text(
-                json.dumps({"pull_request": {"number": 7, "head": {"sha": server.head}}})
-            )
-
-        server.push = push
-        push()
+def host(tmp_path, monkeypatch):
+    """GitHub, and the variables of a job that runs for its pull request."""
+    with closing(GitHub("a" * 40, {"stats.py": [range(1, 7)]})) as server:
+        (tmp_path / "event.json").write_text(json.dumps({"pull_request": {"number": 7}}))
         variables = {"API_URL": server.root, "TOKEN": "token-123456", "REPOSITORY": "shop/tea"}
         for name, value in {**variables, "EVENT_PATH": str(tmp_path / "event.json")}.items():
             monkeypatch.setenv(f"GITHUB_{name}", value)
         yield server
+
+
+@pytest.fixture
+def github(project, host, tmp_path):
+    """The pull request is the project's branch. `push` brings it up to date."""
+
+    def push():
+        host.head = git(project, "rev-parse", "HEAD")
+        (tmp_path / "event.json").write_text(json.dumps({"pull_request": {"number": 7, "head": {"sha": host.head}}}))
+
+    host.push = push
+    push()
+    return host
+
+
+def result_with(*problems):
+    place = {"path": "stats.py", "line": 3, "in_diff": True}
+    found = [
+        Finding(fingerprint=f"{number:016x}", severity="major", problem=problem, proven=True, blocking=True, **place)
+        for number, problem in enumerate(problems)
+    ]
+    verdict, exit_code = ("failed", 1) if found else ("passed", 0)
+    return Result(verdict=verdict, reason="Reviewed.", exit_code=exit_code, findings=found)
+
+
+def post(host, *problems):
+    return post_review(result_with(*problems), host.head, (), EventLog(None, None, Secrets()))
 
 
 def test_sarif_fits_its_schema(project, review):
@@ -77,19 +100,26 @@ def test_the_other_formats(review):
     assert review("--format", "sariff").code == 2
 
 
-@pytest.mark.parametrize("output", ["text", "json", "markdown", "github", "gitlab", "sarif"])
-def test_the_changes_text_cannot_become_a_workflow_command(model, review, output):
-    model.play(review=findings(BUG, HOSTILE, "stats.py"))
-    ran = review("--format", output)
-    commands = re.findall(r"^\s*::.*", ran.out + ran.err, re.MULTILINE)
-    assert [command[:22] for command in commands] == ["::error file=stats.py,"] * (output == "github")
-    assert "##[" not in ran.out + ran.err
+def assert_no_planted_command(text, *, has_annotation):
+    commands = re.findall(r"^\s*::.*", text, re.MULTILINE)
+    assert [command[:22] for command in commands] == ["::error file=stats.py,"] * has_annotation
+    assert "##[" not in text
 
 
-def test_the_changes_text_cannot_become_markup_or_a_mention(model, review, github):
+@pytest.mark.parametrize("output", FORMATS)
+def test_the_changes_text_cannot_become_a_workflow_command(output):
+    assert_no_planted_command(FORMATS[output](result_with(HOSTILE)), has_annotation=output == "github")
+
+
+def test_the_changes_text_cannot_become_a_workflow_command_on_either_stream(model, review):
     model.play(review=findings(BUG, HOSTILE, "stats.py"))
-    review("--post")
-    body = github.comments[0]["body"].partition("\n")[2]
+    ran = review("--format", "github")
+    assert_no_planted_command(ran.out + ran.err, has_annotation=True)
+
+
+def test_the_changes_text_cannot_become_markup_or_a_mention(host):
+    post(host, HOSTILE)
+    body = host.comments[0]["body"].partition("\n")[2]
     assert not [text for text in ("<img", "](", "http://", "@octocat", "<!--") if text in body]
 
 
@@ -125,13 +155,13 @@ def test_a_later_push_updates_the_summary_and_marks_what_was_fixed(model, projec
     assert f"**Fixed in {github.head[:7]}.**" in comment["body"]
 
 
-def test_a_summary_that_cannot_be_edited_is_posted_anew_when_there_is_news(project, review, github):
-    github.allows_edits = False
-    review("--post")
-    commit(project, {"stats.py": BEFORE + "MORE = 1\n"})
-    github.push()
-    review("--post")
-    assert ["Fixed: " in posted["body"] for posted in github.reviews] == [False, True]
+def test_a_summary_that_cannot_be_edited_is_posted_anew_when_there_is_news(host):
+    host.allows_edits = False
+    post(host, "It rounds down.")
+    host.head = "b" * 40
+    post(host, "It rounds down.")
+    post(host)
+    assert ["Fixed: " in posted["body"] for posted in host.reviews] == [False, True]
 
 
 def test_the_pull_requests_title_and_text_reach_the_reviewer(model, review, github, tmp_path):
@@ -141,13 +171,14 @@ def test_the_pull_requests_title_and_text_reach_the_reviewer(model, review, gith
     assert [text in model.prompts("review")[0] for text in ("Faster means", "avoids floats", "Tick")] == [1, 1, 0]
 
 
-@pytest.mark.parametrize("output", ["text", "markdown"])
-def test_an_open_finding_shows_its_proof_and_is_not_headed_passed(model, project, review, output):
+def test_an_open_finding_shows_its_proof_and_is_not_headed_passed(model, project, review):
     commit(project, {"tests/test_stats.py": TESTS.replace("not mean", "mean")})
     model.play(prove=proof(PROOF.replace("1.5", "7")))
-    ran = review("--format", output)
-    assert (ran.code, "passed" in ran.out, "1 open finding, not blocking" in ran.out) == (0, False, True)
-    assert all(text in ran.out for text in ("lines. 2 of 2 tests pass.", "def test_half", "assert 1 == 7"))
+    result = Result.model_validate(review("--json").json)
+    assert result.exit_code == 0
+    for report in (FORMATS["text"](result), FORMATS["markdown"](result)):
+        assert ("passed" in report, "1 open finding, not blocking" in report) == (False, True)
+        assert all(text in report for text in ("lines. 2 of 2 tests pass.", "def test_half", "assert 1 == 7"))
 
 
 def test_test_ids_and_code_can_be_pasted():
@@ -169,10 +200,10 @@ def test_a_tested_fix_becomes_a_suggestion_and_still_blocks(review, github):
     assert "```suggestion\n    return float(sum(values)) / len(values)\n```" in github.comments[0]["body"]
 
 
-def test_a_422_moves_the_comments_into_the_summary(review, github):
-    github.hunks = {}
-    review("--post")
-    assert (github.comments, "It rounds down." in github.reviews[0]["body"]) == ([], True)
+def test_a_422_moves_the_comments_into_the_summary(host):
+    host.hunks = {}
+    post(host, "It rounds down.")
+    assert (host.comments, "It rounds down." in host.reviews[0]["body"]) == ([], True)
 
 
 def test_a_review_that_github_refuses_keeps_its_findings(review, github):
@@ -182,16 +213,15 @@ def test_a_review_that_github_refuses_keeps_its_findings(review, github):
 
 
 @pytest.mark.parametrize("limit", ["secondary", "primary"])
-def test_a_rate_limit_is_waited_out(review, github, limit):
+def test_a_rate_limit_is_waited_out(host, limit):
     reset = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(time.time()))}
-    github.faults = [Http(403, {"message": "rate limit"}, {"Retry-After": "1"} if limit == "secondary" else reset)]
-    review("--post")
-    assert (github.posts, len(github.reviews)) == (2, 1)
+    host.faults = [Http(403, {"message": "rate limit"}, {"Retry-After": "1"} if limit == "secondary" else reset)]
+    assert (post(host, "Wrong."), host.posts, len(host.reviews)) == (True, 2, 1)
 
 
-def test_a_retry_does_not_post_twice(review, github):
-    github.fail_after_storing = True
-    assert (review("--post").code, len(github.reviews)) == (1, 1)
+def test_a_retry_does_not_post_twice(host):
+    host.fail_after_storing = True
+    assert (post(host, "Wrong."), len(host.reviews)) == (True, 1)
 
 
 def test_a_long_outage_is_exit_3_and_resumes(model, project, review, github, cli):
@@ -200,20 +230,18 @@ def test_a_long_outage_is_exit_3_and_resumes(model, project, review, github, cli
     assert (cli("resume", project / ".git/devteam").code, len(github.reviews), len(model.requests)) == (1, 1, 3)
 
 
-def test_very_many_findings_fit_the_limit_on_a_body(model, project, review, github):
-    commit(project, {"notes.txt": "".join(f"note {number}.\n" for number in range(90))})
-    github.push()
-    many = [json.loads(findings(f"note {number}.", "x " * 1000, "notes.txt"))["findings"][0] for number in range(90)]
-    model.play(review=json.dumps({"findings": many}))
-    review("--post")
-    assert "more findings are in the job's log" in github.reviews[0]["body"]
+def test_very_many_findings_fit_the_limit_on_a_body(host):
+    post(host, *["x " * 1000] * 90)
+    assert "more findings are in the job's log" in host.reviews[0]["body"]
 
 
-@pytest.mark.parametrize("access", ["read-only", "no token"])
-def test_without_write_access_it_falls_back_to_annotations(review, github, monkeypatch, access):
+def test_without_a_token_nothing_is_posted(host, monkeypatch):
+    monkeypatch.delenv("GITHUB_TOKEN")
+    assert (post(host, "Wrong."), host.posts) == (False, 0)
+
+
+def test_without_write_access_it_falls_back_to_annotations(review, github):
     github.faults = [Http(403, {"message": "Resource not accessible by integration"})]
-    if access == "no token":
-        monkeypatch.delenv("GITHUB_TOKEN")
     ran = review("--post")
     assert (ran.code, ran.out.startswith("::error file=stats.py"), github.reviews) == (1, True, [])
 

@@ -91,13 +91,15 @@ def test_an_app_is_wired_from_functions_that_each_saw_only_their_own_rules(engin
     assert (drawn.other_replies[:2], drawn.prompt_tokens, drawn.completion_tokens) == ([THIRD, FLOORED], 100, 40)
 
 
-def test_a_forgotten_import_is_added_and_a_cut_off_draw_is_left_out(engine, build, app):
-    engine["def halve"] = batch(Say(HALF, "length"), FLOORED, THIRD, THIRD)
+def test_a_forgotten_import_is_added_and_a_cut_off_draw_and_a_name_of_the_wirings_are_not_taken(engine, build, app):
+    engine |= {"def": " main(n: int)", "def answer_for": batch(Say(HALF, "length"), FLOORED, THIRD, THIRD)}
     assert build(SPEC, model="local").verdict == "passed"
-    assert (app / "main.py").read_text().startswith("import math\nimport sys\n")
+    program = (app / "main.py").read_text()
+    assert (program.startswith("import math\nimport sys\n"), "def answer_for(n: int)" in program) == (True, True)
 
 
 def test_a_validator_is_shown_examples_if_it_has_to_refuse_one(engine, model, build):
+    engine["def is_well_formed"] = error(400, "The prompt is all that this test needs.")
     build(SPEC.replace("main.py x", "main.py -4"), model="local")
     assert ">>> is_well_formed(8)\n    True" in openings(model)[1] and "(-4)\n    False" in openings(model)[1]
 
@@ -138,12 +140,6 @@ def test_repairs_end_at_their_first_stall(engine, model, build):
 def test_a_finding_about_the_wiring_leads_to_no_repair(engine, model, build):
     model.play(review=findings("if len(arguments) != 1:", "It counts the arguments."))
     assert (build(SPEC, model="local").verdict, model.phases.count("fix")) == ("passed", 0)
-
-
-def test_a_name_that_the_wiring_needs_is_not_taken(engine, build, app):
-    engine |= {"def answer_for": engine["def halve"], "def": " main(n: int)"}
-    assert build(SPEC, model="local").verdict == "passed"
-    assert "def answer_for(n: int)" in (app / "main.py").read_text()
 
 
 def test_a_run_that_stops_between_parts_draws_none_again(engine, model, build, app):

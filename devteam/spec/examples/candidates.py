@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from devteam.core.fences import SHELL_LANGUAGES
-from devteam.spec.examples.markdown import Block, Line, Table
-from devteam.spec.examples.tables import rows_in
+from devteam.spec.examples.markdown import Block, Cell, Line, Table
 from devteam.spec.examples.transcripts import Entry, entries_in, prompt_in
 from devteam.spec.shell_syntax import in_usual_form, installs, is_unfinished
 
@@ -21,18 +20,25 @@ _RESULT_REMARK = re.compile(r" ++# ?(?:=>|->|\u2192|prints:?|output:) *+(.+)", r
 _IN_A_SENTENCE = re.compile(
     r"`([^`\n]{1,200}+)` *+(?:(?:should|must|will) )?(?:prints?|outputs?|gives?|returns?|->|=>|\u2192):? *+`[^`\n]++`"
 )
+_OUTPUT_COLUMN = re.compile(r"output|stdout|result|prints|expected|returns|gives|response", re.IGNORECASE)
+_STATUS_COLUMN = re.compile(r"exit|status|return code|^code$", re.IGNORECASE)
+_ARGUMENTS_COLUMN = re.compile(r"arg(ument)?s?", re.IGNORECASE)
+_INPUT_COLUMN = re.compile(r"stdin|standard input", re.IGNORECASE)
+_NOTHING = re.compile(r"\(?(nothing|none|empty|no output)\)?|[\u2013\u2014]?", re.IGNORECASE)
+_EXIT = re.compile(r"[,;( ]*+(?:and )?\[?exits?(?: with)?(?: code| status)?:? (\d{1,3})[\]). ]*+", re.IGNORECASE)
+_EXAMPLE_COLUMN = re.compile(r"input|call|command|expression|example", re.IGNORECASE)
 
 
 @dataclass
 class Candidate:
-    """Commands, or else a `doctest`, or else a file that later examples read. `problem` rules it out."""
+    """A possible example. It has `entries`, or a `doctest`, or a `file` that later examples read."""
 
-    number: int
-    label: str
+    number: int  # The line at which it starts.
+    label: str  # The text that leads up to it.
     entries: list[Entry] = field(default_factory=list)
     doctest: str = ""
-    file: tuple[str, list[str]] | None = None
-    problem: str | None = None
+    file: tuple[str, list[str]] | None = None  # The file's name and lines.
+    problem: str | None = None  # Why it cannot be taken.
     has_prompt: bool = True
 
 
@@ -44,8 +50,7 @@ def candidates_in(parts: Sequence[Block | Table], run_command: str, runs_app: Ca
     awaiting: Entry | None = None  # A command whose output may follow in a block of its own.
     for part in parts:
         if isinstance(part, Table):
-            rows = rows_in(part, run_command, runs)
-            found += [Candidate(entry.number, part.label, [entry], problem=problem) for entry, problem in rows]
+            found += _in_table(part, run_command, runs)
         elif part.is_prose:
             found += _in_prose(part, runs)
         elif candidate := _in_code(part, runs):
@@ -53,7 +58,8 @@ def candidates_in(parts: Sequence[Block | Table], run_command: str, runs_app: Ca
             is_silent = candidate.entries and not any(entry.output for entry in candidate.entries)
             awaiting = candidate.entries[-1] if is_silent else None
         else:
-            lines, names = [text for _, text in part.lines], _NAMES_A_FILE.findall(part.label)
+            lines = [text for _, text in part.lines]
+            names = _NAMES_A_FILE.findall(part.label)
             if awaiting and (_LEADS_TO_OUTPUT.search(part.label) or (not part.label and part.language in _SHELLS)):
                 awaiting.output = lines
             elif part.language in _SHELLS and _DIALOGUE.match(lines[0]) and len(lines) > 1:
@@ -81,6 +87,7 @@ def _in_code(block: Block, runs_app: Callable[[str], bool]) -> Candidate | None:
 
 
 def _without_prompt(lines: Sequence[Line], runs_app: Callable[[str], bool]) -> Iterator[Entry]:
+    """Reads a block of bare commands, whose results follow on the next lines or in a comment such as `# => 4`."""
     last = None
     for number, text in lines:
         if last and not last.output and is_unfinished(last.command):
@@ -93,9 +100,8 @@ def _without_prompt(lines: Sequence[Line], runs_app: Callable[[str], bool]) -> I
             continue
         elif runs_app(text.strip()) or installs(text.strip()) or re.match(r"(cd|export|mkdir|echo|printf|cat) ", text):
             result = _RESULT_REMARK.search(text)
-            yield (
-                last := Entry(number, text[: result.start() if result else None].strip(), [result[1]] if result else [])
-            )
+            last = Entry(number, text[: result.start()].strip(), [result[1]]) if result else Entry(number, text.strip())
+            yield last
         elif last and (text.strip() or last.output):
             last.output.append(text)
         elif text.strip():
@@ -103,29 +109,67 @@ def _without_prompt(lines: Sequence[Line], runs_app: Callable[[str], bool]) -> I
 
 
 def _in_prose(block: Block, runs_app: Callable[[str], bool]) -> Iterator[Candidate]:
+    """Finds a session without a fence, which may be in a list or a quote, and commands within sentences."""
     label = block.label
     for at, (number, text) in enumerate(block.lines):
-        width = len(markers[0]) if (markers := _MARKERS.match(text)) else 0
-        rest = text[width:]
-        is_quote_a_prompt = text[:width].rstrip().endswith(">") and runs_app(rest) and not prompt_in([rest], runs_app)
-        if is_quote_a_prompt and "`" not in rest:
-            width = text.rindex(">", 0, width)
-        elif not (rest.startswith(">>> ") or prompt_in([rest], runs_app)):
+        markers = _markers_of(text)
+        rest = text.removeprefix(markers)
+        has_prompt = bool(prompt_in([rest], runs_app))
+        if markers.rstrip().endswith(">") and runs_app(rest) and not has_prompt and "`" not in rest:
+            markers = markers[: markers.rindex(">")]  # That `>` is the prompt.
+        elif not (has_prompt or rest.startswith(">>> ")):
             for call in _IN_A_SENTENCE.finditer(text):
                 if runs_app(command := call[1].removeprefix("$ ")):
                     yield Candidate(number, label, [Entry(number, command)], problem="it stands in a sentence")
             label = rest
             continue
-        lines = [
-            (number, _unmarked(text, width, markers[0][:width] if markers else "")) for number, text in block.lines[at:]
-        ]
+        lines = [(number, _without_markers(text, markers)) for number, text in block.lines[at:]]
         if candidate := _in_code(Block(lines, label), runs_app):
             yield candidate
         return
 
 
-def _unmarked(line: str, width: int, markers: str) -> str:
+def _markers_of(line: str) -> str:
+    """The indentation, list markers and quote marks at the start of the line."""
+    return found[0] if (found := _MARKERS.match(line)) else ""
+
+
+def _without_markers(line: str, first_markers: str) -> str:
     """A later line of a list item or a quote may repeat its first line's markers, or leave them out."""
-    own = _MARKERS.match(line)
-    length = min(width, own.end() if own else 0)
-    return line[length if line[:length] == markers or not line[:length].strip(" >") else 0 :].rstrip()
+    own = _markers_of(line)[: len(first_markers)]
+    return (line.removeprefix(own) if own == first_markers or not own.strip(" >") else line).rstrip()
+
+
+def _in_table(table: Table, run_command: str, runs_app: Callable[[str], bool]) -> Iterator[Candidate]:
+    """Reads a table that has a column of output, and before that one of commands or of arguments."""
+    (_, header), *rows = table.rows
+    names = [cell.text for cell in header]
+    status = next((at for at, name in enumerate(names) if _STATUS_COLUMN.search(name)), None)
+    output = next((at for at, name in enumerate(names) if at and at != status and _OUTPUT_COLUMN.search(name)), None)
+    if output is None:
+        return
+    for number, cells in rows:
+        given = [in_usual_form((cell.code or cell.text).removeprefix("$ ")) for cell in cells[:output]]
+        given += [f"{run_command} {given[at]}" for at in range(output) if _ARGUMENTS_COLUMN.fullmatch(names[at])]
+        command = next(filter(runs_app, given), None)
+        if not command and not any(map(_EXAMPLE_COLUMN.search, names[:output])):
+            continue
+        lines = _output_in(cells[output])
+        entry = Entry(number, (command or given[0]).strip(), lines or [])
+        if status is not None and (code := cells[status].text).isdecimal():
+            entry.output.append(f"[exit {code}]")
+        problem = "its output is described, and not given" if lines is None else None
+        if not command or any(map(_INPUT_COLUMN.search, names)):
+            problem = "its row has no whole command that runs the app"
+        yield Candidate(number, table.label, [entry], problem=problem)
+
+
+def _output_in(cell: Cell) -> list[str] | None:
+    """None if the cell only describes the output in words."""
+    if cell.code:
+        status = _EXIT.fullmatch(cell.words)
+        lines = cell.code.split("\n") + ([f"[exit {status[1]}]"] if status else [])
+        return lines if status or not cell.words else None
+    if _NOTHING.fullmatch(cell.text):
+        return []
+    return None if re.match(r"(?i)(an?|the|prints|shows|lists|fails) ", cell.text) else cell.text.split("\n")

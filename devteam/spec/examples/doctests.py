@@ -1,4 +1,4 @@
-"""`>>>` examples. They share their names, as they would in one Python session."""
+"""Turns `>>>` examples into commands. A later example can use an earlier one's names, as in one Python session."""
 
 import doctest
 import re
@@ -15,7 +15,7 @@ python -m doctest -o ELLIPSIS -o IGNORE_EXCEPTION_DETAIL "$TMPDIR/example\""""
 
 
 def imports_in(text: str) -> list[str]:
-    """The top-level modules."""
+    """The top-level modules that the examples import."""
     return ["".join(groups) for groups in _IMPORT.findall(text)]
 
 

@@ -1,15 +1,15 @@
-"""The places in a Markdown document where an example can stand. HTML comments are none of them."""
+"""Splits a Markdown document into the parts that can hold an example: code blocks, prose and tables."""
 
 import html
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
-Line = tuple[int, str]  # With its number, from 1.
+Line = tuple[int, str]  # A line's number, from 1, and its text.
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _TAG = re.compile(r"</?[a-z][a-z0-9]*+(?: [^<>]*+)?>", re.IGNORECASE)
 _LONGEST_LABEL = 300
@@ -17,7 +17,7 @@ _LONGEST_LABEL = 300
 
 @dataclass(frozen=True)
 class Block:
-    """`label` is the text that leads up to it. The lines of prose are as they were typed, with their markers."""
+    """Code or prose, with the text that leads up to it as its `label`. Prose keeps its list and quote markers."""
 
     lines: list[Line]
     label: str = ""
@@ -31,7 +31,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Cell:
-    """`code` is its code spans, a line each, and `words` is the rest. `text` is both, in order."""
+    """A table's cell. `code` is its code spans, a line each, and `words` is the rest. `text` is both, in order."""
 
     text: str
     code: str
@@ -72,7 +72,8 @@ def parts_of(document: str) -> list[Block | Table]:
             if start >= read_up_to:
                 # Output such as `- item` or `# title` starts a new block in Markdown, but not in an unfenced session.
                 read_up_to = _end_of_prose(lines, end)
-                parts.append(Block(_numbered(_blanked("\n".join(lines[start:read_up_to])), start), label, "", True))
+                text = _without_comments("\n".join(lines[start:read_up_to]))
+                parts.append(Block(_numbered(text, start), label, is_prose=True))
             label = token.content[-_LONGEST_LABEL:]
     return parts
 
@@ -91,24 +92,22 @@ def _numbered(text: str, before: int) -> list[Line]:
     return list(enumerate(text.removesuffix("\n").split("\n"), start=before + 1))
 
 
-def _blanked(text: str) -> str:
-    """Comments go, and their lines stay."""
+def _without_comments(text: str) -> str:
+    """An HTML comment leaves its line breaks, so that the line numbers stay right."""
     return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
 
 
 def _without_tags(text: str) -> str:
-    return html.unescape(_TAG.sub("", _blanked(text)))
+    return html.unescape(_TAG.sub("", _without_comments(text)))
 
 
 def _cell(tokens: Sequence["Token"]) -> Cell:
-    def pieces() -> Iterator[tuple[bool, str]]:
-        for token in tokens:
-            if token.type == "html_inline" and re.match(r"<br\b", token.content, re.IGNORECASE):
-                yield False, "\n"
-            elif token.type in ("code_inline", "text"):
-                yield token.type == "code_inline", token.content
-
-    found = list(pieces())
+    found = []  # Each piece of text, after whether it is code.
+    for token in tokens:
+        if token.type == "html_inline" and re.match(r"<br\b", token.content, re.IGNORECASE):
+            found.append((False, "\n"))
+        elif token.type in ("code_inline", "text"):
+            found.append((token.type == "code_inline", token.content))
     return Cell(
         text="\n".join(line.strip() for line in "".join(text for _, text in found).split("\n")),
         code="\n".join(text for is_code, text in found if is_code),

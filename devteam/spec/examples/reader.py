@@ -14,15 +14,15 @@ from devteam.core.text import shorten
 from devteam.spec.examples.candidates import Candidate, candidates_in
 from devteam.spec.examples.doctests import doctest_commands, imports_in, problem_with, shows_a_result
 from devteam.spec.examples.markdown import parts_of, prose_in
-from devteam.spec.examples.shell_state import with_shell_state
-from devteam.spec.examples.transcripts import Entry
-from devteam.spec.examples.typed import TypedInput, Unclear
+from devteam.spec.examples.transcripts import Entry, TypedInput, UnclearInput
 from devteam.spec.sessions import Command, Session, as_session, command_of
 from devteam.spec.shell_syntax import installs, invokes_app, is_unfinished, starts_server, unquoted, words_of
 from devteam.team.schema import App
 
 SETS_UP = "it installs or starts the app, which devteam does itself"
-_USAGE, _NO_OUTPUT, _NOT_THE_APP = "it is a usage line", "it shows no output", "it does not run the app"
+_USAGE = "it is a usage line"
+_NO_OUTPUT = "it shows no output"
+_NOT_THE_APP = "it does not run the app"
 _PLACEHOLDER = re.compile(
     r"<[A-Za-z][\w .|-]*+>(?! ?[\w/])|<[A-Za-z][\w-]*+> |\s\[--?[\w|-]|\s\[(options|flags|args)\b", re.I
 )
@@ -59,19 +59,22 @@ def read_examples(
 
 class _Reader:
     def __init__(self, document: str, app: App, project: Collection[str] | None, is_literal: bool) -> None:
-        self._app, self._project, self._is_literal, self._reading = app, project, is_literal, Reading()
-        self._runs_app, parts = partial(invokes_app, app=app), parts_of(document)
-        self._candidates, self._prose = candidates_in(parts, app.run_command, self._runs_app), prose_in(parts)
+        self._app, self._project, self._is_literal = app, project, is_literal
+        self._runs_app = partial(invokes_app, app=app)
+        parts = parts_of(document)
+        self._candidates = candidates_in(parts, app.run_command, self._runs_app)
+        self._prose = prose_in(parts)
         self._typed = TypedInput(self._prose)
         self._omits_status = not _STATES_A_STATUS.search(document) and bool(_FAILS_LOUDLY.search(self._prose))
-        self._files: dict[str, Command] = {}
+        self._reading = Reading()
+        self._files: dict[str, Command] = {}  # For each input file that the document shows, a command that writes it.
         self._unused: list[tuple[Entry, Collection[str]]] = []  # Commands that write files which no example names yet.
 
     def read(self) -> Reading:
         doctests = []
         for candidate in self._candidates:
             if candidate.file:
-                self._files[candidate.file[0]] = _writing(*candidate.file)
+                self._files[candidate.file[0]] = _command_that_writes(*candidate.file)
             elif problem := candidate.problem or self._problem_with(candidate):
                 for entry in candidate.entries or [Entry(candidate.number, candidate.doctest)]:
                     self._leave_out(entry, SETS_UP if self._sets_up(entry) else problem)
@@ -86,7 +89,8 @@ class _Reader:
         return self._reading
 
     def _problem_with(self, candidate: Candidate) -> str | None:
-        label, calls = candidate.label, [entry for entry in candidate.entries if self._runs_app(entry.command)]
+        label = candidate.label
+        calls = [entry for entry in candidate.entries if self._runs_app(entry.command)]
         if self._project is not None and _THE_FAULT.search(label) and not _THE_WISH.search(label):
             return "it seems to show the fault, and not what is wanted"
         if candidate.doctest:
@@ -95,43 +99,21 @@ class _Reader:
             return None
         if any(self._is_usage(entry) for entry in calls):
             return _USAGE
-        is_lone_start = len(candidate.entries) == len(calls) and (
-            _HOW_TO_RUN.search(label) or not self._arguments(calls[0])
-        )
-        is_meant = _SILENCE.search(label) or (candidate.has_prompt and not is_lone_start)
-        return None if is_meant else _NO_OUTPUT
+        # No output is shown. That is an example only if the app is meant to print nothing.
+        says_how_to_start = _HOW_TO_RUN.search(label) or not self._arguments(calls[0])
+        only_starts_app = says_how_to_start and len(calls) == len(candidate.entries)
+        return None if _SILENCE.search(label) or (candidate.has_prompt and not only_starts_app) else _NO_OUTPUT
 
     def _take(self, candidate: Candidate) -> None:
         entries = [entry for entry in candidate.entries if self._is_usable(entry, candidate.entries)]
-        commands: list[Command] = []
-        for at, entry in enumerate(entries):
-            earlier = "\n".join(command.line for command in commands)
-            if name := self._input_file(entry, earlier, entries[at + 1 :]):
-                self._files[name] = _writing(name, entry.output)
-                continue
-            needed = [name for name in words_of(entry.command) if name in self._files and name not in earlier]
-            is_creating = bool(re.search(r">|^(cp|touch|mv) ", unquoted(entry.command))) and not self._runs_app(
-                entry.command
-            )
-            for name in [name for name in needed if not is_creating and name not in (self._project or ())]:
-                if self._files[name] not in commands:
-                    commands.append(self._files[name])
-                self._reading.inputs.add(self._files[name].line)
-                self._unused = [(writer, names) for writer, names in self._unused if name not in names]
-            try:
-                commands.append(self._command(entry))
-            except Unclear:
-                self._leave_out(entry, "typed input cannot be told from output, so pipe the input in")
-                for later in entries[at + 1 :]:
-                    self._leave_out(later, "it may depend on the command before it")
-                break
-        if session := as_session(with_shell_state(commands), self._app):
+        if session := as_session(self._commands(entries), self._app):
             self._reading.sessions.append(session)
             self._reading.lines.append(candidate.number)
             return
-        named = {entry.line for entry in self._reading.not_taken[-len(entries) :]}
+        # The block does not run the app, but it may write files for later examples.
+        left_out = {entry.line for entry in self._reading.not_taken[-len(entries) :]}
         for entry in entries:
-            if entry.number in named or (_SHOWS_A_FILE.fullmatch(entry.command) and entry.output):
+            if entry.number in left_out or (_SHOWS_A_FILE.fullmatch(entry.command) and entry.output):
                 continue
             if written := _files_written_by(entry.command):
                 for name, appends in written.items():
@@ -140,6 +122,35 @@ class _Reader:
                 self._unused.append((entry, written))
             else:
                 self._leave_out(entry, _NOT_THE_APP)
+
+    def _commands(self, entries: Sequence[Entry]) -> list[Command]:
+        """Each entry's command, after the commands that write its input files."""
+        commands: list[Command] = []
+        for at, entry in enumerate(entries):
+            earlier = "\n".join(command.line for command in commands)
+            if name := self._shown_input_file(entry, earlier, entries[at + 1 :]):
+                self._files[name] = _command_that_writes(name, entry.output)
+                continue
+            for name in self._needed_files(entry, earlier):
+                if self._files[name] not in commands:
+                    commands.append(self._files[name])
+                self._reading.inputs.add(self._files[name].line)
+                self._unused = [(writer, names) for writer, names in self._unused if name not in names]
+            try:
+                commands.append(self._command(entry))
+            except UnclearInput:
+                self._leave_out(entry, "typed input cannot be told from output, so pipe the input in")
+                for later in entries[at + 1 :]:
+                    self._leave_out(later, "it may depend on the command before it")
+                break
+        return commands
+
+    def _needed_files(self, entry: Entry, earlier: str) -> list[str]:
+        """The input files that the command names, and that neither the `earlier` commands nor the project provide."""
+        if re.search(r">|^(cp|touch|mv) ", unquoted(entry.command)) and not self._runs_app(entry.command):
+            return []  # It makes files itself.
+        named = [name for name in words_of(entry.command) if name in self._files]
+        return [name for name in named if name not in earlier and name not in (self._project or ())]
 
     def _is_usable(self, entry: Entry, block: Sequence[Entry]) -> bool:
         problem = None
@@ -160,7 +171,7 @@ class _Reader:
         return is_test_run or installs(entry.command) or starts_server(entry.command, self._app)
 
     def _enters_the_app(self, entry: Entry, block: Sequence[Entry]) -> bool:
-        """As in `cd my-app`, where examples start anyway."""
+        """Whether the command is like `cd my-app`. Examples start in the app's folder anyway."""
         if not (target := re.fullmatch(r"cd (?:\./)?([\w~][\w./~-]*+)", entry.command)):
             return False
         folder = target[1].rstrip("/")
@@ -177,9 +188,11 @@ class _Reader:
 
     def _arguments(self, entry: Entry) -> list[str]:
         words = list(dropwhile(lambda word: "=" in word, words_of(entry.command)))
-        return words[1 if words[:1] == [self._app.command] else 3 if words[1:2] == ["-m"] else 2 :]
+        if words[:1] == [self._app.command]:
+            return words[1:]
+        return words[3:] if words[1:2] == ["-m"] else words[2:]
 
-    def _input_file(self, entry: Entry, earlier: str, later: Sequence[Entry]) -> str | None:
+    def _shown_input_file(self, entry: Entry, earlier: str, later: Sequence[Entry]) -> str | None:
         """`cat` of a file that nothing has written shows what the examples are to read."""
         if not ((shown := _SHOWS_A_FILE.fullmatch(entry.command)) and entry.output) or shown[1] in earlier:
             return None
@@ -195,9 +208,10 @@ class _Reader:
             if self._omits_status and _ERROR.match(command.stdout) and "\n" not in command.line:
                 # A terminal shows neither which stream a message took nor the exit code.
                 command.line = f"{command.line.partition(' #')[0]} 2>&1 || true"
-        forms = [command.stdout, *(["\n".join([command.stdout, *entry.remarks]).lstrip("\n")] if entry.remarks else [])]
         if entry.remarks or _OMISSION.search(command.stdout):
-            command.like = [_as_glob(form) for form in forms]
+            command.like = [_as_glob(command.stdout)]
+        if entry.remarks:
+            command.like.append(_as_glob("\n".join([command.stdout, *entry.remarks]).lstrip("\n")))
         return command
 
     def _take_doctests(self, candidates: Sequence[Candidate]) -> None:
@@ -228,8 +242,9 @@ def _files_written_by(line: str) -> dict[str, bool]:
     return written
 
 
-def _writing(name: str, lines: Sequence[str]) -> Command:
-    text, folder = "\n".join(lines).rstrip("\n"), name.rpartition("/")[0]
+def _command_that_writes(name: str, lines: Sequence[str]) -> Command:
+    text = "\n".join(lines).rstrip("\n")
+    folder = name.rpartition("/")[0]
     end = "EOF" + "_" * text.count("EOF")
     return Command(line=f"{f'mkdir -p {folder}; ' if folder else ''}cat >{name} <<'{end}'\n{text}\n{end}")
 

@@ -1,10 +1,9 @@
-"""The sessions in a model's reply. It was told the form, so nothing in it is guessed at."""
+"""Reads the sessions in a model's reply. A model is told the form, so none of a spec's looser forms is accepted."""
 
 from dataclasses import dataclass, field
 from functools import partial
 
 from devteam.core.fences import SHELL_LANGUAGES, fenced_blocks
-from devteam.spec.examples.shell_state import with_shell_state
 from devteam.spec.examples.transcripts import entries_in
 from devteam.spec.sessions import Session, as_session, command_of
 from devteam.spec.shell_syntax import installs, invokes_app, starts_server
@@ -16,7 +15,7 @@ _LANGUAGES = (*SHELL_LANGUAGES, "", "text", "txt", "plaintext")
 @dataclass
 class Found:
     sessions: list[Session] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # The commands that are in no session.
     labels: list[str] = field(default_factory=list)  # The line above each session.
 
 
@@ -29,7 +28,7 @@ def sessions_in(reply: str, app: App) -> Found:
                 found.left_out.append(entry.command)
             else:
                 commands.append(command_of(entry.command, "\n".join(entry.output + entry.remarks)))
-        if session := as_session(with_shell_state(commands), app):
+        if session := as_session(commands, app):
             found.sessions.append(session)
             found.labels.append(block.label)
         else:

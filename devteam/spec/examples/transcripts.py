@@ -1,11 +1,12 @@
-"""Splits a terminal transcript into commands and their output, whatever its prompt."""
+"""Splits a terminal transcript into commands, their output and what a person typed, whatever its prompt."""
 
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from devteam.spec.examples.markdown import Line
-from devteam.spec.shell_syntax import STANDARD_PROGRAMS, is_unfinished
+from devteam.spec.shell_syntax import STANDARD_PROGRAMS, is_unfinished, unquoted, words_of
 
 _ENVIRONMENT = r"(?:\([\w.-]++\) ?)?"
 _PLACE = r"(?:\[[^\]]{1,80}\]|[\w.-]++@[\w.-]++(?:[: ][^$#%]{0,100})?|[~/][\w./~-]*+ ?|(?:ba|z)?sh-[\d.]++)"
@@ -21,11 +22,18 @@ _PROMPTS = [
 ]
 _ANGLE = re.compile(rf"{_ENVIRONMENT}>(?:\s++|$)")
 _AMOUNT = re.compile(r"[-+]?[\d.,]++(\s|$)")
+# The lines of output in which a program asks for input, with the question and the answer as their groups.
+_ARROW = re.compile(r"([\w.()\[\]-]{0,20}+>{1,3}+ )(\S.*)")
+_QUESTION = re.compile(r"(.{1,100}?\?(?: ?[\[(][^\])]{1,30}[\])]:?)? )(\S.*)")
+_LABEL = re.compile(r"([A-Za-z][^:]{0,80}+: )(\S.*)")
+_REQUEST = re.compile(r"(please )?(enter|type|input|choose|pick|select|guess|your \w+ ?[(:])", re.IGNORECASE)
+_MESSAGE = re.compile(r"(\S+: )?(usage|error|invalid|warning|fatal)\b", re.IGNORECASE)
+_INTERACTIVE = re.compile(r"\b(interactive\w*|REPL|prompt(s|ed|ing)?|ask(s|ing|ed)?|typ(es|ed|ing)|enters)\b", re.I)
 
 
 @dataclass
 class Entry:
-    """`remarks` are `#` lines at the end of its output that could be either comments or output."""
+    """A command with its line number and output. `remarks` are `#` lines at the end, either comments or output."""
 
     number: int
     command: str
@@ -34,7 +42,7 @@ class Entry:
 
 
 def prompt_in(lines: Sequence[str], runs_app: Callable[[str], bool]) -> re.Pattern[str] | None:
-    """That of the first command. `>` also starts quotes and output, so it counts only before a known program."""
+    """The prompt of the first command. `>` also starts quotes and output, so it counts only before a known program."""
     for line in lines:
         for prompt in _PROMPTS:
             if (found := prompt.match(line)) and line[found.end() :].strip() and not _AMOUNT.match(line, found.end()):
@@ -51,8 +59,9 @@ def entries_in(lines: Sequence[Line], runs_app: Callable[[str], bool]) -> list[E
     for number, text in lines:
         last = entries[-1] if entries else None
         if last and not last.output and is_unfinished(last.command) and not _starts_anew(last, prompt, text):
-            is_marked = "\n" not in last.command or is_marked
-            is_marked = is_marked and bool(re.match(r"(?:heredoc|dquote|quote)?>(?: |$)", text))
+            # A command's further lines start with `> ` only if all of them do.
+            is_second_line = "\n" not in last.command
+            is_marked = (is_second_line or is_marked) and bool(re.match(r"(?:heredoc|dquote|quote)?>(?: |$)", text))
             last.command += "\n" + (text.partition(">")[2].removeprefix(" ") if is_marked else text)
         elif (command := _command_after(prompt, text, runs_app)) is not None:
             entries.append(Entry(number, command))
@@ -62,7 +71,7 @@ def entries_in(lines: Sequence[Line], runs_app: Callable[[str], bool]) -> list[E
             last.output.append(text)
     prints_hashes = bool(entries) and any(line.startswith("#") for line in entries[-1].output)
     for entry in entries[:-1]:
-        _take_comments(entry, runs_app(entry.command), prints_hashes)
+        _split_off_comments(entry, runs_app(entry.command), prints_hashes)
     return [entry for entry in entries if entry.command and not entry.command.startswith("#")]
 
 
@@ -80,13 +89,14 @@ def _starts_anew(last: Entry, prompt: re.Pattern[str], line: str) -> bool:
 
 
 def _continues(last: Entry, text: str, runs_app: Callable[[str], bool]) -> bool:
-    """A second whole command, where `> ` would otherwise start the output."""
+    """Whether the text after a `> ` is a second command, and not the start of the output."""
     first_word = text.strip().partition(" ")[0]
     is_set_up = not runs_app(last.command) and not last.command.startswith(("cat ", "head ", "tail ", "grep "))
     return runs_app(text) or (is_set_up and first_word in STANDARD_PROGRAMS)
 
 
-def _take_comments(entry: Entry, runs_app: bool, prints_hashes: bool) -> None:
+def _split_off_comments(entry: Entry, runs_app: bool, prints_hashes: bool) -> None:
+    """Takes the `#` lines off the end of the output, if they may be a comment on the next command."""
     lines = "\n".join(entry.output).rstrip().split("\n")
     start = len(lines)
     while start and re.match(r"#(?: |$)", lines[start - 1]):
@@ -98,3 +108,46 @@ def _take_comments(entry: Entry, runs_app: bool, prints_hashes: bool) -> None:
         entry.output = lines[:start]
     elif not (prints_hashes or any(line.startswith("#") for line in lines[:start])):
         entry.output, entry.remarks = lines[:start], lines[start:]
+
+
+class UnclearInput(Exception):
+    """The transcript may show typed input, but nothing says where."""
+
+
+class TypedInput:
+    """Tells what a person typed at a program's prompts. The spec's `prose` often says what the app asks for."""
+
+    def __init__(self, prose: str) -> None:
+        self._about_input = " ".join(part for part in re.split(r"[.\n]", prose.lower()) if _INTERACTIVE.search(part))
+
+    def piped(self, command: str, output: Sequence[str], has_arguments: bool) -> tuple[str, str] | None:
+        """The command with its input piped in, and what it then prints. None if nothing was typed."""
+        if re.search(r"[|<;\n]", unquoted(command)) or (has_arguments and not self._about_input):
+            return None
+        given = " ".join(words_of(command))
+        questions, answers, printed = [], [], ""
+        for line in output:
+            found = self._question_and_answer(line)
+            # A program that repeats its arguments asks nothing.
+            if found and found[2] not in given.split() and not (" " in found[2] and found[2] in given):
+                questions.append(found[1])
+                answers.append(found[2])
+                printed += found[1]
+            else:
+                printed += f"{line}\n"
+        is_quotation = questions == ["> "] * len(output) and not self._about_input
+        if answers and not is_quotation:
+            return f"printf '%s\\n' {shlex.join(answers)} | {command}", printed
+        if self._about_input and not has_arguments and _LABEL.fullmatch(output[0]) and not _MESSAGE.match(output[0]):
+            raise UnclearInput
+        return None
+
+    def _question_and_answer(self, line: str) -> re.Match[str] | None:
+        if (arrow := _ARROW.fullmatch(line)) and not arrow[1].endswith("-> "):
+            return arrow
+        if (label := _LABEL.fullmatch(line)) and not _MESSAGE.match(line):
+            name = re.escape(re.sub(r" *[\[(].*|: $", "", label[1]).lower())
+            asks_for_it = rf"\b(for|asks|enters|types|prompts?)\b[^,;]{{0,40}}\b{name}\b"
+            if _REQUEST.match(line) or re.search(asks_for_it, self._about_input):
+                return label
+        return _QUESTION.fullmatch(line)
