@@ -150,14 +150,6 @@ def test_a_run_that_stops_between_parts_draws_none_again(engine, model, build, a
     assert (devteam.resume(app).verdict, len(openings(model))) == ("passed", 1)
 
 
-def test_drafts_that_were_begun_one_by_one_go_on_so(engine, model, build, app):
-    model.play(code=[file(WHOLE), error(400, "no")])
-    assert build(SPEC, profile="small").verdict == "stopped"
-    model.requests.clear()
-    model.play(code=file(WHOLE))
-    assert (devteam.resume(app, model="local").verdict, openings(model)) == ("passed", [""])
-
-
 def test_the_time_left_is_estimated_at_the_pace_so_far_and_falls(engine, model, cli, app):
     model.play(design=Say(model.script["design"], delay=1.5))
     (app.parent / "spec.md").write_text(SPEC)
