@@ -4,7 +4,7 @@ import pytest
 
 import devteam
 from devteam.sandbox.protocol import File
-from devteam.workspace.privacy import is_secret, private_files
+from devteam.workspace.privacy import is_secret, private_files, secrets_of_checkout
 from devteam.workspace.repository import Repository
 from tests.checks.gate.shop import PROJECT, SOLO, all_prompts, change, failing, has_landed
 from tests.projects import with_branch
@@ -180,6 +180,16 @@ def test_a_role_cannot_take_a_rule_out_of_gitignore(model, app):
     code = [file(DISCOUNTED, "shop.py") + file("*.log\n", ".gitignore", ""), file(DISCOUNTED, "shop.py")]
     assert change(model, app, code, {"shop.py": SHOP, ".gitignore": ".env\n"}, **SOLO).verdict == "passed"
     assert (app / ".gitignore").read_text() == ".env\n"
+
+
+def test_a_checkout_has_its_submodules_secrets_and_its_encrypted_files_in_the_clear(app, tmp_path):
+    commit(tmp_path / "lib", {".env": "A=1\n", "lib.py": ""})
+    commit(app, {".gitattributes": "vault.txt filter=git-crypt\n", "vault.txt": "ciphertext", "shop.py": SHOP})
+    git(app, "-c", "protocol.file.allow=always", "submodule", "add", str(tmp_path / "lib"), "lib")
+    head, repository = commit(app, {}), Repository(app)
+    (app / "vault.txt").write_text("plain")
+    secrets = secrets_of_checkout(repository, head, repository.files(head))
+    assert secrets == {"vault.txt": File(b"plain"), "lib/.env": File(b"A=1\n")}
 
 
 READS_ENV = """import pathlib
