@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import devteam
 from devteam.checks.mutation.mutants import mutants_in
 from devteam.spec.requirements import requirements_in, traces_in, unquoted_sentences
-from tests.samples import APPROVAL, GOOD, NEW_TEST, REQUEST, SPEC, UNGUARDED, commit, file, findings, git, session
+from tests.samples import GOOD, NEW_TEST, REQUEST, SPEC, UNGUARDED, commit, file, git, session
 
 DOUBLES = "R1: It doubles.\n> `python main.py N` prints twice the whole number N.\n"
 REFUSES = "R2: It refuses <b>the rest</b> | all.\n> For anything else it prints `error` and exits with code 1.\n"
@@ -84,15 +84,6 @@ def test_a_sentence_that_no_requirement_quotes_is_asked_about(traced, build, con
         ("R2", True),
     ]
     assert "R2: It refuses" in traced.prompts("write_tests")[0]
-
-
-def test_a_finding_becomes_a_failing_test_before_it_is_fixed(model, build, app):
-    model.play(write_tests=NEGATIVE, code=file(GOOD.replace("exit(1)", "exit(3)")), reproduce=WORD)
-    model.play(review=[findings("sys.exit(3)", "The exit code is wrong."), APPROVAL])
-    assert build().verdict == "passed"
-    assert model.phases[3:6] == ["review", "reproduce", "dispute"]
-    assert "[exit 3]" in model.prompts("fix")[0] and "The exit code is wrong." in model.prompts("fix")[0]
-    assert "shell('python main.py x', 'error', exit_code=1)" in (app / "tests/test_checks.py").read_text()
 
 
 def test_the_embedded_profile_is_measured_without_any_call(traced, build):

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import devteam
+from devteam.core.events import Called
+from devteam.storage.event_log import read_events
 from devteam.web import documents
 from devteam.web.library import Library
 from tests.conftest import ROOT
@@ -34,15 +36,60 @@ def unpack(release, tmp_path):
     return run
 
 
-def test_the_public_surface_only_grows(release):
-    assert set((release / "surface.txt").read_text().splitlines()) - set(surface()) == set()
+def stored(*names):
+    """Each release with those of these scenarios that it has."""
+    pairs = [(release, name) for release in RELEASES for name in names if (release / f"{name}.tar.xz").exists()]
+    return pytest.mark.parametrize(
+        ("release", "name"), pairs, ids=[f"release {one.name}, {name}" for one, name in pairs]
+    )
 
 
-@pytest.mark.parametrize("name", SCENARIOS)
-def test_stopped_work_goes_on_through_the_same_nodes_and_repeats_no_call(model, unpack, name):
-    expected = unpack(name)
-    assert "stopped" in [run["verdict"] for run in documents.index(Library(Path()))["runs"]]
-    assert go_on(SCENARIOS[name], model) == expected
+def verdicts_in_the_viewer():
+    return [run["verdict"] for run in documents.index(Library(Path()))["runs"]]
+
+
+def name_in(surface_line):
+    return surface_line.split()[1 if surface_line.startswith("prompt ") else -1]
+
+
+def calls_in(log):
+    return [event for event in read_events(log)[0] if isinstance(event, Called)]
+
+
+def test_the_public_surface_loses_only_what_the_changelog_names(release):
+    lost = set((release / "surface.txt").read_text().splitlines()) - set(surface())
+    changelog = (ROOT / "CHANGELOG.md").read_text()
+    assert {line for line in lost if f"`{name_in(line)}`" not in changelog} == set()
+
+
+@stored(*[name for name in SCENARIOS if name.startswith(("build", "change", "interactive"))])
+def test_a_stopped_chain_goes_on_where_it_was_and_keeps_its_work(model, unpack, name):
+    expected, log = unpack(name), Path("app/.devteam/events.jsonl")
+    earlier, spec = calls_in(log), json.loads(Path("app/.devteam/run.json").read_text())["run"]["job"]["spec"]
+    assert verdicts_in_the_viewer() == ["stopped"]
+    assert go_on(SCENARIOS[name], model) == expected["outcome"]
+    assert calls_in(log)[: len(earlier)] == earlier and "design" not in model.phases
+    assert model.phases[0] == expected["new_calls"][0] and spec.strip()[:40] in model.requests[0].text
+
+
+@stored("review", "world", "market", "rehearsal")
+def test_a_stopped_review_or_world_starts_again_and_keeps_its_old_log(model, unpack, name):
+    expected, folder = unpack(name), Path("app/.git/devteam/.devteam" if name == "review" else "app/.devteam")
+    old_log = (folder / "events.jsonl").read_bytes()
+    assert verdicts_in_the_viewer() == ["stopped"]
+    assert go_on(SCENARIOS[name], model) == expected["outcome"]
+    assert (folder / "earlier/1/events.jsonl").read_bytes() == old_log
+    assert "starts again" in read_events(folder / "events.jsonl")[0][0].text
+
+
+@stored("finished-build", "finished-change", "finished-review")
+def test_a_finished_run_opens_and_its_result_stands(model, unpack, name):
+    outcome = unpack(name)["outcome"]
+    assert verdicts_in_the_viewer() == [outcome]
+    assert devteam.resume("app/.git/devteam" if "review" in name else "app").verdict == outcome
+    if "review" not in name:
+        assert devteam.check("app").verdict == outcome
+    assert model.requests == []
 
 
 @pytest.mark.parametrize(
@@ -64,7 +111,7 @@ def test_a_stored_trials_evidence_runs_again(model, unpack):
 
 def test_a_memory_store_and_its_export_open_whole(unpack, cli, monkeypatch):
     records = unpack("files")
-    assert cli("memory", "list", "--json").json == [record | {"recalled_by": "task"} for record in records]
+    assert cli("memory", "list", "--json").json == [{"recalled_by": "task"} | record for record in records]
     monkeypatch.setenv("DEVTEAM_HOME", "elsewhere")
     cli("memory", "import", "export.yaml")
     assert cli("memory", "export").out == Path("export.yaml").read_text(encoding="utf-8")
@@ -78,7 +125,7 @@ def test_a_team_file_builds_an_app(model, unpack, build, team):
 
 
 def test_a_team_may_hold_copies_of_the_first_releases_prompts(model, build, team_file):
-    prompts = json.loads((ROOT / "devteam/experiments/prompts-format-1.json").read_text())
+    prompts = json.loads((ROOT / "tests/data/released/1/prompts-format-1.json").read_text())
     model.play(code=file(UNGUARDED))
     assert build(team=team_file(json.dumps({"extends": "default", "prompts": prompts}))).verdict == "passed"
     assert "The program must not crash" in model.prompts("fix")[0]

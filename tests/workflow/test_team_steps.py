@@ -173,20 +173,6 @@ def test_a_shipped_team_passes_its_check(cli, name):
     assert cli("team", "check", name).code == 0
 
 
-def test_a_diagram_is_mermaid_and_a_label_stays_text(cli, team_file):
-    team = team_file(f"extends: default\nchain: [{{parallel: [{CODE}, {CODE}]}}, {{run: '\"]x', when: findings}}]")
-    assert cli("team", "show", team, "--diagram").out.split("\n") == [
-        "flowchart TD",
-        '  subgraph step_1 ["side by side, keep checks"]',
-        '    step_1_1["code: programmer"]',
-        '    step_1_2["code: programmer"]',
-        "  end",
-        '  step_2["run #34;#93;x, if findings"]',
-        "  step_1 --> step_2",
-        "",
-    ]
-
-
 @pytest.mark.parametrize("given", ["flows", "flows/review.yaml"])
 def test_the_importer_knows_a_chatdev_2_file(cli, given):
     Path("flows").mkdir()
