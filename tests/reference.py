@@ -13,7 +13,7 @@ from devteam.cli import app
 from devteam.core.result import Result
 from devteam.core.settings import VARIABLES, Options, Settings
 from devteam.experiments.results import Row
-from devteam.experiments.schema import ChangeTask, Experiment, ProjectTask, ReviewTask, Suite
+from devteam.experiments.schema import AppTask, ChangeTask, Experiment, ProjectTask, ReviewTask, Suite
 from devteam.team import schema
 from devteam.worlds.market import schema as market
 from devteam.worlds.rehearsal import schema as rehearsal
@@ -30,7 +30,8 @@ STEP_HEADINGS = {"phase": "A phase", "check": "A check", "loop": "A loop", "each
 STEP_HEADINGS |= {"parallel": "Side by side", "run": "A command", "call": "A function"}
 TEAM_PARTS |= {STEP_HEADINGS.get(kind.keyword(), f"The `{kind.keyword()}` step"): kind for kind in schema.STEP_KINDS}
 TEAM_PARTS |= {"`loop`": schema.Bounds}
-SUITE_PARTS = {"A suite file": Suite, "Every task": ProjectTask, "A change": ChangeTask, "A review": ReviewTask}
+SUITE_PARTS = {"A suite file": Suite, "An app": AppTask}
+SUITE_PARTS |= {"Every task": ProjectTask, "A change": ChangeTask, "A review": ReviewTask}
 WORLD_PARTS = {"Every world": World, "Every person": Person, "A town": town.Town, "A resident": town.Resident}
 WORLD_PARTS |= {"News": town.News, "A gathering": town.Gathering, "An incident": town.Incident}
 WORLD_PARTS |= {"A market": market.Market}
@@ -118,6 +119,7 @@ def reference():
     functions = "\n".join(signature(name) for name in devteam.__all__ if name.islower())
     parts += ["## Python", f"```python\n{functions}\n```", f"`options`: {listed(Options.__annotations__)}."]
     parts += [f"The types: {listed(name for name in devteam.__all__ if not name.islower())}."]
+    parts += ["`graph` returns LangGraph's `CompiledStateGraph`."]
     parts += [f"`run_experiment` returns an `ExperimentResult`: {listed(devteam.ExperimentResult.model_fields)}."]
     parts += [
         f"Each other function returns a `Result`, which is also what `--json` prints: {listed(Result.model_fields)}."
