@@ -11,7 +11,12 @@ from devteam.sandbox.protocol import plain_files
 from tests.reviewed import BEFORE, make_project
 from tests.samples import APPROVAL, commit, file, git
 
-RULES = "import devteam\n\ndef check(step):\n    return devteam.StepOutput(note=f'base rules on {sorted(step.files)[-1]}')\n"
+RULES = """\
+import devteam
+
+def check(step):
+    return devteam.StepOutput(note=f"base rules on {max(step.files)}")
+"""
 READ_NOTES = "{replace: review, with: {phase: review, role: reviewer, produces: findings, sees: [notes]}}"
 
 
