@@ -112,7 +112,7 @@ def test_limits_end_a_program(sandbox, code, seconds, limit):
 
 def test_a_fork_loop_is_contained(sandbox):
     # Bounded, so that a broken sandbox fails this test and not the machine.
-    outcome = sandbox.run("for n in $(seq 400); do sleep 20 >/dev/null 2>&1 & echo $n; done", 10)
+    outcome = sandbox.run("for n in $(seq 400); do sleep 20 >/dev/null 2>&1 & echo $n; done", 4)
     assert 0 < len(outcome.stdout.split()) < 200
     assert still_works(sandbox)
 
