@@ -23,7 +23,7 @@ def recalls(pairs: list[dict]) -> dict[str, str]:
                 names[store.add(lesson)[0]] = pair["id"]
         with closing(Memory(path, "", Recall(), EventLog(None, None, Secrets()))) as memory:
             return {
-                pair["id"]: names[cure.id] for pair in pairs if (cure := memory.cure_for("programmer", pair["later"]))
+                pair["id"]: names[cure.id] for pair in pairs if (cure := memory.lesson_for("programmer", pair["later"]))
             }
 
 

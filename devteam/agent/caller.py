@@ -9,9 +9,9 @@ from devteam.agent.prompt import SECTION_SIZES, Prompt, fit, sizes_for
 from devteam.core.errors import Unavailable, UnusableReply
 from devteam.core.events import Called, Message
 from devteam.core.text import shorten, well_formed
-from devteam.model.exchange import Request
 from devteam.model.faults import ContextOverflow
 from devteam.model.models import Models
+from devteam.model.request import Request
 from devteam.model.thinking import without_thinking
 from devteam.storage.event_log import EventLog
 from devteam.team.messages import message

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from devteam.agent.recalling import WorkAtHand
+from devteam.agent.recalling import CodeTask
 from devteam.agent.tools.scratch import Scratch
 from devteam.core.text import shorten
-from devteam.model.exchange import CHARACTERS_PER_TOKEN, Request
+from devteam.model.request import CHARACTERS_PER_TOKEN, Request
 
 Section = Callable[[int], str]  # Gives its text in at most that many characters.
 # Each section and its usual size, in the order in which they give way. The spec is not among them.
@@ -40,7 +40,7 @@ class Prompt:
     form: str = ""  # Says what form the reply must have.
     sections: dict[str, Section] = field(default_factory=dict)
     recall: str = ""  # What the role's memory is searched for.
-    work: WorkAtHand | None = None
+    work: CodeTask | None = None
     schema: dict[str, Any] | None = None
     grammar: str | None = None
     temperature: float | None = None

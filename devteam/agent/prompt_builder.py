@@ -7,7 +7,7 @@ from typing import Any
 from devteam.agent.agent import Agent
 from devteam.agent.answers import json_schema
 from devteam.agent.prompt import Prompt, Section
-from devteam.agent.recalling import WorkAtHand
+from devteam.agent.recalling import CodeTask
 from devteam.agent.remarks import Remarks
 from devteam.checks.outcomes import CheckOutcome
 from devteam.team.schema import Phase
@@ -23,7 +23,7 @@ class PromptBuilder:
     context: str
     sections: Mapping[str, Section] = field(default_factory=dict)
     recall: str = ""
-    work: WorkAtHand = field(default_factory=WorkAtHand)
+    work: CodeTask = field(default_factory=CodeTask)
 
     def with_form(self, name: str, /, **values: Any) -> Prompt:
         """Asks for the shared prompts' `form_NAME`, enforced by `grammar_NAME` if the role's profile has one."""

@@ -11,20 +11,20 @@ _NOTE = re.compile(r"^[ *`-]{0,4}REMEMBER[*`]{0,2}:[*`]{0,2} *(\S.*)\n?", re.MUL
 
 
 @dataclass(frozen=True)
-class WorkAtHand:
+class CodeTask:
     """Marks a prompt as work on code. `failures` has the output of each check that is to be repaired."""
 
     failures: Mapping[str, str] = field(default_factory=dict)
     is_in_project: bool = False
 
 
-def recalled(memory: Memory, owner: str, query: str, work: WorkAtHand | None) -> tuple[list[Record], dict[int, str]]:
+def recalled(memory: Memory, owner: str, query: str, work: CodeTask | None) -> tuple[list[Record], dict[int, str]]:
     """The records, best first, and the check that recalled each lesson."""
     if not work:
         return memory.recall(owner, query), {}
     lessons: dict[str, tuple[Record, str]] = {}
     for check, failure in work.failures.items():
-        if len(lessons) < memory.weights.limit and (lesson := memory.cure_for(owner, failure)):
+        if len(lessons) < memory.weights.limit and (lesson := memory.lesson_for(owner, failure)):
             lessons.setdefault(lesson.text, (lesson, check))
 
     def is_wanted(record: Record) -> bool:

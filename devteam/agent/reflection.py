@@ -8,7 +8,7 @@ from devteam.agent.agent import Agent
 from devteam.agent.answers import at_most
 from devteam.agent.prompt import Prompt, newest_that_fit
 from devteam.core.errors import UnusableReply
-from devteam.memory.exchange import citation
+from devteam.memory.export import citation
 from devteam.memory.store import GENERAL, Record
 
 _MOST_QUESTIONS = _MOST_INSIGHTS = 3

@@ -41,7 +41,7 @@ _Packages = Mapping[str, Mapping[str, list[str]]]
 def check_dependencies(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[CheckOutcome]:
     """Returns a failed check for each package that a fresh install would lack, or that no test has run with."""
     before = evaluator.repository.files(evidence.origin)
-    problems = [(module, problem) for _, module, problem in undeclared_imports(evaluator, evidence, files, before)]
+    problems = [(module, problem) for _, module, problem in find_undeclared_imports(evaluator, evidence, files, before)]
     if evaluator.environment(evidence).has_only_unittest:
         for path, file in _changed_python(files, before).items():
             if "pytest" in required_modules(file.text or ""):
@@ -56,7 +56,7 @@ def check_dependencies(evaluator: Evaluator, evidence: Evidence, files: Files) -
     ]
 
 
-def undeclared_imports(
+def find_undeclared_imports(
     evaluator: Evaluator, evidence: Evidence, files: Files, before: Files
 ) -> Iterator[tuple[str, str, str]]:
     """The path, the module and a sentence for each import that is new since `before`, and that nothing declares."""

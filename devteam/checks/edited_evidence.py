@@ -30,14 +30,16 @@ _CHECKS_RESULTS = rb"(?m)^(import|from) (pytest|unittest)\b|^def (assert|check|e
 _HAS_LOGIC = rb"\b(def|class|function|func|fn|lambda|print|require)\b|=>|(?m:^from \.)|from ['\"]\."
 
 
-def edited_evidence(evaluator: Evaluator, evidence: Evidence, files: Files, written: Collection[str]) -> dict[str, str]:
+def find_evidence_edits(
+    evaluator: Evaluator, evidence: Evidence, files: Files, written: Collection[str]
+) -> dict[str, str]:
     """Why each of the `written` files is a change to the user's tests, by path."""
     before = evaluator.repository.files(evidence.origin)
     changed = sorted(path for path in written if path in before and files.get(path) != before[path])
     changed = [path for path in changed if path not in evidence.user.accepted and not _is_manifest(path)]
     if not changed:
         return {}
-    baseline = evaluator.project_tests(evidence, evidence.origin or "") or TestRun(Outcome(0, "", ""))
+    baseline = evaluator.run_project_tests(evidence, evidence.origin or "") or TestRun(Outcome(0, "", ""))
     usage, request = _Usage(baseline, before), prose_of(evidence.spec)
     edits, read = {}, []
     for path in changed:
@@ -73,7 +75,7 @@ def _run_users_checks(evaluator: Evaluator, evidence: Evidence, files: Files) ->
     """The outcomes by id, including the tests that failed at the base."""
     checks = {check.id: check for check in evaluator.evaluate(evidence, files).checks if check.from_user}
     if evidence.baseline.old_failures:
-        run = evaluator.project_tests(evidence, evidence.origin or "", evaluator.as_run(evidence, files))
+        run = evaluator.run_project_tests(evidence, evidence.origin or "", evaluator.as_run(evidence, files))
         checks |= {name: run.tests[name] for name in evidence.baseline.old_failures if run and name in run.tests}
     return checks
 
@@ -99,7 +101,7 @@ def _lost_line(old: str, new: str, sentence: str) -> str:
 def evidence_files(evaluator: Evaluator, evidence: Evidence) -> list[str]:
     """The files outside the folders of tests that hold tests, or data that tests read."""
     files = evaluator.repository.files(evidence.origin)
-    if not (evidence.origin and (baseline := evaluator.project_tests(evidence, evidence.origin))):
+    if not (evidence.origin and (baseline := evaluator.run_project_tests(evidence, evidence.origin))):
         return []
     read = baseline.opened_by_tests - baseline.opened_by_app
     found = ({test.path for test in baseline.tests.values()} | read) & files.keys()

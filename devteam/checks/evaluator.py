@@ -155,7 +155,7 @@ class Evaluator:
         """Forgets the reports in which tests were put off, since a verdict rests on all the evidence."""
         self._reports = {key: report for key, report in self._reports.items() if not report.deferred}
 
-    def project_tests(self, evidence: Evidence, commit: str, files: Files | None = None) -> TestRun | None:
+    def run_project_tests(self, evidence: Evidence, commit: str, files: Files | None = None) -> TestRun | None:
         """Runs all the tests of a commit of the user's, or gives None if it has none. `files` may stand in for it."""
         environment = self.environment(evidence, commit, files)
         if not (environment.suites_with_tests or environment.unclaimed):
@@ -173,7 +173,7 @@ class Evaluator:
         run = without_obstructed(run, gaps, self.suite.safe(files), self.repository.root, evidence.project.folder)
         return replace(run, build_error=self.suite.provider.built.error)
 
-    def flaky_among(
+    def find_flaky(
         self, evidence: Evidence, failed: Sequence[CheckOutcome], files: Files, commit: str | None = None
     ) -> set[str]:
         """Finds the failed tests that pass when they run again, and that also fail now and then at the base."""
@@ -192,18 +192,20 @@ class Evaluator:
         self.unsteady |= self._flakes[key] - flaky
         return flaky
 
-    def some_tests(self, evidence: Evidence, commit: str, files: Files, paths: list[str]) -> dict[str, CheckOutcome]:
+    def run_test_files(
+        self, evidence: Evidence, commit: str, files: Files, paths: list[str]
+    ) -> dict[str, CheckOutcome]:
         """Runs the tests in these paths. `files` stand in for the commit."""
         files = self.prepare(evidence, self._shareable(files, commit), commit)
         return self.suite.project_tests.only(files, paths)
 
-    def trial_test(self, evidence: Evidence, commit: str, path: str, test: str) -> TestRun:
+    def try_test(self, evidence: Evidence, commit: str, path: str, test: str) -> TestRun:
         """Runs one test file that is not evidence yet."""
         is_trusted = commit == evidence.project.trusted
         others = self.prepare(evidence, self._users_files(commit), commit if is_trusted else None)
         return self.suite.project_tests.new_file({**others, path: File(test.encode())}, path, None, others)
 
-    def holding(self, evidence: Evidence, sessions: list[Session], files: Files) -> list[Session]:
+    def try_sessions(self, evidence: Evidence, sessions: list[Session], files: Files) -> list[Session]:
         """Runs each session alone, and returns the ones that hold."""
         files = self.prepare(evidence, self.shareable(evidence, files))
         alone = (evidence.with_user(examples=[session]).with_tests(sessions={}) for session in sessions)
@@ -279,7 +281,7 @@ class Evaluator:
         failed = [test for test in run.failing if test.id in names]
         if not 0 < len(failed) <= _MOST_FLAKES:
             return run
-        flaky, tests = self.flaky_among(evidence, failed, files), dict(run.tests)
+        flaky, tests = self.find_flaky(evidence, failed, files), dict(run.tests)
         for test in failed:
             if test.id in flaky:
                 tests[test.id] = replace(test, status="passed", details="")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from devteam.checks.dependencies import check_dependencies
-from devteam.checks.edited_evidence import edited_evidence
+from devteam.checks.edited_evidence import find_evidence_edits
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
 from devteam.checks.mutation.meter import StrengthMeter
@@ -107,7 +107,7 @@ class Gate:
         return self._tried[key]
 
     def _objection_to_edits(self, delivery: Delivery) -> str:
-        edits = edited_evidence(self._evaluator, delivery.evidence, delivery.files, delivery.written)
+        edits = find_evidence_edits(self._evaluator, delivery.evidence, delivery.files, delivery.written)
         return " ".join(f"{path} is evidence, and {why}. Only you can accept that." for path, why in edits.items())
 
     def _lack_of_runner(self, delivery: Delivery) -> str:

@@ -57,10 +57,14 @@ class WholeSuite:
         evaluator, evidence, required = self.evaluator, self.evidence, tests_to_keep(self.evidence)
         renamed = successors(required, run)
         faults = _failures_in(run, needs_tests=bool(required))
-        if faults and evidence.project.base and (baseline := evaluator.project_tests(evidence, evidence.project.base)):
+        if (
+            faults
+            and evidence.project.base
+            and (baseline := evaluator.run_project_tests(evidence, evidence.project.base))
+        ):
             faults = [test for test in faults if test.id in required or not _failed_before(test, baseline, run)]
         if old := [test for test in faults if test.id in required and test.ran]:
-            flaky = evaluator.flaky_among(evidence, old, evaluator.shareable(evidence, self.files))
+            flaky = evaluator.find_flaky(evidence, old, evaluator.shareable(evidence, self.files))
             faults = [test for test in faults if test.id not in flaky]
         if not faults:
             faults = [missing_test(name, run) for name in required if renamed.get(name) not in run.tests]

@@ -12,7 +12,7 @@ from devteam.cli.progress import Terminal
 from devteam.core.errors import UsageError
 from devteam.core.schema import suggest, validate
 from devteam.core.secrets import Secrets
-from devteam.memory.exchange import export_text, import_file
+from devteam.memory.export import export_text, import_file
 from devteam.memory.store import GENERAL, Record, Store
 from devteam.memory.stream import store_path
 from devteam.storage.event_log import EventLog

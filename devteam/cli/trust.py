@@ -47,7 +47,7 @@ def trust(
 
 def _on_disk(path: Path) -> Found:
     if not path.is_dir():
-        yield from _in_file(path) if path.suffix != ".py" else [(path, module_values(path))]
+        yield from _in_file(path) if path.suffix != ".py" else [(path, module_values(path.read_bytes()))]
         return
     for folder, inner, names in os.walk(path):
         inner[:] = sorted(name for name in inner if name not in _SKIPPED_FOLDERS)
@@ -65,7 +65,7 @@ def _in_file(file: Path, may_be_foreign: bool = False) -> Found:
         record = RunFolder(file.parent.parent, file.parent).read("run", RunRecord)
         yield file, record.sensitive_values(file.parent)
         modules = [Path(step.file or "") for step in calls_in(record.team)]
-        yield from ((module, module_values(module)) for module in modules if module.is_file())
+        yield from ((module, module_values(module.read_bytes())) for module in modules if module.is_file())
         return
     document = _parsed(read_text(file), file)
     if may_be_foreign and _is_foreign(file, document):
@@ -76,7 +76,7 @@ def _in_file(file: Path, may_be_foreign: bool = False) -> Found:
     for call in [value for value in values if value.name == "call"]:
         given = everything.get(call.key.removesuffix("call") + "file")
         if module := find_module(str(call.value), given and str(given), [file]):
-            yield module, module_values(module)
+            yield module, module_values(module.read_bytes())
 
 
 def _in_branch(path: Path, base: str) -> Found:

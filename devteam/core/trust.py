@@ -52,9 +52,9 @@ def sensitive_values(document: Mapping[str, Any], folder: Path) -> list[Sensitiv
     return [value for value in found if value]
 
 
-def module_values(module: Path) -> list[Sensitive]:
+def module_values(source: bytes) -> list[Sensitive]:
     """A `call` step's module is trusted by its whole content."""
-    return [Sensitive("sha256", hashlib.sha256(module.read_bytes()).hexdigest())]
+    return [Sensitive("sha256", hashlib.sha256(source).hexdigest())]
 
 
 def leaves(document: Any, key: str = "") -> Iterator[tuple[str, Any]]:

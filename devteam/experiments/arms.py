@@ -16,7 +16,7 @@ from devteam.core.settings import Settings, resolve_settings
 from devteam.core.trust import Sensitive, is_tracked, require_trust, sensitive_values
 from devteam.experiments.results import Row
 from devteam.experiments.schema import Experiment
-from devteam.memory.exchange import import_file
+from devteam.memory.export import import_file
 from devteam.memory.store import Record, Store, records_in
 from devteam.model.choice import local_name, profile_of
 from devteam.model.routing import named_endpoint, remote_endpoint

@@ -103,16 +103,16 @@ def _score_change(trial: Trial, repository: Repository, delivered: str | None) -
             return applied(task.hidden_files, evaluator.as_run(evidence, own))
 
         fix = task.fix and source_with(task.project.repository, task.fix).files(task.fix)
-        reference = evaluator.project_tests(evidence, base, with_hidden_tests(fix or repository.files(base)))
+        reference = evaluator.run_project_tests(evidence, base, with_hidden_tests(fix or repository.files(base)))
         files = with_hidden_tests(repository.files(delivered or branch or base))
-        if not (reference and (run := evaluator.project_tests(evidence, base, files))):
+        if not (reference and (run := evaluator.run_project_tests(evidence, base, files))):
             raise Unavailable(f"No runner is known for the hidden tests of {task.name}. Give --test-command.")
         required = _required_by_fix(task, reference) if fix else _required_by_tests(task, reference, run)
         failed = [name for name in required if name not in run.tests or not run.tests[name].passed]
         if 0 < len(failed) <= _MOST_REPEATED:  # A flaky test of the project's is not the team's fault.
             with evaluator.suite.afresh():
                 paths = sorted({name.partition("::")[0] for name in failed} & files.keys())
-                again = evaluator.some_tests(evidence, base, files, paths)
+                again = evaluator.run_test_files(evidence, base, files, paths)
             failed = [name for name in failed if name not in again or not again[name].passed]
     return Score(len(required), failed)
 

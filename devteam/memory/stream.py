@@ -79,7 +79,7 @@ class Memory:
                 return self._retriever.search(owner, self.project, query, weights, self.clock())
         return []
 
-    def cure_for(self, owner: str, failure: str) -> Record | None:
+    def lesson_for(self, owner: str, failure: str) -> Record | None:
         """The lesson from the most alike failure. The newer wins a tie."""
         with self._unless_damaged():
             lessons = self._store.recalled_by(owner, self.project, "failure") if self._store else []

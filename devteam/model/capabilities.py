@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from devteam.core.errors import Unavailable
 from devteam.core.events import Called, Message
-from devteam.model.exchange import Request
 from devteam.model.faults import ToolsRefused
 from devteam.model.models import Models
+from devteam.model.request import Request
 from devteam.model.thinking import without_thinking
 from devteam.team.profiles import shared_prompts
 from devteam.team.schema import Role

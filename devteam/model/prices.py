@@ -8,7 +8,7 @@ from genai_prices.types import PriceCalculation
 
 from devteam.core.settings import Price
 from devteam.model.endpoint import Endpoint
-from devteam.model.exchange import Reply
+from devteam.model.request import Reply
 
 
 def cost_of(endpoint: Endpoint, prices: Mapping[str, Price], reply: Reply) -> float | None:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from pydantic import BaseModel
 
 from devteam.checks.baseline import covers, lacks_a_package, require_tested, shell_tests_not_run, successors
-from devteam.checks.dependencies import removed_dependencies, undeclared_imports
+from devteam.checks.dependencies import find_undeclared_imports, removed_dependencies
 from devteam.checks.evaluator import INSTALLATION, Evaluator, missing_test
 from devteam.checks.evidence import Evidence
 from devteam.checks.flakes import BECAME_FLAKY
@@ -74,7 +74,7 @@ class ChangeUnderTest:
     def measure_strength(self, meter: StrengthMeter) -> Strength | None:
         """Plants bugs in the lines that the change brings."""
         change, changed = self.change, self.change.diff.files
-        run = self.evaluator.project_tests(self.evidence, change.head)
+        run = self.evaluator.run_project_tests(self.evidence, change.head)
         passing = [test for test in run.tests.values() if test.passed] if run else []
         if not (passing and change.changes_code):
             return None
@@ -85,9 +85,9 @@ class ChangeUnderTest:
     def _run_both_versions(self) -> tuple[TestRun, TestRun, list[str]]:
         """The two runs, and notes on what only the head declares and the sandbox lacks."""
         evaluator, nothing = self.evaluator, TestRun(Outcome(0, "", ""))
-        before = evaluator.project_tests(self.evidence, self.change.base) or nothing
+        before = evaluator.run_project_tests(self.evidence, self.change.base) or nothing
         lacked = list(evaluator.suite.provider.lacking) if before.tests else []
-        after = evaluator.project_tests(self.evidence, self.change.head) or nothing
+        after = evaluator.run_project_tests(self.evidence, self.change.head) or nothing
         lacking = [note for note in evaluator.suite.provider.lacking if note not in lacked] if after.tests else []
         return before, self._on_the_users_import_path(before, after), lacking
 
@@ -100,10 +100,10 @@ class ChangeUnderTest:
         for commit in (self.change.base, self.change.head):
             environment = self.evaluator.environment(self.evidence, commit)
             environment.suites = [replace(suite, import_paths=(".",)) for suite in environment.suites]
-        return self.evaluator.project_tests(self.evidence, self.change.head) or after
+        return self.evaluator.run_project_tests(self.evidence, self.change.head) or after
 
     def _run_some(self, files: Files, paths: list[str]) -> Tests:
-        return self.evaluator.some_tests(self.evidence, self.change.head, files, paths)
+        return self.evaluator.run_test_files(self.evidence, self.change.head, files, paths)
 
     def _log_results(self, now: Tests, old: Tests) -> None:
         checks = [test.rendered() for test in now.values()]
@@ -134,7 +134,7 @@ class ChangeUnderTest:
             return []
         evaluator = self.evaluator
         files = evaluator.shareable(self.evidence, self.change.files)
-        flaky = evaluator.flaky_among(self.evidence, failing, files, self.change.head)
+        flaky = evaluator.find_flaky(self.evidence, failing, files, self.change.head)
         for name in sorted(flaky):
             self.log.notice(f"{name} is flaky, with and without the change, so it is no finding.", warning=True)
         return [
@@ -146,7 +146,7 @@ class ChangeUnderTest:
     def _undeclared_imports(self) -> list[Finding]:
         """The tests cannot show these, as the sandbox has more packages than a user's install."""
         change, findings = self.change, []
-        imports = undeclared_imports(self.evaluator, self.evidence, change.files, change.old_files)
+        imports = find_undeclared_imports(self.evaluator, self.evidence, change.files, change.old_files)
         for path, module, problem in [*imports, *removed_dependencies(change.files, change.old_files)]:
             if path not in change.diff.files:
                 continue

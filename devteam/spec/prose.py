@@ -34,14 +34,14 @@ class SpecMessage:
         return any(fnmatchcase(line.strip(), "*".join(pieces)) for line in output.split("\n"))
 
 
-def paragraphs_of(spec: str) -> list[list[str]]:
+def sentences_by_paragraph(spec: str) -> list[list[str]]:
     """The sentences of each paragraph, without headings and examples."""
     paragraphs = (" ".join(text.split()) for text in re.split(r"\n\s*\n", _NOT_PROSE.sub("", prose_of(spec))))
     return [[sentence.strip() for sentence in _SENTENCE.findall(text)] for text in paragraphs if text]
 
 
 def joined_sentences(spec: str) -> str:
-    return " ".join(sentence for paragraph in paragraphs_of(spec) for sentence in paragraph)
+    return " ".join(sentence for paragraph in sentences_by_paragraph(spec) for sentence in paragraph)
 
 
 def messages_in(spec: str) -> list[SpecMessage]:

@@ -8,7 +8,7 @@ from difflib import unified_diff
 from devteam.agent.prompt import Prompt, cut_to_fit
 from devteam.agent.prompt_builder import failure_text
 from devteam.agent.replies.changes import as_changes, read_within, shown_texts
-from devteam.checks.edited_evidence import edited_evidence, evidence_files
+from devteam.checks.edited_evidence import evidence_files, find_evidence_edits
 from devteam.core.errors import AwaitingUser, UnusableReply
 from devteam.core.fences import fence
 from devteam.core.result import ProposedTests, Question, Result, is_yes
@@ -51,7 +51,7 @@ def propose(context: StepContext, phase: Phase, reason: str) -> None:
     state.written = list(dict.fromkeys([*state.written, *elsewhere]))
     evidence.user, state.outdated_because = evidence.user.replace(revised=evidence.user.revised | texts), reason
     names = {check.id for check in failing}
-    gone = [c.id for c in context.evaluate().failing if c.id in names and c.details.startswith("It no longer runs")]
+    gone = [check.id for check in context.evaluate().failing if check.id in names and check.cause == "missing"]
     retired = [name for name in gone if name.partition("::")[0] in texts and not _still_has(texts, name)]
     evidence.user = evidence.user.replace(retired=evidence.user.retired + retired)
     context.log.notice(f"The team proposes to change {', '.join([*texts, *elsewhere])}: {reason}", warning=True)
@@ -61,7 +61,7 @@ def propose(context: StepContext, phase: Phase, reason: str) -> None:
 def settle(context: StepContext, *, is_accepted: bool) -> ProposedTests | None:
     """Commits the proposal if the user accepts it. Otherwise the user's tests count again, and it is returned."""
     state, evidence = context.state, context.evidence
-    edits = edited_evidence(context.project.evaluator, evidence, context.files, state.written)
+    edits = find_evidence_edits(context.project.evaluator, evidence, context.files, state.written)
     if not (evidence.user.revised or edits):
         return None
     command = f"devteam resume {shlex.quote(str(context.run.folder.directory))} --accept-tests"

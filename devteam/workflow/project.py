@@ -195,5 +195,5 @@ def with_existing_tests(evaluator: Evaluator, evidence: Evidence) -> Baseline:
     """The evidence's baseline. If it has not been taken, this runs the project's tests on the base."""
     if evidence.baseline.is_taken or not evidence.project.base:
         return evidence.baseline
-    run = evaluator.project_tests(evidence, evidence.project.base)
+    run = evaluator.run_project_tests(evidence, evidence.project.base)
     return Baseline(existing=run.passing if run else [])

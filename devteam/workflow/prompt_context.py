@@ -8,7 +8,7 @@ from devteam.agent.agent import Agent
 from devteam.agent.overview import Overview
 from devteam.agent.prompt import Prompt, Section, cut_to_fit, newest_that_fit
 from devteam.agent.prompt_builder import PromptBuilder, failure_text
-from devteam.agent.recalling import WorkAtHand
+from devteam.agent.recalling import CodeTask
 from devteam.checks.outcomes import CheckOutcome
 from devteam.core.fences import fence
 from devteam.core.result import Finding
@@ -39,7 +39,7 @@ def builder_for(context: StepContext, phase: Phase) -> PromptBuilder:
         context=target.introduction(context, agent),
         sections=_sections(context, agent, phase, failing),
         recall=f"{agent.agents.variables['task']} {state.evidence.spec}".strip(),
-        work=WorkAtHand(failures, is_in_project=bool(context.project.base)),
+        work=CodeTask(failures, is_in_project=bool(context.project.base)),
     )
 
 

@@ -42,5 +42,5 @@ def survey(directory: Path, settings: Settings, log: EventLog) -> Survey:
     with ExitStack() as resources:
         opener = partial(open_suite, fitted_settings(settings, files, folder), evidence.app, log, resources)
         evaluator = Evaluator(repository, opener, log, installs=not settings.image)
-        run = evaluator.project_tests(evidence, head, files)
+        run = evaluator.run_project_tests(evidence, head, files)
         return Survey(evaluator.environment(evidence), run, evaluator.gaps(evidence) if run else [])

@@ -93,7 +93,7 @@ def _refuse_stray_file(context: StepContext, path: str, text: str) -> None:
         tops = {test.partition("/")[0] if "/" in test else "" for test in known}
         is_stray = bool(context.conventions.sample) and not any(under(joined(folder, top), [path]) for top in tops)
     else:
-        trial = evaluator.trial_test(context.evidence, context.state.head, path, text)
+        trial = evaluator.try_test(context.evidence, context.state.head, path, text)
         is_stray = any(test.details == NOT_PICKED_UP for test in trial.not_run)
     if is_stray:
         raise _refusal("stray", path=path, usual=usual)

@@ -4,7 +4,7 @@ differs_in_case: "{{ path }} differs only in case from {{ other }}."
 file_and_folder: "{{ path }} would make one name both a file and a folder. Rename it."
 in_submodule: "{{ path }} belongs to the submodule {{ submodule }}, another repository."
 outside_project: "{{ path }} is outside {{ folder }}, the project that you work on."
-not_yours: You may not write {{ path }}. Send your reply again without that file.
+not_yours: You may not write {{ path }}. Leave that file as it is.
 private: "{{ path }} is ignored or secret, and cannot be written."
 filtered: "{{ path }} goes through git's filter `{{ filter }}`, and cannot be written."
 unwritable: "{{ path }} is ignored, secret, binary or a link, and cannot be written."

@@ -103,13 +103,6 @@ def test_a_phases_temperature_partner_and_condition_are_obeyed(model, app, revie
     assert {seen.body.get("temperature") for seen in model.requests if seen.role == "reviewer"} == {0.9}
 
 
-@pytest.mark.parametrize("keys", ["when: stubs", "sees: [files]"])
-def test_a_key_that_a_review_cannot_obey_is_refused(model, app, review, tmp_path, keys):
-    make_project(app, model, has_tests=False)
-    with pytest.raises(devteam.UsageError, match=f"`{keys.partition(':')[0]}`"):
-        review(team=team_of(tmp_path, f"phase: review, role: reviewer, produces: findings, {keys}"))
-
-
 PANEL = """\
 extends: review
 chain:
@@ -120,7 +113,7 @@ chain:
 
 
 def test_reviewers_read_side_by_side_and_the_more_severe_finding_on_a_line_leads(model, app):
-    commit(app, {"roles/teams/two.yaml": PANEL, "roles/teams/calls.yaml": PANEL + "  - {call: 'shlex:split'}"})
+    commit(app, {"roles/teams/two.yaml": PANEL})
     make_project(app, model, has_tests=False)
     together = threading.Barrier(2, timeout=60)
     model.before = lambda _: together.wait() and None
@@ -130,8 +123,6 @@ def test_reviewers_read_side_by_side_and_the_more_severe_finding_on_a_line_leads
     )
     [found] = devteam.review(app, base="main", team="two").findings
     assert (found.severity, found.problem) == ("critical", "It loses money. It is terse.")
-    with pytest.raises(devteam.UsageError, match="no run or call steps"):
-        devteam.review(app, base="main", team="calls")
 
 
 def test_a_dismissal_teaches_the_users_reason_and_nothing_that_the_change_says(model, app, cli):

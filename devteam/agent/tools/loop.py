@@ -19,8 +19,8 @@ from devteam.agent.tools.toolbox import Toolbox
 from devteam.core.errors import UnusableReply
 from devteam.core.events import Called, Message, ToolCall, ToolUsed
 from devteam.core.text import shorten, well_formed
-from devteam.model.exchange import CHARACTERS_PER_TOKEN, Request
 from devteam.model.faults import ContextOverflow
+from devteam.model.request import CHARACTERS_PER_TOKEN, Request
 from devteam.team.messages import message
 from devteam.workspace.repository import GitRefused
 

@@ -8,8 +8,8 @@ from devteam.core.events import Message, ToolCall
 from devteam.model.apis.http import events_in, http_client
 from devteam.model.apis.shared import LONGEST_REPLY, arguments_of, body_of, headers_for, kept_for, no_stream
 from devteam.model.endpoint import Endpoint
-from devteam.model.exchange import Reply, Request
 from devteam.model.faults import HttpFault
+from devteam.model.request import Reply, Request
 from devteam.storage.event_log import EventLog
 
 Json = dict[str, Any]

@@ -17,7 +17,7 @@ from devteam.core.events import ToolCall
 from devteam.model.apis.http import Recorder, events_in, http_client
 from devteam.model.apis.shared import answer_of, as_langchain, headers_for, kept_for, strict_schema
 from devteam.model.endpoint import Endpoint
-from devteam.model.exchange import Reply, Request
+from devteam.model.request import Reply, Request
 from devteam.storage.event_log import EventLog
 
 Json = dict[str, Any]

@@ -6,7 +6,7 @@ from langchain_ollama import ChatOllama
 
 from devteam.model.apis.shared import answer_of, as_langchain, headers_for, reply_from
 from devteam.model.endpoint import Endpoint
-from devteam.model.exchange import Reply, Request
+from devteam.model.request import Reply, Request
 from devteam.storage.event_log import EventLog
 
 

@@ -7,7 +7,7 @@ from pydantic import SecretStr
 
 from devteam.model.apis.shared import answer_of, as_langchain, body_of, headers_for, reply_from, strict_schema
 from devteam.model.endpoint import Endpoint
-from devteam.model.exchange import Reply, Request
+from devteam.model.request import Reply, Request
 from devteam.storage.event_log import EventLog
 
 

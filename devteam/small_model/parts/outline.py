@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 
 from devteam.checks.evidence import Evidence
-from devteam.spec.prose import SpecMessage, messages_in, paragraphs_of
+from devteam.spec.prose import SpecMessage, messages_in, sentences_by_paragraph
 from devteam.spec.sessions import Command
 from devteam.spec.shell_syntax import shell_words, unquoted
 
@@ -72,7 +72,7 @@ def outline_of(evidence: Evidence) -> Outline | None:
     calls = [call for example in examples if len(example) == 1 and (call := _call_of(example[0], program))]
     if not evidence.app.is_python or len(calls) < len(examples) or '"""' in evidence.spec:
         return None
-    paragraphs = paragraphs_of(evidence.spec)
+    paragraphs = sentences_by_paragraph(evidence.spec)
     rules = [(text, rule) for sentences in paragraphs for text in sentences if (rule := _bad_input_in(text))]
     sentence, bad_input = min(rules, key=lambda found: "argument" not in found[0], default=("", None))
     paragraphs = [kept for sentences in paragraphs if (kept := [text for text in sentences if text != sentence])]

@@ -16,7 +16,7 @@ from devteam.workflow.context import StepContext
 from devteam.workflow.state import State, StepRun
 from devteam.workflow.steps import runs
 
-_NOT_FOUND, _LONGEST_FAILURE = "exit 127", 4_000
+_NOT_FOUND, _LONGEST_FAILURE = 127, 4_000
 _LOADING = threading.Lock()  # runpy changes sys.modules meanwhile.
 
 
@@ -30,7 +30,7 @@ def run_command(context: StepContext, step: RunCommand) -> None:
     output = shorten(without_sandbox_paths(ran.output).strip(), _LONGEST_FAILURE)
     if ran.changes:
         context.log.notice(f"What '{step.title}' changed is not kept: {shorten(', '.join(sorted(ran.changes)), 300)}")
-    if ran.ending == _NOT_FOUND:  # No change to the code would help.
+    if ran.exit_code == _NOT_FOUND:  # No change to the code would help.
         state.caveats.append(f"The step '{step.title}' did not run, as a command is missing: {shorten(output, 200)}")
         context.log.notice(state.caveats[-1], warning=True)
         state.runs[step.identity] = StepRun(title=step.title, call_prefix=state.call_prefix)

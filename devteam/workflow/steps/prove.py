@@ -176,7 +176,7 @@ class _Proof:
         return answer_in(self.phase, context.agents, prompt, parse, _ATTEMPTS)
 
     def _run(self, commit: str) -> TestRun:
-        return self.context.project.evaluator.trial_test(self.context.evidence, commit, self.path, self.finding.test)
+        return self.context.project.evaluator.try_test(self.context.evidence, commit, self.path, self.finding.test)
 
     def _judge_regression(self, failure: CheckOutcome, rule: str) -> str:
         with self.context.project.evaluator.suite.afresh():

@@ -209,7 +209,7 @@ def _add_files(context: StepContext, files: dict[str, str]) -> None:
     """The tests that a file of the user's had before stay the user's, and run from the user's own text."""
     evidence, project, extended = context.evidence, context.project, dict(context.evidence.tests.extended)
     for path in files.keys() & project.base_files.keys() - {*context.target.outdated_tests, *extended}:
-        before = project.evaluator.project_tests(evidence, project.base or "")
+        before = project.evaluator.run_project_tests(evidence, project.base or "")
         extended[path] = [name for name in (before.tests if before else ()) if name.startswith(f"{path}::")]
     evidence.tests = evidence.tests.replace(files=evidence.tests.files | files, extended=extended)
 

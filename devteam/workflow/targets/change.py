@@ -167,7 +167,7 @@ class Change(Target):
     def _without_shown_faults(self, evidence: Evidence) -> Evidence:
         """A bug report's `>>>` lines show what happens now. Taken as evidence, they would forbid the fix."""
         doctests = [session for session in evidence.user.examples if session[0][0].doctest]
-        holding = self.project.evaluator.holding(evidence, doctests, self.project.base_files) if doctests else []
+        holding = self.project.evaluator.try_sessions(evidence, doctests, self.project.base_files) if doctests else []
         not_taken = list(evidence.user.not_taken)
         for title in [session[0][0].title for session in holding]:
             line = next((number for number, text in enumerate(evidence.spec.split("\n"), 1) if title in text), 1)
@@ -177,7 +177,7 @@ class Change(Target):
 
     def _take_baseline(self, evidence: Evidence) -> Baseline:
         evaluator, log, request = self.project.evaluator, self.run.log, self._job.spec
-        if not (run := evaluator.project_tests(evidence, self._base)):
+        if not (run := evaluator.run_project_tests(evidence, self._base)):
             log.notice("The project has no tests, so only the new checks guard this change.", warning=True)
             return Baseline()
         environment = evaluator.environment(evidence)

@@ -16,8 +16,8 @@ from devteam.core.result import Finding, Result, Strength
 from devteam.core.text import shorten
 from devteam.environment.packages import installable
 from devteam.memory.store import Kind, Record
-from devteam.model.exchange import CHARACTERS_PER_TOKEN
 from devteam.model.faults import ContextOverflow
+from devteam.model.request import CHARACTERS_PER_TOKEN
 from devteam.reviewing.changeset import Changeset
 from devteam.reviewing.diff import matches
 from devteam.reviewing.findings import blocks, fingerprint, lines_by_fingerprint

@@ -29,7 +29,7 @@ def baseline_for(
     passing = [name for name, passed in tests.passed.items() if passed]
     to_fix = [name for finding in findings for name in finding.failing_tests if name not in passing]
     unloadable_files = [name for name in to_fix if name in files]
-    run = context.project.evaluator.project_tests(evidence, target.job.head)
+    run = context.project.evaluator.run_project_tests(evidence, target.job.head)
     return Baseline(
         existing=passing + [name for name in to_fix if name not in unloadable_files and not _is_whole_run(name)],
         awaited=unloadable_files + ([] if passing else [name for name in to_fix if WHOLE_RUN in name]),
