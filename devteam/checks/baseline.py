@@ -10,7 +10,7 @@ from devteam.checks.runners.results import UNFINISHED, WHOLE_RUN, TestRun, by_fi
 from devteam.core.errors import Untested
 from devteam.core.result import NotRun
 from devteam.core.settings import Settings
-from devteam.environment.detect import Environment
+from devteam.environment.ecosystem import Environment
 from devteam.storage.event_log import EventLog
 from devteam.workspace.paths import is_named_in, is_test_path
 

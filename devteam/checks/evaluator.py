@@ -18,7 +18,8 @@ from devteam.checks.runners.cases import Results
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.checks.shipping import shared_fixtures
 from devteam.checks.suite import CheckSuite
-from devteam.environment.detect import Environment, detect
+from devteam.environment.detect import detect
+from devteam.environment.ecosystem import Environment
 from devteam.sandbox.protocol import File, Files, digest_of, plain_files
 from devteam.spec.sessions import Session
 from devteam.storage.event_log import EventLog

@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict
 
 from devteam.core.result import Dispute, NotRun, NotTaken, Requirement
-from devteam.environment.detect import USUAL_IMPORT_PATHS
+from devteam.environment.ecosystem import USUAL_IMPORT_PATHS
 from devteam.spec.sessions import Example, Session
 from devteam.team.schema import App
 

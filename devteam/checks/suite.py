@@ -53,7 +53,7 @@ class CheckSuite:
         sandbox.install("checks", _tools())
 
     @property
-    def run_project_tests(self) -> ProjectTests:
+    def project_tests(self) -> ProjectTests:
         return ProjectTests(self._environment, self._tests)
 
     def require(self, app: App) -> None:

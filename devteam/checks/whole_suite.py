@@ -18,8 +18,10 @@ from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.checks.runners.startup import start_display
 from devteam.checks.runners.tests import PLAIN_COMMAND, run_tests
 from devteam.core.result import CheckKind
-from devteam.environment.detect import PYTEST, USUAL_IMPORT_PATHS, Suite, detect
+from devteam.environment.detect import detect
+from devteam.environment.ecosystem import USUAL_IMPORT_PATHS, Suite
 from devteam.environment.manifests import NODE_MANIFEST
+from devteam.environment.python.ecosystem import PYTEST
 from devteam.environment.python.interpreter import NoPython
 from devteam.sandbox.own_pytest import PYTESTS_PACKAGES
 from devteam.sandbox.protocol import File, Files

@@ -86,7 +86,9 @@ def _in_branch(path: Path, base: str) -> Found:
     if not (commit := repository.resolve(base)):
         raise UsageError(f"--base {base} is not a commit of this repository. Check the name, or fetch it.")
     for name, file in repository.files(commit).items():
-        if _is_configuration(place := repository.root / name) and place.is_relative_to(path.resolve()):
+        if (place := repository.root / name) == path.resolve() and name.endswith(".py"):
+            yield place, module_values(file.data)
+        elif _is_configuration(place) and place.is_relative_to(path.resolve()):
             with suppress(UsageError):
                 document = _parsed(document_text(file.data, name), place)
                 if place == path.resolve() or not _is_foreign(place, document):

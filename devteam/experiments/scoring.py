@@ -15,7 +15,8 @@ from devteam.core.errors import Unavailable
 from devteam.core.result import Result, Tally
 from devteam.core.secrets import Secrets
 from devteam.core.settings import Settings
-from devteam.environment.detect import Environment, fitted_settings
+from devteam.environment.detect import fitted_settings
+from devteam.environment.ecosystem import Environment
 from devteam.environment.python.needs import PythonNeeds
 from devteam.experiments.design import Trial
 from devteam.experiments.tasks import Task, source_with

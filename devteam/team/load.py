@@ -65,7 +65,7 @@ def require_trusted_team(team: Team, name: str, *, is_edited_by_project: bool = 
         else:
             needs_trust = module.parent not in own_folders or is_tracked(module)
         if needs_trust:
-            require_trust(module, module_values(module))
+            require_trust(module, module_values(module.read_bytes()))
 
 
 def files_of(team: Team, name: str, user_roles: Path = USER_ROLES) -> dict[Path, dict[str, Any]]:

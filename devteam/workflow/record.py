@@ -94,7 +94,7 @@ def require_trusted_modules(folder: RunFolder, record: RunRecord) -> None:
         if module.is_file() and (
             (was_ever_trusted(module) and not is_from_base) or is_tracked(folder.path / "run.json")
         ):
-            require_trust(module, module_values(module))
+            require_trust(module, module_values(module.read_bytes()))
 
 
 def secrets_of(team: Team) -> Secrets:

@@ -1,6 +1,5 @@
 """Sets a review up. The change is untrusted, so settings and teams are read from the base branch."""
 
-import hashlib
 import os
 import re
 import shlex
@@ -15,7 +14,7 @@ from devteam.core.schema import validate
 from devteam.core.secrets import Secrets
 from devteam.core.settings import SETTINGS_FILE, Settings, given, resolve_settings
 from devteam.core.text import document_text, well_formed
-from devteam.core.trust import Sensitive, is_tracked, require_trust
+from devteam.core.trust import is_tracked, module_values, require_trust
 from devteam.environment.detect import fitted_settings
 from devteam.environment.manifests import joined, project_folder, upwards
 from devteam.model.choice import local_name, profile_of
@@ -102,9 +101,7 @@ def _require_trusted_modules(team: Team, repository: Repository, base_files: Fil
     for module in [Path(step.file or "") for step in calls_in(team)]:
         path = module.relative_to(repository.root).as_posix() if module.is_relative_to(repository.root) else ""
         if path in base_files:
-            require_trust(
-                module, [Sensitive("sha256", hashlib.sha256(base_files[path].data).hexdigest())], advice=advice
-            )
+            require_trust(module, module_values(base_files[path].data), advice=advice)
         elif path and is_tracked(module):
             raise UsageError(f"{module} is not on the base branch, which is where a review's call steps come from.")
 

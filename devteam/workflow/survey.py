@@ -11,7 +11,8 @@ from devteam.checks.runners.results import TestRun
 from devteam.checks.suite import open_suite
 from devteam.core.errors import UsageError
 from devteam.core.settings import Settings
-from devteam.environment.detect import Environment, fitted_settings
+from devteam.environment.detect import fitted_settings
+from devteam.environment.ecosystem import Environment
 from devteam.environment.manifests import project_folder
 from devteam.storage.event_log import EventLog
 from devteam.team.schema import App

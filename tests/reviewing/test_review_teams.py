@@ -110,7 +110,12 @@ def test_a_call_step_cannot_import_a_file_that_the_change_edits(app, review, tmp
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_call_step_on_the_base_needs_trust(review, monkeypatch):
+def test_a_call_step_on_the_base_needs_trust_in_its_team_and_its_module(app, review, cli, monkeypatch, usual_sandbox):
     monkeypatch.delenv("DEVTEAM_TRUST")
-    with pytest.raises(devteam.UsageError, match="devteam trust"):
-        review("{before: review_round, insert: {call: 'rules:check'}}", {"rules.py": RULES})
+    with pytest.raises(devteam.UsageError, match=r"ours\.yaml is not trusted"):
+        review("{before: review_round, insert: {call: 'rules:check'}}", {"rules.py": RULES}, {"rules.py": f"{RULES}#"})
+    cli("trust", "roles/teams/ours.yaml", "--base", "main")
+    with pytest.raises(devteam.UsageError, match=r"rules\.py is not trusted"):
+        devteam.review(base="main", team="ours")
+    cli("trust", "rules.py", "--base", "main")
+    assert devteam.review(base="main", team="ours", sandbox=usual_sandbox).exit_code == 0

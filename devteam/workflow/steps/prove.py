@@ -22,7 +22,7 @@ from devteam.core.errors import UnusableReply
 from devteam.core.result import Finding
 from devteam.core.text import is_quoted, shorten
 from devteam.environment.conventions import Conventions
-from devteam.environment.detect import PYTEST
+from devteam.environment.python.ecosystem import PYTEST
 from devteam.reviewing import proofs
 from devteam.reviewing.changeset import Changeset
 from devteam.reviewing.expectations import expectation_in
