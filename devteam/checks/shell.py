@@ -109,7 +109,7 @@ class Shell:
                 self._sent = dict(files)
                 return bool(differing or removed)
         whole = self._evaluator.prepare(self._evidence, files)
-        suite.provider.provide_pytest(is_required=False)
+        suite.provider.python.provide_pytest(is_required=False)
         suite.load(whole)
         self._sent, self._loads = dict(files), suite.loads
         return True

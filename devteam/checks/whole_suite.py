@@ -16,12 +16,12 @@ from devteam.checks.project_tests import ProjectTests
 from devteam.checks.report import Report
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.checks.runners.startup import start_display
-from devteam.checks.runners.tests import PLAIN_COMMAND, run_tests
+from devteam.checks.runners.tests import run_tests
 from devteam.core.result import CheckKind
 from devteam.environment.detect import detect
-from devteam.environment.ecosystem import USUAL_IMPORT_PATHS, Suite
+from devteam.environment.ecosystem import PLAIN_COMMAND, USUAL_IMPORT_PATHS, Suite
 from devteam.environment.manifests import NODE_MANIFEST
-from devteam.environment.python.ecosystem import PYTEST
+from devteam.environment.python.ecosystem import PYTEST, pytest_suite
 from devteam.environment.python.interpreter import NoPython
 from devteam.sandbox.own_pytest import PYTESTS_PACKAGES
 from devteam.sandbox.protocol import File, Files
@@ -142,7 +142,7 @@ class WholeSuite:
     def _run_beside(self, secrets: Files, files: Files, tests: Suite, kind: CheckKind, only: Sequence[str]) -> TestRun:
         """The run is neither cached nor logged, and the sandbox is wiped after it."""
         suite = self.evaluator.suite
-        suite.provider.provide_pytest(is_required=False)
+        suite.provider.python.provide_pytest(is_required=False)
         checked_out = suite.checkout.of(secrets) if suite.checkout else secrets
         suite.sandbox.load({**suite.provider.built.generated, **suite.safe(files), **checked_out})
         if suite.kind == "window":
@@ -197,8 +197,8 @@ class WholeSuite:
             command = self.evidence.app.test_command
             return Suite(folder, PLAIN_COMMAND, command, command) if command else None
         with suppress(NoPython):
-            if self.evaluator.suite.provider.interpreter:
-                return Suite(folder, PYTEST, "", "pytest")
+            if self.evaluator.suite.provider.python.interpreter:
+                return pytest_suite(folder)
         return None
 
 

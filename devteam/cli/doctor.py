@@ -64,8 +64,8 @@ def _show_project(directory: Path, settings: Settings) -> int:
         _row("ok", "python", f"{', '.join(python.requirements)}\nfrom {sources}")
     for project in python.projects:
         _row("ok", "install", f"{project.folder or 'the project itself'}, with {project.backend}")
-    for needs in environment.node:
-        _row("ok", "node", f"the packages of {needs.source}")
+    for fetch in environment.fetches:
+        _row("ok", "fetch", f"the packages of {fetch.source}")
     if settings.setup_command:
         _row("ok", "set-up", settings.setup_command)
     for suite in environment.suites_with_tests:

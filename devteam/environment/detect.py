@@ -5,14 +5,12 @@ import re
 from collections.abc import Collection, Mapping
 
 from devteam.core.settings import Settings
-from devteam.environment.ecosystem import OWN_COMMAND, USUAL_IMPORT_PATHS, Ecosystem, Environment, Sources, Suite
+from devteam.environment.ecosystem import OWN_COMMAND, Ecosystem, Environment, Sources, Suite
 from devteam.environment.manifests import is_aside, joined, under, upwards
 from devteam.environment.node.ecosystem import Node
-from devteam.environment.python.ecosystem import PYTEST, Python, python_version
+from devteam.environment.python.ecosystem import Python, python_version
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import is_runnable_test
-
-__all__ = ["ECOSYSTEMS", "PYTEST", "USUAL_IMPORT_PATHS", "Environment", "Suite", "detect", "fitted_settings"]
 
 # Each sees what those before it found. The first one's language is taken for a project that shows none.
 ECOSYSTEMS: list[Ecosystem] = [Python(), Node()]

@@ -96,10 +96,6 @@ class Environment:
     has_only_unittest: bool = False  # The project's own test command cannot import pytest.
 
     @property
-    def node(self) -> list[Fetch]:
-        return self.fetches
-
-    @property
     def suites_with_tests(self) -> list[Suite]:
         return [suite for suite in self.suites if suite.tests or suite.framework == OWN_COMMAND]
 

@@ -13,7 +13,6 @@ from devteam.environment.detect import ECOSYSTEMS
 from devteam.environment.ecosystem import Built, Environment, Layer, Suite, Toolchain
 from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS
 from devteam.environment.python.ecosystem import PythonToolchain
-from devteam.environment.python.interpreter import Interpreter
 from devteam.environment.python.wheels import NoSuchWheel
 from devteam.sandbox.protocol import File, Files, LayerBuilder, Sandbox, digest_of, in_folder
 from devteam.storage.event_log import EventLog
@@ -50,13 +49,6 @@ class Provider:
     @property
     def notes(self) -> list[str]:
         return self.lacking + self._layer.notes
-
-    @property
-    def interpreter(self) -> Interpreter:
-        return self.python.interpreter
-
-    def provide_pytest(self, is_required: bool) -> None:
-        self.python.provide_pytest(is_required)
 
     def enter(self, environment: Environment, trusted: Files, files: Files) -> None:
         """The set-up command runs on the `trusted` files, and the project's build on `files`."""

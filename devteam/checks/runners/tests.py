@@ -10,10 +10,8 @@ from devteam.checks.runners.reports import ReportReader
 from devteam.checks.runners.results import TestRun
 from devteam.core.result import CheckKind
 from devteam.environment.detect import ECOSYSTEMS, ecosystem_of
-from devteam.environment.ecosystem import PLAIN_COMMAND, Suite
+from devteam.environment.ecosystem import Suite
 from devteam.sandbox.protocol import Sandbox, in_folder
-
-__all__ = ["PLAIN_COMMAND", "run_tests", "test_script"]
 
 _REPORT_LIMIT = 100_000_000
 # File times are coarse. The pause makes even a report that is written at once newer than the marker.
