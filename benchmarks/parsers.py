@@ -8,7 +8,7 @@ from functools import partial
 from devteam.agent.replies.reading import read_reply
 from devteam.core.errors import UnusableReply
 from devteam.model.thinking import without_thinking
-from devteam.spec.examples.replies import sessions_in
+from devteam.spec.examples.transcripts import sessions_in
 from devteam.team.schema import App
 
 STARTS = ("", "a.py\n```python\n", "a.md\n```markdown\n", "```console\n$ python main.py ", "```python\n#", "```")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-from devteam.web.library import Library
+from devteam.web.documents import Library
 from devteam.web.server import application, listen, server_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

@@ -15,7 +15,7 @@ from devteam.experiments.schema import Experiment
 from devteam.team.files import SHIPPED, named_files
 from devteam.team.templates import VARIABLES as PROMPT_VARIABLES
 from devteam.team.templates import variables_in
-from devteam.web.library import Library
+from devteam.web.documents import Library
 from devteam.web.server import application
 from tests.reference import SUITE_PARTS, TEAM_PARTS, WORLD_PARTS, commands
 

@@ -1,19 +1,19 @@
 """A role at work. It recalls its memories, is asked with or without tools, and is asked again if a reply is refused."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
-from devteam.agent.answers import json_schema, parse_json
-from devteam.agent.caller import Answer, Caller
-from devteam.agent.prompt import Prompt, cut_to_fit, newest_that_fit
-from devteam.agent.recalling import recalled
+from devteam.agent.answers import Remarks, json_schema, parse_json
+from devteam.agent.prompt import Answer, Caller, CodeTask, Prompt, Section, cut_to_fit, newest_that_fit
 from devteam.agent.tools.loop import Turn
+from devteam.checks.outcomes import CheckOutcome
 from devteam.core.errors import UnusableReply
 from devteam.core.events import Called, Recalled
 from devteam.core.schema import Schema
+from devteam.memory.store import Record
 from devteam.memory.stream import Memory
 from devteam.model.faults import ToolsRefused
 from devteam.model.models import Models
@@ -144,10 +144,73 @@ class Agent:
     def _with_memories(self, prompt: Prompt) -> Prompt:
         if not (prompt.recall and self.remembers):
             return prompt
-        records, checks = recalled(self.agents.memory, self.name, prompt.recall, prompt.work)
+        records, checks = _recalled(self.agents.memory, self.name, prompt.recall, prompt.work)
         if records:
             shown = {record.id: record.text for record in records}
             event = Recalled(role=self.name, phase=prompt.phase, records=shown, key=prompt.key, checks=checks)
             self.agents.log.emit(event)
         lines = [f"- {' '.join(record.text.split())[:_LONGEST_MEMORY]}" for record in reversed(records)]
         return replace(prompt, sections=prompt.sections | {"memories": newest_that_fit(lines, "\n")})
+
+
+def _recalled(memory: Memory, owner: str, query: str, work: CodeTask | None) -> tuple[list[Record], dict[int, str]]:
+    """The records, best first, and the check that recalled each lesson."""
+    if not work:
+        return memory.recall(owner, query), {}
+    lessons: dict[str, tuple[Record, str]] = {}
+    for check, failure in work.failures.items():
+        if len(lessons) < memory.weights.limit and (lesson := memory.lesson_for(owner, failure)):
+            lessons.setdefault(lesson.text, (lesson, check))
+
+    def is_wanted(record: Record) -> bool:
+        # General advice did not keep the code from failing, so a repair gets only the user's notes.
+        return record.recalled_by == "task" and (not work.failures or record.kind == "note")
+
+    records = [lesson for lesson, _ in lessons.values()] + memory.recall(owner, query, is_wanted=is_wanted)
+    notes = memory.about_project(owner, query) if work.is_in_project else []
+    return records[: memory.weights.limit] + notes, {lesson.id: check for lesson, check in lessons.values()}
+
+
+@dataclass(frozen=True)
+class PromptBuilder:
+    """`key` names the call within its run, and `recall` is what the role's memory is searched for."""
+
+    agent: Agent
+    phase: Phase
+    key: str
+    context: str
+    sections: Mapping[str, Section] = field(default_factory=dict)
+    recall: str = ""
+    work: CodeTask = field(default_factory=CodeTask)
+
+    def with_form(self, name: str, /, **values: Any) -> Prompt:
+        """Asks for the shared prompts' `form_NAME`, enforced by `grammar_NAME` if the role's profile has one."""
+        return Prompt(
+            key=self.key,
+            phase=self.phase.phase,
+            context=self.context,
+            instruction=self.agent.instruction(self.phase),
+            form=self.agent.render(f"form_{name}", **values),
+            sections=dict(self.sections),
+            recall=self.recall,
+            work=self.work,
+            grammar=self.agent.render(f"grammar_{name}", **values) or None,
+            temperature=self.phase.temperature,
+        )
+
+    def for_files(self, paths: Sequence[str], *, has_large_file: bool, removals: bool = False) -> Prompt:
+        """`paths` are the files that the reply is expected to change. A grammar would rule out `removals`."""
+        diagnose = "files" in self.sections and ("failures" in self.sections or "findings" in self.sections)
+        paths = [] if removals else paths
+        return self.with_form("files", paths=paths, edits=has_large_file, diagnose=diagnose, removals=removals)
+
+    def for_findings(self) -> Prompt:
+        return replace(self.with_form("findings"), schema=json_schema(Remarks))
+
+
+def failure_text(agent: Agent, check: CheckOutcome) -> str:
+    """A failing check, as the role is told of it."""
+    command = check.first_mismatch
+    mismatch = "crash" if check.crashed else command and command.mismatch
+    exit_code = command.expected.exit_code if command else 0
+    return agent.render("failure", check=check.rendered(), mismatch=mismatch, exit_code=exit_code)

@@ -1,17 +1,22 @@
-"""Reads a typed answer out of a reply."""
+"""Reads typed answers out of a reply: JSON, plain text, a reviewer's remarks, and notes for the role's memory."""
 
 import json
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from devteam.core.errors import UnusableReply
+from devteam.core.result import Severity
 from devteam.core.schema import Schema
 from devteam.core.text import well_formed
 from devteam.team.messages import message
 
 _MOST_OBJECTS = 50
+_CRITICAL = ("critical", "blocker", "blocking")
+_MINOR = ("minor", "low", "info", "note", "nit", "warning", "suggestion", "style")
+_NOTE = re.compile(r"^[ *`-]{0,4}REMEMBER[*`]{0,2}:[*`]{0,2} *(\S.*)\n?", re.MULTILINE)
 
 
 def parse_json(schema: type[Schema], reply: str) -> Schema:
@@ -54,3 +59,58 @@ def json_schema(schema: type[BaseModel]) -> dict[str, Any]:
 def at_most(characters: int) -> Any:
     """Caps a text field, so that a server which follows schemas does not write for minutes. Longer text is accepted."""
     return Field(json_schema_extra={"maxLength": characters})
+
+
+def _first_number(line: object) -> int | None:
+    """A model may give a range, such as "2-3". That is no reason to lose its finding."""
+    return int(found[0]) if (found := re.search(r"\d{1,9}", str(line))) else None
+
+
+class Remark(BaseModel):
+    path: str
+    line: Annotated[int | None, BeforeValidator(_first_number)] = None
+    severity: str = "major"
+    quote: Annotated[str, BeforeValidator(lambda quote: quote or "")]
+    problem: str
+
+    @property
+    def level(self) -> Severity:
+        """The severity, whatever word the model used for it."""
+        word = "".join(re.findall(r"[a-z-]+", self.severity.lower())[:1])
+        return "critical" if word in _CRITICAL else "minor" if word in _MINOR else "major"
+
+
+class Remarks(BaseModel):
+    findings: list[Remark]
+
+
+def ask_for_remarks(
+    ask: Callable[[Callable[[str], Remarks]], Remarks],
+    parse: Callable[[str], Remarks],
+    is_there: Callable[[Remark], bool],
+) -> list[Remark]:
+    """Asks once more if a finding quotes code that is not there, since the finding itself may be true."""
+    misquoted: list[Remarks] = []
+
+    def parse_and_locate(reply: str) -> Remarks:
+        remarks = parse(reply)
+        lost = [remark for remark in remarks.findings if not is_there(remark)]
+        if lost and not misquoted:
+            misquoted.append(remarks)
+            raise UnusableReply("quote", message("replies.misquoted", remarks=lost[:5]))
+        return remarks
+
+    try:
+        return ask(parse_and_locate).findings
+    except UnusableReply:
+        if not misquoted:
+            raise
+        return misquoted[0].findings
+
+
+def notes_in(reply: str) -> list[str]:
+    return [note.strip() for note in _NOTE.findall(reply)]
+
+
+def without_notes(reply: str) -> str:
+    return _NOTE.sub("", reply)

@@ -7,8 +7,7 @@ from difflib import SequenceMatcher
 
 from devteam.agent.agent import Agent, Agents
 from devteam.agent.answers import parse_text
-from devteam.agent.caller import Answer
-from devteam.agent.prompt import Prompt, newest_that_fit
+from devteam.agent.prompt import Answer, Prompt, newest_that_fit
 from devteam.team.schema import Phase
 
 _QUESTION = re.compile(r"\W*+question\W*?:", re.IGNORECASE)

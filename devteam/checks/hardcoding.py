@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING
 from devteam.checks.evidence import Evidence
 from devteam.core.fences import prose_of
 from devteam.sandbox.protocol import Files
-from devteam.spec.sessions import Example
-from devteam.spec.shell_syntax import words_of
+from devteam.spec.sessions import Example, words_of
 from devteam.workspace.source import app_sources, literals
 from devteam.workspace.trees import code_of, descendants, nodes_in
 

@@ -6,7 +6,7 @@ from devteam.checks.report import Report, traced_requirements
 from devteam.core.result import Requirement, Result, Strength
 from devteam.core.settings import Settings
 from devteam.core.text import shorten
-from devteam.spec.prose import never_printed
+from devteam.spec.reading import never_printed
 
 _NAMED = 5
 

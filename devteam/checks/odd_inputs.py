@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from devteam.checks.evidence import Evidence
-from devteam.spec.sessions import UNLESS_IT_CRASHES, Command, is_well_quoted
-from devteam.spec.shell_syntax import invokes_app, words_of
+from devteam.spec.sessions import UNLESS_IT_CRASHES, Command, invokes_app, is_well_quoted, words_of
 from devteam.team.schema import App
 
 _MOST_CASES = 40

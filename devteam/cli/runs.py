@@ -1,4 +1,4 @@
-"""The commands that start, continue or check a run. Each passes its flags to the function of its name in `api`."""
+"""The commands that start, continue, check or show a run. Most pass their flags to a function in `api`."""
 
 import sys
 from pathlib import Path
@@ -8,10 +8,12 @@ from typer import Argument, Exit, Option
 
 import devteam
 from devteam.cli.options import ENVIRONMENT, MODEL, SANDBOX, AsJson, Checks, Interactive, Out, TeamName, with_flags
+from devteam.cli.output import say, tell
 from devteam.cli.summary import outcome_of, person_at, print_result, run_and_exit
 from devteam.core.errors import UsageError
 from devteam.core.schema import suggest
 from devteam.reviewing.formats import FORMATS
+from devteam.team.yaml_reader import parse_yaml
 
 
 @with_flags(*MODEL, *SANDBOX, "strict")
@@ -154,3 +156,60 @@ def write(
     run_and_exit(
         lambda terminal: devteam.write(brief, out=out, notes=notes, team=team, on_event=terminal, **options), as_json
     )
+
+
+@with_flags(*MODEL)
+def simulate(
+    world: Annotated[str, Argument(help="town, market, rehearsal, neighbourhood, or your own by name or file.")],
+    out: Out = None,
+    days: Annotated[int | None, Option(metavar="N", help="How long the world runs.")] = None,
+    seed: Annotated[int, Option(metavar="N", help="Fixes random draws, and sampling where the server allows.")] = 0,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Changes a key of the world's file. Repeatable.")
+    ] = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Run a world of simulated people, and write its report."""
+
+    def changes() -> dict[str, Any]:
+        return dict(map(_change, settings or ())) | ({} if days is None else {"days": days})
+
+    run_and_exit(
+        lambda terminal: devteam.simulate(world, out=out, changes=changes(), seed=seed, on_event=terminal, **options),
+        as_json,
+    )
+
+
+def _change(setting: str) -> tuple[str, Any]:
+    """Reads KEY=VALUE. A value that is not valid YAML is taken as text."""
+    key, equals, value = setting.partition("=")
+    if not key.strip() or not equals:
+        raise UsageError(f"--set {setting} should be KEY=VALUE, such as planning=false or policy.tax=0.1.")
+    try:
+        return key.strip(), parse_yaml(value, "--set")
+    except UsageError:
+        return key.strip(), value
+
+
+def view(
+    path: Annotated[Path, Argument(help="A run, an experiment, or a folder that holds some.")] = Path(),
+    export: Annotated[Path | None, Option(metavar="FILE", help="Write one self-contained HTML file instead.")] = None,
+    port: Annotated[int | None, Option(metavar="N", min=0, max=65535, help="By default 8765, or a free one.")] = None,
+) -> None:
+    """Show runs, experiments, worlds and memory in a browser."""
+    from devteam.memory.stream import store_path
+    from devteam.web import server
+    from devteam.web.documents import Library
+    from devteam.web.page import export as write_export
+
+    library = Library(path.expanduser())
+    if export:
+        for omission in write_export(library, export):
+            tell(omission, "yellow")
+        say(f"Wrote {export}.")
+        return
+    app = server.application(library, store_path())
+    with server.listen(port) as socket:
+        say("Open http://{}:{}/ in a browser. Stop with Ctrl-C.".format(*socket.getsockname()))
+        server.server_for(app).run([socket])

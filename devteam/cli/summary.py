@@ -11,8 +11,7 @@ from typing import NoReturn
 
 import typer
 
-from devteam.cli.output import report_error, say, tell
-from devteam.cli.progress import Terminal
+from devteam.cli.output import Terminal, report_error, say, tell
 from devteam.core.errors import INTERRUPTED, DevteamError
 from devteam.core.result import Check, NotTaken, Question, Result, Understood
 from devteam.core.secrets import Secrets

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from typing import Literal
 
-from devteam.agent.remarks import Remark
+from devteam.agent.answers import Remark
 from devteam.core.result import Finding
 from devteam.environment.manifests import joined
 from devteam.reviewing.changeset import Changeset

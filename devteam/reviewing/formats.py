@@ -10,8 +10,7 @@ from urllib.parse import quote
 from devteam.core.result import Finding, Result
 from devteam.core.text import defused, printable, shorten
 from devteam.reviewing.findings import fingerprint
-from devteam.reviewing.markup import label_of, listed_tests, summary_markdown
-from devteam.reviewing.summary import headline_of, unguarded_lines
+from devteam.reviewing.summary import headline_of, label_of, listed_tests, summary_markdown, unguarded_lines
 
 _ANNOTATIONS_PER_LEVEL = 10
 # Each kind of finding, with its description and its advice.

@@ -1,9 +1,15 @@
-"""Talks to GitHub about a pull request."""
+"""Posts a review to a GitHub pull request: one summary that is kept current, and a comment at each new finding.
 
+Each post starts with a hidden marker that lists the fingerprints of its findings, so that none is posted twice. The
+summary's marker also holds the titles of all findings so far.
+"""
+
+import base64
 import json
 import os
+import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -13,13 +19,20 @@ from typing import Any
 import requests
 
 from devteam.core.errors import Unavailable, UsageError
-from devteam.core.result import Result
-from devteam.reviewing.posting import Earlier, Posting
+from devteam.core.fences import fence
+from devteam.core.result import Finding, Result
+from devteam.reviewing.findings import fingerprint
+from devteam.reviewing.summary import finding_markdown, inert, label_of, summary_markdown
 from devteam.storage.event_log import EventLog
 
 _PAGE_SIZE = 100
 _MOST_ATTEMPTS = 4
 _LONGEST_WAIT_SECONDS = 120
+_MARKER = re.compile(r"<!-- devteam:([0-9a-f ]*) -->\n?(?:<!-- devteam-summary:([\w+/=]*) -->)?")
+_FIXED = "**Fixed in "
+_LONGEST_BODY = 65_536
+_MOST_COMMENTS = 50
+_MOST_TITLES = 60
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,113 @@ class _TryAgain(Exception):
     def __init__(self, cause: str, wait: float = 1) -> None:
         super().__init__(cause)
         self.wait = wait
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The reviews and comments that the pull request has already, whoever wrote them."""
+
+    reviews: Sequence[dict[str, Any]]
+    comments: Sequence[dict[str, Any]]
+
+    @property
+    def summary(self) -> dict[str, Any] | None:
+        ours = [review for review in self.reviews if _marker_in(review)]
+        return next((review for review in reversed(ours) if _titles_in(review) is not None), ours[0] if ours else None)
+
+    @property
+    def commented(self) -> set[str]:
+        """The fingerprints that have a comment which is not marked as fixed."""
+        return _fingerprints([entry for entry in self.comments if _FIXED not in (entry.get("body") or "")[:80]])
+
+    @property
+    def posted(self) -> set[str]:
+        return self.commented | _fingerprints(self.reviews)
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """The title of every finding so far, by fingerprint."""
+        return (self.summary and _titles_in(self.summary)) or {}
+
+
+@dataclass(frozen=True)
+class Posting:
+    """`unchanged` are the fingerprints of the lines that the head still has."""
+
+    result: Result
+    head: str
+    earlier: Earlier
+    unchanged: Collection[str]
+    is_inline: bool
+
+    @property
+    def has_news(self) -> bool:
+        posted = self.earlier.posted
+        return bool(self._fixed & posted) or not (self._current | self._not_run) <= posted
+
+    def comments(self) -> list[dict[str, Any]]:
+        return [_comment(finding) for finding in self._to_comment_on]
+
+    def pointer(self) -> str:
+        """The body of a review that only brings comments."""
+        return f"<!-- devteam: -->\nNew findings in {self.head[:7]}. The summary above is current."
+
+    def body(self) -> str:
+        """The summary. It gives in full each finding that has no comment, as far as there is room."""
+        commented = self.earlier.commented | {finding.fingerprint for finding in self._to_comment_on}
+        others = [finding for finding in self.result.findings if finding.fingerprint not in commented]
+        index, titles = self._index(commented), self._titles_marker()
+        shown = others
+        while True:
+            parts = [summary_markdown(self.result, shown, index)]
+            if len(shown) < len(others):
+                parts.append(f"{len(others) - len(shown)} more findings are in the job's log.")
+            parts.append(f"<sub>Reviewed {self.head[:7]}</sub>")
+            body = _marker_for(shown, self._not_run) + titles + "\n\n".join(parts)
+            if len(body) <= _LONGEST_BODY or not shown:
+                return body[:_LONGEST_BODY]
+            shown = shown[: len(shown) * 3 // 4]
+
+    def fixed_comments(self) -> dict[int, str]:
+        """By id, the new body of each comment whose finding is now fixed."""
+        bodies = {}
+        for comment in [comment for comment in self.earlier.comments if "id" in comment]:
+            if _fingerprints([comment]) & self._fixed & self.earlier.commented:
+                marker, _, text = comment["body"].partition("\n")
+                bodies[int(comment["id"])] = f"{marker}\n{_FIXED}{self.head[:7]}.**\n\n{text}"[:_LONGEST_BODY]
+        return bodies
+
+    def _index(self, commented: set[str]) -> str:
+        """A line for each finding that has a comment, and for each earlier one that is gone."""
+        listed = [finding for finding in self.result.findings if finding.fingerprint in commented]
+        lines = [f"- {label_of(finding).capitalize()}: {inert(_title(finding))}" for finding in listed]
+        for name, title in self.earlier.titles.items():
+            if name not in self._current:
+                lines.append(f"- {'Fixed' if name in self._fixed else 'Not raised again'}: ~~{inert(title)}~~")
+        return "\n".join(lines)
+
+    def _titles_marker(self) -> str:
+        titles = self.earlier.titles | {finding.fingerprint: _title(finding) for finding in self.result.findings}
+        newest = dict(list(titles.items())[-_MOST_TITLES:])
+        return f"<!-- devteam-summary:{base64.b64encode(json.dumps(newest).encode()).decode()} -->\n"
+
+    @property
+    def _current(self) -> set[str]:
+        return {finding.fingerprint for finding in self.result.findings}
+
+    @property
+    def _not_run(self) -> set[str]:
+        return {fingerprint("not run", entry.path) for entry in self.result.not_run}
+
+    @property
+    def _fixed(self) -> set[str]:
+        """The earlier findings that are gone and whose line has changed. A model may just overlook a finding."""
+        return (self.earlier.titles.keys() | self.earlier.commented) - self._current - set(self.unchanged)
+
+    @property
+    def _to_comment_on(self) -> list[Finding]:
+        new = [finding for finding in self.result.findings if finding.fingerprint not in self.earlier.posted]
+        return [finding for finding in new if self.is_inline and finding.in_diff][:_MOST_COMMENTS]
 
 
 def pull_request() -> PullRequest | None:
@@ -148,3 +268,38 @@ def _request(method: str, url: str, **arguments: Any) -> requests.Response:
     if response.status_code == 429 or "rate limit" in response.text.lower():
         raise _TryAgain(f"{cause}, rate limit", 60)
     raise _NoAccess(cause) if response.status_code < 500 or response.status_code == 501 else _TryAgain(cause)
+
+
+def _marker_in(entry: dict[str, Any]) -> re.Match[str] | None:
+    return _MARKER.match(entry.get("body") or "")
+
+
+def _fingerprints(entries: Sequence[dict[str, Any]]) -> set[str]:
+    return {name for entry in entries if (marker := _marker_in(entry)) for name in marker[1].split()}
+
+
+def _titles_in(review: dict[str, Any]) -> dict[str, str] | None:
+    if (marker := _marker_in(review)) and marker[2]:
+        with suppress(ValueError, AttributeError):
+            return {name: str(title) for name, title in json.loads(base64.b64decode(marker[2])).items()}
+    return None
+
+
+def _title(finding: Finding) -> str:
+    return f"{finding.path}:{finding.line}: {finding.problem}"[:140]
+
+
+def _comment(finding: Finding) -> dict[str, Any]:
+    body = _marker_for([finding]) + finding_markdown(finding, with_place=False)
+    place: dict[str, Any] = {"line": finding.line}
+    if (suggestion := finding.suggestion) and len(suggestion.text) < _LONGEST_BODY // 2:
+        block = fence(suggestion.text, "suggestion") if suggestion.text else "```suggestion\n```"
+        body += f"\n\nThis fix was tested:\n\n{block}"
+        place = {"line": suggestion.last_line}
+        if suggestion.first_line < suggestion.last_line:
+            place |= {"start_line": suggestion.first_line, "start_side": "RIGHT"}
+    return {"path": finding.path, "side": "RIGHT", "body": body, **place}
+
+
+def _marker_for(findings: list[Finding], others: Collection[str] = ()) -> str:
+    return f"<!-- devteam:{' '.join([*(finding.fingerprint for finding in findings), *sorted(others)])} -->\n"

@@ -9,7 +9,7 @@ from devteam.checks.runners.startup import why_no_server
 from devteam.checks.suite import CheckSuite
 from devteam.environment.manifests import text_at
 from devteam.sandbox.protocol import Files
-from devteam.spec.shell_syntax import invokes_app
+from devteam.spec.sessions import invokes_app
 
 IGNORED = "__pycache__/\n.pytest_cache/\n.devteam/\n.venv/\ndist/\n"
 _LIST = "find . -type f"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from devteam.checks.evidence import Evidence
 from devteam.core.fences import fenced_blocks
-from devteam.spec.examples.replies import sessions_in
+from devteam.spec.examples.transcripts import sessions_in
 from devteam.spec.sessions import Command, is_well_quoted
 from devteam.team.schema import Phase
 from devteam.workflow.state import State

@@ -8,7 +8,7 @@ from devteam.checks.report import Report
 from devteam.checks.runners.cases import Results
 from devteam.core.errors import UnusableReply
 from devteam.small_model.cases import open_cases
-from devteam.spec.prose import messages_in, never_printed
+from devteam.spec.reading import messages_in, never_printed
 from devteam.spec.sessions import Command
 from devteam.team.schema import Phase
 from devteam.workflow.context import StepContext

@@ -13,8 +13,8 @@ from devteam.small_model import is_small
 from devteam.small_model.cases import open_cases
 from devteam.small_model.contest import Contest
 from devteam.small_model.parts.drawing import Combination, PartWriter
+from devteam.small_model.parts.functions import wiring_in
 from devteam.small_model.parts.outline import outline_of
-from devteam.small_model.parts.wiring import wiring_in
 from devteam.team.schema import Phase
 from devteam.workflow.context import StepContext
 from devteam.workflow.state import State

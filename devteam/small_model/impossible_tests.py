@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from devteam.checks.evidence import Evidence
 from devteam.small_model import is_small
-from devteam.spec.prose import joined_sentences
+from devteam.spec.reading import joined_sentences
 from devteam.spec.sessions import Session
 from devteam.team.schema import Phase
 from devteam.workflow.context import StepContext

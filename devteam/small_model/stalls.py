@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from devteam.agent.agent import PromptBuilder
 from devteam.agent.overview import Overview
 from devteam.agent.prompt import Prompt
-from devteam.agent.prompt_builder import PromptBuilder
 from devteam.checks.outcomes import CheckOutcome
 from devteam.small_model import is_small
 from devteam.small_model.cases import open_cases

@@ -6,11 +6,10 @@ import sys
 from collections import Counter
 
 from devteam.core.errors import UnusableReply, UsageError
-from devteam.spec.examples.candidates import Candidate, candidates_in
-from devteam.spec.examples.doctests import imports_in
-from devteam.spec.examples.markdown import parts_of, prose_in
+from devteam.spec.examples.candidates import Candidate, candidates_in, parts_of, prose_in
+from devteam.spec.examples.reader import imports_in
 from devteam.spec.reading import title_of
-from devteam.spec.shell_syntax import STANDARD_PROGRAMS, TOOLS, invokes_app, is_interpreter, programs_of, words_of
+from devteam.spec.sessions import STANDARD_PROGRAMS, TOOLS, invokes_app, is_interpreter, programs_of, words_of
 from devteam.team.schema import COMMAND_NAME, App, AppKind
 from devteam.workspace.paths import is_test_path, safe_path
 

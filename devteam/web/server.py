@@ -16,7 +16,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from devteam.core.errors import DevteamError, UsageError
 from devteam.storage.folder import RunFolder
 from devteam.web import documents
-from devteam.web.library import Library
+from devteam.web.documents import Library
 from devteam.web.page import page
 
 _HOST, _USUAL_PORT = "127.0.0.1", 8765

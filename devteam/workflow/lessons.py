@@ -6,11 +6,10 @@ from difflib import SequenceMatcher
 
 from pydantic import BaseModel
 
-from devteam.agent.agent import Agent
+from devteam.agent.agent import Agent, failure_text
+from devteam.agent.answers import notes_in
 from devteam.agent.dialogue import is_repeat
 from devteam.agent.prompt import Prompt, Section, cut_to_fit
-from devteam.agent.prompt_builder import failure_text
-from devteam.agent.recalling import notes_in
 from devteam.agent.reflection import reflect_if_due
 from devteam.core.errors import BudgetReached, Unavailable, UnusableReply
 from devteam.core.events import Called, Recalled

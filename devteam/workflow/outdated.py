@@ -5,8 +5,8 @@ import re
 import shlex
 from difflib import unified_diff
 
+from devteam.agent.agent import failure_text
 from devteam.agent.prompt import Prompt, cut_to_fit
-from devteam.agent.prompt_builder import failure_text
 from devteam.agent.replies.changes import as_changes, read_within, shown_texts
 from devteam.checks.edited_evidence import evidence_files, find_evidence_edits
 from devteam.core.errors import AwaitingUser, UnusableReply

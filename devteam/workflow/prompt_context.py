@@ -4,11 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from devteam.agent.agent import Agent
+from devteam.agent.agent import Agent, PromptBuilder, failure_text
 from devteam.agent.overview import Overview
-from devteam.agent.prompt import Prompt, Section, cut_to_fit, newest_that_fit
-from devteam.agent.prompt_builder import PromptBuilder, failure_text
-from devteam.agent.recalling import CodeTask
+from devteam.agent.prompt import CodeTask, Prompt, Section, cut_to_fit, newest_that_fit
 from devteam.checks.outcomes import CheckOutcome
 from devteam.core.fences import fence
 from devteam.core.result import Finding

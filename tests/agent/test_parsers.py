@@ -14,7 +14,7 @@ from devteam.core.fences import fence, fenced_blocks
 from devteam.core.secrets import Secrets
 from devteam.model.thinking import without_thinking
 from devteam.sandbox.protocol import text_file
-from devteam.spec.examples.replies import sessions_in
+from devteam.spec.examples.transcripts import sessions_in
 from devteam.spec.sessions import transcript
 from devteam.team.schema import App
 from devteam.workspace.paths import refuse_clashes, safe_path

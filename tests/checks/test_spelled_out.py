@@ -2,7 +2,7 @@
 
 import pytest
 
-from devteam.spec.prose import never_printed
+from devteam.spec.reading import never_printed
 from tests.samples import GOOD, SPEC, file, session
 
 PROSE = "Print `valid`, or else print\nonly `bad [sum] at N`.\n\n```console\n$ echo print `date`\n```\n"

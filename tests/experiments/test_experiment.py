@@ -24,7 +24,7 @@ from devteam.experiments.suites import load_suite
 from devteam.experiments.summary import team_tables
 from devteam.memory.stream import store_path
 from devteam.sandbox.protocol import File
-from devteam.spec.examples.replies import sessions_in
+from devteam.spec.examples.transcripts import sessions_in
 from devteam.team.schema import App
 from tests.conftest import ROOT
 from tests.samples import GOOD, SPEC, UNGUARDED, WRONG, file, session

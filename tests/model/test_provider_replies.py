@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from devteam.agent.agent import Agents
+from devteam.agent.answers import Remarks
 from devteam.agent.prompt import Prompt, cut_to_fit
-from devteam.agent.remarks import Remarks
 from devteam.core.errors import DevteamError
 from devteam.core.events import Called, Notice
 from devteam.core.secrets import Secrets

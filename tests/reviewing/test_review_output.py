@@ -12,7 +12,7 @@ from devteam.core.result import Finding, Result
 from devteam.core.secrets import Secrets
 from devteam.reviewing.formats import FORMATS
 from devteam.reviewing.github import post_review
-from devteam.reviewing.markup import inert
+from devteam.reviewing.summary import inert
 from devteam.storage.event_log import EventLog
 from tests.conftest import lacking
 from tests.github import GitHub

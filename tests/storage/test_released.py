@@ -10,7 +10,7 @@ import devteam
 from devteam.core.events import Called
 from devteam.storage.event_log import read_events
 from devteam.web import documents
-from devteam.web.library import Library
+from devteam.web.documents import Library
 from tests.conftest import ROOT
 from tests.released import SCENARIOS, go_on
 from tests.samples import APPROVAL, UNGUARDED, file, git

@@ -7,7 +7,7 @@ import pytest
 from devteam.core.events import StepStarted
 from devteam.storage.event_migrations import migrated_event
 from devteam.web import documents
-from devteam.web.library import Library
+from devteam.web.documents import Library
 from tests.conftest import ROOT
 
 CHAIN = [

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
+from devteam.agent.replies.edits import requested_removals
 from devteam.agent.replies.losses import refuse_dropped_definitions, refuse_fragment, refuse_lost_lines
 from devteam.agent.replies.reading import Reading, read_reply
-from devteam.agent.replies.removals import requested_removals
 from devteam.core.errors import UnusableReply
 from devteam.core.secrets import Secrets
 from devteam.core.text import unix_lines

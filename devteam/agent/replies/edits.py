@@ -1,7 +1,11 @@
-"""Search-and-replace edits. A patch in any other form is recognised, so that it is never saved as a file."""
+"""Changes that are not whole files: search-and-replace edits, and lines that delete or rename a file.
+
+A patch in any other form is recognised, so that it is never saved as a file.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from devteam.core.errors import UnusableReply
@@ -21,6 +25,18 @@ _MARKER = re.compile(
     r"|^@@ -\d+.* @@|^\*\*\* Begin Patch"
 )
 _NUMBERED = re.compile(r"\s*+\d++\s?[|:\t→]")
+_DELETE, _RENAME = r"(?:deleted?|removed?|(?:git )?rm(?: -f)?)", r"(?:renamed?|moved?|(?:git )?mv)"
+_FILE = r":?\s+(?:the )?(?:file:? )?"
+_ORDERS = (
+    re.compile(rf"(?i){_DELETE}{_FILE}(?P<path>.+?)(?: \(.*\))?"),
+    re.compile(r"(?i)(?P<path>.+?)(?::| -)? \(?(?:deleted?|removed?)(?: this)?(?: file)?\)?"),
+    re.compile(rf"(?i){_RENAME}{_FILE}(?P<path>.+?) (?:-+>|=>|\u2192|to) (?P<target>.+)"),
+    re.compile(r"(?:git )?mv (?P<path>\S+) (?P<target>\S+)"),
+)
+_REQUESTED = re.compile(
+    r"(?i)(?<!not )(?<!n't )(?<!never )\b(?:(?:delete|remove) (?:the )?(?:\w+ )?(?:file )?(\S+?)(?: file)?"
+    r"(?:[.,;:!]?(?:\n|$)|[.,;:!] | and )|(?:rename|move) (?:the )?(?:file )?(\S+) to )"
+)
 
 
 def is_edit(body: str) -> bool:
@@ -112,3 +128,30 @@ def _occurrences(search: list[str], lines: list[str]) -> list[int]:
     wanted = [line.rstrip() for line in search]
     stripped = [line.rstrip() for line in lines]
     return [at for at, line in enumerate(stripped) if line == wanted[0] and stripped[at : at + len(wanted)] == wanted]
+
+
+@dataclass(frozen=True)
+class Removal:
+    """The file at `path` is deleted, or renamed if there is a `target`."""
+
+    path: str
+    target: str | None = None
+
+
+def removal_in(line: str, existing: Collection[str]) -> Removal | None:
+    """Reads a line such as `DELETE a.py`. A looser wording counts only if it names a file that exists."""
+    if len(line) > 600:
+        return None
+    bare = re.sub(r"[`*\"]", "", line).strip().lstrip("#>-$ ").rstrip(".:")
+    for match in filter(None, (order.fullmatch(bare) for order in _ORDERS)):
+        path, target = match["path"].removeprefix("./"), match.groupdict().get("target")
+        is_formal = bare.startswith(("DELETE ", "RENAME ")) and re.fullmatch(r"[^/\s]\S*[./]\S*", path)
+        if (path in existing and " " not in (target or "")) or is_formal:
+            return Removal(path, target)
+    return None
+
+
+def requested_removals(request: str, existing: Collection[str]) -> list[str]:
+    """The files that the request plainly asks to delete or rename."""
+    named = (deleted or renamed for deleted, renamed in _REQUESTED.findall(re.sub(r"[`*\"]", "", request)))
+    return [path for path in named if path in existing]

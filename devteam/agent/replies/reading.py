@@ -4,10 +4,18 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from devteam.agent.replies.edits import apply_edits, has_patch_markers, is_edit, is_patch, patch_refusal
+from devteam.agent.replies.edits import (
+    Removal,
+    apply_edits,
+    has_patch_markers,
+    is_edit,
+    is_patch,
+    patch_refusal,
+    removal_in,
+    requested_removals,
+)
 from devteam.agent.replies.losses import filled_lines, is_much_shorter, refuse_placeholders
 from devteam.agent.replies.naming import NamedBlock, Namer, is_about_use, is_code_of, shows_use
-from devteam.agent.replies.removals import Removal, removal_in, requested_removals
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import Block, fenced_blocks, prose_lines
 from devteam.core.text import unix_lines

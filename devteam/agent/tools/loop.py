@@ -11,9 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from devteam.agent.caller import Answer, Caller
-from devteam.agent.prompt import Prompt
-from devteam.agent.recalling import without_notes
+from devteam.agent.answers import without_notes
+from devteam.agent.prompt import Answer, Caller, Prompt
 from devteam.agent.tools.scratch import Scratch
 from devteam.agent.tools.toolbox import Toolbox
 from devteam.core.errors import UnusableReply

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from devteam.checks.evidence import Evidence, example_id
 from devteam.checks.outcomes import CheckOutcome, CommandOutcome, has_crashed, shows_a_crash, status_of
 from devteam.sandbox.protocol import Outcome, Sandbox
-from devteam.spec.sessions import Command, Session, normal_output
-from devteam.spec.shell_syntax import invokes_app
+from devteam.spec.sessions import Command, Session, invokes_app, normal_output
 
 Results = dict[str, Command | None]  # By command line. None is a crash.
 _ON_A_COPY = """attempt() (

@@ -13,9 +13,8 @@ from devteam.agent.prompt import Prompt
 from devteam.core.errors import UnusableReply
 from devteam.sandbox.protocol import File
 from devteam.small_model.parts import functions
-from devteam.small_model.parts.functions import Function
+from devteam.small_model.parts.functions import Function, Part, module_of, program_of
 from devteam.small_model.parts.outline import Outline, is_free_name
-from devteam.small_model.parts.wiring import Part, module_of, program_of
 from devteam.spec.reading import title_of
 from devteam.team.messages import message
 from devteam.workflow.context import StepContext

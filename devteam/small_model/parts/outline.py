@@ -6,9 +6,8 @@ import re
 from dataclasses import dataclass, replace
 
 from devteam.checks.evidence import Evidence
-from devteam.spec.prose import SpecMessage, messages_in, sentences_by_paragraph
-from devteam.spec.sessions import Command
-from devteam.spec.shell_syntax import shell_words, unquoted
+from devteam.spec.reading import SpecMessage, messages_in, sentences_by_paragraph
+from devteam.spec.sessions import Command, shell_words, unquoted
 
 _ON_BAD_INPUT = re.compile(r"(?:If|When) (?P<condition>.+?),? (?:it |the app )?prints? .*\bcode (?P<code>[1-9]\d?)\b.*")
 _FAILURE = re.compile(r"\b(?:exits?|code|status) (?:is )?([1-9]\d?)\b")

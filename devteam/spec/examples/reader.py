@@ -1,5 +1,6 @@
 """Turns a document's examples into sessions, and names each thing that looks like one and is not taken."""
 
+import doctest
 import glob
 import re
 import sys
@@ -11,12 +12,20 @@ from itertools import dropwhile
 from devteam.core.result import NotTaken
 from devteam.core.settings import unrunnable
 from devteam.core.text import shorten
-from devteam.spec.examples.candidates import Candidate, candidates_in
-from devteam.spec.examples.doctests import doctest_commands, imports_in, problem_with, shows_a_result
-from devteam.spec.examples.markdown import parts_of, prose_in
+from devteam.spec.examples.candidates import Candidate, candidates_in, parts_of, prose_in
 from devteam.spec.examples.transcripts import Entry, TypedInput, UnclearInput
-from devteam.spec.sessions import Command, Session, as_session, command_of
-from devteam.spec.shell_syntax import installs, invokes_app, is_unfinished, starts_server, unquoted, words_of
+from devteam.spec.sessions import (
+    Command,
+    Session,
+    as_session,
+    command_of,
+    installs,
+    invokes_app,
+    is_unfinished,
+    starts_server,
+    unquoted,
+    words_of,
+)
 from devteam.team.schema import App
 
 SETS_UP = "it installs or starts the app, which devteam does itself"
@@ -39,6 +48,12 @@ _HOW_TO_RUN = re.compile(r"\b(run|usage|start|launch|invoke|call)", re.IGNORECAS
 _SILENCE = re.compile(r"nothing|silent|no output|empty", re.IGNORECASE)
 _THE_FAULT = re.compile(r"\b(actual(ly)?|currently|today|now|wrong(ly)?|bug|before|observed|I get|reproduce)\b", re.I)
 _THE_WISH = re.compile(r"\b(should|must|expect\w*|want\w*|after|instead|keep|still)\b", re.IGNORECASE)
+_IMPORT = re.compile(r"^>>> (?:from ([A-Za-z_]\w*+)[\w.]*+ import .*+|import ([A-Za-z_]\w*+).*+)", re.MULTILINE)
+_ASSIGNED = re.compile(r"^>>> (?:def |class )?(\w++)(?: *+=[^=]|(?<=\w)[(:].*:$)", re.MULTILINE)
+_RUN = """cat >"$TMPDIR/example" <<'END_OF_EXAMPLE'
+{text}
+END_OF_EXAMPLE
+python -m doctest -o ELLIPSIS -o IGNORE_EXCEPTION_DETAIL "$TMPDIR/example\""""
 
 
 @dataclass
@@ -253,3 +268,35 @@ def _as_glob(output: str) -> str:
     """A line of dots stands for any lines, or for none."""
     pattern = "*".join(map(glob.escape, _OMISSION.split(output)))
     return re.sub(r"(?m)^\*\n", "*", pattern.removesuffix("\n*") + "*" * pattern.endswith("\n*"))
+
+
+def imports_in(text: str) -> list[str]:
+    """The top-level modules that the examples import."""
+    return ["".join(groups) for groups in _IMPORT.findall(text)]
+
+
+def problem_with(text: str) -> str | None:
+    try:
+        doctest.DocTestParser().get_examples(text)
+    except ValueError:
+        return "doctest cannot read it"
+    return None
+
+
+def shows_a_result(text: str) -> bool:
+    return any(example.want or "assert" in example.source for example in doctest.DocTestParser().get_examples(text))
+
+
+def doctest_commands(texts: Sequence[str], module: str | None) -> list[Command]:
+    """A block that builds on an earlier one is joined to it. `module` supplies the names that nothing imports."""
+    groups: list[str] = []
+    imports = [f">>> from {module} import *"] if module else []
+    for text in texts:
+        earlier = set(_ASSIGNED.findall(groups[-1])) if groups else set()
+        if (earlier - set(_ASSIGNED.findall(text))).intersection(re.findall(r"\w+", text)):
+            groups[-1] += f"\n{text}"
+        else:
+            groups.append("\n".join([*(line for line in imports if line not in text), text]))
+        imports += [found[0] for found in _IMPORT.finditer(text) if not found[0].endswith("(")]
+        imports = list(dict.fromkeys(imports))
+    return [Command(line=_RUN.format(text=text), doctest=text) for text in groups if shows_a_result(text)]

@@ -4,10 +4,24 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from devteam.spec.examples.markdown import Line
-from devteam.spec.shell_syntax import STANDARD_PROGRAMS, is_unfinished, unquoted, words_of
+from devteam.core.fences import SHELL_LANGUAGES, fenced_blocks
+from devteam.spec.sessions import (
+    STANDARD_PROGRAMS,
+    Session,
+    as_session,
+    command_of,
+    installs,
+    invokes_app,
+    is_unfinished,
+    starts_server,
+    unquoted,
+    words_of,
+)
+from devteam.team.schema import App
 
+Line = tuple[int, str]  # A line's number, from 1, and its text.
 _ENVIRONMENT = r"(?:\([\w.-]++\) ?)?"
 _PLACE = r"(?:\[[^\]]{1,80}\]|[\w.-]++@[\w.-]++(?:[: ][^$#%]{0,100})?|[~/][\w./~-]*+ ?|(?:ba|z)?sh-[\d.]++)"
 _PROMPTS = [
@@ -29,6 +43,7 @@ _LABEL = re.compile(r"([A-Za-z][^:]{0,80}+: )(\S.*)")
 _REQUEST = re.compile(r"(please )?(enter|type|input|choose|pick|select|guess|your \w+ ?[(:])", re.IGNORECASE)
 _MESSAGE = re.compile(r"(\S+: )?(usage|error|invalid|warning|fatal)\b", re.IGNORECASE)
 _INTERACTIVE = re.compile(r"\b(interactive\w*|REPL|prompt(s|ed|ing)?|ask(s|ing|ed)?|typ(es|ed|ing)|enters)\b", re.I)
+_LANGUAGES = (*SHELL_LANGUAGES, "", "text", "txt", "plaintext")
 
 
 @dataclass
@@ -151,3 +166,27 @@ class TypedInput:
             if _REQUEST.match(line) or re.search(asks_for_it, self._about_input):
                 return label
         return _QUESTION.fullmatch(line)
+
+
+@dataclass
+class Found:
+    sessions: list[Session] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # The commands that are in no session.
+    labels: list[str] = field(default_factory=list)  # The line above each session.
+
+
+def sessions_in(reply: str, app: App) -> Found:
+    found = Found()
+    for block in [block for block in fenced_blocks(reply) if block.language in _LANGUAGES]:
+        commands = []
+        for entry in entries_in(list(enumerate(block.body.split("\n"))), partial(invokes_app, app=app)):
+            if installs(entry.command) or starts_server(entry.command, app):
+                found.left_out.append(entry.command)
+            else:
+                commands.append(command_of(entry.command, "\n".join(entry.output + entry.remarks)))
+        if session := as_session(commands, app):
+            found.sessions.append(session)
+            found.labels.append(block.label)
+        else:
+            found.left_out += [command.line for command in commands]
+    return found

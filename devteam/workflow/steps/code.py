@@ -3,11 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
-from devteam.agent.agent import Agent
+from devteam.agent.agent import Agent, PromptBuilder
 from devteam.agent.dialogue import answer_in
 from devteam.agent.prompt import Prompt
-from devteam.agent.prompt_builder import PromptBuilder
-from devteam.agent.replies.removals import requested_removals
+from devteam.agent.replies.edits import requested_removals
 from devteam.core.result import Finding
 from devteam.core.text import shorten
 from devteam.small_model import drafts, stalls

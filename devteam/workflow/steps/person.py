@@ -8,7 +8,7 @@ from devteam.core.errors import UnusableReply
 from devteam.core.fences import fence
 from devteam.core.result import Question, is_yes
 from devteam.memory.store import Record
-from devteam.spec.examples.replies import sessions_in
+from devteam.spec.examples.transcripts import sessions_in
 from devteam.spec.sessions import transcript
 from devteam.workflow import repair
 from devteam.workflow.context import StepContext

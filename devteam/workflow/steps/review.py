@@ -4,10 +4,9 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from devteam.agent.answers import parse_json
+from devteam.agent.agent import PromptBuilder
+from devteam.agent.answers import Remark, Remarks, ask_for_remarks, parse_json
 from devteam.agent.dialogue import answer_in
-from devteam.agent.prompt_builder import PromptBuilder
-from devteam.agent.remarks import Remark, Remarks, ask_for_remarks
 from devteam.core.result import Finding, Skipped
 from devteam.core.text import is_quoted, printable, shorten
 from devteam.reviewing.findings import add_finding, locate, path_meant, without_place

@@ -15,7 +15,7 @@ from devteam.core.fences import fenced_blocks
 from devteam.core.text import shorten, unix_lines
 from devteam.environment.manifests import joined, under
 from devteam.small_model.impossible_tests import is_possible
-from devteam.spec.examples.replies import sessions_in
+from devteam.spec.examples.transcripts import sessions_in
 from devteam.spec.requirements import ids_in, traces_in
 from devteam.spec.sessions import Session, is_well_quoted
 from devteam.team.messages import message

@@ -12,10 +12,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self
 
-from devteam.agent.agent import Agent
+from devteam.agent.agent import Agent, PromptBuilder
+from devteam.agent.answers import Remark
 from devteam.agent.prompt import Prompt
-from devteam.agent.prompt_builder import PromptBuilder
-from devteam.agent.remarks import Remark
 from devteam.checks import shipping
 from devteam.checks.evidence import Evidence
 from devteam.core.errors import UsageError

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from devteam.agent.agent import PromptBuilder
 from devteam.agent.prompt import Prompt
-from devteam.agent.prompt_builder import PromptBuilder
 from devteam.checks import shipping
 from devteam.checks.evidence import FIXTURES_FILE, NEW_APPS_SETTINGS, Evidence
 from devteam.checks.packaging import PYPROJECT, is_installed, pyproject, with_dependencies

@@ -7,10 +7,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from devteam.agent.agent import Agent
+from devteam.agent.agent import Agent, PromptBuilder
+from devteam.agent.answers import Remark
 from devteam.agent.prompt import Prompt
-from devteam.agent.prompt_builder import PromptBuilder
-from devteam.agent.remarks import Remark
 from devteam.core.errors import UsageError
 from devteam.core.result import Finding, Result, Strength
 from devteam.core.text import shorten

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import devteam
-from devteam.agent.remarks import Remark
+from devteam.agent.answers import Remark
 from tests.checks.gate.shop import PROJECT, SOLO, STEADY, UNTESTED, change, has_landed
 from tests.projects import NODE_TEST, SCRIPT, package_json, with_branch
 from tests.reviewed import BUG, make_project
