@@ -15,7 +15,7 @@ from devteam.checks.mutation.meter import StrengthMeter
 from devteam.checks.old_failures import causes_of
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.report import Report
-from devteam.checks.runners.results import UNFINISHED, WHOLE_RUN, TestRun, by_file, without_runner
+from devteam.checks.runners.results import WHOLE_RUN, TestRun, by_file, without_runner
 from devteam.checks.whole_suite import users_import_paths
 from devteam.core.events import Checked
 from devteam.core.result import Finding, NotRun, Strength
@@ -169,7 +169,7 @@ class ChangeUnderTest:
             name == test.path or covers(other, test.id) for name, other in old.items() if not other.ran
         )
         is_new = test.path in files and not did_not_run_before
-        return is_new and test.details != UNFINISHED and not lacks_a_package(test, files)
+        return is_new and test.cause != "unfinished" and not lacks_a_package(test, files)
 
     def _is_taken_out(self, name: str, after: TestRun) -> bool:
         """Whether the change skips or removes a test. One that is only absent from the report has stopped loading."""
@@ -195,7 +195,7 @@ def _failed(test: CheckOutcome | None) -> bool:
 def _new_failures(now: Tests, old: Tests, broken: list[CheckOutcome]) -> list[CheckOutcome]:
     failing = [test for test in now.values() if _failed(test) and not _failed(old.get(test.id))]
     # Tests that an early end kept from running are one fault, and a failing test may be its cause.
-    unfinished = [test for test in broken if test.details == UNFINISHED]
+    unfinished = [test for test in broken if test.cause == "unfinished"]
     return failing + [test for test in broken if test not in unfinished] + ([] if failing else unfinished[:1])
 
 

@@ -12,7 +12,6 @@ from devteam.agent.agent import Agent
 from devteam.agent.answers import at_most
 from devteam.agent.prompt import Prompt, cut_to_fit
 from devteam.checks.outcomes import VOLATILE, CheckOutcome
-from devteam.checks.runners.startup import NO_SERVER
 from devteam.core.errors import UnusableReply
 from devteam.core.events import Disputed
 from devteam.core.result import Dispute
@@ -51,7 +50,7 @@ def weigh(context: StepContext, failing: list[CheckOutcome]) -> None:
     evidence = context.evidence
     for check in failing:
         is_testers = check.kind == "test" and check.path in evidence.own_paths
-        has_run = all(command.outcome for command in check.commands) and not check.details.startswith(NO_SERVER)
+        has_run = all(command.outcome for command in check.commands) and check.cause != "no_server"
         if not (is_testers and has_run) or check.crashed or check.id in evidence.tests.disputed:
             continue
         objection = None

@@ -4,7 +4,6 @@ import re
 
 from devteam.checks.baseline import asks_for_passing_tests
 from devteam.checks.outcomes import CheckOutcome
-from devteam.checks.project_tests import NOT_PICKED_UP
 from devteam.core.errors import UnusableReply
 from devteam.environment.manifests import joined, under
 from devteam.environment.python.tests import testpaths_of
@@ -94,7 +93,7 @@ def _refuse_stray_file(context: StepContext, path: str, text: str) -> None:
         is_stray = bool(context.conventions.sample) and not any(under(joined(folder, top), [path]) for top in tops)
     else:
         trial = evaluator.try_test(context.evidence, context.state.head, path, text)
-        is_stray = any(test.details == NOT_PICKED_UP for test in trial.not_run)
+        is_stray = any(test.cause == "not_picked_up" for test in trial.not_run)
     if is_stray:
         raise _refusal("stray", path=path, usual=usual)
 
