@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from devteam.checks.outcomes import CheckOutcome
-from devteam.checks.runners.results import UNFINISHED, WHOLE_RUN, TestRun, by_file, without_runner
+from devteam.checks.runners.results import WHOLE_RUN, TestRun, by_file, without_runner
 from devteam.core.errors import Untested
 from devteam.core.result import NotRun
 from devteam.core.settings import Settings
@@ -23,6 +23,10 @@ _MAKE_TESTS_PASS = re.compile(r"(?is)\btests?\b.{0,60}\b(pass|green)|\b(failing|
 _MEND_ALL_TESTS = re.compile(
     r"(?i)\b(fix|mend|make|get) (all |the )++(failing|broken|red) tests\b(?! (in|of|for|that)\b)"
 )
+_HINTS = {
+    "unfinished": "If the run stops at the first failure, give a --test-command without -x or --maxfail.",
+    "no_runner": "Give --test-command, and an --image or a --setup-command that supplies its tools.",
+}
 _NAMED_FILES = 10
 
 
@@ -124,12 +128,11 @@ def advice(tests: Sequence[CheckOutcome], settings: Settings) -> list[str]:
     hints = {
         "did not end within": "Raise suite_seconds in devteam.toml.",
         "too much memory": "Raise memory_mb in devteam.toml.",
-        UNFINISHED: "If the run stops at the first failure, give a --test-command without -x or --maxfail.",
         "reports no single tests": "Give a --test-command that passes, or one that writes JUnit XML or prints TAP. "
         "A command that a change is to make pass belongs in --check.",
-        "No runner is known": "Give --test-command, and an --image or a --setup-command that supplies its tools.",
     }
-    found = [hint for cause, hint in hints.items() if cause in text]
+    found = [hint for words, hint in hints.items() if words in text]
+    found += [hint for cause, hint in _HINTS.items() if any(test.cause == cause for test in tests)]
     if _MISSING_PACKAGE.search(text):
         found.append(f"A package is missing. {supply}, or install it with --setup-command.")
     return found or [

@@ -14,7 +14,6 @@ from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.package_contents import check_package
 from devteam.checks.report import Report
 from devteam.checks.runners.results import TestRun
-from devteam.checks.runners.startup import NO_SERVER
 from devteam.checks.shown_work import ShownWork
 from devteam.checks.whole_suite import WholeSuite, remarks_on_idle_tests
 from devteam.core.events import Checked
@@ -157,8 +156,8 @@ class Gate:
 
 def _why_checks_fail(report: Report) -> str:
     failing = report.failing
-    if any(check.details.startswith(NO_SERVER) for check in failing):
-        return f"{NO_SERVER}, so no request could be checked."
+    if any(check.cause == "no_server" for check in failing):
+        return "The server never started, so no request could be checked."
     verb = "crashes" if failing[0].crashed else "fails"
     others = f", and {len(failing) - 1} more of {len(report.standing)} checks fail" if len(failing) > 1 else ""
     reason = f"`{failing[0].title}` {verb}{others}."

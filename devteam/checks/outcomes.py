@@ -11,8 +11,8 @@ from devteam.sandbox.protocol import Outcome
 from devteam.spec.sessions import Command, normal_output, transcript
 
 Status = Literal["passed", "failed", "crashed", "not_run"]
-# Why a check has no answer: its test is gone, the run ended first, the runner did not find it, or no server listened.
-Cause = Literal["missing", "unfinished", "not_picked_up", "no_server"]
+# Why a check has no answer, where the advice to the user or a later step depends on the reason.
+Cause = Literal["missing", "unfinished", "not_picked_up", "no_server", "no_runner"]
 Mismatch = Literal["crash", "stream", "exit_code", "output"]
 _SHOWN_OUTPUT = 3_000
 TRACEBACK = re.compile(

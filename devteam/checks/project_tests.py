@@ -12,7 +12,6 @@ from devteam.environment.ecosystem import OWN_COMMAND, PLAIN_COMMAND, Environmen
 from devteam.sandbox.protocol import Files, Outcome
 
 RunSuite = Callable[[Files, Suite, CheckKind, Sequence[str]], TestRun]
-NOT_PICKED_UP = "The project's test command ran no test of this file."
 _NO_TESTS = 5  # pytest's exit code when it finds no test.
 _ASSERTION_ERRORS = ("", "AssertionError", "Failed")  # How a test fails once it has got as far as the code.
 
@@ -69,8 +68,9 @@ class ProjectTests:
         """The result for a new file of which the project's own command reported no test."""
         if not (run.tests or self.run_suite(others, suite, "existing", ()).tests):
             return run  # The command has only an exit code.
-        cause = NOT_PICKED_UP if run.tests else describe(run.outcome)
-        return TestRun(run.outcome, {path: CheckOutcome(path, "test", path, "not_run", cause)})
+        details = "The project's test command ran no test of this file." if run.tests else describe(run.outcome)
+        check = CheckOutcome(path, "test", path, "not_run", details, cause="not_picked_up" if run.tests else None)
+        return TestRun(run.outcome, {path: check})
 
     def _whole(self, files: Files, suite: Suite, kind: CheckKind) -> TestRun:
         found = self.run_suite(files, suite, kind, ())

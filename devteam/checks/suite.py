@@ -156,7 +156,8 @@ class CheckSuite:
                 check = replace(check, commands=commands)
             crash = startup.server_crash(self.sandbox) if serves and not stopped else ""
             if no_server:
-                yield replace(check, status=status_of(False, bool(TRACEBACK.search(no_server))), details=no_server)
+                status = status_of(False, bool(TRACEBACK.search(no_server)))
+                yield replace(check, status=status, details=no_server, cause="no_server")
             elif crash:
                 yield replace(check, status="crashed", details=f"[server]\n{crash}")
             else:

@@ -2,7 +2,6 @@
 
 import random
 import time
-from difflib import SequenceMatcher
 from itertools import takewhile
 from pathlib import PurePosixPath
 
@@ -14,9 +13,9 @@ from devteam.checks.report import Report
 from devteam.core.result import Strength, Survivor
 from devteam.environment.ecosystem import Suite
 from devteam.environment.python.interpreter import NoPython
-from devteam.sandbox.protocol import File, Files, digest_of
+from devteam.sandbox.protocol import Files, digest_of
 from devteam.storage.event_log import EventLog
-from devteam.workspace.source import app_sources
+from devteam.workspace.source import app_sources, changed_lines
 from devteam.workspace.trees import SUFFIXES
 
 _MOST_BUGS, _SEED = 300, 0
@@ -55,7 +54,7 @@ class StrengthMeter:
         old = suite.safe({path: before[path] for path in targets if path in before})
         mutants: list[Mutant] = []
         for path in sorted(targets):
-            lines = _new_lines(old.get(path), loaded[path]) if evidence.project.base else None
+            lines = changed_lines(old.get(path), loaded[path]) if evidence.project.base else None
             mutants += mutants_in(path, loaded[path].data, lines)
         random.Random(_SEED).shuffle(mutants)
         try:
@@ -137,10 +136,3 @@ def _in_files_named_like(groups: dict[Suite, list[str]], names: list[str]) -> di
             if any(name in test.partition("::")[0] for name in names):
                 kept.setdefault(suite, []).append(test)
     return kept
-
-
-def _new_lines(old: File | None, new: File) -> set[int]:
-    matcher = SequenceMatcher(None, old.data.split(b"\n") if old else [], new.data.split(b"\n"))
-    return {
-        line + 1 for kind, _, _, start, end in matcher.get_opcodes() if kind != "equal" for line in range(start, end)
-    }

@@ -9,12 +9,13 @@ from typing import Any
 from xml.etree import ElementTree
 
 from devteam.checks.outcomes import CheckOutcome, Status, status_of, without_sandbox_paths
-from devteam.checks.runners.results import UNFINISHED, TestRun
+from devteam.checks.runners.results import TestRun
 from devteam.core.result import CheckKind
 from devteam.core.text import shorten, well_formed
 from devteam.environment.ecosystem import SingleResult
 from devteam.environment.manifests import MALFORMED
 
+_UNFINISHED = "The run ended before this test did."
 _TAP_RESULT = re.compile(r"^( *+)(not ok|ok) \d++(?: - | |$)(.*+)$", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _DID_NOT_LOAD = re.compile(r"collection failure|\[(build|setup) failed\]|failed on setup|Test suite failed to run")
@@ -41,7 +42,8 @@ class ReportReader:
         for entry in entries:
             if entry.get("event") == "collected":
                 for name in map(str, entry.get("ids", [])):
-                    run.tests.setdefault(name, CheckOutcome(name, self.kind, name, "not_run", UNFINISHED))
+                    unfinished = CheckOutcome(name, self.kind, name, "not_run", _UNFINISHED, cause="unfinished")
+                    run.tests.setdefault(name, unfinished)
             elif entry.get("event") == "result":
                 self._result(entry)
             elif entry.get("event") == "imported":

@@ -10,7 +10,6 @@ from devteam.core.text import printable, shorten
 from devteam.sandbox.protocol import Outcome
 
 WHOLE_RUN = "(the whole run)"
-UNFINISHED = "The run ended before this test did."
 _ERROR_LINE = re.compile(
     r"^(?:E +)?(\S*(?:Error|Exception)\b.*|fixture .* not found|.*(?:Cannot find|error TS|not found|error:).*)$", re.M
 )
@@ -78,7 +77,7 @@ def whole_run(folder: str) -> str:
 
 
 def without_runner(path: str) -> CheckOutcome:
-    return CheckOutcome(path, "existing", path, "not_run", "No runner is known for it.")
+    return CheckOutcome(path, "existing", path, "not_run", "No runner is known for it.", cause="no_runner")
 
 
 def joined_runs(runs: list[TestRun]) -> TestRun:

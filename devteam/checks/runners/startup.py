@@ -4,6 +4,7 @@ import base64
 import json
 import struct
 import zlib
+from dataclasses import replace
 
 from devteam.checks.outcomes import CheckOutcome, describe, has_crashed, status_of, without_sandbox_paths
 from devteam.core.errors import Unavailable
@@ -13,7 +14,6 @@ from devteam.team.schema import App, AppKind
 from devteam.workspace.source import app_sources, imported_modules
 
 WEB_PORT = 8000
-NO_SERVER = "The server never started"
 _NO_ANSWER = 3
 _WINDOW_MODULES = {"tkinter", "pygame", "turtle"}
 _WEB_MODULES = {"flask", "fastapi", "http.server", "bottle", "wsgiref.simple_server"}
@@ -73,7 +73,8 @@ def why_no_server(sandbox: Sandbox, app: App) -> str:
     started = _start_server(sandbox, app)
     if not started.exceeded and started.exit_code in (0, _NO_ANSWER):
         return ""
-    return f"{NO_SERVER}: nothing listens on port {WEB_PORT}.\n{'' if started.exceeded else _log(sandbox)}".strip()
+    log = "" if started.exceeded else _log(sandbox)
+    return f"The server never started: nothing listens on port {WEB_PORT}.\n{log}".strip()
 
 
 def server_crash(sandbox: Sandbox) -> str:
@@ -85,7 +86,8 @@ def server_crash(sandbox: Sandbox) -> str:
 def smoke_web(sandbox: Sandbox, app: App) -> CheckOutcome:
     started = _start_server(sandbox, app)
     if started.exit_code:
-        return _smoke(app, f"Nothing answered on port {WEB_PORT}.", "" if started.exceeded else _log(sandbox))
+        check = _smoke(app, f"Nothing answered on port {WEB_PORT}.", "" if started.exceeded else _log(sandbox))
+        return check if started.exit_code == _NO_ANSWER else replace(check, cause="no_server")
     status = sandbox.run('cat "$TMPDIR/status"', _START_SECONDS).stdout
     return _smoke(app, f"GET / answered {status}." if status.startswith("5") else "", _log(sandbox))
 
