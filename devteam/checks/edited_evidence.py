@@ -19,8 +19,8 @@ from devteam.core.fences import prose_of
 from devteam.core.text import unix_lines
 from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS, TASK_FILES
 from devteam.sandbox.protocol import Files, Outcome
+from devteam.workspace.check_inputs import steers_tests
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_in, is_test_path
-from devteam.workspace.runner_settings import steers_tests
 from devteam.workspace.source import decorated_functions, docstrings, imports_name, text_of
 
 _MANIFESTS = (*PYTHON_MANIFESTS, NODE_MANIFEST, *OTHER_MANIFESTS)

@@ -1,20 +1,18 @@
 """Runs evidence on a version of the code. Build, change, review and `check` all get their outcomes here."""
 
 import re
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import PurePosixPath
 
-from devteam.checks.baseline import covers, successors
+from devteam.checks.baseline import covers, successors, without_obstructed
 from devteam.checks.evidence import Evidence
-from devteam.checks.flakes import BECAME_FLAKY, MOST_REPEATS, failures_on_repeat, passing_on_retry
-from devteam.checks.old_failures import without_obstructed
 from devteam.checks.outcomes import CheckOutcome
-from devteam.checks.project_tests import checks_of
-from devteam.checks.readme import readme_session
+from devteam.checks.project_tests import ProjectTests, checks_of
 from devteam.checks.report import Report
-from devteam.checks.runners.cases import Results
+from devteam.checks.runners.cases import Results, readme_session
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.checks.shipping import shared_fixtures
 from devteam.checks.suite import CheckSuite
@@ -23,11 +21,11 @@ from devteam.environment.ecosystem import Environment
 from devteam.sandbox.protocol import File, Files, digest_of, plain_files
 from devteam.spec.sessions import Session
 from devteam.storage.event_log import EventLog
+from devteam.workspace.check_inputs import changes_test_settings, steers_tests
 from devteam.workspace.checkout import Checkout
 from devteam.workspace.paths import is_runnable_test, is_test_path
 from devteam.workspace.privacy import kept_from_commands, private_files
 from devteam.workspace.repository import Repository
-from devteam.workspace.runner_settings import changes_test_settings, steers_tests
 from devteam.workspace.source import app_sources
 
 INSTALLATION = "(installing the project)"
@@ -40,6 +38,9 @@ _CHANGES_NO_OUTCOME = {
 }
 _DEFINES_ENVIRONMENT = {"project": {"folder", "suite_command", "packages", "dropped_packages", "node_packages"}}
 _MAY_READ_DOCUMENTS = {"user": {"examples", "commands"}, "tests": {"sessions", "files"}}
+MOST_REPEATS = 20
+_FEWEST_REPEATS, _REPEAT_SECONDS = 2, 60.0
+BECAME_FLAKY = "It fails only now and then, and never did without the change. So the change made the code unreliable."
 
 
 class Evaluator:
@@ -325,3 +326,36 @@ def missing_test(name: str, run: TestRun) -> CheckOutcome:
         return CheckOutcome(name, "existing", name, "failed", "It is skipped now.")
     broken = next((test for test in run.not_run if covers(test, name)), run.as_one_check(name, "existing"))
     return CheckOutcome(name, "existing", name, "failed", f"It no longer runs.\n{broken.details}", cause="missing")
+
+
+def passing_on_retry(suite: CheckSuite, files: Files, names: Collection[str]) -> set[str]:
+    """Which of these failed tests pass a second time. Their files run first, and the whole suite only if need be."""
+    with suite.afresh():
+        alone = suite.project_tests.only(files, _paths_of(names, files))
+    if all(name in alone and not alone[name].passed for name in names):
+        return set()
+    with suite.afresh():  # One may fail only after the tests before it.
+        again = suite.project_tests.all(files)
+    return set(names).intersection(again.passing if again else ())
+
+
+def failures_on_repeat(
+    suite: CheckSuite, files: Files, names: Collection[str], times: int, runner: ProjectTests | None = None
+) -> Iterator[CheckOutcome]:
+    """The first failure of each of these tests, when they are repeated `times` times or until the time is up."""
+    runner, waiting, deadline = runner or suite.project_tests, set(names), time.monotonic() + _REPEAT_SECONDS
+    for number in range(times):
+        if not waiting or (number >= _FEWEST_REPEATS and time.monotonic() > deadline):
+            return
+        with suite.afresh():
+            tests = runner.only(files, _paths_of(waiting, files))
+            if waiting.isdisjoint(tests):  # The runner cannot be told which files to run.
+                tests = run.tests if (run := runner.all(files)) else {}
+        waiting.intersection_update(tests)
+        failed = [tests[name] for name in sorted(waiting) if not tests[name].passed]
+        waiting -= {test.id for test in failed}
+        yield from failed
+
+
+def _paths_of(names: Collection[str], files: Files) -> list[str]:
+    return sorted({name.partition("::")[0] for name in names} & files.keys())

@@ -14,8 +14,7 @@ from devteam.checks.evidence import Evidence
 from devteam.core.fences import prose_of
 from devteam.sandbox.protocol import Files
 from devteam.spec.sessions import Example, words_of
-from devteam.workspace.source import app_sources, literals
-from devteam.workspace.trees import code_of, descendants, nodes_in
+from devteam.workspace.source import app_sources, code_of, descendants, literals, nodes_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -13,7 +13,7 @@ from devteam.core.result import Requirement
 from devteam.spec.requirements import ids_in
 from devteam.spec.sessions import Command, Session
 from devteam.team.templates import render
-from devteam.workspace.trees import code_of, nodes_in
+from devteam.workspace.source import code_of, nodes_in
 
 _FIXTURES = Path(__file__).with_name("inside") / "fixtures.py.jinja"
 SHARED_FIXTURES = '"""The fixtures that the tests share. Each test gets a fresh copy of the app."""'

@@ -14,8 +14,7 @@ from devteam.checks.whole_suite import WholeSuite
 from devteam.sandbox.protocol import File, Files
 from devteam.spec.request_kind import kind_of_request, may_be_about_comments
 from devteam.workspace.paths import is_test_path
-from devteam.workspace.source import app_sources, changed_lines, text_of
-from devteam.workspace.trees import SUFFIXES, without_comments
+from devteam.workspace.source import SUFFIXES, app_sources, changed_lines, text_of, without_comments
 
 _NOT_SHOWN = (
     "Nothing shows that the change does what was asked: no test fails before it and passes after it. Add an example "

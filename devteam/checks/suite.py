@@ -13,9 +13,8 @@ from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import TRACEBACK, CheckOutcome, has_timed_out, status_of
 from devteam.checks.packaging import launcher, try_installing
 from devteam.checks.project_tests import ProjectTests
-from devteam.checks.readme import README_FILE, as_one_check, readme_session
 from devteam.checks.runners import startup
-from devteam.checks.runners.cases import Results, run_session, try_cases
+from devteam.checks.runners.cases import README_FILE, Results, as_one_check, readme_session, run_session, try_cases
 from devteam.checks.runners.results import TestRun
 from devteam.checks.runners.tests import run_tests
 from devteam.core.errors import Unavailable

@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from devteam.checks.baseline import covers, successors
-from devteam.checks.evaluator import Evaluator, missing_test, tests_to_keep
+from devteam.checks.evaluator import MOST_REPEATS, Evaluator, failures_on_repeat, missing_test, tests_to_keep
 from devteam.checks.evidence import Evidence
-from devteam.checks.flakes import MOST_REPEATS, failures_on_repeat
 from devteam.checks.outcomes import CheckOutcome, status_of
 from devteam.checks.project_tests import ProjectTests
 from devteam.checks.report import Report

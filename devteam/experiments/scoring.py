@@ -26,9 +26,9 @@ from devteam.storage.folder import RunFolder
 from devteam.team.schema import App
 from devteam.workflow.examples import new_app
 from devteam.workflow.recheck import last_evidence
+from devteam.workspace.check_inputs import steers_tests
 from devteam.workspace.paths import is_runnable_test, is_test_path
 from devteam.workspace.repository import Changes, Repository, applied
-from devteam.workspace.runner_settings import steers_tests
 
 _MOST_REPEATED = 10
 

@@ -14,7 +14,7 @@ from devteam.team.messages import message
 from devteam.workspace.paths import folders_of
 from devteam.workspace.privacy import private_files
 from devteam.workspace.repository import PLAIN_DIFF, Repository
-from devteam.workspace.trees import function_lines
+from devteam.workspace.source import function_lines
 
 Status = Literal["new", "deleted", "renamed", "changed"]
 _STATUSES: dict[str, Status] = {"A": "new", "D": "deleted", "R": "renamed"}

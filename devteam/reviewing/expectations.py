@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from devteam.workspace.trees import code_of, nodes_in
+from devteam.workspace.source import code_of, nodes_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -6,13 +6,11 @@ from pathlib import PurePosixPath
 
 from pydantic import BaseModel
 
-from devteam.checks.baseline import covers, lacks_a_package, require_tested, shell_tests_not_run, successors
+from devteam.checks.baseline import causes_of, covers, lacks_a_package, require_tested, shell_tests_not_run, successors
 from devteam.checks.dependencies import find_undeclared_imports, removed_dependencies
-from devteam.checks.evaluator import INSTALLATION, Evaluator, missing_test
+from devteam.checks.evaluator import BECAME_FLAKY, INSTALLATION, Evaluator, missing_test
 from devteam.checks.evidence import Evidence
-from devteam.checks.flakes import BECAME_FLAKY
 from devteam.checks.mutation.meter import StrengthMeter
-from devteam.checks.old_failures import causes_of
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.report import Report
 from devteam.checks.runners.results import WHOLE_RUN, TestRun, by_file, without_runner

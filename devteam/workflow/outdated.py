@@ -19,9 +19,9 @@ from devteam.team.schema import Phase
 from devteam.workflow import repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.runner import ask_person
+from devteam.workspace.check_inputs import steers_tests
 from devteam.workspace.paths import is_test_path
 from devteam.workspace.repository import applied
-from devteam.workspace.runner_settings import steers_tests
 
 _CLAIM = re.compile(r"^\W{0,3}OUTDATED\W{0,3}:\W{0,2}(\w.*?)(?=^\W{0,3}COMMIT|```|\Z)", re.MULTILINE | re.DOTALL)
 _DECLINED = "STILL RIGHT"

@@ -1,18 +1,24 @@
 """The one policy on what a role may write. Every change passes it before it becomes a commit."""
 
+import configparser
+import json
 import re
+import tomllib
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
+from xml.parsers import expat
+
+import yaml
 
 from devteam.core.errors import UnusableReply
 from devteam.core.secrets import BLANK, Secrets
 from devteam.core.text import unix_lines
 from devteam.sandbox.protocol import File, Files
 from devteam.team.messages import message
-from devteam.workspace.check_inputs import CheckFiles
-from devteam.workspace.duplicate_files import refuse_copies, unused_files
+from devteam.workspace.check_inputs import CheckFiles, changes_test_settings, steers_tests
 from devteam.workspace.paths import (
     SOURCE_SUFFIXES,
     is_named_in,
@@ -25,9 +31,7 @@ from devteam.workspace.paths import (
 )
 from devteam.workspace.privacy import private_files
 from devteam.workspace.repository import Changes, Repository, applied
-from devteam.workspace.runner_settings import changes_test_settings, steers_tests
 from devteam.workspace.source import functions_in, text_of
-from devteam.workspace.syntax import PythonErrors, refuse_bad_syntax
 
 _SANDBOX_PATH = re.compile(rb"(?<![\w.])/sandbox/(app|tmp)\b|/devteam-[\w-]+/work/")
 _BINDING = re.compile(r"(?m)^(?:(?:let|var) )?(\w+(?=(?:: [^=\n]+)? = )|class \w+)")
@@ -35,6 +39,10 @@ _SHARED_SET_UP = re.compile(
     r"(?m)autouse|^(?:pytestmark|collect_ignore|def pytest_\w+|def setUpModule|"
     r"(?:\S+\.)?(?:before|after)(?:Each|All)?\(|(?:jest|vi)\.mock|mock\.method)"
 )
+# Gives each source's syntax error or None, as the Python that will run it sees them.
+PythonErrors = Callable[[Sequence[File]], Sequence[str | None]]
+_BACKUP = re.compile(r"(\.(bak|backup|orig|old|rej|tmp)|~)$")
+_VERSION = re.compile(r"[_. -]?\(?(new|fixed|fix|updated|modified|copy|final|v?\d+)\)?$|^(new|fixed|updated)[_-]")
 
 
 @dataclass(frozen=True)
@@ -207,3 +215,99 @@ def _refuse_shared_set_up(path: str, before: str, after: str) -> None:
 
 def _forbidden(key: str, path: str, **values: str) -> UnusableReply:
     return UnusableReply("forbidden", message(f"writes.{key}", path=path, **values))
+
+
+def _read_yaml(text: str) -> None:
+    for _ in yaml.parse(text, yaml.SafeLoader):
+        pass
+
+
+_READERS: dict[str, tuple[str, Callable[[str], object]]] = {
+    ".toml": ("TOML", tomllib.loads),
+    ".json": ("JSON", json.loads),
+    ".yaml": ("YAML", _read_yaml),
+    ".yml": ("YAML", _read_yaml),
+    ".xml": ("XML", lambda text: expat.ParserCreate().Parse(text, True)),
+    ".cfg": ("INI", lambda text: configparser.RawConfigParser(allow_no_value=True, strict=False).read_string(text)),
+}
+_ALLOWS_COMMENTS = re.compile(r"([jt]sconfig[\w.-]*|\.eslintrc|devcontainer|\.vscode/\w+)\.json$")
+
+
+def refuse_bad_syntax(written: Files, before: Files, python_errors: PythonErrors) -> None:
+    """A file that did not parse before is a template or a dialect, and is left alone. So is new test data."""
+    for path, file in written.items():
+        is_judged = path in before or path.endswith((".toml", "package.json", "setup.cfg"))
+        problem = _data_problem(path, file) if is_judged else None
+        if problem and not (path in before and _data_problem(path, before[path])):
+            raise UnusableReply("syntax", message("writes.invalid_data", path=path, problem=problem))
+    if sources := [path for path, file in written.items() if path.endswith(".py") and not file.link]:
+        errors = python_errors([files.get(path, File(b"")) for files in (written, before) for path in sources])
+        for path, new, old in zip(sources, errors, errors[len(sources) :], strict=False):
+            if new and not old:
+                raise UnusableReply("syntax", message("writes.invalid_python", path=path, problem=new))
+
+
+def _data_problem(path: str, file: File) -> str | None:
+    if (suffix := PurePosixPath(path).suffix) not in _READERS or file.text is None or _ALLOWS_COMMENTS.search(path):
+        return None
+    language, read = _READERS[suffix]
+    try:
+        read(file.text)
+    except (ValueError, RecursionError, yaml.YAMLError, expat.ExpatError, configparser.Error) as error:
+        return f"{language}: {' '.join(str(error).split())[:200]}"
+    return None
+
+
+def refuse_copies(before: Files, after: Files, request: str) -> None:
+    """Refuses `src/a/b.py` or `a/b_fixed.py` in place of `a/b.py`, unless something asks for it or uses it.
+
+    Nothing uses such a copy, so every old test still passes and nothing is fixed.
+    """
+    for path in sorted(after.keys() - before.keys()):
+        original = _BACKUP.sub("", path)
+        if original != path and original in before and not (is_test_path(path) or path in request):
+            raise UnusableReply("copy", message("writes.backup", path=path, original=original))
+    for path, original in _copies(before, after, request):
+        is_misplaced = f"/{path}".endswith(f"/{original}") or f"/{original}".endswith(f"/{path}")
+        is_version = PurePosixPath(path).parent == PurePosixPath(original).parent
+        own_words = set(re.findall(r"[a-z]+", path.lower())) - set(re.findall(r"[a-z]+", original.lower()))
+        changed = [file.text or "" for name, file in after.items() if name != path and file != before.get(name)]
+        is_wanted = any(re.search(rf"(?i)\b{word}\b", text) for word in own_words for text in (request, *changed))
+        if (is_misplaced or is_version) and not is_wanted:
+            raise UnusableReply("copy", message("writes.copy", path=path, original=original))
+
+
+def unused_files(before: Files, after: Files, request: str) -> list[str]:
+    """Sentences for the verdict on new files that may have no effect."""
+    copies = dict(_copies(before, after, request))
+    remarks = [f"The new file {path} resembles {original}, which is unchanged." for path, original in copies.items()]
+    for path in sorted(after.keys() - before.keys() - copies.keys()):
+        stem = PurePosixPath(path).stem
+        is_code = path.endswith(SOURCE_SUFFIXES) and not is_test_path(path) and "__" not in stem
+        mentions = (stem.encode() in file.data for name, file in after.items() if name != path)
+        if is_code and not is_named_in(request, path) and not any(mentions):
+            remarks.append(f"Nothing refers to the new file {path}.")
+    return remarks
+
+
+def _copies(before: Files, after: Files, request: str) -> Iterator[tuple[str, str]]:
+    """Each new file that is named and worded like an unchanged one, with that original."""
+    for path in sorted(after.keys() - before.keys()):
+        if is_test_path(path) or (re.search(rf"(?<![\w/.-]){re.escape(path)}(?![\w/-])", request) and "/" in path):
+            continue
+        name = _plain_name(path)
+        for original, file in before.items():
+            if _plain_name(original) == name and after.get(original) == file and _shares_most_words(after[path], file):
+                yield path, original
+                break
+
+
+def _plain_name(path: str) -> str:
+    """`a/Shop_fixed.py` is `shop.py`."""
+    stem, _, suffix = _VERSION.sub("", path.rpartition("/")[2].lower()).partition(".")
+    return f"{_VERSION.sub('', stem) or stem}.{suffix}"
+
+
+def _shares_most_words(new: File, old: File) -> bool:
+    words, known = (set(re.findall(r"[^\W\d]\w+", file.text or "")) for file in (new, old))
+    return bool(words) and len(words & known) * 2 >= len(words)

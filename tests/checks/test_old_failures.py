@@ -2,7 +2,7 @@
 
 import pytest
 
-from devteam.checks.old_failures import without_obstructed
+from devteam.checks.baseline import without_obstructed
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.results import TestRun
 from devteam.sandbox.protocol import Outcome, plain_files

@@ -6,17 +6,15 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 
 from devteam.checks.evaluator import Evaluator
-from devteam.checks.mutation.coverage import Coverage
 from devteam.checks.mutation.mutants import Mutant, mutants_in
-from devteam.checks.mutation.probes import Job, Probe, ProbeRunner, plain_probes, pytest_groups, pytest_step
+from devteam.checks.mutation.probes import Coverage, Job, Probe, ProbeRunner, plain_probes, pytest_groups, pytest_step
 from devteam.checks.report import Report
 from devteam.core.result import Strength, Survivor
 from devteam.environment.ecosystem import Suite
 from devteam.environment.python.interpreter import NoPython
 from devteam.sandbox.protocol import Files, digest_of
 from devteam.storage.event_log import EventLog
-from devteam.workspace.source import app_sources, changed_lines
-from devteam.workspace.trees import SUFFIXES
+from devteam.workspace.source import SUFFIXES, app_sources, changed_lines
 
 _MOST_BUGS, _SEED = 300, 0
 _TRACING_SHARE = 0.75  # Of the time, at most.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from devteam.core.text import output_text, shorten
-from devteam.workspace.trees import code_of, tree_of
+from devteam.workspace.source import code_of, tree_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

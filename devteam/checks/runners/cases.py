@@ -4,17 +4,22 @@ import re
 import secrets
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 from devteam.checks.evidence import Evidence, example_id
 from devteam.checks.outcomes import CheckOutcome, CommandOutcome, has_crashed, shows_a_crash, status_of
-from devteam.sandbox.protocol import Outcome, Sandbox
-from devteam.spec.sessions import Command, Session, invokes_app, normal_output
+from devteam.sandbox.protocol import Files, Outcome, Sandbox
+from devteam.spec.examples.reader import read_examples
+from devteam.spec.sessions import UNLESS_IT_CRASHES, Command, Session, invokes_app, normal_output
+from devteam.team.schema import App
 
 Results = dict[str, Command | None]  # By command line. None is a crash.
 _ON_A_COPY = """attempt() (
   export HOME="$TMPDIR/$1" TMPDIR="$TMPDIR/$1"
   mkdir "$HOME" && cp -R . "$HOME/app" && cd "$HOME/app" && sh -c "$2"
 )"""
+README_FILE = "README.md"
 
 
 def run_session(
@@ -60,3 +65,30 @@ def _result(line: str, outcome: Outcome) -> Command | None:
     if has_crashed(outcome) or shows_a_crash(outcome.stdout):
         return None
     return Command(line=line, stdout=normal_output(outcome.stdout), exit_code=outcome.exit_code)
+
+
+def readme_session(evidence: Evidence, files: Files) -> Session:
+    """The README's commands, if a role wrote it. A command whose output is not shown merely must not crash."""
+    text = files[README_FILE].text if evidence.project.checks_readme and README_FILE in files else None
+    return _session_in(text, evidence.app.model_dump_json()) if text else []
+
+
+def as_one_check(checks: Sequence[CheckOutcome]) -> CheckOutcome:
+    if failed := next((check for check in checks if not check.passed), None):
+        details = f"{failed.details}\nThis example is in {README_FILE}, whose examples run in order in one folder."
+        title = f"{README_FILE}: {failed.title}"
+        return replace(failed, id=README_FILE, kind="smoke", title=title, details=details.strip())
+    return CheckOutcome(README_FILE, "smoke", f"The examples in {README_FILE} hold ({len(checks)})", "passed")
+
+
+@lru_cache(maxsize=16)
+def _session_in(text: str, app_json: str) -> Session:
+    reading = read_examples(text, app := App.model_validate_json(app_json))
+    unshown = {line: [[Command(line=command + UNLESS_IT_CRASHES)]] for line, command in reading.without_output.items()}
+    by_line = sorted([*zip(reading.lines, reading.sessions, strict=True), *unshown.items()], key=lambda pair: pair[0])
+    examples, made = Session(), set[str]()
+    for example in [] if app.kind == "window" else [example for _, session in by_line for example in session]:
+        # An input file is made once, as the app may have changed it since.
+        examples.append([command for command in example if command.line not in made])
+        made |= reading.inputs.intersection(command.line for command in example)
+    return list(filter(None, examples))

@@ -1,16 +1,22 @@
-"""Runs a suite's command, and collects the reports that its runner wrote."""
+"""Runs a suite's command, and reads single results from our reporters' events, an ecosystem's report, JUnit or TAP."""
 
+import json
+import posixpath
 import re
 import secrets
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+from xml.etree import ElementTree
 
-from devteam.checks.outcomes import CheckOutcome
-from devteam.checks.runners.reports import ReportReader
+from devteam.checks.outcomes import CheckOutcome, Status, status_of, without_sandbox_paths
 from devteam.checks.runners.results import TestRun
 from devteam.core.result import CheckKind
+from devteam.core.text import shorten, well_formed
 from devteam.environment.detect import ECOSYSTEMS, ecosystem_of
-from devteam.environment.ecosystem import Suite
+from devteam.environment.ecosystem import SingleResult, Suite
+from devteam.environment.manifests import MALFORMED
 from devteam.sandbox.protocol import Sandbox, in_folder
 
 _REPORT_LIMIT = 100_000_000
@@ -26,6 +32,115 @@ find . "$TMPDIR" {tmp} -name node_modules -prune -o -type f -name '*.xml' -newer
 while IFS= read -r file; do grep -q '<testsuite' "$file" && echo "$mark xml" && cat "$file"; done
 """
 _PRINTED_XML = re.compile(r"<(testsuites?)[ >].*?</\1>", re.DOTALL)
+_UNFINISHED = "The run ended before this test did."
+_TAP_RESULT = re.compile(r"^( *+)(not ok|ok) \d++(?: - | |$)(.*+)$", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_DID_NOT_LOAD = re.compile(r"collection failure|\[(build|setup) failed\]|failed on setup|Test suite failed to run")
+
+
+@dataclass(frozen=True)
+class ReportReader:
+    """Adds to a run. `root` is the repository's folder in the sandbox."""
+
+    run: TestRun
+    kind: CheckKind
+    root: str
+
+    def events(self, report: str) -> None:
+        """Reads the lines of JSON that devteam's own reporters write, for pytest, node:test and Mocha."""
+        run = self.run
+        try:
+            entries = [entry for entry in map(json.loads, report.splitlines()) if isinstance(entry, dict)]
+        except ValueError:
+            entries = []
+        events = [entry.get("event") for entry in entries]
+        run.names_files = True
+        run.quit_early |= not events or min(events.count("end"), events.count("collected")) < events.count("start")
+        for entry in entries:
+            if entry.get("event") == "collected":
+                for name in map(str, entry.get("ids", [])):
+                    unfinished = CheckOutcome(name, self.kind, name, "not_run", _UNFINISHED, cause="unfinished")
+                    run.tests.setdefault(name, unfinished)
+            elif entry.get("event") == "result":
+                self._result(entry)
+            elif entry.get("event") == "imported":
+                run.import_paths.update(map(str, entry.get("needed", [])))
+            elif entry.get("event") == "opened":
+                run.opened_by_tests.update(map(str, entry.get("by_tests", [])))
+                run.opened_by_app.update(map(str, entry.get("by_app", [])))
+
+    def ecosystems_report(self, read: Callable[[str], Iterable[SingleResult]], report: str) -> None:
+        """`read` is one of an ecosystem's `report_readers`."""
+        self.run.names_files = True
+        try:
+            for result in read(report):
+                status = None if result.outcome == "skipped" else result.outcome
+                self._add(self._relative(result.id), status, result.text)
+        except MALFORMED:
+            self.run.quit_early = True
+
+    def junit(self, report: str) -> None:
+        try:
+            cases = list(ElementTree.fromstring(report.strip()).iter("testcase"))
+        except ElementTree.ParseError:
+            self.run.quit_early = True
+            return
+        for case in cases:
+            place = self._relative(case.get("file") or case.get("classname") or "")
+            name = "::".join(filter(None, [place, case.get("name")]))
+            faults = [part for part in case if part.tag in ("failure", "error")]
+            text = "\n".join(f"{fault.get('message', '')}\n{fault.text or ''}".strip() for fault in faults)
+            if faults:
+                self._add(name, "not_run" if _DID_NOT_LOAD.search(f"{name} {text}") else "failed", text)
+            else:
+                self._add(name, "passed" if case.find("skipped") is None else None, "")
+
+    def tap(self, output: str) -> None:
+        results = list(_TAP_RESULT.finditer(output))
+        for number, (result, following) in enumerate(zip(results, [*results[1:], None], strict=False), start=1):
+            name, passed = without_sandbox_paths(result[3]).strip() or f"test {number}", result[2] == "ok"
+            details = "" if passed else output[result.end() : following.start() if following else None][:1500]
+            if directive := re.search(r"(?i) *# (SKIP|TODO)", name):
+                self._add(name[: directive.start()], None, "")
+            # Node reports a file that ran no test, or crashed, as one test named after the file.
+            elif not re.fullmatch(r"\S+\.[cm]?[jt]s", name):
+                self._add(name, status_of(passed), details)
+            elif not passed:
+                self._add(name, "not_run", details)
+        planned = sum(map(int, re.findall(r"^1\.\.(\d{1,9})\b", output, re.MULTILINE)))
+        is_short = planned > sum(not result[1] for result in results) or re.search(r"(?m)^Bail out!", output)
+        self.run.quit_early |= bool(results) and bool(is_short or not (self.run.tests or self.run.skipped))
+
+    def _result(self, entry: dict[str, Any]) -> None:
+        run, outcome = self.run, entry.get("outcome")
+        name = self._relative(str(entry.get("id")))
+        if outcome == "empty":
+            run.empty_files.add(name)
+            return
+        if not entry.get("is_final") and (earlier := run.tests.pop(name, None)) and earlier.ran and not earlier.passed:
+            run.tests[name] = earlier  # pytest reports subtests and the teardown under the test's name.
+            return
+        status: Status | None = status_of(outcome == "passed", bool(entry.get("crashed")))
+        if outcome in ("skipped", "not_run"):
+            status = None if outcome == "skipped" else "not_run"
+        name = self._add(name, status, str(entry.get("text", "")))
+        if name in run.tests and "error" in entry:
+            source, error, in_app = str(entry.get("source", "")), str(entry["error"]), bool(entry.get("in_app"))
+            run.tests[name] = replace(run.tests[name], source=source, error=error, raised_in_app=in_app)
+
+    def _add(self, name: str, status: Status | None, text: str) -> str:
+        """Returns the name under which the test was added. A test without a status was skipped."""
+        name = self.run.unused_name(well_formed(name))
+        if status:
+            details = without_sandbox_paths(_COLOUR.sub("", well_formed(text)).replace("file:///", "/"))
+            self.run.tests[name] = CheckOutcome(name, self.kind, name, status, shorten(details, 3_000))
+        else:
+            self.run.skipped.add(name)
+        return name
+
+    def _relative(self, name: str) -> str:
+        path, separator, rest = name.partition("::")
+        return (posixpath.relpath(path, self.root) if path.startswith("/") else path) + separator + rest
 
 
 def run_tests(

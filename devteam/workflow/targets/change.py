@@ -4,10 +4,16 @@ import re
 from pathlib import PurePosixPath
 
 from devteam.checks import shipping
-from devteam.checks.baseline import awaits, is_to_be_mended, require_tested, shell_tests_not_run
+from devteam.checks.baseline import (
+    awaits,
+    causes_of,
+    is_to_be_mended,
+    remark_on_old_failures,
+    require_tested,
+    shell_tests_not_run,
+)
 from devteam.checks.evidence import FIXTURES_FILE, Baseline, Evidence
-from devteam.checks.old_failures import causes_of, remark_on_old_failures
-from devteam.checks.readme import README_FILE
+from devteam.checks.runners.cases import README_FILE
 from devteam.checks.whole_suite import users_import_paths
 from devteam.core.fences import fence
 from devteam.core.result import NotTaken, Result

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from devteam.checks.mutation_score import strength_shortfall
-from devteam.checks.old_failures import remark_on_old_failures
+from devteam.checks.baseline import remark_on_old_failures
+from devteam.checks.gate import strength_shortfall
 from devteam.core.result import Finding, Result, Tally
 from devteam.environment.manifests import under
 from devteam.reviewing.changeset import Changeset

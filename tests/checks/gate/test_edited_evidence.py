@@ -5,8 +5,8 @@ import pytest
 import devteam
 from devteam.core.errors import UnusableReply
 from devteam.sandbox.protocol import plain_files
+from devteam.workspace.check_inputs import changes_test_settings
 from devteam.workspace.policy import refuse_weakening
-from devteam.workspace.runner_settings import changes_test_settings
 from tests.checks.gate.shop import PROJECT, change, has_landed
 from tests.projects import NODE_TEST, SCRIPT, package_json, with_branch
 from tests.samples import NEW_TEST, SHOP, file, session
