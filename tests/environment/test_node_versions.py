@@ -21,6 +21,18 @@ def test_code_that_needs_a_newer_node_than_the_pinned_one_fails(model, app, dock
     assert "Object.groupBy is not a function" in result.findings[0].evidence
 
 
+@pytest.mark.download
+@pytest.mark.parametrize(("pinned", "minor"), [("20.11.1", "20.9"), ("20.0", "20.1")])
+def test_the_nearest_minor_version_stands_in_and_is_named(model, app, docker, pinned, minor):
+    version_test = f'test("version", () => assert.ok(process.version.startsWith("v{minor}.")));'
+    files = PROJECT | {".nvmrc": pinned, "test/calc.test.js": NODE_TEST + version_test}
+    with_branch(app, files, {"index.js": NEEDS_NODE_21})
+    events = []
+    result = devteam.review(app, base="main", sandbox=docker, on_event=events.append)
+    assert (result.exit_code, result.tests.passed, len(result.findings)) == (1, 1, 1)
+    assert any(f"so Node.js {minor}." in getattr(event, "text", "") for event in events)
+
+
 @pytest.mark.parametrize("each_sandbox", [pytest.param("docker", marks=pytest.mark.download), "process"], indirect=True)
 def test_tests_do_not_count_as_run_if_the_pinned_version_cannot_be_had(model, app, each_sandbox):
     with_branch(app, PROJECT | {".nvmrc": "999\n"}, {"index.js": NEEDS_NODE_21})
@@ -76,5 +88,16 @@ def test_what_names_no_version_pins_none(files):
 def test_the_nearest_pin_counts_and_projects_that_share_a_sandbox_must_agree():
     files = plain_files({".nvmrc": "18", "new/.nvmrc": "20", "exact/.nvmrc": "18.17.0"})
     assert pin_of(files, ["new"]).allows("20.9.0")
-    assert pin_of(files, ["old", "exact"]).conda_specs == ["==18.17.0", ">=18.17.0,<18.18.0"]
-    assert pin_of(files, ["old", "new"]).conda_specs == []
+    assert pin_of(files, ["old", "exact"]).choices[:2] == [("highest", "==18.17.0"), ("highest", ">=18.17.0,<18.18.0")]
+    assert pin_of(files, ["old", "new"]).choices == []
+
+
+@pytest.mark.parametrize("files", [{".nvmrc": "20.11"}, {".nvmrc": "v20.11.1"}, engines("20.11.1"), engines("~20.11")])
+def test_an_earlier_minor_version_stands_in_before_a_later_one(files):
+    stand_ins = pin_of(plain_files(files), [""]).choices[-2:]
+    assert stand_ins == [("highest", "20.*,<20.12"), ("lowest-direct", "20.*,>20.11")]
+
+
+@pytest.mark.parametrize("text", ["20", "^20.11", ">=20.11", "20.11 || 18.2"])
+def test_nothing_stands_in_for_a_range(text):
+    assert len(pin_of(plain_files(engines(text)), [""]).choices) == 1

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from devteam.core.errors import NotPrepared
@@ -35,7 +36,7 @@ _STARTS_NODE = re.compile(r"\b(node|npm|npx|pnpm|yarn)\b")
 
 
 class NodeToolchain(Toolchain):
-    """Installs the Node.js that a project pins. If that cannot be had, `node` refuses to run at all.
+    """Installs the Node.js that a project pins. If neither that nor a stand-in can be had, `node` refuses to run.
 
     The pin is read from the files under test, so a change that edits it is tested on the version that it leaves.
     """
@@ -52,15 +53,15 @@ class NodeToolchain(Toolchain):
     def layer_key(self, environment: Environment, files: Files) -> object:
         pin = _pin(environment, files)
         can_install = environment.installs and self.sandbox.name == "docker"
-        if not (pin and pin.conda_specs and can_install) or pin.allows(self._images_version):
+        if not (pin and pin.choices and can_install) or pin.allows(self._images_version):
             return None
-        return pin.conda_specs, _INSTALL_NODE.read_bytes()
+        return pin.choices, _INSTALL_NODE.read_bytes()
 
     def fill_layer(self, environment: Environment, files: Files, builder: LayerBuilder, layer: Layer) -> None:
         pin = _pin(environment, files)
         assert pin
         self.log.progress(f"fetching Node.js {pin.shown}")
-        command = f"set -- {shlex.join(pin.conda_specs)}\n{_INSTALL_NODE.read_text(encoding='utf-8')}"
+        command = f"set -- {shlex.join(chain(*pin.choices))}\n{_INSTALL_NODE.read_text(encoding='utf-8')}"
         outcome = builder.run(command, certificates(), fetching_variables())
         if outcome.exit_code:
             raise NotPrepared(
@@ -70,20 +71,21 @@ class NodeToolchain(Toolchain):
         layer.packages += [f"Node.js {version.removeprefix('v')}" for version in outcome.stdout.split()]
 
     def activate(self, environment: Environment, files: Files, layer: Layer | None) -> Built:
-        pin, refusal = _pin(environment, files), ""
+        pin, gap, refusal = _pin(environment, files), "", ""
         if pin and not pin.allows(version := self._version_with(layer)):
-            refusal = (
-                f"The project needs Node.js {pin.shown}, but the sandbox has {version or 'none'}. "
-                f"{self._remedy(pin, environment)}"
-            )
+            gap = f"The project needs Node.js {pin.shown}, but "
+            if layer and f"Node.js {version}" in layer.packages:
+                gap += f"conda-forge lacks it, so Node.js {version} runs in its place."
+            else:
+                gap = refusal = f"{gap}the sandbox has {version or 'none'}. {self._remedy(pin, environment)}"
         if refusal != self._refusal:
             program = text_file(f"#!/bin/sh\necho {shlex.quote(refusal)} >&2\nexit 127\n")
             self.sandbox.install("blocked", {"node": program} if refusal else {})
             self._refusal = refusal
-        return Built(gaps=[refusal] if refusal else [])
+        return Built(gaps=[gap] if gap else [])
 
     def _remedy(self, pin: Pin, environment: Environment) -> str:
-        if not pin.conda_specs:
+        if not pin.spans:
             return "No version fits. Correct that, or name the folder of one project."
         if self.sandbox.name != "docker":
             return "With Docker, devteam would fetch it."

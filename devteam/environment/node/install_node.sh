@@ -1,5 +1,5 @@
-# Installs Node.js from conda-forge into the layer, and prints its version. The arguments are conda's version specs, in
-# order of preference. If none fits a release, it installs and prints nothing.
+# Installs Node.js from conda-forge into the layer, and prints its version. The arguments are pairs of a solver's strategy
+# and a version spec, in order of preference. If none fits a release, it installs and prints nothing.
 set -e
 mkdir -p /tmp/devteam
 export SSL_CERT_FILE=/tmp/devteam/certificates
@@ -11,9 +11,10 @@ import asyncio, os, sys
 import rattler
 from rattler.exceptions import SolverError
 
-prefix, *specs = sys.argv[1:]
-for spec in specs:
-    solving = rattler.solve(["conda-forge"], [f"nodejs {spec}"], virtual_packages=rattler.VirtualPackage.detect())
+prefix, *choices = sys.argv[1:]
+machine = rattler.VirtualPackage.detect()
+for strategy, spec in zip(choices[::2], choices[1::2]):
+    solving = rattler.solve(["conda-forge"], [f"nodejs {spec}"], virtual_packages=machine, strategy=strategy)
     try:
         packages = asyncio.run(solving)
     except SolverError:

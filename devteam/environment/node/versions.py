@@ -39,12 +39,20 @@ class Pin:
         return any(low <= numbers < high for low, high in self.spans)
 
     @property
-    def conda_specs(self) -> list[str]:
-        """The same versions in conda's syntax, in order of preference."""
+    def choices(self) -> list[tuple[str, str]]:
+        """What to ask conda-forge for, in order of preference: which version to take, and of which range."""
         if not self.spans:
             return []
-        anywhere = "|".join(f">={_dotted(low)},<{_dotted(high)}" for low, high in self.spans)
-        return [f"=={self.exact}", anywhere] if self.exact else [anywhere]
+        choices = [("highest", f"=={self.exact}")] if self.exact else []
+        choices.append(("highest", "|".join(f">={_dotted(low)},<{_dotted(high)}" for low, high in self.spans)))
+        major, minor, _ = self.spans[0][0]
+        if all((major, minor) <= low and high <= (major, minor + 1, 0) for low, high in self.spans):
+            # conda-forge skips many minor versions. An earlier one comes first, so that no newer API passes by mistake.
+            choices += [
+                ("highest", f"{major}.*,<{major}.{minor + 1}"),
+                ("lowest-direct", f"{major}.*,>{major}.{minor}"),
+            ]
+        return choices
 
 
 def pin_of(files: Files, folders: Sequence[str]) -> Pin | None:
