@@ -1,9 +1,13 @@
 """The model providers that a prefix such as `anthropic:` can name, each with its habits."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
+
+import yaml
 
 Api = Literal["chat", "responses", "anthropic", "ollama"]
 REASONING_ROOM = 8_192
@@ -14,7 +18,7 @@ class Provider:
     name: str
     url: str = ""
     api: Api = "chat"
-    key_variables: tuple[str, ...] = ()
+    key_variables: Sequence[str] = ()
     url_variable: str = ""
     example: str = "NAME"  # A current model, or the form of a name.
     reasons: bool = False  # Its models think before they answer, which counts against a reply's cap.
@@ -32,49 +36,8 @@ class Provider:
         return next((name for name in self.key_variables if os.getenv(name, "").strip()), None)
 
 
-PROVIDERS = {
-    provider.name: provider
-    for provider in (
-        Provider(
-            "openai",
-            "https://api.openai.com/v1",
-            "responses",
-            ("OPENAI_API_KEY",),
-            "OPENAI_BASE_URL",
-            "gpt-6.1-terra",
-            reasons=True,
-        ),
-        Provider(
-            "anthropic",
-            "https://api.anthropic.com",
-            "anthropic",
-            ("ANTHROPIC_API_KEY",),
-            "ANTHROPIC_BASE_URL",
-            "claude-sonnet-5-5",
-            reasons=True,
-            default_cap=32_000,
-        ),
-        Provider(
-            "google",
-            "https://generativelanguage.googleapis.com/v1beta/openai",
-            key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-            example="gemini-3.6-flash",
-            reasons=True,
-        ),
-        Provider(
-            "openrouter",
-            "https://openrouter.ai/api/v1",
-            key_variables=("OPENROUTER_API_KEY",),
-            example="MAKER/NAME",
-            reasons=True,
-            default_cap=32_000,
-            reports_cost=True,
-        ),
-        Provider(
-            "ollama", "http://localhost:11434", "ollama", ("OLLAMA_API_KEY",), "OLLAMA_HOST", may_cut_prompts=True
-        ),
-    )
-}
+_TABLE = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+PROVIDERS = {name: Provider(name, **fields) for name, fields in _TABLE.items()}
 # These two have no prefix. They are known by their URL.
 AZURE = Provider("azure", key_variables=("AZURE_OPENAI_API_KEY", "OPENAI_API_KEY"), reasons=True)
 COMPATIBLE = Provider("compatible", key_variables=("OPENAI_API_KEY",), may_cut_prompts=True)

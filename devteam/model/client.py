@@ -22,6 +22,9 @@ _UNSTREAMED_FACTOR = 3  # Without a stream, the server is silent until its reply
 _SMALLEST_CUT = 1_000  # Half of the smallest usual window.
 _TOKEN_SLACK, _MOST_BYTES_PER_TOKEN = 16, 5.5
 _WORD = re.compile(r"[^\W_]+")
+_WINDOW_ADVICE = (
+    "Give it a larger window. For Ollama, use --model ollama:NAME with no --base-url, or set OLLAMA_CONTEXT_LENGTH."
+)
 _NOTICES = {
     "system": "takes no system message; its text goes into the user's",
     "loose_schema": "wants a strict schema; sending one",
@@ -42,7 +45,11 @@ def complete(
         except Exception as error:  # The client libraries raise bare ValueErrors and TypeErrors for bad bodies.
             fault = diagnose(error, endpoint, parameters)
         else:
-            return _unless_cut(endpoint, request, reply, on_waste)
+            if reply.estimated or not _was_cut(endpoint, request, counted := reply.prompt_tokens):
+                return reply
+            cause = f"the server cut the prompt to {counted:,} tokens, of about {request.estimated_tokens:,}"
+            on_waste(reply, cause)
+            raise ContextOverflow(f"{endpoint.describe()}: {cause}. {_WINDOW_ADVICE}")
         if fault.is_charged:
             on_waste(Reply(prompt_tokens=request.estimated_tokens), fault.cause)
         if _adapt(endpoint, fault, log):
@@ -124,10 +131,8 @@ def _send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log:
     reply: Reply = api.send(endpoint, replace(request, messages=[first, *rest]), parameters, log)
     endpoint.has_answered = True
     if reply.finish in (None, "error"):
-        raise BrokenReply(
-            "the server ended its reply with an error" if reply.finish else "the stream ended before the reply did",
-            was_worked_on=True,
-        )
+        cause = "the server ended its reply with an error" if reply.finish else "the stream ended before the reply did"
+        raise BrokenReply(cause)
     reply.text, reply.estimated = well_formed(unix_lines(reply.text)), not reply.prompt_tokens
     reply.others = [well_formed(unix_lines(text)) for text in reply.others]
     reply.prompt_tokens = reply.prompt_tokens or request.estimated_tokens
@@ -136,17 +141,6 @@ def _send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log:
         call.id, call.arguments = call.id or uuid.uuid4().hex[:9], well_formed(call.arguments)
     reply.kept = reply.kept and {"by": f"{endpoint.api}:{endpoint.model}", **reply.kept}
     return reply
-
-
-def _unless_cut(endpoint: Endpoint, request: Request, reply: Reply, on_waste: Callable[[Reply, str], None]) -> Reply:
-    if reply.estimated or not _was_cut(endpoint, request, reply.prompt_tokens):
-        return reply
-    cause = f"the server cut the prompt to {reply.prompt_tokens:,} tokens, of about {request.estimated_tokens:,}"
-    on_waste(reply, cause)
-    advice = (
-        "Give it a larger window. For Ollama, use --model ollama:NAME with no --base-url, or set OLLAMA_CONTEXT_LENGTH."
-    )
-    raise ContextOverflow(f"{endpoint.describe()}: {cause}. {advice}")
 
 
 def _was_cut(endpoint: Endpoint, request: Request, counted: int) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from devteam.core.errors import Unavailable
 from devteam.core.providers import PROVIDERS
@@ -45,10 +45,10 @@ _PASSING_STATUSES = (408, 409, 425, 429)
 _BAD_TOOL_CALL = "tool_use_failed"  # Groq reports a model's malformed call as an error. Another try can succeed.
 # What a server may refuse, by the words that its complaint would hold. Longer names come first.
 _PARAMETERS = {
-    "grammar": ("grammar",),
-    "response_format": ("response_format", "json_schema", "json schema", "grammar", "structured output", "format"),
-    "reasoning_effort": ("reasoning_effort", "effort", "thinking"),
-    "stream_options": ("stream_options", "include_usage"),
+    "grammar": "grammar",
+    "response_format": "response_format|json_schema|json schema|grammar|structured output|format",
+    "reasoning_effort": "reasoning_effort|effort|thinking",
+    "stream_options": "stream_options|include_usage",
 }
 _SENT_UNASKED = ("reasoning_content", "cache_control", "include")
 
@@ -62,11 +62,7 @@ class ToolsRefused(Unavailable):
 
 
 class BrokenReply(Exception):
-    """HTTP 200, but no complete reply."""
-
-    def __init__(self, cause: str, was_worked_on: bool = False) -> None:
-        super().__init__(cause)
-        self.was_worked_on = was_worked_on
+    """The server worked on a reply, but did not complete it."""
 
 
 class HttpFault(Exception):
@@ -101,13 +97,6 @@ class Fault:
         return f"{endpoint.describe()}: {self.cause.rstrip('.')}. {self.advice}"
 
 
-class _Complaint(NamedTuple):
-    status: int
-    text: str  # The whole error in lower case, to search in.
-    cause: str  # What the user is shown.
-    wait: float | None
-
-
 def diagnose(error: Exception, endpoint: Endpoint, sent: Mapping[str, Any]) -> Fault:
     """Servers have no common error codes, so this reads the status and the words of the complaint."""
     # Each client library has its own classes of error, but they agree on the words in their names.
@@ -124,18 +113,16 @@ def diagnose(error: Exception, endpoint: Endpoint, sent: Mapping[str, Any]) -> F
     cause = f"HTTP {status}: {words}" if status else words
     text = f"{error} {getattr(error, 'body', '')}".lower()
     wait = _wait_in(getattr(getattr(error, "response", error), "headers", {}), text)
-    complaint = _Complaint(status, text, cause, wait)
-    if fault := _lasting(complaint, endpoint) or _adaptable(complaint, endpoint, sent):
+    if fault := _lasting(status, text, cause, wait, endpoint) or _adaptable(status, text, cause, endpoint, sent):
         return fault
     if 400 <= status < 500 and status not in _PASSING_STATUSES and _BAD_TOOL_CALL not in text:
         return Fault("stop", cause, "Check --model and --base-url.")
-    is_charged = getattr(error, "was_worked_on", False) or "ProtocolError" in kinds or "ReadError" in kinds
+    is_charged = isinstance(error, BrokenReply) or "ProtocolError" in kinds or "ReadError" in kinds
     return Fault("retry", cause, wait=wait, is_charged=is_charged)
 
 
-def _lasting(complaint: _Complaint, endpoint: Endpoint) -> Fault | None:
-    """A fault that only the user can mend."""
-    status, text, cause, wait = complaint
+def _lasting(status: int, text: str, cause: str, wait: float | None, endpoint: Endpoint) -> Fault | None:
+    """A fault that only the user can mend. `text` is the whole error in lower case, and `cause` is what is shown."""
     if status in (401, 403) or _BAD_KEY.search(text):
         return Fault("stop", cause, f"Check the API key in {endpoint.key_variable}.")
     names_a_wait = wait is not None or re.search(r"per_?minute", text)
@@ -152,9 +139,8 @@ def _lasting(complaint: _Complaint, endpoint: Endpoint) -> Fault | None:
     return None
 
 
-def _adaptable(complaint: _Complaint, endpoint: Endpoint, sent: Mapping[str, Any]) -> Fault | None:
+def _adaptable(status: int, text: str, cause: str, endpoint: Endpoint, sent: Mapping[str, Any]) -> Fault | None:
     """A fault that another form of the request avoids."""
-    status, text, cause, _ = complaint
     cap = sent.get("max_tokens") or sent.get("max_completion_tokens")
     lower = _cap_in(text) or (cap // 2 if cap and _CAP_TOO_LARGE.search(text) else 0)
     if _SMALLEST_CAP <= lower < min(cap or math.inf, endpoint.largest_cap or math.inf):
@@ -191,16 +177,10 @@ def _refused_parameter(status: int, text: str, endpoint: Endpoint, sent: Mapping
     suspects = sent.keys() | (set(_SENT_UNASKED) - endpoint.refused)
     if not is_bad_request:  # A server's own failure can hold these words by chance.
         suspects -= {"stream", "tools", *_SENT_UNASKED}
-    if _BAD_TOOL_CALL not in text and (named := _parameter_named_in(text, suspects)):
-        return named
-    return "response_format" if is_bad_request and "response_format" in sent else None
-
-
-def _parameter_named_in(text: str, parameters: set[str]) -> str | None:
-    for name in sorted(parameters, key=lambda name: (name not in _PARAMETERS, -len(name))):
-        if any(re.search(rf"\b{re.escape(word)}\b", text) for word in _PARAMETERS.get(name, (name,))):
+    for name in sorted(suspects, key=lambda name: (name not in _PARAMETERS, -len(name))):
+        if _BAD_TOOL_CALL not in text and re.search(rf"\b({_PARAMETERS.get(name, re.escape(name))})\b", text):
             return name
-    return None
+    return "response_format" if is_bad_request and "response_format" in sent else None
 
 
 def _cap_in(text: str) -> int:

@@ -49,7 +49,9 @@ def download(source: Source, folder: Path, log: EventLog, *, quiet: bool = False
                 # Mirrors often keep only the newest revision. The checksum still pins the content.
                 path = _fetch(source.repository, "main", name, folder, log)
         log.progress(f"verifying {name}")
-        if checksum and _sha256(path) != checksum:
+        with path.open("rb") as file:
+            is_intact = not checksum or hashlib.file_digest(file, "sha256").hexdigest() == checksum
+        if not is_intact:
             path.unlink()
             raise Unavailable(f"{name} of {source.repository} does not match its checksum and was deleted. Try again.")
 
@@ -80,8 +82,3 @@ def _fetch(repository: str, revision: str, name: str, folder: Path, log: EventLo
 
     options: dict[str, Any] = {"revision": revision, "local_dir": folder, "tqdm_class": Reported}
     return Path(hf_hub_download(repository, name, endpoint=hub_address(), **options))
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

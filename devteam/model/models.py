@@ -6,7 +6,7 @@ import threading
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from devteam.core.text import write_whole
 from devteam.model.choice import local_name
 from devteam.model.client import cap_for, complete
 from devteam.model.endpoint import Endpoint
-from devteam.model.prices import cost_of
+from devteam.model.listing import cost_of
 from devteam.model.request import Reply, Request, estimate_tokens
 from devteam.model.routing import remote_endpoint, unused_keys
 from devteam.model.thinking import without_thinking
@@ -56,8 +56,8 @@ class Models:
         identity = (role.model, role.base_url, role.api_key_env, role.context_window) if local is None else (local,)
         if identity not in self._endpoints:
             endpoint = remote_endpoint(role, self._settings) if local is None else self._embedded(local, role)
-            has_price = endpoint.provider.reports_cost or self._cost(endpoint, Reply(prompt_tokens=1)) is not None
-            if self._settings.budget_cost and not has_price:
+            price = cost_of(endpoint, self._settings.prices, Reply(prompt_tokens=1))
+            if self._settings.budget_cost and price is None and not endpoint.provider.reports_cost:
                 raise UsageError(
                     f"The price of {endpoint.model} is unknown, so --budget-cost cannot be kept. Use --budget-tokens, "
                     f'or add [prices."{endpoint.model}"] with input and output to devteam.toml.'
@@ -97,8 +97,9 @@ class Models:
         for raises in range(_MOST_RAISES + 1):
             name = key + "+" * raises
             with self._turn_for(name, role):
-                call = self._finished.get(name) or self._call(name, role, request, may_raise=raises < _MOST_RAISES)
-            if not call.larger_cap:
+                if name not in self._finished:
+                    self._finished[name] = self._call(name, role, request, may_raise=raises < _MOST_RAISES)
+            if not (call := self._finished[name]).larger_cap:
                 break
             self._log.notice(f"The {request.role}'s reply hit its cap; asking again with a larger one.")
             request = replace(request, max_tokens=call.larger_cap)
@@ -124,8 +125,10 @@ class Models:
             # By the key too, or a second draw from the same prompt would repeat the first.
             request = replace(request, seed=zlib.crc32(f"{settings.seed} {key}".encode()) >> 1)
         cache_entry = _cache_entry(settings.reply_cache, endpoint, request)
-        if cache_entry and (stored := _cached_call(cache_entry)):
-            return self._record(stored.model_copy(update={"key": key, "from_cache": True}))
+        if cache_entry and cache_entry.exists():
+            with suppress(ValidationError):  # A damaged entry is written anew.
+                stored = Called.model_validate_json(cache_entry.read_bytes())
+                return self._log.emit(stored.model_copy(update={"key": key, "from_cache": True}))
         on_waste = partial(self._record_waste, key, endpoint, request)
         reply = complete(endpoint, request, settings.retries, self._log, on_waste)
         call = Called(
@@ -143,7 +146,7 @@ class Models:
             duration=round(time.monotonic() - began, 3),
             **self._charge(endpoint, request, reply),
         )
-        call = self._record(call)
+        call = self._log.emit(call)
         if cache_entry:
             write_whole(cache_entry, call.model_dump_json())
         return call
@@ -164,14 +167,7 @@ class Models:
         """The fields of a `Charged` event."""
         who = {"role": request.role, "phase": request.phase, "model": endpoint.model}
         counts = {"prompt_tokens": reply.prompt_tokens, "completion_tokens": reply.completion_tokens}
-        return {**who, **counts, "cost": self._cost(endpoint, reply)}
-
-    def _cost(self, endpoint: Endpoint, reply: Reply) -> float | None:
-        return cost_of(endpoint, self._settings.prices, reply)
-
-    def _record(self, call: Called) -> Called:
-        self._finished[call.key] = self._log.emit(call)
-        return self._finished[call.key]
+        return {**who, **counts, "cost": cost_of(endpoint, self._settings.prices, reply)}
 
     def _embedded(self, name: str, role: Role) -> Endpoint:
         from devteam.model.local.embedded import embedded_endpoint
@@ -196,13 +192,6 @@ def _cache_entry(folder: Path | None, endpoint: Endpoint, request: Request) -> P
     more = filter(None, (request.tools, request.parameters, calls, request.draws > 1 and request.draws))
     identity = repr((server, endpoint.model, request, *more)).encode(errors="replace")
     return folder.expanduser() / f"{hashlib.sha256(identity).hexdigest()}.json"
-
-
-def _cached_call(entry: Path) -> Called | None:
-    try:
-        return Called.model_validate_json(entry.read_bytes())
-    except (FileNotFoundError, ValidationError):
-        return None
 
 
 def _larger_cap(endpoint: Endpoint, request: Request, reply: Reply) -> int | None:

@@ -7,8 +7,7 @@ from devteam.core.errors import UsageError
 from devteam.core.providers import AZURE, COMPATIBLE, PROVIDERS, REASONING_ROOM, Api, Provider, provider_at, split_model
 from devteam.core.settings import Settings, checked_url
 from devteam.model.endpoint import Endpoint
-from devteam.model.listing import loaded_window, served_models, trained_window
-from devteam.model.prices import listed_window
+from devteam.model.listing import listed_window, loaded_window, served_models, trained_window
 from devteam.team.schema import Role
 
 _OPENAI = PROVIDERS["openai"]

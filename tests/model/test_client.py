@@ -4,13 +4,14 @@ import gzip
 import json
 from contextlib import closing
 
+import httpx2
 import pytest
 
 from devteam.core.errors import Unavailable
 from devteam.core.events import Message
 from devteam.core.providers import PROVIDERS
 from devteam.core.secrets import Secrets
-from devteam.model.apis.http import events_in
+from devteam.model.apis.shared import events_in
 from devteam.model.client import complete
 from devteam.model.endpoint import Endpoint
 from devteam.model.faults import ContextOverflow
@@ -121,7 +122,12 @@ def test_a_looping_reply_is_cut_off_although_its_end_has_arrived(server):
 
 def test_events_are_read_however_their_bytes_are_split():
     stream = ': hi\r\n\r\nid: 1\r\ndata: {"a":\r\ndata: "é\u2028"}\r\n\r\ndata:{"b": 1}\n\ndata: [DONE]\n\ndata: {"c'
-    assert list(events_in(bytes([byte]) for byte in stream.encode())) == [{"a": "é\u2028"}, {"b": 1}]
+    pieces = (bytes([byte]) for byte in stream.encode())
+    response = httpx2.Response(200, content=pieces, request=httpx2.Request("GET", "/"))
+    assert list(events_in(response)) == [
+        {"a": "é\u2028"},
+        {"b": 1},
+    ]
 
 
 @pytest.mark.parametrize(

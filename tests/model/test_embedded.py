@@ -65,10 +65,10 @@ def test_the_publishers_gguf_is_preferred_announced_and_cached(hub, log, events)
         "maker/small": {"config.json": "{}", "model.safetensors": "weights"},
         "maker/small-GGUF": {"small-f16.gguf": "GGUF large", "small-Q4_K_M.gguf": "GGUF small"},
     }
-    assert weights.obtain("maker/small", log).path.read_text() == "GGUF small"
+    assert weights.obtain("maker/small", log).read_text() == "GGUF small"
     assert "Downloading maker/small-GGUF" in events[0].text
     hub.repositories = {}
-    assert weights.obtain("maker/small", log).path.read_text() == "GGUF small"
+    assert weights.obtain("maker/small", log).read_text() == "GGUF small"
 
 
 @pytest.mark.parametrize(

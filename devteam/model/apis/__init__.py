@@ -1,1 +1,1 @@
-"""A module for each kind of API, with the same `send`, imported on first use. `shared` and `http` serve them."""
+"""A module for each kind of API, with the same `send`, imported on first use."""

@@ -2,40 +2,44 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from devteam.core.events import Message, ToolCall
-from devteam.model.apis.http import events_in, http_client
-from devteam.model.apis.shared import LONGEST_REPLY, arguments_of, body_of, headers_for, kept_for, no_stream
+from devteam.model.apis.shared import (
+    LONGEST_REPLY,
+    Json,
+    arguments_of,
+    body_of,
+    events_in,
+    headers_for,
+    http_client,
+    kept_for,
+    no_stream,
+    strict_schema,
+)
 from devteam.model.endpoint import Endpoint
 from devteam.model.faults import HttpFault
 from devteam.model.request import Reply, Request
 from devteam.storage.event_log import EventLog
 
-Json = dict[str, Any]
-
 _CACHED = {"type": "ephemeral"}
 _THINKING_FIELDS = {"thinking": ("type", "thinking", "signature"), "redacted_thinking": ("type", "data")}
 _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
-_PLAIN_KEYWORDS = ("type", "$ref", "enum", "const", "required", "title", "description")
 
 
 def send(endpoint: Endpoint, request: Request, parameters: Json, log: EventLog) -> Reply:
     body = _options(endpoint, parameters) | _conversation(endpoint, request.messages)
     # The key goes in two headers, since gateways differ in which one they read.
-    headers = headers_for(request) | endpoint.key_headers | {"Authorization": f"Bearer {endpoint.key or 'none'}"}
+    headers = headers_for(endpoint, request) | {"Authorization": f"Bearer {endpoint.key or 'none'}"}
     with (
         http_client("ANTHROPIC_PROXY", timeout=parameters["stream_timeout"]) as client,
         client.stream("POST", f"{endpoint.url}/v1/messages", json=body, headers=headers) as response,
     ):
         if not response.is_success:
             raise HttpFault(response.status_code, response.read().decode(errors="replace"), response.headers)
-        if "stream" in parameters:
-            answer = _streamed_answer(events_in(response.iter_bytes()), log)
-        else:
+        if "stream" not in parameters:
             answer = json.loads(response.read())
-    if not answer and "stream" in parameters:
-        raise no_stream(endpoint)
+        elif not (answer := _streamed_answer(events_in(response), log)):
+            raise no_stream(endpoint)
     if "content" not in answer:
         raise HttpFault(response.status_code, json.dumps(answer))
     return _reply_in(answer)
@@ -44,14 +48,12 @@ def send(endpoint: Endpoint, request: Request, parameters: Json, log: EventLog) 
 def _options(endpoint: Endpoint, parameters: Json) -> Json:
     """Translates parameters from their names in chat completions."""
     body: Json = {**body_of(parameters), "model": endpoint.model, "stream": "stream" in parameters}
-    body["max_tokens"] = (
-        body.get("max_tokens") or body.pop("max_completion_tokens", None) or endpoint.provider.default_cap
-    )
+    body.setdefault("max_tokens", body.pop("max_completion_tokens", endpoint.provider.default_cap))
     output = dict(body.pop("output_config", {}))
     if effort := body.pop("reasoning_effort", None):
         output["effort"] = effort
     if (schema := body.pop("response_format", None)) and "json_schema" not in endpoint.refused:
-        output["format"] = {"type": "json_schema", "schema": _supported_schema(schema)}
+        output["format"] = {"type": "json_schema", "schema": strict_schema(schema)}
     if output:
         body["output_config"] = output
     if "temperature" in body:
@@ -65,28 +67,6 @@ def _options(endpoint: Endpoint, parameters: Json) -> Json:
         if "cache_control" not in endpoint.refused:
             body["cache_control"] = _CACHED
     return body
-
-
-def _supported_schema(schema: Json) -> Json:
-    """The API refuses limits such as `maxLength`, so they move into the description."""
-    supported: Json = {}
-    limits = []
-    for keyword, value in schema.items():
-        if keyword in ("properties", "$defs"):
-            supported[keyword] = {name: _supported_schema(part) for name, part in value.items()}
-        elif keyword in ("anyOf", "oneOf", "allOf"):
-            supported[keyword.replace("oneOf", "anyOf")] = [_supported_schema(part) for part in value]
-        elif keyword == "items":
-            supported[keyword] = _supported_schema(value)
-        elif keyword in _PLAIN_KEYWORDS or (keyword == "minItems" and value <= 1):
-            supported[keyword] = value
-        elif keyword != "additionalProperties" and "$ref" not in schema:
-            limits.append(f"{keyword}: {value}")
-    if schema.get("type") == "object":
-        supported = {"properties": {}, **supported, "additionalProperties": False}
-    if limits:
-        supported["description"] = f"{schema.get('description', '')}\n\n{{{', '.join(limits)}}}".lstrip()
-    return supported
 
 
 def _conversation(endpoint: Endpoint, messages: Sequence[Message]) -> Json:

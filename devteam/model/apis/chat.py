@@ -4,50 +4,81 @@ Servers add fields of their own, and some want them back. ChatOpenAI drops every
 those are read from a copy of the response, and sent in `extra_body`.
 """
 
-import json
 import warnings
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
+import httpx2
 from langchain_core.messages import convert_to_openai_messages
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
 from devteam.core.events import ToolCall
-from devteam.model.apis.http import Recorder, events_in, http_client
-from devteam.model.apis.shared import answer_of, as_langchain, headers_for, kept_for, strict_schema
+from devteam.model.apis.shared import (
+    Json,
+    answer_of,
+    as_langchain,
+    events_in,
+    headers_for,
+    http_client,
+    kept_for,
+    strict_schema,
+)
 from devteam.model.endpoint import Endpoint
 from devteam.model.request import Reply, Request
 from devteam.storage.event_log import EventLog
-
-Json = dict[str, Any]
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")
 # Mistral's content can be a list, which is read correctly all the same.
 warnings.filterwarnings("ignore", r"(?s)Pydantic serializer warnings.*field_name='content'", UserWarning)
 
 
+class _Recorder(httpx2.SyncByteStream):
+    """Keeps a copy of a response's body while a client library reads it. `attach` is httpx's response hook."""
+
+    def attach(self, response: httpx2.Response) -> None:
+        assert isinstance(response.stream, httpx2.SyncByteStream)
+        self._response, self._source, self._copy = response, response.stream, bytearray()
+        response.stream = self
+
+    def replay(self) -> httpx2.Response:
+        """The response as far as it has been read."""
+        original = self._response
+        return httpx2.Response(200, headers=original.headers, content=bytes(self._copy), request=original.request)
+
+    def __iter__(self) -> Iterator[bytes]:
+        for chunk in self._source:
+            self._copy += chunk
+            yield chunk
+
+    def close(self) -> None:
+        self._source.close()
+
+
+def openai_model(endpoint: Endpoint, request: Request, parameters: Json, **options: Any) -> ChatOpenAI:
+    """LangChain's model for either of OpenAI's APIs."""
+    return ChatOpenAI(
+        model=endpoint.model,
+        base_url=endpoint.url,
+        api_key=SecretStr(endpoint.key or "none"),  # Given no key, the library would send the global one.
+        timeout=parameters["stream_timeout"],
+        max_retries=0,
+        disable_streaming="stream" not in parameters,
+        default_headers=headers_for(endpoint, request),
+        default_query=endpoint.query,
+        **options,
+    )
+
+
 def send(endpoint: Endpoint, request: Request, parameters: Json, log: EventLog) -> Reply:
-    streams, recorder = "stream" in parameters, Recorder()
+    streams, recorder = "stream" in parameters, _Recorder()
+    options = {"use_responses_api": False, "stream_usage": "stream_options" in parameters, "openai_proxy": None}
+    body = _extra_body(endpoint, request, parameters)
     with http_client("OPENAI_PROXY", follow_redirects=True, event_hooks={"response": [recorder.attach]}) as client:
-        chat = ChatOpenAI(
-            model=endpoint.model,
-            base_url=endpoint.url,
-            # Given no key, the library would send the global one to this server.
-            api_key=SecretStr(endpoint.key or "none"),
-            timeout=parameters["stream_timeout"],
-            max_retries=0,
-            use_responses_api=False,
-            stream_usage="stream_options" in parameters,
-            disable_streaming=not streams,
-            default_headers=headers_for(request) | endpoint.key_headers,
-            default_query=endpoint.query,
-            http_client=client,
-            openai_proxy=None,
-            extra_body=_extra_body(endpoint, request, parameters),
-        )
-        answer = answer_of(chat, as_langchain(endpoint, request.messages), endpoint, log, streams)
-    chunks = list(events_in([recorder.body])) if streams else [json.loads(recorder.body)]
+        chat = openai_model(endpoint, request, parameters, http_client=client, extra_body=body, **options)
+        answer = answer_of(chat, request, endpoint, log, streams)
+    chunks = list(events_in(recorder.replay())) if streams else [recorder.replay().json()]
     finish = answer.response_metadata.get("finish_reason") or (None if streams else "stop")
     if request.draws > 1:
         return _draws_in(chunks, finish)

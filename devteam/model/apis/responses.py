@@ -1,17 +1,13 @@
 """OpenAI's Responses API. Its recent models take tools together with reasoning only there."""
 
-from typing import Any
-
-from langchain_openai import ChatOpenAI
-from pydantic import SecretStr
-
-from devteam.model.apis.shared import answer_of, as_langchain, body_of, headers_for, reply_from, strict_schema
+from devteam.model.apis.chat import openai_model
+from devteam.model.apis.shared import Json, answer_of, body_of, reply_from, strict_schema
 from devteam.model.endpoint import Endpoint
 from devteam.model.request import Reply, Request
 from devteam.storage.event_log import EventLog
 
 
-def send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log: EventLog) -> Reply:
+def send(endpoint: Endpoint, request: Request, parameters: Json, log: EventLog) -> Reply:
     body = body_of(parameters)
     for name in body.keys() & {"max_tokens", "max_completion_tokens"}:
         body["max_output_tokens"] = max(body.pop(name), 16)
@@ -29,21 +25,9 @@ def send(endpoint: Endpoint, request: Request, parameters: dict[str, Any], log: 
         # The server stores nothing, so its reasoning has to travel with the conversation.
         if "include" not in endpoint.refused:
             body["include"] = ["reasoning.encrypted_content"]
-    chat = ChatOpenAI(
-        model=endpoint.model,
-        base_url=endpoint.url,
-        api_key=SecretStr(endpoint.key or "none"),
-        timeout=parameters["stream_timeout"],
-        max_retries=0,
-        use_responses_api=True,
-        output_version="responses/v1",
-        store=False,
-        disable_streaming="stream" not in parameters,
-        default_headers=headers_for(request) | endpoint.key_headers,
-        default_query=endpoint.query,
-        extra_body=body,
-    )
-    answer = answer_of(chat, as_langchain(endpoint, request.messages), endpoint, log, "stream" in parameters)
+    options = {"use_responses_api": True, "output_version": "responses/v1", "store": False, "extra_body": body}
+    chat = openai_model(endpoint, request, parameters, **options)
+    answer = answer_of(chat, request, endpoint, log, "stream" in parameters)
     status, details = (answer.response_metadata.get(name) for name in ("status", "incomplete_details"))
     finishes = {"completed": "stop", "incomplete": (details or {}).get("reason") or "length", "failed": "error"}
     reply = reply_from(answer, finishes.get(str(status)))

@@ -1,32 +1,50 @@
-"""What the APIs have in common: LangChain's messages, and reading a stream of them."""
+"""What the APIs have in common: headers, schemas, LangChain's messages, and reading a stream."""
 
 import json
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
+import httpx2
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.messages.ai import add_ai_message_chunks
 
 from devteam.core.events import Message, ToolCall
 from devteam.model.endpoint import Endpoint
-from devteam.model.faults import BrokenReply
+from devteam.model.faults import HttpFault
 from devteam.model.request import Reply, Request
 from devteam.model.tracing import untraced
 from devteam.storage.event_log import EventLog
 
+Json = dict[str, Any]
+
 LONGEST_REPLY = 1_000_000
-_LOOP_SAMPLE, _LOOP_REPEATS = 400, 4
-_LIMITS = ("maxItems", "minItems", "maxLength", "minLength", "maximum", "minimum", "pattern")
-_UNSUPPORTED_WHEN_STRICT = ("default", *_LIMITS)
+_LOOP_SAMPLE, _LOOP_REPEATS = 200, 4
+_PLAIN_KEYWORDS = ("type", "$ref", "enum", "const", "required", "title", "description")
+_ssl_context = cache(httpx2.create_ssl_context)
 
 
-def headers_for(request: Request) -> dict[str, str]:
-    return {"X-Devteam-Role": request.role, "X-Devteam-Phase": request.phase}
+def http_client(proxy_variable: str, **options: Any) -> httpx2.Client:
+    return httpx2.Client(verify=_ssl_context(), proxy=os.getenv(proxy_variable) or None, **options)
 
 
-def body_of(parameters: Mapping[str, Any]) -> dict[str, Any]:
+def events_in(response: httpx2.Response) -> Iterator[Json]:
+    """The JSON object of each server-sent event. Other events, such as `[DONE]`, are skipped."""
+    response.headers["Content-Type"] = "text/event-stream"  # httpx insists on this label, and OpenAI's client does not.
+    for event in httpx2.EventSource(response, max_event_size=None):
+        with suppress(ValueError):
+            if isinstance(document := event.json(), dict):
+                yield document
+
+
+def headers_for(endpoint: Endpoint, request: Request) -> dict[str, str]:
+    return {"X-Devteam-Role": request.role, "X-Devteam-Phase": request.phase, **endpoint.key_headers}
+
+
+def body_of(parameters: Json) -> Json:
     """The parameters without the seed and those for streaming, which the APIs other than chat do not take."""
     left_out = ("stream", "stream_options", "stream_timeout", "seed")
     return {name: value for name, value in parameters.items() if name not in left_out}
@@ -56,9 +74,10 @@ def as_langchain(endpoint: Endpoint, messages: Sequence[Message]) -> list[BaseMe
 
 @untraced()
 def answer_of(
-    chat: BaseChatModel, messages: list[BaseMessage], endpoint: Endpoint, log: EventLog, streams: bool, **options: Any
+    chat: BaseChatModel, request: Request, endpoint: Endpoint, log: EventLog, streams: bool, **options: Any
 ) -> AIMessage:
     """Calls the model. A stream that does not stop by itself is dropped, and gets the `finish_reason` `length`."""
+    messages = as_langchain(endpoint, request.messages)
     if not streams:
         return chat.invoke(messages, **options)
     text, chunks = "", list[AIMessageChunk]()
@@ -78,10 +97,10 @@ def answer_of(
     return add_ai_message_chunks(*chunks)
 
 
-def no_stream(endpoint: Endpoint) -> BrokenReply:
+def no_stream(endpoint: Endpoint) -> HttpFault:
     """The body was an error, a web page or a whole reply. The next try asks for no stream, which shows which."""
     endpoint.refused.add("stream")
-    return BrokenReply("the server answered without a stream")
+    return HttpFault(200, "the server answered without a stream")
 
 
 def reply_from(answer: AIMessage, finish: str | None) -> Reply:
@@ -105,17 +124,26 @@ def reply_from(answer: AIMessage, finish: str | None) -> Reply:
     )
 
 
-def strict_schema(schema: Any, is_map_of_names: bool = False) -> Any:
-    """The schema without the keywords that a server refuses once it enforces a schema."""
-    if isinstance(schema, list):
-        return [strict_schema(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    return {
-        key: strict_schema(value, not is_map_of_names and key in ("properties", "$defs"))
-        for key, value in schema.items()
-        if is_map_of_names or key not in _UNSUPPORTED_WHEN_STRICT
-    }
+def strict_schema(schema: Json) -> Json:
+    """A server that enforces a schema refuses limits such as `maxLength`, so they move into the description."""
+    supported: Json = {}
+    limits = []
+    for keyword, value in schema.items():
+        if keyword in ("properties", "$defs"):
+            supported[keyword] = {name: strict_schema(part) for name, part in value.items()}
+        elif keyword in ("anyOf", "oneOf", "allOf"):
+            supported[keyword.replace("oneOf", "anyOf")] = [strict_schema(part) for part in value]
+        elif keyword == "items":
+            supported[keyword] = strict_schema(value)
+        elif keyword in _PLAIN_KEYWORDS or (keyword == "minItems" and value <= 1):
+            supported[keyword] = value
+        elif keyword != "additionalProperties" and "$ref" not in schema:
+            limits.append(f"{keyword}: {value}")
+    if schema.get("type") == "object":
+        supported = {"properties": {}, **supported, "additionalProperties": False}
+    if limits:
+        supported["description"] = f"{schema.get('description', '')}\n\n{{{', '.join(limits)}}}".lstrip()
+    return supported
 
 
 def arguments_of(call: ToolCall) -> dict[str, Any]:
@@ -127,4 +155,4 @@ def arguments_of(call: ToolCall) -> dict[str, Any]:
 
 def _is_looping(text: str) -> bool:
     """Small models can repeat a passage until their cap, which takes minutes on a CPU."""
-    return len(text) > _LOOP_SAMPLE * 2 and text.count(text[-_LOOP_SAMPLE // 2 :]) >= _LOOP_REPEATS
+    return text.count(text[-_LOOP_SAMPLE:]) >= _LOOP_REPEATS

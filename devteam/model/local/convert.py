@@ -32,7 +32,7 @@ def require_convertible(config: dict[str, Any], name: str) -> None:
 
 
 def convert(source: Path, target: Path, progress: Callable[[str], None]) -> None:
-    config = _read_json(source / "config.json")
+    config = json.loads((source / "config.json").read_bytes())
     require_convertible(config, source.name)
     architecture, pre_tokenizer = _FAMILIES[config["model_type"]]
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
@@ -88,7 +88,7 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 
 def _add_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any], pre_tokenizer: str) -> None:
-    tokenizer = _read_json(source / "tokenizer.json")
+    tokenizer = json.loads((source / "tokenizer.json").read_bytes())
     tokens = [f"[PAD{index}]" for index in range(config["vocab_size"])]
     types = [gguf.TokenType.UNUSED] * len(tokens)
     for token, index in tokenizer["model"]["vocab"].items():
@@ -109,28 +109,18 @@ def _add_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]
     template = source / "chat_template.jinja"
     if template.exists():
         writer.add_chat_template(template.read_text(encoding="utf-8"))
-    elif inline := _read_json(source / "tokenizer_config.json").get("chat_template"):
+    elif inline := json.loads((source / "tokenizer_config.json").read_bytes()).get("chat_template"):
         writer.add_chat_template(inline)
 
 
 def _add_tensor(writer: gguf.GGUFWriter, name: str, weights: NDArray[np.float32], config: dict[str, Any]) -> None:
-    if ".attn_q." in name:
-        weights = _interleave_rotary_halves(weights, config["num_attention_heads"])
-    elif ".attn_k." in name:
-        weights = _interleave_rotary_halves(weights, config["num_key_value_heads"])
+    if ".attn_q." in name or ".attn_k." in name:  # llama.cpp wants the rotary halves of each head interleaved.
+        heads = config["num_attention_heads" if ".attn_q." in name else "num_key_value_heads"]
+        halves = weights.reshape(heads, 2, weights.shape[0] // heads // 2, *weights.shape[1:])
+        weights = halves.swapaxes(1, 2).reshape(weights.shape)
     if weights.ndim == 1:
         writer.add_tensor(name, weights)
         return
     is_embedding = name in ("token_embd.weight", "output.weight")
     kind = gguf.GGMLQuantizationType.Q8_0 if is_embedding else gguf.GGMLQuantizationType.Q4_0
     writer.add_tensor(name, gguf.quantize(weights, kind), raw_dtype=kind)
-
-
-def _interleave_rotary_halves(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
-    halves = weights.reshape(heads, 2, weights.shape[0] // heads // 2, *weights.shape[1:])
-    return halves.swapaxes(1, 2).reshape(weights.shape)
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    document: dict[str, Any] = json.loads(path.read_bytes())
-    return document

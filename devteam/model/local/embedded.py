@@ -14,7 +14,7 @@ from subprocess import PIPE
 from devteam.core.errors import Unavailable
 from devteam.core.text import output_text
 from devteam.model.endpoint import Endpoint
-from devteam.model.local.weights import obtain
+from devteam.model.local.weights import in_catalog, obtain
 from devteam.storage.event_log import EventLog
 
 WINDOW = 8192
@@ -36,7 +36,7 @@ def embedded_endpoint(name: str, window: int | None, log: EventLog) -> Iterator[
     ):
         assert engine.stdin and engine.stdout
         try:
-            settings = {"path": str(weights.path), "key": key, "window": window, "slots": _MOST_DRAWS}
+            settings = {"path": str(weights), "key": key, "window": window, "slots": _MOST_DRAWS}
             engine.stdin.write(json.dumps(settings).encode() + b"\n")
             engine.stdin.flush()
             address = engine.stdout.readline().decode().strip()
@@ -44,7 +44,7 @@ def embedded_endpoint(name: str, window: int | None, log: EventLog) -> Iterator[
                 engine_log.seek(0)
                 cause = "\n".join(output_text(engine_log.read()).splitlines()[-4:])
                 raise Unavailable(
-                    f"The embedded engine could not load {weights.path}:\n{cause}\n"
+                    f"The embedded engine could not load {weights}:\n{cause}\n"
                     "Free some memory, replace that file if it is damaged, or use --base-url."
                 )
             yield Endpoint(
@@ -56,7 +56,7 @@ def embedded_endpoint(name: str, window: int | None, log: EventLog) -> Iterator[
                 most_draws=_MOST_DRAWS,
                 max_tokens=min(MAX_REPLY_TOKENS, window // 2),
                 silence_seconds=SILENCE_SECONDS,
-                system_suffix=weights.system_suffix,
+                system_suffix=source.system_suffix if (source := in_catalog(name)) else "",
             )
         finally:
             engine.kill()
