@@ -1,9 +1,9 @@
 """Memory as a YAML file that a team can read, commit and load elsewhere."""
 
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import yaml
 from pydantic import ConfigDict, field_validator
@@ -22,8 +22,6 @@ class _Entry(Record):
     @field_validator("created", "last_used", mode="before")
     @classmethod
     def _as_timestamp(cls, value: Any) -> Any:
-        if not isinstance(value, date | str):
-            return value
         with suppress(ValueError):
             return float(str(value))
         try:
@@ -36,12 +34,6 @@ class _Entry(Record):
 class _Export(Strict):
     version: Literal[1]
     records: list[_Entry]
-
-
-class Imported(NamedTuple):
-    added: int
-    merged: int
-    owners: list[str]
 
 
 def citation(record: Record) -> str:
@@ -58,8 +50,8 @@ def export_text(records: list[Record]) -> str:
     return yaml.safe_dump({"version": 1, "records": entries}, sort_keys=False, allow_unicode=True, width=120)
 
 
-def import_file(store: Store, path: Path) -> Imported:
-    """Adds the records of an exported file. If one of them is invalid, none is added."""
+def import_file(store: Store, path: Path) -> tuple[int, int, list[str]]:
+    """Adds a file's records, or none if one is invalid. Returns how many were new, how many known, and their owners."""
     entries = validate(_Export, read_map(path, _LARGEST_FILE), str(path)).records
     renumbered: dict[str, str] = {}
     added = 0
@@ -74,4 +66,4 @@ def import_file(store: Store, path: Path) -> Imported:
             identifier, is_new = store.add(entry)
             renumbered[citation(entry)] = f"{_CITATION}{identifier}"
             added += is_new
-    return Imported(added, len(entries) - added, sorted({entry.owner for entry in entries}))
+    return added, len(entries) - added, sorted({entry.owner for entry in entries})

@@ -191,11 +191,9 @@ class Store:
         )
 
     def set_vectors(self, vectors: dict[int, bytes]) -> None:
+        rows = [{"id": identifier, "vector": vector} for identifier, vector in vectors.items()]
         with self.transaction():
-            self._db.executemany(
-                "INSERT OR REPLACE INTO vectors SELECT id, ? FROM records WHERE id = ?",
-                [(vector, identifier) for identifier, vector in vectors.items()],
-            )
+            self._db.executemany("INSERT OR REPLACE INTO vectors SELECT id, :vector FROM records WHERE id = :id", rows)
 
     def _records(self, condition: str, values: Sequence[Any]) -> list[Record]:
         rows = self._rows(f"SELECT * FROM records WHERE {condition} ORDER BY id", values)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, RootModel
+from pydantic import BaseModel, BeforeValidator, RootModel
 
 from devteam.core.errors import UsageError
 from devteam.core.schema import Schema, validate
@@ -20,6 +20,7 @@ _CHAIN, _PHASES, _ROLES = "ChatChainConfig.json", "PhaseConfig.json", "RoleConfi
 _USUAL_TURNS, _MAX_TURNS, _MAX_ROUNDS = 10, 50, 100
 _MARKER = "<INFO>"
 _PLACEHOLDER = re.compile(r"(\{\{|\}\}|\{\w+\})")
+_VERSION_2 = re.compile(r"""^(["']?graph["']?\s*:|\s+"graph"\s*:)""", re.MULTILINE)
 # Placeholders for long material, which has a section of its own in each prompt. Words that point there replace them.
 _SHOWN_ABOVE = ("task", "description", "codes", "comments", "test_reports", "unimplemented_file")
 _DROPPED = ("ideas", "images", "gui")
@@ -47,11 +48,7 @@ _ALWAYS_ON = {"git_management", "clear_structure"}
 Lines = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
-class _Open(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-
-class _Step(_Open):
+class _Step(BaseModel, extra="allow"):
     phase: str
     phaseType: Literal["SimplePhase", "ComposedPhase"] = "SimplePhase"
     max_turn_step: int = -1
@@ -60,14 +57,14 @@ class _Step(_Open):
     Composition: list["_Step"] = []
 
 
-class _Company(_Open):
+class _Company(BaseModel, extra="allow"):
     chain: list[_Step] | None = None
     recruitments: list[str] = []
     background_prompt: str = ""
     with_memory: str | bool = False
 
 
-class _Phase(_Open):
+class _Phase(BaseModel):
     assistant_role_name: str | None = None
     user_role_name: str | None = None
     phase_prompt: Lines | None = None
@@ -83,7 +80,8 @@ class Imported:
 
 def import_company(folder: Path) -> Imported:
     if not any((folder / name).is_file() for name in (_CHAIN, _PHASES, _ROLES)):
-        if workflow := next(filter(_is_version_2, [folder, *sorted(folder.glob("*.y*ml"))]), None):
+        files = [folder] if folder.is_file() else filter(Path.is_file, sorted(folder.glob("*.y*ml")))
+        if workflow := next((file for file in files if _VERSION_2.search(read_text(file))), None):
             raise UsageError(
                 f"{workflow} is a ChatDev 2.x workflow, and only 1.x companies can be imported. Write it as a team "
                 "file, where agent nodes are phases, fan-out and voting are `parallel`, and code nodes are `run` or "
@@ -91,10 +89,6 @@ def import_company(folder: Path) -> Imported:
             )
         raise UsageError(f"{folder} has none of {_CHAIN}, {_PHASES} and {_ROLES}. Name a company's folder.")
     return _Importer(folder, load_team("chatdev")).run()
-
-
-def _is_version_2(path: Path) -> bool:
-    return path.is_file() and bool(re.search(r"""^(["']?graph["']?\s*:|\s+"graph"\s*:)""", read_text(path), re.M))
 
 
 class _Importer:

@@ -67,16 +67,10 @@ def _new_steps(edit: Edit, key: str, source: str) -> list[Step]:
     if edit.drop is not None:
         return []
     key, written = (f"{key}.insert", edit.insert) if edit.replace is None else (f"{key}.with", edit.replacement)
-    if isinstance(written, list):
-        return [_validated(step, f"{key}[{index}]", source) for index, step in enumerate(written)]
-    return [_validated(written, key, source)]
-
-
-def _validated(written: Any, key: str, source: str) -> Step:
-    """The step is validated as a field that is called `key`, so that an error names its whole place in the file."""
-    fields: dict[str, Any] = {key: (Step, ...)}
-    holder = validate(create_model("NewStep", **fields), {key: written}, source)
-    return expanded(getattr(holder, key), key)
+    steps = {f"{key}[{at}]": step for at, step in enumerate(written)} if isinstance(written, list) else {key: written}
+    # Each step is validated as a field that has its key for a name, so that an error names its whole place in the file.
+    fields: dict[str, Any] = dict.fromkeys(steps, (Step, ...))
+    return [expanded(step, place) for place, step in validate(create_model("NewSteps", **fields), steps, source)]
 
 
 def _substitute(steps: list[Step], target: Step, new: list[Step]) -> None:

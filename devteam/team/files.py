@@ -17,21 +17,15 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 SHIPPED = _PACKAGE / "roles" if (_PACKAGE / "roles").is_dir() else _PACKAGE.parent / "roles"
 USER_ROLES = Path("roles")
 _SUFFIXES = (".yaml", ".yml")
+_parse_shipped = cache(parse_yaml)  # One run reads the same files several times.
 
 
 def read_map(path: Path, max_bytes: int = 1_000_000) -> dict[str, Any]:
-    if path.is_relative_to(SHIPPED):
-        return copy.deepcopy(_parse_shipped(read_text(path, max_bytes), path))
-    return _parse_map(read_text(path, max_bytes), path)
-
-
-def _parse_map(text: str, path: Path) -> dict[str, Any]:
-    if not isinstance(document := parse_yaml(text, path), dict):
+    text = read_text(path, max_bytes)
+    document = copy.deepcopy(_parse_shipped(text, path)) if path.is_relative_to(SHIPPED) else parse_yaml(text, path)
+    if not isinstance(document, dict):
         raise UsageError(f"{path} should hold a map of keys to values.")
     return document
-
-
-_parse_shipped = cache(_parse_map)  # One run reads the same files several times.
 
 
 def named_files(subfolder: str, user_roles: Path = USER_ROLES) -> dict[str, list[Path]]:

@@ -159,12 +159,8 @@ def _parallel_problems(step: Parallel, team: Team) -> Iterator[str]:
         yield "keep: the team's own prompts.layout does not show `options`, so the voters would see none. Add it."
     if step.rule == "checks" and "files" not in _products_of(step.steps):
         yield "keep: the checks can only choose among code, and no step here produces files. Use vote or all."
-    if step.rule == "all":
-        yield from _joining_problems(step)
-
-
-def _joining_problems(step: Parallel) -> Iterator[str]:
-    inner = [inner for _, inner in walk(step.steps)]
+    if step.rule != "all":
+        return
     if single := _products_of(step.steps) - {"text", "findings"}:
         yield f"keep: 'all' joins texts and findings, and cannot join {min(single)}. Use checks or vote."
     if any(isinstance(one, RunChecks) for one in inner):

@@ -402,7 +402,8 @@ class Team(Strict):
     def repairs(self) -> bool:
         """Whether code can be written a second time."""
         repeated = [step for step in enabled_in(self.chain) if isinstance(step, Loop | EachTask)]
-        return sum(_writes_code([step]) for step in self.chain) > 1 or _writes_code(repeated)
+        writers = [step for step in self.chain if any(phase.produces == "files" for phase in phases_in([step]))]
+        return len(writers) > 1 or any(phase.produces == "files" for phase in phases_in(repeated))
 
     @property
     def speakers(self) -> list[str]:
@@ -483,10 +484,6 @@ def only_talks(step: Step) -> bool:
     if isinstance(step, Loop | Parallel):
         return all(map(only_talks, step.steps))
     return isinstance(step, Phase) and step.produces == "text"
-
-
-def _writes_code(steps: Sequence[Step]) -> bool:
-    return any(phase.produces == "files" for phase in phases_in(steps))
 
 
 def key_of(name: str) -> str:
