@@ -18,11 +18,11 @@ from devteam.core.secrets import Secrets
 from devteam.core.settings import Options, given, resolve_settings, unrunnable
 from devteam.environment.detect import fitted_settings
 from devteam.environment.manifests import project_folder, under
-from devteam.model.choice import profile_of
 from devteam.spec.reading import read_spec, title_of
 from devteam.storage.event_log import read_events
 from devteam.storage.folder import FOLDER_NAME, RunFolder
 from devteam.team.load import load_team, require_trusted_team
+from devteam.team.profiles import profile_of
 from devteam.team.schema import Team
 from devteam.workflow.examples import understand
 from devteam.workflow.graph import team_graph

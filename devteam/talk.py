@@ -18,13 +18,19 @@ from devteam.core.schema import suggest, validate
 from devteam.core.settings import resolve_settings
 from devteam.memory.store import Record, copy_store
 from devteam.memory.stream import Memory, store_path
-from devteam.model.choice import profile_of
 from devteam.model.models import Models
 from devteam.storage.event_log import EventLog
 from devteam.storage.folder import RunFolder
-from devteam.team.load import load_team, require_trusted_files, require_trusted_team
+from devteam.team.load import (
+    RoleLoader,
+    files_of_roles,
+    load_team,
+    require_trusted_files,
+    require_trusted_team,
+    role_files,
+)
 from devteam.team.messages import message
-from devteam.team.roles import RoleLoader, files_of_roles, role_files
+from devteam.team.profiles import profile_of
 from devteam.team.schema import Role, Team, key_of
 from devteam.workflow.record import secrets_of, trusted_record
 

@@ -151,11 +151,11 @@ def _sandbox(settings: Settings) -> str:
 
 
 def _model(settings: Settings) -> str:
-    from devteam.model.choice import local_name, profile_of
     from devteam.model.listing import listed_as, served_models
     from devteam.model.local.weights import describe
     from devteam.model.models import Models
     from devteam.model.routing import unused_keys
+    from devteam.team.profiles import local_name, profile_of
     from devteam.team.schema import Role
 
     role = Role(prompt="")

@@ -13,7 +13,7 @@ from devteam.cli.summary import outcome_of, person_at, print_result, run_and_exi
 from devteam.core.errors import UsageError
 from devteam.core.schema import suggest
 from devteam.reviewing.formats import FORMATS
-from devteam.team.yaml_reader import parse_yaml
+from devteam.team.files import parse_yaml
 
 
 @with_flags(*MODEL, *SANDBOX, "strict")

@@ -12,11 +12,11 @@ from devteam.cli.options import with_flags
 from devteam.cli.output import say, tell
 from devteam.core.errors import UsageError, cannot_create
 from devteam.core.settings import resolve_settings
-from devteam.model.choice import profile_of
 from devteam.team.chatdev import import_company
 from devteam.team.files import SHIPPED, USER_ROLES, named_files
 from devteam.team.load import load_team, unused_roles
 from devteam.team.mistakes import idle_keys
+from devteam.team.profiles import profile_of
 
 app = typer.Typer(help="List, show, create, check and import teams.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(metavar="T", help="A team's name or file.")]

@@ -15,8 +15,7 @@ from devteam.core.trust import Sensitive, grant, is_tracked, leaves, module_valu
 from devteam.core.trust import revoke as forget
 from devteam.storage.folder import FOLDER_NAME, RunFolder
 from devteam.team.calls import calls_in, find_module
-from devteam.team.files import is_shipped
-from devteam.team.yaml_reader import parse_yaml
+from devteam.team.files import is_shipped, parse_yaml
 
 Found = Iterator[tuple[Path, list[Sensitive]]]  # Files, each with its values that need trust.
 # A file with none of these keys, outside `roles/`, belongs to another tool.

@@ -18,11 +18,10 @@ from devteam.experiments.results import Row
 from devteam.experiments.schema import Experiment
 from devteam.memory.export import import_file
 from devteam.memory.store import Record, Store, records_in
-from devteam.model.choice import local_name, profile_of
 from devteam.model.routing import named_endpoint, remote_endpoint
 from devteam.team.files import overridden, read_map
-from devteam.team.load import checked_team, load_team, require_trusted_team
-from devteam.team.roles import does_harm
+from devteam.team.load import checked_team, does_harm, load_team, require_trusted_team
+from devteam.team.profiles import local_name, profile_of
 from devteam.team.schema import Call, Phase, Role, RunCommand, Team, walk
 from devteam.worlds.load import load_world, team_of
 from devteam.worlds.schema import World

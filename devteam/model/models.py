@@ -20,7 +20,6 @@ from devteam.core.events import Called, Charged, Wasted
 from devteam.core.providers import REASONING_ROOM
 from devteam.core.settings import Settings
 from devteam.core.text import write_whole
-from devteam.model.choice import local_name
 from devteam.model.client import cap_for, complete
 from devteam.model.endpoint import Endpoint
 from devteam.model.listing import cost_of
@@ -28,6 +27,7 @@ from devteam.model.request import Reply, Request, estimate_tokens
 from devteam.model.routing import remote_endpoint, unused_keys
 from devteam.model.thinking import without_thinking
 from devteam.storage.event_log import EventLog
+from devteam.team.profiles import local_name
 from devteam.team.schema import Role
 
 _ASSUMED_WINDOW, _ASSUMED_REPLY, _MOST_CHARACTERS_PER_TOKEN = 32_768, 16_384, 4

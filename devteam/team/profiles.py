@@ -1,10 +1,11 @@
 """A profile says how to talk to a model. The files in `roles/` are `capable`; any other is an overlay on them."""
 
+import os
 from functools import cache
 from typing import Any, get_args
 
 from devteam.core.schema import Strict
-from devteam.core.settings import Profile
+from devteam.core.settings import Profile, Settings
 from devteam.team.files import SHIPPED, read_map
 from devteam.team.schema import Role, Team
 from devteam.team.templates import variables_in
@@ -25,6 +26,20 @@ class Limits(Strict):
     judges_by_design: bool = True  # Whether a quote from the design, besides the spec, can set a test aside.
     packages_apps: bool = True
     takes_project_notes: bool = True
+
+
+def local_name(role: Role, settings: Settings) -> str | None:
+    """What follows `local:` if this role runs on the embedded engine ("" for its default), or else None."""
+    model = role.model or settings.model
+    if role.base_url:
+        return None
+    if model:
+        return model[len("local:") :] if model == "local" or model.startswith("local:") else None
+    return None if settings.base_url or os.getenv(role.api_key_env or "OPENAI_API_KEY", "").strip() else ""
+
+
+def profile_of(settings: Settings, role: Role) -> Profile:
+    return role.profile or settings.profile or ("capable" if local_name(role, settings) is None else "small")
 
 
 def overlay(profile: Profile | None, part: str) -> dict[str, Any]:

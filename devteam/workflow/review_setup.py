@@ -17,13 +17,13 @@ from devteam.core.text import document_text, well_formed
 from devteam.core.trust import is_tracked, module_values, require_trust
 from devteam.environment.detect import fitted_settings
 from devteam.environment.manifests import joined, project_folder, upwards
-from devteam.model.choice import local_name, profile_of
 from devteam.model.routing import unused_keys
 from devteam.reviewing.github import pull_request, require_pull_request
 from devteam.sandbox.protocol import Files
 from devteam.team.calls import calls_in
 from devteam.team.files import is_path, is_shipped, own_files, read_extended
 from devteam.team.load import files_of, load_team, require_trusted_files
+from devteam.team.profiles import local_name, profile_of
 from devteam.team.schema import Team
 from devteam.workflow.record import ReviewJob, RunRecord
 from devteam.workspace.repository import Repository
