@@ -13,8 +13,8 @@ from devteam.core.settings import VARIABLES, Options, Settings
 from devteam.experiments.results import Row
 from devteam.experiments.schema import Experiment
 from devteam.team.files import SHIPPED, named_files
-from devteam.team.templates import VARIABLES as PROMPT_VARIABLES
-from devteam.team.templates import variables_in
+from devteam.team.messages import VARIABLES as PROMPT_VARIABLES
+from devteam.team.messages import variables_in
 from devteam.web.documents import Library
 from devteam.web.server import application
 from tests.reference import SUITE_PARTS, TEAM_PARTS, WORLD_PARTS, commands

@@ -12,7 +12,7 @@ from devteam.checks.runners.startup import WEB_PORT
 from devteam.core.result import Requirement
 from devteam.spec.requirements import ids_in
 from devteam.spec.sessions import Command, Session
-from devteam.team.templates import render
+from devteam.team.messages import render
 from devteam.workspace.source import code_of, nodes_in
 
 _FIXTURES = Path(__file__).with_name("inside") / "fixtures.py.jinja"

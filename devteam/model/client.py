@@ -10,10 +10,9 @@ from typing import Any
 
 from devteam.core.errors import Unavailable
 from devteam.core.text import unix_lines, well_formed
-from devteam.model.endpoint import Endpoint
 from devteam.model.faults import BrokenReply, ContextOverflow, Fault, ToolsRefused, diagnose
 from devteam.model.listing import loaded_window
-from devteam.model.request import Reply, Request, estimate_tokens
+from devteam.model.request import Endpoint, Reply, Request, estimate_tokens
 from devteam.storage.event_log import EventLog
 
 _FIRST_WAIT, _LONGEST_BACKOFF, _LONGEST_WAIT = 0.5, 30, 300

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from devteam.core.errors import Unavailable
 from devteam.core.providers import PROVIDERS
 from devteam.core.text import printable
-from devteam.model.endpoint import Endpoint
+from devteam.model.request import Endpoint
 
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|maximum context|exceed_context|prompt is too long|too many tokens"

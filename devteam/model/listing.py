@@ -11,9 +11,8 @@ from genai_prices.types import PriceCalculation
 
 from devteam.core.errors import Unavailable
 from devteam.core.settings import Price
-from devteam.model.endpoint import Endpoint
 from devteam.model.faults import HttpFault, diagnose
-from devteam.model.request import Reply
+from devteam.model.request import Endpoint, Reply
 
 _PATHS = {"chat": "/models", "responses": "/models", "anthropic": "/v1/models?limit=1000", "ollama": "/api/tags"}
 _OTHER_SHAPE = (AttributeError, LookupError, TypeError, ValueError)

@@ -21,9 +21,8 @@ from devteam.core.providers import REASONING_ROOM
 from devteam.core.settings import Settings
 from devteam.core.text import write_whole
 from devteam.model.client import cap_for, complete
-from devteam.model.endpoint import Endpoint
 from devteam.model.listing import cost_of
-from devteam.model.request import Reply, Request, estimate_tokens
+from devteam.model.request import Endpoint, Reply, Request, estimate_tokens
 from devteam.model.routing import remote_endpoint, unused_keys
 from devteam.model.thinking import without_thinking
 from devteam.storage.event_log import EventLog

@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl, urlsplit
 from devteam.core.errors import UsageError
 from devteam.core.providers import AZURE, COMPATIBLE, PROVIDERS, REASONING_ROOM, Api, Provider, provider_at, split_model
 from devteam.core.settings import Settings, checked_url
-from devteam.model.endpoint import Endpoint
 from devteam.model.listing import listed_window, loaded_window, served_models, trained_window
+from devteam.model.request import Endpoint
 from devteam.team.schema import Role
 
 _OPENAI = PROVIDERS["openai"]

@@ -12,9 +12,8 @@ from devteam.core.errors import UsageError
 from devteam.core.schema import Schema, validate
 from devteam.core.text import read_text
 from devteam.team.load import checked_team, load_team
-from devteam.team.messages import message
+from devteam.team.messages import literal, message
 from devteam.team.schema import Team, key_of
-from devteam.team.templates import literal
 
 _CHAIN, _PHASES, _ROLES = "ChatChainConfig.json", "PhaseConfig.json", "RoleConfig.json"
 _USUAL_TURNS, _MAX_TURNS, _MAX_ROUNDS = 10, 50, 100

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from devteam.core.errors import UsageError
 from devteam.core.schema import suggest
+from devteam.team.messages import VARIABLES, problem_in
 from devteam.team.profiles import shared_prompt_variables
 from devteam.team.schema import (
     CHECK_CONDITIONS,
@@ -26,7 +27,6 @@ from devteam.team.schema import (
     phases_in,
     walk,
 )
-from devteam.team.templates import VARIABLES, problem_in
 
 
 def raise_first(source: Path | str, problems: Iterator[str]) -> None:

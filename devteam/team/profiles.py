@@ -7,8 +7,8 @@ from typing import Any, get_args
 from devteam.core.schema import Strict
 from devteam.core.settings import Profile, Settings
 from devteam.team.files import SHIPPED, read_map
+from devteam.team.messages import variables_in
 from devteam.team.schema import Role, Team
-from devteam.team.templates import variables_in
 
 
 class Limits(Strict):

@@ -10,10 +10,10 @@ from devteam.core.trust import require_trust, sensitive_values
 from devteam.storage.world_migrations import migrated_world
 from devteam.team.files import SHIPPED, is_shipped, merge, overridden, own_files, read_extended, read_map
 from devteam.team.load import does_harm
+from devteam.team.messages import VARIABLES, literal, render, variables_in
 from devteam.team.mistakes import prompt_problems, raise_first
 from devteam.team.profiles import overlay, profile_of, shared_prompt_variables
 from devteam.team.schema import Team
-from devteam.team.templates import VARIABLES, literal, render, variables_in
 from devteam.worlds.market.schema import Market
 from devteam.worlds.rehearsal.schema import Rehearsal
 from devteam.worlds.scenario.schema import Scenario

@@ -13,9 +13,8 @@ from devteam.core.providers import PROVIDERS
 from devteam.core.secrets import Secrets
 from devteam.model.apis.shared import events_in
 from devteam.model.client import complete
-from devteam.model.endpoint import Endpoint
 from devteam.model.faults import ContextOverflow
-from devteam.model.request import Request
+from devteam.model.request import Endpoint, Request
 from devteam.storage.event_log import EventLog
 from tests.providers import KEY, Messages, events
 from tests.scripted import Http, Loopback, Say, ScriptedModel, error

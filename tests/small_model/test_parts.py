@@ -6,7 +6,7 @@ import pytest
 import devteam
 from devteam.checks.evidence import Evidence
 from devteam.core.events import Called, StepStarted
-from devteam.model.endpoint import Endpoint
+from devteam.model.request import Endpoint
 from devteam.small_model.parts.outline import BadInput, outline_of
 from devteam.team.schema import App
 from devteam.workflow.examples import take_examples

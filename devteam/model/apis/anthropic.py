@@ -16,9 +16,8 @@ from devteam.model.apis.shared import (
     no_stream,
     strict_schema,
 )
-from devteam.model.endpoint import Endpoint
 from devteam.model.faults import HttpFault
-from devteam.model.request import Reply, Request
+from devteam.model.request import Endpoint, Reply, Request
 from devteam.storage.event_log import EventLog
 
 _CACHED = {"type": "ephemeral"}

@@ -25,8 +25,7 @@ from devteam.model.apis.shared import (
     kept_for,
     strict_schema,
 )
-from devteam.model.endpoint import Endpoint
-from devteam.model.request import Reply, Request
+from devteam.model.request import Endpoint, Reply, Request
 from devteam.storage.event_log import EventLog
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details")

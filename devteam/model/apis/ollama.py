@@ -3,8 +3,7 @@
 from langchain_ollama import ChatOllama
 
 from devteam.model.apis.shared import Json, answer_of, headers_for, reply_from
-from devteam.model.endpoint import Endpoint
-from devteam.model.request import Reply, Request
+from devteam.model.request import Endpoint, Reply, Request
 from devteam.storage.event_log import EventLog
 
 

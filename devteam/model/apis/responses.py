@@ -2,8 +2,7 @@
 
 from devteam.model.apis.chat import openai_model
 from devteam.model.apis.shared import Json, answer_of, body_of, reply_from, strict_schema
-from devteam.model.endpoint import Endpoint
-from devteam.model.request import Reply, Request
+from devteam.model.request import Endpoint, Reply, Request
 from devteam.storage.event_log import EventLog
 
 

@@ -13,9 +13,8 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, Huma
 from langchain_core.messages.ai import add_ai_message_chunks
 
 from devteam.core.events import Message, ToolCall
-from devteam.model.endpoint import Endpoint
 from devteam.model.faults import HttpFault
-from devteam.model.request import Reply, Request
+from devteam.model.request import Endpoint, Reply, Request
 from devteam.model.tracing import untraced
 from devteam.storage.event_log import EventLog
 

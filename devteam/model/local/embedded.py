@@ -13,8 +13,8 @@ from subprocess import PIPE
 
 from devteam.core.errors import Unavailable
 from devteam.core.text import output_text
-from devteam.model.endpoint import Endpoint
 from devteam.model.local.weights import in_catalog, obtain
+from devteam.model.request import Endpoint
 from devteam.storage.event_log import EventLog
 
 WINDOW = 8192
