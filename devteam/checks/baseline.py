@@ -23,6 +23,7 @@ from devteam.storage.event_log import EventLog
 from devteam.workspace.paths import is_named_in, is_test_path
 from devteam.workspace.source import decorated_functions, text_of
 
+_FILE, _PARAMETERS = re.compile(r"(?s)^.*?::"), re.compile(r"(?s)\[.*")  # Parts of a test's name.
 _MISSING_CODE = re.compile(
     r"""(?:No module named|cannot import name|has no attribute|Cannot find (?:module|package)|export named|"""
     r"""no exported member|Failed to resolve import) ['"]([^'"\n]+)['"]|undefined: (\w+)"""
@@ -32,7 +33,13 @@ _MAKE_TESTS_PASS = re.compile(r"(?is)\btests?\b.{0,60}\b(pass|green)|\b(failing|
 _MEND_ALL_TESTS = re.compile(
     r"(?i)\b(fix|mend|make|get) (all |the )++(failing|broken|red) tests\b(?! (in|of|for|that)\b)"
 )
+_HINTS_ON_LIMITS = {
+    "did not end within": "Raise suite_seconds in devteam.toml.",
+    "too much memory": "Raise memory_mb in devteam.toml.",
+}
 _HINTS = {
+    "one_result": "Give a --test-command that passes, or one that writes JUnit XML or prints TAP. "
+    "A command that a change is to make pass belongs in --check.",
     "unfinished": "If the run stops at the first failure, give a --test-command without -x or --maxfail.",
     "no_runner": "Give --test-command, and an --image or a --setup-command that supplies its tools.",
 }
@@ -65,22 +72,14 @@ _NAMED_TESTS = 3
 def successors(names: Collection[str], run: TestRun) -> dict[str, str]:
     """What each earlier test is called in this run. Its file may have been renamed, or its parameters be random."""
     found = {name: name for name in names if name in run.tests or name in run.skipped}
-    for likeness in (_without_file, _without_parameters):
+    for changed_part in (_FILE, _PARAMETERS):
         taken, candidates = set(found.values()), defaultdict(list)
         for name in [name for name in run.tests if name not in taken and name not in names]:
-            candidates[likeness(name)].append(name)
+            candidates[changed_part.sub("", name)].append(name)
         for name in [name for name in names if name not in found]:
-            if alike := candidates[likeness(name)]:
+            if alike := candidates[changed_part.sub("", name)]:
                 found[name] = alike.pop(0)
     return found
-
-
-def _without_file(name: str) -> str:
-    return name.partition("::")[2] or name
-
-
-def _without_parameters(name: str) -> str:
-    return name.partition("[")[0]
 
 
 def covers(test: CheckOutcome, name: str) -> bool:
@@ -130,11 +129,7 @@ def require_tested(
     """Stops the run unless the user allows it to go on. `gaps` say what the environment is known to lack."""
     not_run = by_file(tests)
     if not_run and not settings.allow_untested:
-        message = [
-            f"These tests did not run, so they guard nothing:\n{listing(not_run)}",
-            *gaps,
-            *advice(tests, settings),
-        ]
+        message = ["These tests did not run, so they guard nothing:", listing(not_run), *gaps, *advice(tests, settings)]
         raise Untested("\n".join([*message, "To go on without them, give --allow-untested."]), not_run)
     if not_run:
         log.notice(f"Going on without these tests, which did not run:\n{listing(not_run)}", warning=True)
@@ -157,13 +152,7 @@ def advice(tests: Sequence[CheckOutcome], settings: Settings) -> list[str]:
     supply = "Declare it for the project's tests"
     if settings.image:
         supply = "Have it in the --image, which gets nothing installed"
-    hints = {
-        "did not end within": "Raise suite_seconds in devteam.toml.",
-        "too much memory": "Raise memory_mb in devteam.toml.",
-        "reports no single tests": "Give a --test-command that passes, or one that writes JUnit XML or prints TAP. "
-        "A command that a change is to make pass belongs in --check.",
-    }
-    found = [hint for words, hint in hints.items() if words in text]
+    found = [hint for limit, hint in _HINTS_ON_LIMITS.items() if limit in text]
     found += [hint for cause, hint in _HINTS.items() if any(test.cause == cause for test in tests)]
     if _MISSING_PACKAGE.search(text):
         found.append(f"A package is missing. {supply}, or install it with --setup-command.")

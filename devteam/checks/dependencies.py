@@ -49,22 +49,24 @@ _Packages = Mapping[str, Mapping[str, list[str]]]
 _PACKAGE_ADVICE = "so it would be missing once the project is installed. Add it to the package's settings."
 
 
-def check_dependencies(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[CheckOutcome]:
-    """Returns a failed check for each package that a fresh install would lack, or that no test has run with."""
-    before = evaluator.repository.files(evidence.origin)
-    problems = [(module, problem) for _, module, problem in find_undeclared_imports(evaluator, evidence, files, before)]
-    if evaluator.environment(evidence).has_only_unittest:
+def check_install(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[CheckOutcome]:
+    """Returns a failed check for each package or file that a fresh install would lack, or that no test has run with."""
+    before, environment = evaluator.repository.files(evidence.origin), evaluator.environment(evidence)
+    packages = {module: problem for _, module, problem in find_undeclared_imports(evaluator, evidence, files, before)}
+    if environment.has_only_unittest:
         for path, file in _changed_python(files, before).items():
             if "pytest" in required_modules(file.text or ""):
-                problems.append(("pytest", f"{path} imports pytest, which the project does not use."))
+                packages["pytest"] = f"{path} imports pytest, which the project does not use."
     for folder in {evidence.project.folder, *map(posixpath.dirname, _changed_manifests(files, before))}:
-        problems += _removed_but_used(folder, files, before)
+        packages.update(_removed_but_used(folder, files, before))
         if evaluator.installs:
-            problems += _not_installed(evidence, folder, files, before)
-    return [
-        CheckOutcome(f"(dependencies)::{name}", "smoke", f"{name} is declared and installed", "failed", problem)
-        for name, problem in dict(problems).items()
-    ]
+            packages.update(_not_installed(evidence, folder, files, before))
+    left_out = list(_left_out_by_npm(evidence.project.folder, files, before))
+    for project in environment.python.projects:
+        left_out += _left_out_of_wheel(evaluator, evidence, project, files, before)
+    faults = [(f"(dependencies)::{name}", f"{name} is declared and installed", why) for name, why in packages.items()]
+    faults += [(f"(package)::{path}", f"The package holds {path}", why) for path, why in left_out]
+    return [CheckOutcome(name, "smoke", title, "failed", why) for name, title, why in faults]
 
 
 def find_undeclared_imports(
@@ -211,18 +213,6 @@ def _is_imported(module: str, texts: Mapping[str, str]) -> bool:
     module = module.lower()
     candidates = (text for path, text in texts.items() if path.endswith(".py") and module in text.lower())
     return any(name.lower().partition(".")[0] == module for text in candidates for name in imported_modules(text))
-
-
-def check_package(evaluator: Evaluator, evidence: Evidence, files: Files) -> list[CheckOutcome]:
-    """Returns a failed check for each needed file that the wheel or the npm package leaves out."""
-    before = evaluator.repository.files(evidence.origin)
-    problems = list(_left_out_by_npm(evidence.project.folder, files, before))
-    for project in evaluator.environment(evidence).python.projects:
-        problems += _left_out_of_wheel(evaluator, evidence, project, files, before)
-    return [
-        CheckOutcome(f"(package)::{path}", "smoke", f"The package holds {path}", "failed", problem)
-        for path, problem in problems
-    ]
 
 
 def _left_out_of_wheel(

@@ -1,7 +1,6 @@
 """Runs evidence on a version of the code. Build, change, review and `check` all get their outcomes here."""
 
 import re
-import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -10,7 +9,7 @@ from pathlib import PurePosixPath
 from devteam.checks.baseline import covers, successors, without_obstructed
 from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import CheckOutcome
-from devteam.checks.project_tests import ProjectTests, checks_of
+from devteam.checks.project_tests import checks_of
 from devteam.checks.report import Report
 from devteam.checks.runners.cases import Results, readme_session
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
@@ -39,7 +38,6 @@ _CHANGES_NO_OUTCOME = {
 _DEFINES_ENVIRONMENT = {"project": {"folder", "suite_command", "packages", "dropped_packages", "node_packages"}}
 _MAY_READ_DOCUMENTS = {"user": {"examples", "commands"}, "tests": {"sessions", "files"}}
 MOST_REPEATS = 20
-_FEWEST_REPEATS, _REPEAT_SECONDS = 2, 60.0
 BECAME_FLAKY = "It fails only now and then, and never did without the change. So the change made the code unreliable."
 
 
@@ -165,8 +163,7 @@ class Evaluator:
         files = self.prepare(evidence, self._shareable(files, commit) if files else self._users_files(commit), commit)
         self._log.progress(f"running the tests of {commit[:7]}")
         run = self.suite.project_tests.all(files)
-        if not run:
-            return None
+        assert run
         is_one_result = any(name.endswith(WHOLE_RUN) for name in run.passing)
         if is_one_result and commit == evidence.project.base and not self._has_warned_of_one_result:
             self._has_warned_of_one_result = True
@@ -181,12 +178,13 @@ class Evaluator:
         """Finds the failed tests that pass when they run again, and that also fail now and then at the base."""
         names = sorted(test.id for test in failed)
         if (key := digest_of(files, names)) not in self._flakes:
-            self._flakes[key] = passing_on_retry(self.suite, self.prepare(evidence, files, commit), names)
+            self._flakes[key] = self.suite.passing_on_retry(self.prepare(evidence, files, commit), names)
         if unknown := self._flakes[key] - self._flaky_at_base.keys():
             self._log.progress("repeating the failed tests without the change")
             base = evidence.project.trusted or evidence.origin
             loaded = self.prepare(evidence, self._users_files(base), base)
-            seen = {test.id for test in failures_on_repeat(self.suite, loaded, unknown, MOST_REPEATS)}
+            failures = self.suite.failures_on_repeat(self.suite.project_tests, loaded, unknown, MOST_REPEATS)
+            seen = {test.id for test in failures}
             self._flaky_at_base |= {name: name in seen for name in unknown}
             self.prepare(evidence, files, commit)
         flaky = {name for name in self._flakes[key] if self._flaky_at_base[name]}
@@ -221,7 +219,9 @@ class Evaluator:
 
     def _run(self, evidence: Evidence, files: Files, failed_before: Sequence[CheckOutcome]) -> Report:
         suite, files = self.suite, self.prepare(evidence, files)
-        others = self._without_new_tests(evidence, files)
+        originals, new = self.repository.files(evidence.origin), evidence.own_paths - evidence.user.revised.keys()
+        others = {path: file for path, file in files.items() if path not in new}  # The files without any new test.
+        others |= {path: originals[path] for path in evidence.tests.extended if path in new}
         checks = list(suite.sessions(evidence, files))
         smoke, screenshot = suite.smoke_tests(evidence, files)
         checks += smoke + [suite.command(files, line) for line in evidence.user.commands]
@@ -236,19 +236,15 @@ class Evaluator:
         return Report(evidence, checks + self._run_existing(evidence, others) + testers, screenshot)
 
     def _run_testers_files(self, evidence: Evidence, files: Files, others: Files) -> Iterator[CheckOutcome]:
+        # Only pytest can always be told which file to run. Any other runner must find just one new test file.
+        scripts = {path for path in evidence.tests.files if is_runnable_test(path) and not path.endswith(".py")}
         for path in filter(is_runnable_test, evidence.tests.files):
-            alone = _without_other_scripts(evidence, files, path)
+            alone = {name: file for name, file in files.items() if name == path or name not in scripts}
             run = self.suite.project_tests.new_file(alone, path, evidence.app.test_command, others)
             # In a file of the user's, the source of all its tests would bury the one that fails.
             source = "" if path in evidence.tests.extended else evidence.tests.files[path]
             users_tests = evidence.tests.extended.get(path, ())
             yield from (check for check in checks_of(run, path, source) if check.id not in users_tests)
-
-    def _without_new_tests(self, evidence: Evidence, files: Files) -> dict[str, File]:
-        originals = self.repository.files(evidence.origin)
-        new = evidence.own_paths - evidence.user.revised.keys()
-        others = {path: file for path, file in files.items() if path not in new}
-        return others | {path: originals[path] for path in evidence.tests.extended if path in new}
 
     def _run_existing(self, evidence: Evidence, files: Files) -> list[CheckOutcome]:
         """The project's tests that must pass, and any failing one that a role added beside its code."""
@@ -309,12 +305,6 @@ class Evaluator:
         return {path: file for path, file in files.items() if path not in withheld}
 
 
-def _without_other_scripts(evidence: Evidence, files: Files, path: str) -> Files:
-    """Only pytest can always be told which file to run. Any other runner must find just one new test file."""
-    others = {name for name in evidence.tests.files if is_runnable_test(name) and not name.endswith(".py")} - {path}
-    return {name: file for name, file in files.items() if name not in others}
-
-
 def tests_to_keep(evidence: Evidence) -> list[str]:
     """The project's tests that passed at the base, and must still pass."""
     return [name for name in evidence.baseline.existing if name not in evidence.user.retired]
@@ -326,36 +316,3 @@ def missing_test(name: str, run: TestRun) -> CheckOutcome:
         return CheckOutcome(name, "existing", name, "failed", "It is skipped now.")
     broken = next((test for test in run.not_run if covers(test, name)), run.as_one_check(name, "existing"))
     return CheckOutcome(name, "existing", name, "failed", f"It no longer runs.\n{broken.details}", cause="missing")
-
-
-def passing_on_retry(suite: CheckSuite, files: Files, names: Collection[str]) -> set[str]:
-    """Which of these failed tests pass a second time. Their files run first, and the whole suite only if need be."""
-    with suite.afresh():
-        alone = suite.project_tests.only(files, _paths_of(names, files))
-    if all(name in alone and not alone[name].passed for name in names):
-        return set()
-    with suite.afresh():  # One may fail only after the tests before it.
-        again = suite.project_tests.all(files)
-    return set(names).intersection(again.passing if again else ())
-
-
-def failures_on_repeat(
-    suite: CheckSuite, files: Files, names: Collection[str], times: int, runner: ProjectTests | None = None
-) -> Iterator[CheckOutcome]:
-    """The first failure of each of these tests, when they are repeated `times` times or until the time is up."""
-    runner, waiting, deadline = runner or suite.project_tests, set(names), time.monotonic() + _REPEAT_SECONDS
-    for number in range(times):
-        if not waiting or (number >= _FEWEST_REPEATS and time.monotonic() > deadline):
-            return
-        with suite.afresh():
-            tests = runner.only(files, _paths_of(waiting, files))
-            if waiting.isdisjoint(tests):  # The runner cannot be told which files to run.
-                tests = run.tests if (run := runner.all(files)) else {}
-        waiting.intersection_update(tests)
-        failed = [tests[name] for name in sorted(waiting) if not tests[name].passed]
-        waiting -= {test.id for test in failed}
-        yield from failed
-
-
-def _paths_of(names: Collection[str], files: Files) -> list[str]:
-    return sorted({name.partition("::")[0] for name in names} & files.keys())

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from devteam.checks.baseline import remark_on_old_failures
-from devteam.checks.dependencies import check_dependencies, check_package
+from devteam.checks.dependencies import check_install
 from devteam.checks.edited_evidence import find_evidence_edits
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
@@ -16,7 +16,6 @@ from devteam.checks.shown_work import ShownWork
 from devteam.checks.whole_suite import WholeSuite, remarks_on_idle_tests
 from devteam.core.events import Checked
 from devteam.core.result import Requirement, Result, Strength, Tally
-from devteam.core.settings import Settings
 from devteam.core.text import shorten
 from devteam.sandbox.protocol import Files, digest_of
 from devteam.spec.reading import never_printed
@@ -37,19 +36,11 @@ class Delivery:
     is_proven: bool = False  # It repairs a review's findings. Their proofs show the work, so it needs no request.
 
 
-@dataclass(frozen=True)
-class _AsDelivered:
-    """What happened when the files were tried as their user will get them."""
-
-    faults: list[CheckOutcome]
-    run: TestRun | None = None
-
-
 class Gate:
     def __init__(self, evaluator: Evaluator, log: EventLog) -> None:
         self._evaluator, self._log = evaluator, log
         self.strength = StrengthMeter(evaluator, log)
-        self._tried: dict[str, _AsDelivered] = {}
+        self._tried: dict[str, tuple[list[CheckOutcome], TestRun | None]] = {}
         self._logged: set[tuple[str, bool, int]] = set()
 
     def evaluate(self, evidence: Evidence, files: Files) -> Report:
@@ -57,7 +48,8 @@ class Gate:
         report = self._evaluator.evaluate(evidence, files)
         if report.failing or report.deferred:
             return report
-        return report.with_checks(self._try_as_delivered(evidence, files).faults)
+        faults, _ = self._try_as_delivered(evidence, files)
+        return report.with_checks(faults)
 
     def evaluate_commit(self, evidence: Evidence, files: Files, commit: str | None) -> Report:
         """Evaluates the files, and logs the outcomes unless the log has them already."""
@@ -93,19 +85,20 @@ class Gate:
             return self._result(delivery, report.with_checks([fault]), fault.details)
         return self._result(delivery, report, "", work.showing)
 
-    def _try_as_delivered(self, evidence: Evidence, files: Files) -> _AsDelivered:
+    def _try_as_delivered(self, evidence: Evidence, files: Files) -> tuple[list[CheckOutcome], TestRun | None]:
+        """The faults that show when the files are tried as their user will get them, and the run of all tests."""
         evaluator = self._evaluator
         tests = {path: files[path] for path in evidence.own_paths if path in files}
         key = digest_of(tests, evaluator.key(evidence, files))
         if key not in self._tried:
             self._log.progress("running all the tests together")
-            faults = check_dependencies(evaluator, evidence, files) + check_package(evaluator, evidence, files)
+            faults = check_install(evaluator, evidence, files)
             suite = WholeSuite(evaluator, evidence, files)
             run = None if faults else suite.run()
             if run:
                 failed = {check.id for event in self._log.of(Checked) for check in event.checks if not check.passed}
                 faults = suite.find_faults(run) or suite.repeat_lucky_tests(run, failed)
-            self._tried[key] = _AsDelivered(faults, run)
+            self._tried[key] = faults, run
         return self._tried[key]
 
     def _objection_to_edits(self, delivery: Delivery) -> str:
@@ -126,20 +119,27 @@ class Gate:
     def _result(
         self, delivery: Delivery, report: Report, objection: str, showing: Sequence[CheckOutcome] = ()
     ) -> Result:
-        """The delivery has passed unless there is an `objection`."""
+        """The delivery has passed unless there is an `objection`, or its tests are too weak for `--strict`."""
         evidence, files = delivery.evidence, delivery.files
-        result = _failed_result(report, objection)
+        result, settings = _failed_result(report, objection), self._evaluator.suite.settings
         if evidence.project.base and not delivery.is_proven:
             result.request_kind = kind_of_request(evidence.spec)
-        if not objection:
-            result.verdict, result.exit_code = "passed", 0
-            result.reason = " ".join([*_summary(report, result, len(showing)), *self._caveats(evidence, files)])
-            if evidence.project.base and not any(check.from_user for check in showing):
-                result.evidence = "model" if showing else "regression-only"
         if not delivery.is_proven:  # A review measures the whole change, and not its repairs.
-            before = self._evaluator.repository.files(evidence.origin)
-            strength = None if objection else self.strength.measure(report, files, before)
-            appraise(result, report, strength, self._evaluator.suite.settings)
+            result.requirements = traced_requirements(report)
+        if objection:
+            return result
+        if evidence.project.base and not any(check.from_user for check in showing):
+            result.evidence = "model" if showing else "regression-only"
+        sentences, shortfall = _summary(report, result, len(showing)) + self._caveats(evidence, files), ""
+        if not delivery.is_proven:
+            result.strength = self.strength.measure(report, files, self._evaluator.repository.files(evidence.origin))
+            sentences += _remarks_on_strength(result, report)
+            shortfall = _shortfall(result, settings.min_strength) if settings.strict else ""
+        result.reason = " ".join(filter(None, sentences))
+        if shortfall:
+            result.reason = f"Under --strict, {shortfall}. {result.reason}"
+        else:
+            result.verdict, result.exit_code = "passed", 0
         return result
 
     def _caveats(self, evidence: Evidence, files: Files) -> list[str]:
@@ -147,7 +147,8 @@ class Gate:
         sentences = []
         if paths := [entry.path for entry in evidence.baseline.not_run]:
             sentences.append(f"Some tests did not run: {', '.join(paths[:3])}{' and more' if paths[3:] else ''}.")
-        if run := self._try_as_delivered(evidence, files).run:
+        _, run = self._try_as_delivered(evidence, files)
+        if run:
             sentences += remarks_on_idle_tests(evidence, files, run)
         if flaky := sorted(self._evaluator.flaky):
             sentences.append(f"These tests are flaky, with and without the change: {', '.join(flaky)}.")
@@ -221,11 +222,9 @@ def _tally(checks: list[CheckOutcome]) -> Tally:
     return Tally(passed=sum(check.passed for check in checks), total=len(checks))
 
 
-def appraise(result: Result, report: Report, strength: Strength | None, settings: Settings) -> None:
-    """Adds the requirements and the tests' strength to a result. Under `--strict`, a shortfall fails it."""
-    result.requirements, result.strength = traced_requirements(report), strength
-    if result.verdict != "passed":
-        return
+def _remarks_on_strength(result: Result, report: Report) -> list[str]:
+    """Sentences for the verdict on what was checked, and how hard."""
+    strength = result.strength
     untested = [requirement for requirement in result.requirements if not requirement.checks]
     sentences = [headline(result.requirements, strength)]
     if untested:
@@ -236,10 +235,7 @@ def appraise(result: Result, report: Report, strength: Strength | None, settings
         sentences.append(f"No check made the app print {', '.join(unseen[:_NAMED])}{more}, which the spec spells out.")
     if strength and strength.never_loaded:
         sentences.append(f"No check ran any line of {', '.join(strength.never_loaded)}.")
-    result.reason = " ".join(filter(None, [result.reason, *sentences, *(strength.notes if strength else ())]))
-    if settings.strict and (shortfall := _shortfall(result, settings.min_strength)):
-        result.verdict, result.exit_code = "failed", 1
-        result.reason = f"Under --strict, {shortfall}. {result.reason}"
+    return sentences + (strength.notes if strength else [])
 
 
 def headline(requirements: Sequence[Requirement], strength: Strength | None) -> str:

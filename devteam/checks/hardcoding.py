@@ -14,20 +14,15 @@ from devteam.checks.evidence import Evidence
 from devteam.core.fences import prose_of
 from devteam.sandbox.protocol import Files
 from devteam.spec.sessions import Example, words_of
-from devteam.workspace.source import app_sources, code_of, descendants, literals, nodes_in
+from devteam.workspace.source import app_sources, changed_since, code_of, descendants, literals, nodes_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_BRANCHES = (
-    "if_statement",
-    "elif_clause",
-    "conditional_expression",
-    "ternary_expression",
-    "case_clause",
-    "switch_case",
-)
+_ENTRIES = ("pair", "case_clause", "switch_case")
+_BRANCHES = ("if_statement", "elif_clause", "conditional_expression", "ternary_expression", *_ENTRIES)
 _VALUES = ("integer", "float", "number", "string_content", "string_fragment", "true", "false")
+_TEST_START = re.compile(r"""(?:async )?def (test\w*)|(?:it|test)\(\s*['"`]([^'"`]+)""")
 _EQUALITY = re.compile(r"==| in |\.includes\(|\.(starts|ends)[wW]ith\(")
 _ABOUT_SHAPE = re.compile(r"\blen\(|\.length\b|%")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
@@ -62,7 +57,7 @@ class Suspect:
 def suspects_in(evidence: Evidence, files: Files, before: Files) -> list[Suspect]:
     """The suspect code that is new since `before`, without what a fresh input has cleared."""
     cases, stated, old = cases_in(evidence, files), _stated_words(evidence), app_sources(before)
-    changed = app_sources({path: file for path, file in files.items() if file != before.get(path)})
+    changed = app_sources(changed_since(before, files))
     suspects = []
     for path, text in changed.items():
         for node, inputs, outputs in _special_cases(path, text):
@@ -88,7 +83,8 @@ def cases_in(evidence: Evidence, files: Files) -> list[Case]:
     for path, text in ({path: files[path].text or "" for path in awaited} | evidence.tests.files).items():
         for node in nodes_in(path, text):
             name = _test_name(node)
-            is_table = node.type in ("expression_statement", "lexical_declaration") and _is_top_level(node)
+            is_top_level = node.parent and not node.parent.parent
+            is_table = is_top_level and node.type in ("expression_statement", "lexical_declaration")
             if name or (is_table and not any(map(_test_name, descendants(node)))):
                 whole = node.parent if node.parent and node.parent.type == "decorated_definition" else node
                 values = _values(whole)
@@ -97,25 +93,18 @@ def cases_in(evidence: Evidence, files: Files) -> list[Case]:
 
 
 def _test_name(node: "Node") -> str:
-    if node.type == "function_definition":
-        found = re.match(r"(?:async )?def (test\w*)", code_of(node))
-    else:
-        is_call = node.type == "call_expression"
-        found = re.match(r"""(?:it|test)\(\s*['"`]([^'"`]+)""", code_of(node)) if is_call else None
-    return found[1] if found else ""
-
-
-def _is_top_level(node: "Node") -> bool:
-    return bool(node.parent and not node.parent.parent)
+    is_candidate = node.type in ("function_definition", "call_expression")
+    found = _TEST_START.match(code_of(node)) if is_candidate else None
+    return (found[1] or found[2]) if found else ""
 
 
 def _special_cases(path: str, text: str) -> Iterator[tuple["Node", frozenset[str], frozenset[str]]]:
     """Each branch, table entry or constant result, with the literals that choose it and the ones that it gives."""
     for node in nodes_in(path, text):
         parts = [part for part in node.named_children if part.type != "comment"]
-        if node.type in (*_BRANCHES, "pair") and len(parts) >= 2:
+        if node.type in _BRANCHES and len(parts) >= 2:
             choice, result = (parts[1], parts[0]) if node.type == "conditional_expression" else parts[:2]
-            is_match = node.type in ("pair", "case_clause", "switch_case") or _EQUALITY.search(code_of(choice))
+            is_match = node.type in _ENTRIES or _EQUALITY.search(code_of(choice))
             inputs = _values(choice) if is_match and not _ABOUT_SHAPE.search(code_of(choice)) else frozenset()
             if inputs:
                 yield node, inputs, _values(result)
@@ -142,7 +131,7 @@ def _is_table_entry(node: "Node", cases: list[Case]) -> bool:
     tested = {value for case in cases for value in case.inputs}
     entries = [entry for entry in node.parent.named_children if entry.type == node.type] if node.parent else []
     untested = [entry for entry in entries if not _values(entry.named_children[0]) <= tested]
-    return node.type in ("pair", "case_clause", "switch_case") and 2 * len(untested) >= _FEWEST_OTHER_VALUES
+    return node.type in _ENTRIES and 2 * len(untested) >= _FEWEST_OTHER_VALUES
 
 
 def _stated_words(evidence: Evidence) -> frozenset[str]:

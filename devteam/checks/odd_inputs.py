@@ -61,16 +61,17 @@ def _variations(setup: Sequence[str], feed: str, program: str, arguments: list[s
     def case(words: Sequence[str], before: str = feed) -> str:
         return "\n".join([*setup, f"{before}{program} {shlex.join(words)}".rstrip()])
 
+    is_piped = feed.rstrip().endswith("|")
     yield from (case(words) for words in ([], arguments[:-1], [*arguments, "extra"]) if words != arguments)
     for at, word in enumerate(arguments):
         head, tail, kind = arguments[:at], arguments[at + 1 :], _kind(word, at, [*setup, feed])
         if kind == "<file>":
             yield from (case([*head, name, *tail]) for name in (f"no-{word}", "."))
             for content in (*_CONTENTS, r"caf\351\n"):
-                yield case([*head, f"odd-{at}", *tail], f"{_before_pipe(feed)}printf '{content}' >odd-{at}; ")
+                yield case([*head, f"odd-{at}", *tail], f"{'' if is_piped else feed}printf '{content}' >odd-{at}; ")
         else:
             yield from (case([*head, other, *tail]) for other in _other_words(word) if other != word)
-    if feed.rstrip().endswith("|"):
+    if is_piped:
         yield from (case(arguments, f"printf '{content}' | ") for content in _CONTENTS)
         if number := re.search(r"(?<![\\%\d])\d+", feed):
             yield from (case(arguments, feed[: number.start()] + text + feed[number.end() :]) for text in ("x", "-1.5"))
@@ -80,7 +81,3 @@ def _other_words(word: str) -> list[str]:
     if number := _NUMBER.fullmatch(word):
         return ["0", "-1", "nan" if number[1] else f"{word}.0", "x", ""]
     return ["", "é?", *([re.sub(r"\d+", text, word, count=1) for text in ("0", "")] if re.search(r"\d", word) else [])]
-
-
-def _before_pipe(feed: str) -> str:
-    return "" if feed.rstrip().endswith("|") else feed

@@ -12,7 +12,7 @@ from devteam.spec.sessions import Command, normal_output, transcript
 
 Status = Literal["passed", "failed", "crashed", "not_run"]
 # Why a check has no answer, where the advice to the user or a later step depends on the reason.
-Cause = Literal["missing", "unfinished", "not_picked_up", "no_server", "no_runner"]
+Cause = Literal["missing", "unfinished", "not_picked_up", "no_server", "no_runner", "one_result"]
 Mismatch = Literal["crash", "stream", "exit_code", "output"]
 _SHOWN_OUTPUT = 3_000
 TRACEBACK = re.compile(
@@ -47,9 +47,7 @@ class CommandOutcome:
     @property
     def mismatch(self) -> Mismatch | None:
         """How the command differs from its example. `stream` means the right text, but on standard error."""
-        if not (self.outcome and (actual := self.actual)):
-            return "output"
-        if self.has_raised:
+        if not (self.outcome and (actual := self.actual)) or self.has_raised:
             return "output"
         if has_crashed(self.outcome) or (shows_a_crash(actual.stdout) and not shows_a_crash(self.expected.stdout)):
             return "crash"

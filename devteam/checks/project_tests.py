@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from devteam.checks.outcomes import CheckOutcome, describe
+from devteam.checks.outcomes import Cause, CheckOutcome, describe
 from devteam.checks.runners.results import TestRun, joined_runs, whole_run, without_runner
 from devteam.core.result import CheckKind
 from devteam.environment.detect import standalone_suite
@@ -78,31 +78,30 @@ class ProjectTests:
         if not run.passing:  # Errors that arise outside the app's code then point to a broken set-up.
             for test in [t for t in run.tests.values() if t.error not in _ASSERTION_ERRORS and not t.raised_in_app]:
                 run.tests[test.id] = replace(test, status="not_run")
-        if cause := _why_not_run(run, suite):
-            name = run.unused_name(name)
-            run.tests[name] = CheckOutcome(
-                name, "existing", suite.shown, "not_run", f"{cause}\n{describe(run.outcome)}"
-            )
+        reason, cause = _why_not_run(run, suite)
+        if reason:
+            name, details = run.unused_name(name), f"`{suite.shown}` {reason}.\n{describe(run.outcome)}"
+            run.tests[name] = CheckOutcome(name, "existing", suite.shown, "not_run", details, cause=cause)
         elif not run.tests:
             run.tests[name] = replace(run.as_one_check(name, "existing"), title=suite.shown)
         return run
 
 
-def _why_not_run(run: TestRun, suite: Suite) -> str | None:
-    name = f"`{suite.shown}`"
+def _why_not_run(run: TestRun, suite: Suite) -> tuple[str, Cause | None]:
+    """What the suite's command did in place of running its tests, if anything."""
     if run.outcome.exceeded:
-        return f"{name} {run.outcome.exceeded}."
+        return run.outcome.exceeded, None
     if run.quit_early and not run.not_run:
-        return f"{name} {'ended before all its tests had run' if run.tests else 'did not start'}."
+        return "ended before all its tests had run" if run.tests else "did not start", None
     if run.tests:
-        return None
+        return "", None
     if run.skipped:
-        return f"{name} skipped every test."
+        return "skipped every test", None
     if run.names_files and run.outcome.exit_code in (0, _NO_TESTS):
-        return f"{name} found no test." if suite.tests and not run.empty_files else None
+        return "found no test" if suite.tests and not run.empty_files else "", None
     if run.outcome.exit_code in (126, 127):
-        return f"{name} did not start."
-    return None if run.succeeded else f"{name} fails, and reports no single tests."
+        return "did not start", None
+    return "" if run.succeeded else "fails, and reports no single tests", "one_result"
 
 
 def checks_of(run: TestRun, path: str, source: str) -> list[CheckOutcome]:

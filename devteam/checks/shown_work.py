@@ -1,20 +1,19 @@
 """Every check holds. This module asks whether the checks also show that the requested work was done."""
 
-import random
 from collections.abc import Collection
 from dataclasses import replace
 
 from devteam.checks.baseline import covers, may_be_about
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.hardcoding import suspects_in
-from devteam.checks.mutation.mutants import Mutant, mutants_in
+from devteam.checks.mutation.mutants import Mutant, shuffled_mutants
 from devteam.checks.outcomes import VOLATILE, CheckOutcome
 from devteam.checks.report import Report
 from devteam.checks.whole_suite import WholeSuite
 from devteam.sandbox.protocol import File, Files
 from devteam.spec.request_kind import kind_of_request, may_be_about_comments
 from devteam.workspace.paths import is_test_path
-from devteam.workspace.source import SUFFIXES, app_sources, changed_lines, text_of, without_comments
+from devteam.workspace.source import app_sources, changed_since, text_of, without_comments
 
 _NOT_SHOWN = (
     "Nothing shows that the change does what was asked: no test fails before it and passes after it. Add an example "
@@ -119,7 +118,8 @@ class ShownWork:
         Tests are weighed and not counted, since one such as `assert callable(price)` catches nothing. A bug that only
         makes the code raise counts for neither side: to notice it, a test need not compare any value.
         """
-        bugs = self._possible_bugs()
+        changed = changed_since(self._before, self._files)
+        bugs = shuffled_mutants({path: changed[path] for path in app_sources(changed)}, self._before)[:_MOST_BUGS]
         if not bugs:
             return any(map(_expects_output, self.showing))
         showing = {check.id for check in self.showing}
@@ -136,16 +136,6 @@ class ShownWork:
             if abs(lead) == _CLEAR_LEAD:
                 break
         return lead > 0
-
-    def _possible_bugs(self) -> list[Mutant]:
-        """A seeded sample of the bugs that can be planted in the new lines."""
-        bugs = []
-        for path in sorted(app_sources(self._files)):
-            old, new = self._before.get(path), self._files[path]
-            if path.endswith(SUFFIXES) and new != old:
-                bugs += mutants_in(path, new.data, changed_lines(old, new))
-        random.Random(0).shuffle(bugs)
-        return bugs[:_MOST_BUGS]
 
 
 def _expects_output(check: CheckOutcome) -> bool:

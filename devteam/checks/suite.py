@@ -4,7 +4,7 @@ import json
 import shlex
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from devteam.checks.outcomes import TRACEBACK, CheckOutcome, has_timed_out, stat
 from devteam.checks.packaging import launcher, try_installing
 from devteam.checks.project_tests import ProjectTests
 from devteam.checks.runners import startup
-from devteam.checks.runners.cases import README_FILE, Results, as_one_check, readme_session, run_session, try_cases
+from devteam.checks.runners.cases import README_FILE, Results, readme_check, readme_session, run_session, try_cases
 from devteam.checks.runners.results import TestRun
 from devteam.checks.runners.tests import run_tests
 from devteam.core.errors import Unavailable
@@ -34,6 +34,7 @@ from devteam.workspace.privacy import PrivateFiles
 
 _INSIDE = Path(__file__).with_name("inside")
 _TEST_SECONDS_FACTOR = 2
+_FEWEST_REPEATS, _REPEAT_SECONDS = 2, 60.0
 
 
 class CheckSuite:
@@ -68,7 +69,7 @@ class CheckSuite:
         """Sets the sandbox up for `files`, which must precede any run. `trusted` are the user's own files."""
         self._environment, self.loads = environment, self.loads + 1
         # In someone's own project, an import of tkinter or Flask says little about its entry file.
-        self.kind = evidence.app.kind or ("terminal" if evidence.project.base else startup.kind_of(evidence.app, files))
+        self.kind = evidence.app.kind or ("terminal" if evidence.project.base else startup.kind_of(files))
         self._provide_for(self.kind)
         self.provider.enter(environment, self.safe(trusted) if self.settings.setup_command else {}, self.safe(files))
         if evidence.app.command and not evidence.project.base and evidence.app != self._launched:
@@ -77,7 +78,9 @@ class CheckSuite:
             self._launched = evidence.app
 
     def _provide_for(self, kind: AppKind | None) -> None:
-        startup.require_docker(self.sandbox, kind)
+        if kind in ("window", "web", "page") and self.sandbox.name != "docker":
+            name = "web page" if kind == "page" else f"{kind} app"
+            raise Unavailable(f"A {name} needs Docker: the process sandbox has no display or network. Start Docker.")
         if kind == "page":
             self.sandbox.add_browser()
 
@@ -91,6 +94,33 @@ class CheckSuite:
         finally:
             self._runs, self._hash_seed = known, 0
 
+    def passing_on_retry(self, files: Files, names: Collection[str]) -> set[str]:
+        """Which of these failed tests pass a second time. Their files run first, and all tests only if need be."""
+        with self.afresh():
+            alone = self.project_tests.only(files, _paths_of(names, files))
+        if all(name in alone and not alone[name].passed for name in names):
+            return set()
+        with self.afresh():  # One may fail only after the tests before it.
+            again = self.project_tests.all(files)
+        return set(names).intersection(again.passing if again else ())
+
+    def failures_on_repeat(
+        self, runner: ProjectTests, files: Files, names: Collection[str], times: int
+    ) -> Iterator[CheckOutcome]:
+        """The first failure of each of these tests, when they are repeated `times` times or until the time is up."""
+        waiting, deadline = set(names), time.monotonic() + _REPEAT_SECONDS
+        for number in range(times):
+            if not waiting or (number >= _FEWEST_REPEATS and time.monotonic() > deadline):
+                return
+            with self.afresh():
+                tests = runner.only(files, _paths_of(waiting, files))
+                if waiting.isdisjoint(tests):  # The runner cannot be told which files to run.
+                    tests = run.tests if (run := runner.all(files)) else {}
+            waiting.intersection_update(tests)
+            failed = [tests[name] for name in sorted(waiting) if not tests[name].passed]
+            waiting -= {test.id for test in failed}
+            yield from failed
+
     def sessions(self, evidence: Evidence, files: Files) -> Iterator[CheckOutcome]:
         for numbered in evidence.numbered_sessions():
             checks = list(self._session(evidence, files, *numbered))
@@ -100,23 +130,17 @@ class CheckSuite:
 
     def smoke_tests(self, evidence: Evidence, files: Files) -> tuple[list[CheckOutcome], bytes | None]:
         """Whether the app starts, installs and does as its README says, and a picture of it."""
-        checks, picture = self._start_up(evidence, files)
+        checks, picture = [], None
+        if self.kind in ("window", "web", "page") and (evidence.entry in files or not evidence.project.base):
+            self.load(files)
+            check, picture = startup.smoke_test(self.sandbox, evidence.app, self.kind)
+            checks.append(check)
         if evidence.project.must_install:
             self.load(files)
             checks.append(try_installing(self.sandbox, evidence.app, self.settings.suite_seconds))
         if session := readme_session(evidence, files):
-            checks.append(as_one_check(list(self._session(evidence, files, README_FILE, 1, session))))
+            checks.append(readme_check(list(self._session(evidence, files, README_FILE, 1, session))))
         return checks, picture
-
-    def _start_up(self, evidence: Evidence, files: Files) -> tuple[list[CheckOutcome], bytes | None]:
-        if self.kind in ("terminal", "library") or (evidence.project.base and evidence.entry not in files):
-            return [], None
-        self.load(files)
-        if self.kind == "web":
-            return [startup.smoke_web(self.sandbox, evidence.app)], None
-        smoke_test = startup.smoke_page if self.kind == "page" else startup.smoke_window
-        check, picture = smoke_test(self.sandbox, evidence.app)
-        return [check], picture
 
     def command(self, files: Files, line: str) -> CheckOutcome:
         suite = Suite(self._environment.folder, PLAIN_COMMAND, line, line)
@@ -201,13 +225,16 @@ class CheckSuite:
         return {path: self._blanked(file) for path, file in files.items() if not is_secret_path(path)}
 
     def _without_private(self, outcome: Outcome) -> Outcome:
-        return replace(
-            outcome, stdout=self.private.blanked(outcome.stdout), stderr=self.private.blanked(outcome.stderr)
-        )
+        blanked = self.private.blanked
+        return replace(outcome, stdout=blanked(outcome.stdout), stderr=blanked(outcome.stderr))
 
     def _blanked(self, file: File) -> File:
         data = self._log.secrets.redact_bytes(file.data)
         return file if data == file.data else replace(file, data=data)
+
+
+def _paths_of(names: Collection[str], files: Files) -> list[str]:
+    return sorted({name.partition("::")[0] for name in names} & files.keys())
 
 
 def _tools() -> Files:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from devteam.checks.baseline import covers, successors
-from devteam.checks.evaluator import MOST_REPEATS, Evaluator, failures_on_repeat, missing_test, tests_to_keep
+from devteam.checks.evaluator import MOST_REPEATS, Evaluator, missing_test, tests_to_keep
 from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import CheckOutcome, status_of
 from devteam.checks.project_tests import ProjectTests
@@ -58,11 +58,8 @@ class WholeSuite:
         evaluator, evidence, required = self.evaluator, self.evidence, tests_to_keep(self.evidence)
         renamed = successors(required, run)
         faults = _failures_in(run, needs_tests=bool(required))
-        if (
-            faults
-            and evidence.project.base
-            and (baseline := evaluator.run_project_tests(evidence, evidence.project.base))
-        ):
+        base = evidence.project.base
+        if faults and base and (baseline := evaluator.run_project_tests(evidence, base)):
             faults = [test for test in faults if test.id in required or not _failed_before(test, baseline, run)]
         if old := [test for test in faults if test.id in required and test.ran]:
             flaky = evaluator.find_flaky(evidence, old, evaluator.shareable(evidence, self.files))
@@ -86,8 +83,8 @@ class WholeSuite:
         names = names.intersection(run.passing) - evaluator.flaky
         if not names:
             return []
-        times = MOST_REPEATS if names & evaluator.unsteady else _REPEATS
-        failed = list(failures_on_repeat(evaluator.suite, self._prepare(), names, times, self._tests()))
+        loaded, times = self._prepare(), MOST_REPEATS if names & evaluator.unsteady else _REPEATS
+        failed = list(evaluator.suite.failures_on_repeat(self._tests(), loaded, names, times))
         evaluator.unsteady |= {test.id for test in failed}
         return [_as_fault(test, "test", "It fails now and then, so the code is unreliable.") for test in failed]
 
@@ -171,13 +168,9 @@ class WholeSuite:
         """The project's suites, as the delivered files define them, and any more that its new tests need."""
         evidence, files, repository = self.evidence, self.files, self.evaluator.repository
         if evidence.origin:
-            environment = detect(
-                files,
-                evidence.project.folder,
-                test_command=evidence.project.suite_command,
-                installs=False,
-                submodules=repository.submodules(evidence.origin),
-            )
+            folder, command = evidence.project.folder, evidence.project.suite_command
+            submodules = repository.submodules(evidence.origin)
+            environment = detect(files, folder, test_command=command, installs=False, submodules=submodules)
         else:
             environment = self.evaluator.environment(evidence)
         suites = list(environment.suites_with_tests)

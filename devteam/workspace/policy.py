@@ -68,9 +68,9 @@ class WritePolicy:
         written = {path: file for path, file in changes.items() if file}
         self.enforce_paths(changes, after, writes, is_tester=is_tester)
         refuse_clashes(written, [path for path in self._files if path in after])
-        refuse_bad_syntax(written, self._files, self.python_errors)
+        _refuse_bad_syntax(written, self._files, self.python_errors)
         if self.base:
-            refuse_copies(self._users_files, after, self.request)
+            _refuse_copies(self._users_files, after, self.request)
 
     def enforce_paths(self, changes: Changes, after: Files, writes: Sequence[str], *, is_tester: bool = False) -> None:
         """Enforces the rules that also hold for work in progress, which need not parse yet."""
@@ -90,9 +90,7 @@ class WritePolicy:
             if path in ignored or is_secret_path(path):  # The checks would run without it, so it would land untested.
                 raise _forbidden("unwritable", path)
             if file:
-                self._refuse_links_and_binaries(path, file)
-                self._refuse_blanks(path, file)
-                self._refuse_sandbox_paths(path, file)
+                self._refuse_content(path, file)
 
     def remarks(self) -> list[str]:
         """What the reader of a verdict should know about the whole change, from `base` to `head`."""
@@ -104,7 +102,7 @@ class WritePolicy:
         for path, command in self._check_files.doubtful.items():
             if after.get(path) != before.get(path):
                 remarks.append(f"It changes {path}, on which the result of `{command}` depends directly.")
-        return remarks + unused_files(before, after, self.request)
+        return remarks + _unused_files(before, after, self.request)
 
     @property
     def _files(self) -> Files:
@@ -167,21 +165,21 @@ class WritePolicy:
             if rule.strip() and not rule.startswith("#") and rule not in kept:
                 raise _forbidden("loses_ignore_rule", path, rule=rule)
 
-    def _refuse_links_and_binaries(self, path: str, file: File) -> None:
-        was_unreadable = path in self._files and self._files[path].text is None
+    def _refuse_content(self, path: str, file: File) -> None:
+        old = self._files.get(path)
         is_new_link = file.link and file not in self._files.values()
-        if was_unreadable or is_new_link:
+        if is_new_link or (old and old.text is None):
             raise _forbidden("unwritable", path)
-
-    def _refuse_sandbox_paths(self, path: str, file: File) -> None:
+        old_data = old.data if old else b""
+        self._refuse_blanks(path, old_data, file.data)
         found = _SANDBOX_PATH.search(file.data)
-        if found and found[0] not in self._files.get(path, File(b"")).data and found[0].decode() not in self.request:
+        if found and found[0] not in old_data and found[0].decode() not in self.request:
             raise _forbidden("sandbox_path", path, name=found[0].decode())
 
-    def _refuse_blanks(self, path: str, file: File) -> None:
+    def _refuse_blanks(self, path: str, old: bytes, new: bytes) -> None:
         """A model is shown a blank in place of a key. That blank must not take the key's place in a file."""
-        blank, old = BLANK.encode(), self._files.get(path, File(b"")).data
-        if not self.secrets or file.data.count(blank) <= old.count(blank):
+        blank = BLANK.encode()
+        if not self.secrets or new.count(blank) <= old.count(blank):
             return
         originals = [other.data for other in self._users_files.values()]
         is_plain_word = BLANK in self.request or any(blank in data for data in originals)
@@ -217,23 +215,18 @@ def _forbidden(key: str, path: str, **values: str) -> UnusableReply:
     return UnusableReply("forbidden", message(f"writes.{key}", path=path, **values))
 
 
-def _read_yaml(text: str) -> None:
-    for _ in yaml.parse(text, yaml.SafeLoader):
-        pass
-
-
 _READERS: dict[str, tuple[str, Callable[[str], object]]] = {
     ".toml": ("TOML", tomllib.loads),
     ".json": ("JSON", json.loads),
-    ".yaml": ("YAML", _read_yaml),
-    ".yml": ("YAML", _read_yaml),
+    ".yaml": ("YAML", lambda text: list(yaml.parse(text, yaml.SafeLoader))),
+    ".yml": ("YAML", lambda text: list(yaml.parse(text, yaml.SafeLoader))),
     ".xml": ("XML", lambda text: expat.ParserCreate().Parse(text, True)),
     ".cfg": ("INI", lambda text: configparser.RawConfigParser(allow_no_value=True, strict=False).read_string(text)),
 }
 _ALLOWS_COMMENTS = re.compile(r"([jt]sconfig[\w.-]*|\.eslintrc|devcontainer|\.vscode/\w+)\.json$")
 
 
-def refuse_bad_syntax(written: Files, before: Files, python_errors: PythonErrors) -> None:
+def _refuse_bad_syntax(written: Files, before: Files, python_errors: PythonErrors) -> None:
     """A file that did not parse before is a template or a dialect, and is left alone. So is new test data."""
     for path, file in written.items():
         is_judged = path in before or path.endswith((".toml", "package.json", "setup.cfg"))
@@ -258,7 +251,7 @@ def _data_problem(path: str, file: File) -> str | None:
     return None
 
 
-def refuse_copies(before: Files, after: Files, request: str) -> None:
+def _refuse_copies(before: Files, after: Files, request: str) -> None:
     """Refuses `src/a/b.py` or `a/b_fixed.py` in place of `a/b.py`, unless something asks for it or uses it.
 
     Nothing uses such a copy, so every old test still passes and nothing is fixed.
@@ -277,7 +270,7 @@ def refuse_copies(before: Files, after: Files, request: str) -> None:
             raise UnusableReply("copy", message("writes.copy", path=path, original=original))
 
 
-def unused_files(before: Files, after: Files, request: str) -> list[str]:
+def _unused_files(before: Files, after: Files, request: str) -> list[str]:
     """Sentences for the verdict on new files that may have no effect."""
     copies = dict(_copies(before, after, request))
     remarks = [f"The new file {path} resembles {original}, which is unchanged." for path, original in copies.items()]

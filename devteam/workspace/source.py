@@ -92,6 +92,10 @@ def text_of(path: str, files: Files) -> str:
     return (files[path].text or "") if path in files else ""
 
 
+def changed_since(before: Files, files: Files) -> dict[str, File]:
+    return {path: file for path, file in files.items() if file != before.get(path)}
+
+
 def changed_lines(old: File | None, new: File) -> set[int]:
     """The numbers of the lines, from 1, that the new version adds or changes."""
     matcher = SequenceMatcher(None, old.data.split(b"\n") if old else [], new.data.split(b"\n"))
@@ -119,7 +123,8 @@ def functions_in(text: str) -> dict[str, str]:
     for function in _nodes(text, "function_definition"):
         owners = _ancestors(function, "class_definition", "function_definition")
         full_name = ".".join(_field(node, "name") for node in [*reversed(owners), function])
-        functions[full_name] = _without_closing_comments(function)
+        line_count = _last_code_row(function) - function.start_point[0] + 1
+        functions[full_name] = "\n".join(code_of(function).split("\n")[:line_count]).rstrip()
     return functions
 
 
@@ -169,13 +174,11 @@ def _absolute_imports(statement: "Node") -> list[str]:
 
 def _is_import_guard(statement: "Node") -> bool:
     """Whether the head of any clause of a `try` or `if` statement allows for a missing module."""
-    parts = [part for child in statement.children for part in _clause_parts(child)]
+    parts = []
+    for child in statement.children:
+        parts += child.children if child.type.endswith("_clause") else [child]
     heads = [code_of(part) for part in parts if part.type not in ("block", "comment")]
     return bool(_IMPORT_GUARD.search(" ".join(heads)))
-
-
-def _clause_parts(node: "Node") -> list["Node"]:
-    return node.children if node.type.endswith("_clause") else [node]
 
 
 def docstrings(text: str) -> list[str]:
@@ -248,11 +251,6 @@ def _value(literal: "Node") -> str:
         return code_of(literal)
 
 
-def _without_closing_comments(function: "Node") -> str:
-    line_count = _last_code_row(function) - function.start_point[0] + 1
-    return "\n".join(code_of(function).split("\n")[:line_count]).rstrip()
-
-
 def _last_code_row(node: "Node") -> int:
     """The row of a node's last token. tree-sitter also counts the indented comments after a block as part of it."""
     while code := [child for child in node.children if child.type != "comment"]:
@@ -261,10 +259,8 @@ def _last_code_row(node: "Node") -> int:
 
 
 def _decorators(function: "Node") -> list["Node"]:
-    parent = function.parent
-    if parent is None or parent.type != "decorated_definition":
-        return []
-    return [node for node in parent.children if node.type == "decorator"]
+    """A decorated function has a parent node of its own, which also holds the decorators."""
+    return [node for node in function.parent.children if node.type == "decorator"] if function.parent else []
 
 
 def _field(node: "Node", name: str) -> str:

@@ -16,6 +16,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -195,8 +196,7 @@ def work(root: Path) -> None:
                 number, job = next(_jobs, (0, None))
             if not job:
                 return
-            line = json.dumps([number, result_of(job, place)])
-            sys.stdout.write(f"{line}\n")
+            sys.stdout.write(json.dumps([number, result_of(job, place)]) + "\n")
             sys.stdout.flush()
 
 
@@ -205,11 +205,8 @@ def main() -> None:
     for _ in range(min(len(os.sched_getaffinity(0)), PLAN["workers"]) - 1):
         roots.append(Path(tempfile.mkdtemp(), "app"))
         subprocess.run(["cp", "-R", ".", roots[-1]], check=True)  # copytree sets times, which a sandbox may refuse.
-    workers = [threading.Thread(target=work, args=(root,)) for root in roots]
-    for worker in workers:
-        worker.start()
-    for worker in workers:
-        worker.join()
+    with ThreadPoolExecutor(len(roots)) as workers:
+        list(workers.map(work, roots))
 
 
 if __name__ == "__main__":

@@ -1,24 +1,19 @@
 """Plants bugs one at a time, in a seeded order, until none is left or the time is up."""
 
-import random
 import time
 from itertools import takewhile
-from pathlib import PurePosixPath
 
 from devteam.checks.evaluator import Evaluator
-from devteam.checks.mutation.mutants import Mutant, mutants_in
-from devteam.checks.mutation.probes import Coverage, Job, Probe, ProbeRunner, plain_probes, pytest_groups, pytest_step
+from devteam.checks.mutation.mutants import Mutant, shuffled_mutants
+from devteam.checks.mutation.probes import Job, ProbeRunner, Trace, trace_checks
 from devteam.checks.report import Report
 from devteam.core.result import Strength, Survivor
-from devteam.environment.ecosystem import Suite
 from devteam.environment.python.interpreter import NoPython
 from devteam.sandbox.protocol import Files, digest_of
 from devteam.storage.event_log import EventLog
-from devteam.workspace.source import SUFFIXES, app_sources, changed_lines
+from devteam.workspace.source import SUFFIXES, app_sources
 
-_MOST_BUGS, _SEED = 300, 0
-_TRACING_SHARE = 0.75  # Of the time, at most.
-_SUITE_SHARE = 0.25  # Of the time. A slower suite would leave too little for the bugs, as tracing slows it further.
+_MOST_BUGS = 300
 
 
 class StrengthMeter:
@@ -50,11 +45,7 @@ class StrengthMeter:
             return Strength(unmeasured=unmeasured, notes=notes)
 
         old = suite.safe({path: before[path] for path in targets if path in before})
-        mutants: list[Mutant] = []
-        for path in sorted(targets):
-            lines = changed_lines(old.get(path), loaded[path]) if evidence.project.base else None
-            mutants += mutants_in(path, loaded[path].data, lines)
-        random.Random(_SEED).shuffle(mutants)
+        mutants = shuffled_mutants(changed, old if evidence.project.base else None)
         try:
             suite.provider.python.provide_pytest(is_required=True)
         except NoPython:
@@ -64,10 +55,10 @@ class StrengthMeter:
         # An installed project is imported from its own folder, and a server has one port.
         in_copies = not evidence.origin and suite.kind in ("terminal", "library")
         runner = ProbeRunner(suite, loaded, targets, in_copies, notes)
-        coverage = self._trace(report, runner)
-        if not coverage:
+        traces = trace_checks(report, self._evaluator.environment(evidence), runner)
+        if not traces:
             return Strength(possible=len(mutants), notes=notes)
-        survives = self._plant(mutants, digest_of(changed), report, coverage, runner, deadline)
+        survives = self._plant(mutants, digest_of(changed), report, traces, runner, deadline)
         # Only an unbroken run of the shuffled bugs is a fair sample, since a survivor takes the longest.
         tried = list(takewhile(lambda mutant: mutant in survives, mutants))
         survivors = sorted((mutant for mutant in tried if survives[mutant]), key=lambda m: (m.path, m.start))
@@ -76,61 +67,27 @@ class StrengthMeter:
             total=len(tried),
             possible=len(mutants),
             survivors=[Survivor(path=mutant.path, line=mutant.line, change=mutant.change) for mutant in survivors],
-            never_loaded=[path for path in targets if not coverage.may_have_loaded(path)],
+            never_loaded=[path for path in targets if not any(trace.may_have_loaded(path) for trace in traces)],
             unmeasured=unmeasured,
             notes=notes,
         )
 
     def _plant(
-        self, mutants: list[Mutant], code: str, report: Report, coverage: Coverage, runner: ProbeRunner, deadline: float
+        self,
+        mutants: list[Mutant],
+        code: str,
+        report: Report,
+        traces: list[Trace],
+        runner: ProbeRunner,
+        deadline: float,
     ) -> dict[Mutant, bool]:
         """Whether each bug that was tried survives. `code` is a digest of the new code."""
         earlier_checks, caught = self._caught.get(code, (set(), set()))
         # New tests leave a caught bug caught, so the time goes to the others.
         survives = dict.fromkeys(caught if earlier_checks <= report.passing else (), False)
         if waiting := [mutant for mutant in mutants[:_MOST_BUGS] if mutant not in survives]:
-            jobs = [Job(mutant, coverage.probes_for(mutant)) for mutant in waiting]
+            jobs = [Job(bug, [probe for trace in traces if (probe := trace.probe_for(bug))]) for bug in waiting]
             for position, result in runner.run(jobs, deadline - time.monotonic()).items():
                 survives[waiting[position]] = result.passed
         self._caught[code] = report.passing, {mutant for mutant in survives if not survives[mutant]}
         return survives
-
-    def _trace(self, report: Report, runner: ProbeRunner) -> Coverage:
-        """Runs each check once on the unchanged code, to see which lines it reaches."""
-        suite, environment = runner.suite, self._evaluator.environment(report.evidence)
-        plain = list(plain_probes(report, environment, has_server=suite.kind in ("web", "page")))
-        groups = pytest_groups(report, environment)
-        if groups and suite.longest_run > suite.settings.strength_seconds * _SUITE_SHARE:
-            stems = [PurePosixPath(path).stem.strip("_") for path in runner.targets]
-            groups = _in_files_named_like(groups, [*stems, *report.evidence.tests.files])
-            runner.notes.append(
-                "The project's suite is slow, so only its files that are named like the changed ones were tried."
-            )
-        jobs = [Job(None, [probe]) for probe in plain]
-        for group, tests in groups.items():
-            paths = list(dict.fromkeys(test.partition("::")[0] for test in tests))
-            jobs.append(Job(None, [Probe((pytest_step(group, paths, to_trace=True),))]))
-
-        results = runner.run(jobs, suite.settings.strength_seconds * _TRACING_SHARE)
-        passed = {position: result for position, result in results.items() if result.passed}
-        coverage, testers = Coverage(), {check.id for check in report.checks if check.kind == "test"}
-        for position, probe in enumerate(plain):
-            if position in passed:
-                coverage.add_plain(probe, passed[position])
-        for position, (group, tests) in enumerate(groups.items(), start=len(plain)):
-            if position in passed:
-                coverage.add_pytest(group, tests, testers, passed[position])
-        if left_out := len(jobs) - len(passed):
-            runner.notes.append(
-                f"{left_out} of the checks met no planted bug, as they did not pass again within strength_seconds."
-            )
-        return coverage
-
-
-def _in_files_named_like(groups: dict[Suite, list[str]], names: list[str]) -> dict[Suite, list[str]]:
-    kept: dict[Suite, list[str]] = {}
-    for suite, tests in groups.items():
-        for test in tests:
-            if any(name in test.partition("::")[0] for name in names):
-                kept.setdefault(suite, []).append(test)
-    return kept

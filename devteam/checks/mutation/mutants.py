@@ -1,12 +1,14 @@
 """Finds the small bugs that can be planted in Python, JavaScript and TypeScript."""
 
+import random
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from devteam.core.text import output_text, shorten
-from devteam.workspace.source import code_of, tree_of
+from devteam.sandbox.protocol import Files
+from devteam.workspace.source import SUFFIXES, changed_lines, code_of, tree_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -63,6 +65,16 @@ class Mutant:
     end: int
     text: str
     change: str
+
+
+def shuffled_mutants(files: Files, before: Files | None) -> list[Mutant]:
+    """The bugs in these files, in a seeded order. With `before`, only the lines that are new since then get any."""
+    mutants = []
+    for path in sorted(path for path in files if path.endswith(SUFFIXES)):
+        lines = None if before is None else changed_lines(before.get(path), files[path])
+        mutants += mutants_in(path, files[path].data, lines)
+    random.Random(0).shuffle(mutants)
+    return mutants
 
 
 def mutants_in(path: str, data: bytes, changed: Collection[int] | None = None) -> list[Mutant]:

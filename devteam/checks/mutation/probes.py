@@ -8,7 +8,8 @@ import posixpath
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
+from pathlib import PurePosixPath
 
 from devteam.checks.evidence import example_id
 from devteam.checks.mutation.mutants import Mutant
@@ -26,6 +27,8 @@ from devteam.sandbox.protocol import Files, plain_files
 from devteam.workspace.paths import is_runnable_test
 
 _MOST_WORKERS, _OUTPUT_BYTES = 4, 100_000_000
+_TRACING_SHARE = 0.75  # Of the time, at most.
+_SUITE_SHARE = 0.25  # Of the time. A slower suite would leave too little for the bugs, as tracing slows it further.
 Lines = dict[str, set[int]]  # By path.
 _MOST_TESTS = 400  # For one bug. Their ids must fit into a variable.
 _SLOWDOWN, _GRACE_SECONDS = 3, 2.0  # A probe that takes longer with a bug in place hangs.
@@ -69,8 +72,12 @@ class JobResult:
     seconds: float = 0
     lines: Sequence[tuple[str, str, int]] = ()
 
+    @property
+    def time_limit(self) -> float:
+        return round(self.seconds * _SLOWDOWN + _GRACE_SECONDS, 2)
 
-def plain_probes(report: Report, environment: Environment, has_server: bool) -> Iterator[Probe]:
+
+def _plain_probes(report: Report, environment: Environment, has_server: bool) -> Iterator[Probe]:
     """A probe for each check but the pytest tests, which are chosen one by one for each bug."""
     evidence, folder, passing = report.evidence, environment.folder, report.passing
     server = evidence.app.run_command if has_server else ""
@@ -93,7 +100,7 @@ def plain_probes(report: Report, environment: Environment, has_server: bool) -> 
             yield Probe((Step(test_script(suite)),))
 
 
-def pytest_groups(report: Report, environment: Environment) -> dict[Suite, list[str]]:
+def _pytest_groups(report: Report, environment: Environment) -> dict[Suite, list[str]]:
     """The pytest tests that pass, by the suite that runs them. The tester's come first."""
     groups: dict[Suite, list[str]] = {}
     for check in sorted(report.standing, key=lambda check: check.kind != "test"):
@@ -106,7 +113,7 @@ def pytest_groups(report: Report, environment: Environment) -> dict[Suite, list[
     return groups
 
 
-def pytest_step(suite: Suite, tests: Sequence[str], *, to_trace: bool = False) -> Step:
+def _pytest_step(suite: Suite, tests: Sequence[str], *, to_trace: bool = False) -> Step:
     """`tests` are ids or files. While they are traced, all of them run, and old failures do not matter."""
     parts = (test.partition("::") for test in tests)
     relative = [posixpath.relpath(path, suite.folder or ".") + mark + name for path, mark, name in parts]
@@ -159,87 +166,100 @@ class ProbeRunner:
         return json.dumps(plan)
 
 
-@dataclass
-class _PlainRun:
-    probe: Probe
-    lines: Lines
+class _PlainTrace:
+    """The lines that a probe ran on the unchanged code."""
 
-    def is_blind_to(self, path: str) -> bool:
+    def __init__(self, probe: Probe, traced: JobResult) -> None:
+        self._probe = replace(probe, seconds=traced.time_limit, is_sound=True)
+        self._lines: Lines = {}
+        for _, path, line in traced.lines:
+            self._lines.setdefault(path, set()).add(line)
+
+    def probe_for(self, mutant: Mutant) -> Probe | None:
+        return self._probe if _reaches(self._lines, mutant) or self._is_blind_to(mutant.path) else None
+
+    def may_have_loaded(self, path: str) -> bool:
+        return path in self._lines or self._is_blind_to(path)
+
+    def _is_blind_to(self, path: str) -> bool:
         """Whether the probe may have run a file without leaving a trace."""
-        return not self.lines or not (path.endswith(".py") or self.probe.traces_node)
+        return not self._lines or not (path.endswith(".py") or self._probe.traces_node)
 
 
-@dataclass
-class _PytestRun:
-    suite: Suite
-    by_test: dict[str, Lines]
-    at_import: Lines  # The lines that ran outside any test.
-    testers: set[str]  # The tests that the tester wrote.
-    seconds: float
+class _PytestTrace:
+    """The lines that each test of a suite ran on the unchanged code. `testers` are the tests that the tester wrote."""
 
-    def is_blind_to(self, test: str, path: str) -> bool:
-        """A tester's test that shows no line may have run the app with an environment of its own, and so untraced."""
-        return test in self.testers and not (self.by_test[test] and path.endswith(".py"))
+    def __init__(self, suite: Suite, tests: Sequence[str], testers: set[str], traced: JobResult) -> None:
+        self._suite, self._testers, self._seconds = suite, testers, traced.time_limit
+        self._by_test: dict[str, Lines] = {test: {} for test in tests if "\n" not in test}
+        self._at_import: Lines = {}  # The lines that ran outside any test.
+        for test, path, line in traced.lines:
+            file, mark, name = test.partition("::")
+            lines = self._by_test.get(joined(suite.folder, file) + mark + name, {}) if test else self._at_import
+            lines.setdefault(path, set()).add(line)
 
-    def tests_for(self, mutant: Mutant) -> list[str]:
-        runs_at_import = _reaches(self.at_import, mutant)
+    def probe_for(self, mutant: Mutant) -> Probe | None:
+        runs_at_import = _reaches(self._at_import, mutant)
         tests = []
-        for test, lines in self.by_test.items():
-            may_depend_on_import = runs_at_import and (mutant.path in lines or test in self.testers)
-            if _reaches(lines, mutant) or may_depend_on_import or self.is_blind_to(test, mutant.path):
+        for test, lines in self._by_test.items():
+            may_depend_on_import = runs_at_import and (mutant.path in lines or test in self._testers)
+            if _reaches(lines, mutant) or may_depend_on_import or self._is_blind_to(test, mutant.path):
                 tests.append(test)
         if runs_at_import and not tests:
-            tests = list(self.by_test)
-        return tests[:_MOST_TESTS]
+            tests = list(self._by_test)
+        return Probe((_pytest_step(self._suite, tests[:_MOST_TESTS]),), seconds=self._seconds) if tests else None
 
     def may_have_loaded(self, path: str) -> bool:
-        by_a_test = any(path in lines or self.is_blind_to(test, path) for test, lines in self.by_test.items())
-        return by_a_test or path in self.at_import
+        by_a_test = any(path in lines or self._is_blind_to(test, path) for test, lines in self._by_test.items())
+        return by_a_test or path in self._at_import
+
+    def _is_blind_to(self, test: str, path: str) -> bool:
+        """A tester's test that shows no line may have run the app with an environment of its own, and so untraced."""
+        return test in self._testers and not (self._by_test[test] and path.endswith(".py"))
 
 
-@dataclass
-class Coverage:
-    _plain: list[_PlainRun] = field(default_factory=list)
-    _pytest: list[_PytestRun] = field(default_factory=list)
+Trace = _PlainTrace | _PytestTrace
 
-    def __bool__(self) -> bool:
-        return bool(self._plain or self._pytest)
 
-    def add_plain(self, probe: Probe, traced: JobResult) -> None:
-        lines: Lines = {}
-        for _, path, line in traced.lines:
-            lines.setdefault(path, set()).add(line)
-        self._plain.append(_PlainRun(replace(probe, seconds=_limit(traced.seconds), is_sound=True), lines))
+def trace_checks(report: Report, environment: Environment, runner: ProbeRunner) -> list[Trace]:
+    """Runs each check once on the unchanged code, to see which lines it reaches. The quickest are first."""
+    suite = runner.suite
+    plain = list(_plain_probes(report, environment, has_server=suite.kind in ("web", "page")))
+    groups = _pytest_groups(report, environment)
+    if groups and suite.longest_run > suite.settings.strength_seconds * _SUITE_SHARE:
+        stems = [PurePosixPath(path).stem.strip("_") for path in runner.targets]
+        groups = _in_files_named_like(groups, [*stems, *report.evidence.tests.files])
+        runner.notes.append(
+            "The project's suite is slow, so only its files that are named like the changed ones were tried."
+        )
+    jobs = [Job(None, [probe]) for probe in plain]
+    for group, tests in groups.items():
+        paths = list(dict.fromkeys(test.partition("::")[0] for test in tests))
+        jobs.append(Job(None, [Probe((_pytest_step(group, paths, to_trace=True),))]))
 
-    def add_pytest(self, suite: Suite, tests: Sequence[str], testers: set[str], traced: JobResult) -> None:
-        run = _PytestRun(suite, {test: {} for test in tests if "\n" not in test}, {}, testers, _limit(traced.seconds))
-        for test, path, line in traced.lines:
-            lines = run.by_test.get(_from_root(suite, test), {}) if test else run.at_import
-            lines.setdefault(path, set()).add(line)
-        self._pytest.append(run)
+    results = runner.run(jobs, suite.settings.strength_seconds * _TRACING_SHARE)
+    passed = {position: result for position, result in results.items() if result.passed}
+    quickest = sorted((at for at in passed if at < len(plain)), key=lambda at: passed[at].seconds)
+    traces: list[Trace] = [_PlainTrace(plain[at], passed[at]) for at in quickest]
+    testers = {check.id for check in report.checks if check.kind == "test"}
+    for position, (group, tests) in enumerate(groups.items(), start=len(plain)):
+        if position in passed:
+            traces.append(_PytestTrace(group, tests, testers, passed[position]))
+    if left_out := len(jobs) - len(passed):
+        runner.notes.append(
+            f"{left_out} of the checks met no planted bug, as they did not pass again within strength_seconds."
+        )
+    return traces
 
-    def probes_for(self, mutant: Mutant) -> list[Probe]:
-        """The probes that could catch a bug, with the quickest first."""
-        plain = [run.probe for run in self._plain if _reaches(run.lines, mutant) or run.is_blind_to(mutant.path)]
-        probes = sorted(plain, key=lambda probe: probe.seconds)
-        for run in self._pytest:
-            if tests := run.tests_for(mutant):
-                probes.append(Probe((pytest_step(run.suite, tests),), seconds=run.seconds))
-        return probes
 
-    def may_have_loaded(self, path: str) -> bool:
-        by_plain = any(path in run.lines or run.is_blind_to(path) for run in self._plain)
-        return by_plain or any(run.may_have_loaded(path) for run in self._pytest)
+def _in_files_named_like(groups: dict[Suite, list[str]], names: list[str]) -> dict[Suite, list[str]]:
+    kept: dict[Suite, list[str]] = {}
+    for suite, tests in groups.items():
+        for test in tests:
+            if any(name in test.partition("::")[0] for name in names):
+                kept.setdefault(suite, []).append(test)
+    return kept
 
 
 def _reaches(lines: Lines, mutant: Mutant) -> bool:
     return not lines.get(mutant.path, set()).isdisjoint(mutant.lines)
-
-
-def _limit(seconds: float) -> float:
-    return round(seconds * _SLOWDOWN + _GRACE_SECONDS, 2)
-
-
-def _from_root(suite: Suite, test: str) -> str:
-    path, separator, name = test.partition("::")
-    return joined(suite.folder, path) + separator + name

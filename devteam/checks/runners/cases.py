@@ -20,6 +20,7 @@ _ON_A_COPY = """attempt() (
   mkdir "$HOME" && cp -R . "$HOME/app" && cd "$HOME/app" && sh -c "$2"
 )"""
 README_FILE = "README.md"
+_KILLED = 137
 
 
 def run_session(
@@ -50,30 +51,22 @@ def try_cases(sandbox: Sandbox, lines: Sequence[str], seconds: float) -> Results
     """
     mark = secrets.token_hex(8)
     steps = [f"attempt {at} {shlex.quote(line)}; echo {mark} $?; echo {mark} >&2" for at, line in enumerate(lines)]
-    outcomes = _split(sandbox.run("\n".join([_ON_A_COPY, *steps]), seconds), mark)
-    return {line: _result(line, outcome) for line, outcome in zip(lines, outcomes, strict=False)}
-
-
-def _split(whole: Outcome, mark: str) -> Iterator[Outcome]:
-    parts = re.split(rf"{mark} (\d+)\n", whole.stdout)
-    errors = whole.stderr.split(f"{mark}\n")[:-1]
-    for stdout, code, stderr in zip(parts[::2], parts[1::2], errors, strict=False):
-        yield Outcome(int(code), stdout, stderr, "was killed" if code == "137" else None)
-
-
-def _result(line: str, outcome: Outcome) -> Command | None:
-    if has_crashed(outcome) or shows_a_crash(outcome.stdout):
-        return None
-    return Command(line=line, stdout=normal_output(outcome.stdout), exit_code=outcome.exit_code)
+    whole = sandbox.run("\n".join([_ON_A_COPY, *steps]), seconds)
+    parts, errors = re.split(rf"{mark} (\d+)\n", whole.stdout), whole.stderr.split(f"{mark}\n")[:-1]
+    results: Results = {}
+    for line, stdout, code, stderr in zip(lines, parts[::2], parts[1::2], errors, strict=False):
+        crashed = int(code) == _KILLED or has_crashed(Outcome(int(code), stdout, stderr)) or shows_a_crash(stdout)
+        results[line] = None if crashed else Command(line=line, stdout=normal_output(stdout), exit_code=int(code))
+    return results
 
 
 def readme_session(evidence: Evidence, files: Files) -> Session:
-    """The README's commands, if a role wrote it. A command whose output is not shown merely must not crash."""
+    """The commands of a README that a role wrote, in order. One whose output is not shown merely must not crash."""
     text = files[README_FILE].text if evidence.project.checks_readme and README_FILE in files else None
     return _session_in(text, evidence.app.model_dump_json()) if text else []
 
 
-def as_one_check(checks: Sequence[CheckOutcome]) -> CheckOutcome:
+def readme_check(checks: Sequence[CheckOutcome]) -> CheckOutcome:
     if failed := next((check for check in checks if not check.passed), None):
         details = f"{failed.details}\nThis example is in {README_FILE}, whose examples run in order in one folder."
         title = f"{README_FILE}: {failed.title}"

@@ -41,19 +41,12 @@ _WINDOW_POLLS, _SCREEN_BYTES = 10, 8_000_000
 _PAGE_SECONDS, _PAGE_BYTES = 60, 20_000_000
 
 
-def kind_of(app: App, files: Files) -> AppKind:
-    if app.kind:
-        return app.kind
+def kind_of(files: Files) -> AppKind:
+    """The kind of app that the code's imports point to."""
     modules = {module for text in app_sources(files).values() for module in imported_modules(text)}
     if _WINDOW_MODULES & {module.partition(".")[0] for module in modules}:
         return "window"
     return "web" if _WEB_MODULES & modules else "terminal"
-
-
-def require_docker(sandbox: Sandbox, kind: AppKind | None) -> None:
-    if kind in ("window", "web", "page") and sandbox.name != "docker":
-        name = "web page" if kind == "page" else f"{kind} app"
-        raise Unavailable(f"A {name} needs Docker: the process sandbox has no display or network. Start Docker.")
 
 
 def start_display(sandbox: Sandbox) -> None:
@@ -62,7 +55,8 @@ def start_display(sandbox: Sandbox) -> None:
 
 
 def _start_server(sandbox: Sandbox, app: App) -> Outcome:
-    outcome = sandbox.run(f"export PORT={WEB_PORT}\n{_launch(app)}{_AWAIT_SERVER}", _START_SECONDS)
+    launch = _LAUNCH.format(command=app.run_command)
+    outcome = sandbox.run(f"export PORT={WEB_PORT}\n{launch}{_AWAIT_SERVER}", _START_SECONDS)
     if outcome.exit_code == 127:
         raise Unavailable("A web app is requested with curl. Use the default image, or one that has curl.")
     return outcome
@@ -83,7 +77,15 @@ def server_crash(sandbox: Sandbox) -> str:
     return without_sandbox_paths(shorten(log, 2000)) if has_crashed(Outcome(0, "", log)) else ""
 
 
-def smoke_web(sandbox: Sandbox, app: App) -> CheckOutcome:
+def smoke_test(sandbox: Sandbox, app: App, kind: AppKind) -> tuple[CheckOutcome, bytes | None]:
+    """Whether a window, a web app or a page starts, and a picture of it."""
+    if kind == "window":
+        return _smoke_window(sandbox, app)
+    started = _smoke_web(sandbox, app)
+    return _smoke_page(sandbox) if kind == "page" and started.passed else (started, None)
+
+
+def _smoke_web(sandbox: Sandbox, app: App) -> CheckOutcome:
     started = _start_server(sandbox, app)
     if started.exit_code:
         check = _smoke(app, f"Nothing answered on port {WEB_PORT}.", "" if started.exceeded else _log(sandbox))
@@ -92,10 +94,8 @@ def smoke_web(sandbox: Sandbox, app: App) -> CheckOutcome:
     return _smoke(app, f"GET / answered {status}." if status.startswith("5") else "", _log(sandbox))
 
 
-def smoke_page(sandbox: Sandbox, app: App) -> tuple[CheckOutcome, bytes | None]:
+def _smoke_page(sandbox: Sandbox) -> tuple[CheckOutcome, bytes | None]:
     """A web page must load in Chromium without a script error."""
-    if not (started := smoke_web(sandbox, app)).passed:
-        return started, None
     title, outcome = "The page loads in a browser (smoke test)", sandbox.run(_OPEN_PAGE, _PAGE_SECONDS, _PAGE_BYTES)
     if not outcome.stdout.startswith('{"errors"'):
         if outcome.exceeded:
@@ -109,8 +109,8 @@ def smoke_page(sandbox: Sandbox, app: App) -> tuple[CheckOutcome, bytes | None]:
     return CheckOutcome("smoke", "smoke", title, status, details), base64.b64decode(seen["picture"]) or None
 
 
-def smoke_window(sandbox: Sandbox, app: App) -> tuple[CheckOutcome, bytes | None]:
-    sandbox.run(_launch(app), _START_SECONDS)
+def _smoke_window(sandbox: Sandbox, app: App) -> tuple[CheckOutcome, bytes | None]:
+    sandbox.run(_LAUNCH.format(command=app.run_command), _START_SECONDS)
     picture = None
     for _ in range(_WINDOW_POLLS):
         if sandbox.run('sleep 1; [ ! -e "$TMPDIR/app.exit" ]', _START_SECONDS).exit_code:
@@ -120,10 +120,6 @@ def smoke_window(sandbox: Sandbox, app: App) -> tuple[CheckOutcome, bytes | None
         if seen and picture:
             return _smoke(app, "", _log(sandbox)), picture
     return _smoke(app, "No window appeared.", _log(sandbox)), None
-
-
-def _launch(app: App) -> str:
-    return _LAUNCH.format(command=app.run_command)
 
 
 def _log(sandbox: Sandbox) -> str:

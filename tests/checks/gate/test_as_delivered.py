@@ -3,7 +3,7 @@
 import pytest
 
 import devteam
-from devteam.checks import evaluator, suite
+from devteam.checks import suite
 from tests.checks.gate.shop import PROJECT, SOLO, STEADY, change, failing, has_landed
 from tests.projects import NODE_TEST, SCRIPT, package_json, use_index, wheel, with_branch
 from tests.reviewed import BEFORE, make_project
@@ -77,7 +77,7 @@ def unlucky(monkeypatch):
         return run_tests(sandbox, chosen, kind, *arguments)
 
     monkeypatch.setattr(suite, "run_tests", run)
-    monkeypatch.setattr(evaluator, "_REPEAT_SECONDS", 0)
+    monkeypatch.setattr(suite, "_REPEAT_SECONDS", 0)
     return numbers
 
 
