@@ -8,9 +8,8 @@ from pathlib import PurePosixPath
 
 from devteam.checks.baseline import covers, successors, without_obstructed
 from devteam.checks.evidence import Evidence
-from devteam.checks.outcomes import CheckOutcome
+from devteam.checks.outcomes import CheckOutcome, Report
 from devteam.checks.project_tests import checks_of
-from devteam.checks.report import Report
 from devteam.checks.runners.cases import Results, readme_session
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.checks.shipping import shared_fixtures

@@ -9,8 +9,7 @@ from devteam.checks.edited_evidence import find_evidence_edits
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
 from devteam.checks.mutation.meter import StrengthMeter
-from devteam.checks.outcomes import CheckOutcome
-from devteam.checks.report import Report, traced_requirements
+from devteam.checks.outcomes import CheckOutcome, Report, traced_requirements
 from devteam.checks.runners.results import TestRun
 from devteam.checks.shown_work import ShownWork
 from devteam.checks.whole_suite import WholeSuite, remarks_on_idle_tests

@@ -1,18 +1,22 @@
-"""Writes the evidence as pytest files that run without devteam."""
+"""The files that devteam adds to an app: its evidence as pytest files, and a new Python app's packaging."""
 
 import json
 import re
 import shlex
 from collections.abc import Sequence
+from functools import cache
+from importlib import resources
 from pathlib import Path
 
 from devteam.checks.evidence import Evidence, example_id, session_id
-from devteam.checks.packaging import launcher
+from devteam.checks.outcomes import CheckOutcome, describe, has_crashed, status_of
 from devteam.checks.runners.startup import WEB_PORT
 from devteam.core.result import Requirement
+from devteam.sandbox.protocol import File, Files, Sandbox
 from devteam.spec.requirements import ids_in
 from devteam.spec.sessions import Command, Session
 from devteam.team.messages import render
+from devteam.team.schema import App
 from devteam.workspace.source import code_of, nodes_in
 
 _FIXTURES = Path(__file__).with_name("inside") / "fixtures.py.jinja"
@@ -31,6 +35,8 @@ def set_aside_disputed(request):
     if name in DISPUTED:
         request.applymarker(pytest.mark.xfail(reason="disputed: " + DISPUTED[name]))
 '''
+PYPROJECT = "pyproject.toml"
+_DEPENDENCIES = re.compile(r'^dependencies = \[(?:"[^"]*+"|[^\]"])*+\]', re.MULTILINE)
 
 
 def test_files(evidence: Evidence, *, with_sessions: bool = True) -> dict[str, str]:
@@ -155,3 +161,70 @@ def _with_skips(path: str, text: str, quotes: dict[str, str]) -> str:
             continue
         data = data[:at] + mark.encode() + data[at:]
     return data.decode()
+
+
+def is_installed(app: App) -> bool:
+    """Whether the app is installed as a package, and not run from its folder."""
+    return app.is_python and (app.kind == "library" or bool(app.command))
+
+
+def pyproject(app: App, title: str) -> str:
+    name = app.command or (app.module if app.kind == "library" else title)
+    lines = [
+        "[project]",
+        f'name = "{"-".join(re.findall("[a-z0-9]+", name.lower())[:5]) or "app"}"',
+        'version = "0.1.0"',
+        f"description = {json.dumps(title, ensure_ascii=False)}",
+        'readme = "README.md"',
+        'requires-python = ">=3.11"',
+        "dependencies = []",
+    ]
+    if app.command:
+        lines += ["", "[project.scripts]", f'"{app.command}" = "{_main_module(app)}:main"']
+    lines += ["", "[dependency-groups]", f"dev = {json.dumps(test_packages(app))}"]
+    if is_installed(app):
+        lines += ["", "[build-system]", 'requires = ["flit_core>=4,<5"]', 'build-backend = "flit_core.buildapi"']
+        lines += ["", "[tool.flit.module]", f'name = "{app.module}"']
+    return "\n".join(lines) + "\n"
+
+
+def with_dependencies(text: str, packages: Sequence[str]) -> str:
+    return _DEPENDENCIES.sub(lambda _: f"dependencies = {json.dumps(list(packages))}", text, count=1)
+
+
+def test_packages(app: App) -> list[str]:
+    return ["pytest", "playwright"] if app.kind == "page" else ["pytest"]
+
+
+def launcher(app: App, folder: str) -> str:
+    """A script that does what the installed command would, for the code in `$DEVTEAM_APP` or else in `folder`."""
+    if not app.is_python:
+        return f'#!/bin/sh\nexec {app.interpreter} "${{DEVTEAM_APP:-{folder}}}"/{shlex.quote(app.entry)} "$@"\n'
+    return (
+        f"#!/usr/bin/env python\nimport os, sys\nsys.path[0] = os.environ.get('DEVTEAM_APP', {folder!r})\n"
+        f"from {_main_module(app)} import main\nsys.exit(main())\n"
+    )
+
+
+def try_installing(sandbox: Sandbox, app: App, seconds: float) -> CheckOutcome:
+    sandbox.install("packaging", _build_backend())
+    arguments = shlex.join([app.module, app.command or ""])
+    outcome = sandbox.run(f'python "$DEVTEAM_TOOLS/checks/try_package.py" {arguments}', seconds)
+    status = status_of(not outcome.exit_code, has_crashed(outcome))
+    title = f"{app.command or app.module} installs and imports, and its doctests hold"
+    return CheckOutcome("install", "smoke", title, status, describe(outcome) if outcome.exit_code else "")
+
+
+def _main_module(app: App) -> str:
+    return app.entry.removesuffix(".py").replace("/", ".")
+
+
+@cache
+def _build_backend() -> Files:
+    """devteam lends its own copy of flit_core, so the check needs no network."""
+    root = Path(str(resources.files("flit_core")))
+    return {
+        path.relative_to(root.parent).as_posix(): File(path.read_bytes())
+        for path in root.rglob("*")
+        if path.is_file() and path.suffix != ".pyc"
+    }

@@ -7,8 +7,7 @@ from devteam.checks.baseline import covers, may_be_about
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.hardcoding import suspects_in
 from devteam.checks.mutation.mutants import Mutant, shuffled_mutants
-from devteam.checks.outcomes import VOLATILE, CheckOutcome
-from devteam.checks.report import Report
+from devteam.checks.outcomes import VOLATILE, CheckOutcome, Report
 from devteam.checks.whole_suite import WholeSuite
 from devteam.sandbox.protocol import File, Files
 from devteam.spec.request_kind import kind_of_request, may_be_about_comments

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import TRACEBACK, CheckOutcome, has_timed_out, status_of
-from devteam.checks.packaging import launcher, try_installing
 from devteam.checks.project_tests import ProjectTests
 from devteam.checks.runners import startup
 from devteam.checks.runners.cases import README_FILE, Results, readme_check, readme_session, run_session, try_cases
 from devteam.checks.runners.results import TestRun
 from devteam.checks.runners.tests import run_tests
+from devteam.checks.shipping import launcher, try_installing
 from devteam.core.errors import Unavailable
 from devteam.core.result import CheckKind
 from devteam.core.settings import Settings

@@ -10,9 +10,8 @@ from functools import partial
 from devteam.checks.baseline import covers, successors
 from devteam.checks.evaluator import MOST_REPEATS, Evaluator, missing_test, tests_to_keep
 from devteam.checks.evidence import Evidence
-from devteam.checks.outcomes import CheckOutcome, status_of
+from devteam.checks.outcomes import CheckOutcome, Report, status_of
 from devteam.checks.project_tests import ProjectTests
-from devteam.checks.report import Report
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.checks.runners.startup import start_display
 from devteam.checks.runners.tests import run_tests

@@ -6,8 +6,7 @@ from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
 from devteam.checks.baseline import covers
-from devteam.checks.outcomes import CheckOutcome
-from devteam.checks.report import Report
+from devteam.checks.outcomes import CheckOutcome, Report
 from devteam.checks.runners.results import TestRun
 from devteam.environment.manifests import project_folder
 from devteam.sandbox.protocol import Files

@@ -11,8 +11,7 @@ from devteam.checks.dependencies import find_undeclared_imports, removed_depende
 from devteam.checks.evaluator import BECAME_FLAKY, INSTALLATION, Evaluator, missing_test
 from devteam.checks.evidence import Evidence
 from devteam.checks.mutation.meter import StrengthMeter
-from devteam.checks.outcomes import CheckOutcome
-from devteam.checks.report import Report
+from devteam.checks.outcomes import CheckOutcome, Report
 from devteam.checks.runners.results import WHOLE_RUN, TestRun, by_file, without_runner
 from devteam.checks.whole_suite import users_import_paths
 from devteam.core.events import Checked

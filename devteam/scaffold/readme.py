@@ -4,8 +4,8 @@ import re
 import shlex
 
 from devteam.checks.evidence import Evidence
-from devteam.checks.packaging import test_packages
 from devteam.checks.runners.startup import WEB_PORT
+from devteam.checks.shipping import test_packages
 from devteam.core.fences import fence
 from devteam.spec.reading import title_of
 from devteam.spec.sessions import transcript

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from devteam.checks.report import Report
+from devteam.checks.outcomes import Report
 from devteam.checks.runners.cases import Results
 from devteam.core.errors import UnusableReply
 from devteam.small_model.cases import open_cases

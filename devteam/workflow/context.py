@@ -9,7 +9,7 @@ from devteam.agent.agent import Agents
 from devteam.agent.replies.changes import as_changes
 from devteam.agent.tools.scratch import Scratch
 from devteam.checks.evidence import Evidence
-from devteam.checks.report import Report
+from devteam.checks.outcomes import Report
 from devteam.core.text import shorten
 from devteam.environment.conventions import Conventions
 from devteam.sandbox.protocol import Files, plain_files

@@ -8,7 +8,7 @@ from typing import Any
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence, TeamTests
 from devteam.checks.gate import Delivery, Gate
-from devteam.checks.packaging import PYPROJECT, is_installed
+from devteam.checks.shipping import PYPROJECT, is_installed
 from devteam.checks.suite import open_suite
 from devteam.core.errors import UsageError
 from devteam.core.events import Listener

@@ -6,7 +6,7 @@ from itertools import takewhile
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.mutation.mutants import Mutant, shuffled_mutants
 from devteam.checks.mutation.probes import Job, ProbeRunner, Trace, trace_checks
-from devteam.checks.report import Report
+from devteam.checks.outcomes import Report
 from devteam.core.result import Strength, Survivor
 from devteam.environment.python.interpreter import NoPython
 from devteam.sandbox.protocol import Files, digest_of
@@ -73,21 +73,15 @@ class StrengthMeter:
         )
 
     def _plant(
-        self,
-        mutants: list[Mutant],
-        code: str,
-        report: Report,
-        traces: list[Trace],
-        runner: ProbeRunner,
-        deadline: float,
+        self, bugs: list[Mutant], code: str, report: Report, traces: list[Trace], runner: ProbeRunner, deadline: float
     ) -> dict[Mutant, bool]:
         """Whether each bug that was tried survives. `code` is a digest of the new code."""
         earlier_checks, caught = self._caught.get(code, (set(), set()))
         # New tests leave a caught bug caught, so the time goes to the others.
         survives = dict.fromkeys(caught if earlier_checks <= report.passing else (), False)
-        if waiting := [mutant for mutant in mutants[:_MOST_BUGS] if mutant not in survives]:
+        if waiting := [bug for bug in bugs[:_MOST_BUGS] if bug not in survives]:
             jobs = [Job(bug, [probe for trace in traces if (probe := trace.probe_for(bug))]) for bug in waiting]
             for position, result in runner.run(jobs, deadline - time.monotonic()).items():
                 survives[waiting[position]] = result.passed
-        self._caught[code] = report.passing, {mutant for mutant in survives if not survives[mutant]}
+        self._caught[code] = report.passing, {bug for bug in survives if not survives[bug]}
         return survives

@@ -13,8 +13,7 @@ from pathlib import PurePosixPath
 
 from devteam.checks.evidence import example_id
 from devteam.checks.mutation.mutants import Mutant
-from devteam.checks.outcomes import TRACEBACK
-from devteam.checks.report import Report
+from devteam.checks.outcomes import TRACEBACK, Report
 from devteam.checks.runners.startup import WEB_PORT
 from devteam.checks.runners.tests import test_script
 from devteam.checks.suite import CheckSuite

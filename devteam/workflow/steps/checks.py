@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from devteam.checks.gate import headline
 from devteam.checks.hardcoding import Suspect, cases_in, suspects_in
-from devteam.checks.report import traced_requirements
+from devteam.checks.outcomes import traced_requirements
 from devteam.core.errors import UnusableReply
 from devteam.team.messages import literal
 from devteam.team.schema import Phase, RunChecks

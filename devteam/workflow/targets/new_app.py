@@ -8,10 +8,10 @@ from devteam.agent.agent import PromptBuilder
 from devteam.agent.prompt import Prompt
 from devteam.checks import shipping
 from devteam.checks.evidence import FIXTURES_FILE, NEW_APPS_SETTINGS, Evidence
-from devteam.checks.packaging import PYPROJECT, is_installed, pyproject, with_dependencies
-from devteam.checks.report import traced_requirements
+from devteam.checks.outcomes import traced_requirements
 from devteam.checks.runners.cases import README_FILE
 from devteam.checks.runners.results import whole_run
+from devteam.checks.shipping import PYPROJECT, is_installed, pyproject, with_dependencies
 from devteam.environment.manifests import NODE_MANIFEST, PYTHON_MANIFESTS, text_at
 from devteam.environment.packages import installable
 from devteam.sandbox.protocol import File, Files, plain_files

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from devteam.checks.evaluator import INSTALLATION
 from devteam.checks.evidence import Baseline
 from devteam.checks.gate import Delivery
-from devteam.checks.report import Report
+from devteam.checks.outcomes import Report
 from devteam.checks.runners.results import WHOLE_RUN
 from devteam.checks.whole_suite import users_import_paths
 from devteam.core.result import Finding, Suggestion
