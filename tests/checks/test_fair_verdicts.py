@@ -122,12 +122,6 @@ def test_odd_inputs_are_tried_on_every_terminal_app(model, build, app, spec, cod
     assert crash in (app / "tests/test_cases.py").read_text()
 
 
-def test_a_change_that_nothing_shows_says_so_first(model, shop, change_shop):
-    result = change_shop(checks=["true"])
-    assert result.verdict == "failed"
-    assert result.reason.startswith("Nothing shows that the change does what was asked")
-
-
 def test_an_input_that_the_project_took_before_cannot_be_ruled_out(model, shop):
     test = "from shop import price\n\ndef test_text():\n    assert price('a') == 'aaa'\n"
     model.play(write_tests=file(test, "tests/test_text.py"), fix=file(DISCOUNTED, "shop.py"))

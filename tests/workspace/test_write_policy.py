@@ -23,6 +23,7 @@ from tests.reviewed import BEFORE, make_project
 from tests.samples import DISCOUNTED, GOOD, NEW_TEST, OLD_TESTS, REQUEST, SHOP, commit, file, git
 
 PYPROJECT = '[project]\nname = "shop"\nversion = "1.0"\n\n[tool.pytest.ini_options]\naddopts = "-q"\n'
+FIXTURE = "import pytest\n\n@pytest.fixture({})\ndef plain():\n    pass\n"
 KEY = "sk-test-0123456789abcdef"
 
 
@@ -113,6 +114,28 @@ def test_a_file_cannot_become_unreadable_or_steer_the_tests(app, path, before, a
     with pytest.raises(UnusableReply) as refused:
         policy(app, base, base).enforce(plain_files({path: after}), ["*"])
     assert refused.value.reason == reason
+
+
+@pytest.mark.parametrize(
+    ("files", "path", "harmless", "harmful"),
+    [
+        ({}, "shop.py", "HOME = 'app'\n", "HOME = '/sandbox/app'\n"),
+        ({".gitignore": ".env\n"}, ".gitignore", ".env\n*.log\n", "*.log\n"),
+        ({}, "tests/conftest.py", FIXTURE.format(""), FIXTURE.format("autouse=True")),
+    ],
+    ids=["the sandbox's folder", "a lost ignore rule", "set-up for the user's tests"],
+)
+def test_content_that_would_do_harm_is_refused(app, files, path, harmless, harmful):
+    base = commit(app, {"shop.py": SHOP} | files)
+    policy(app, base, base).enforce(plain_files({path: harmless}), ["*"], is_tester=True)
+    with pytest.raises(UnusableReply, match=path):
+        policy(app, base, base).enforce(plain_files({path: harmful}), ["*"], is_tester=True)
+
+
+def test_no_file_that_git_would_encrypt_is_committed_in_the_clear(app):
+    base = commit(app, {"shop.py": SHOP, ".gitattributes": "vault/** filter=git-crypt\n"})
+    with pytest.raises(UnusableReply, match="git-crypt"):
+        policy(app, base, base).enforce(plain_files({"vault/rate.py": "RATE = 1\n"}), ["*"])
 
 
 @pytest.mark.parametrize(

@@ -44,8 +44,8 @@ def test_a_review_commits_no_fix_whose_proof_breaks_the_suite(model, app):
     assert (result.exit_code, has_landed(app)) == (1, False)
 
 
-def test_a_new_test_file_does_not_take_the_name_of_an_old_one(model, app):
-    result = change(model, app, tests=file(NEW_TEST, "tests/unit/test_shop.py"))
+def test_neither_the_name_of_an_old_test_file_nor_a_name_in_another_encoding_stops_a_change(model, app):
+    result = change(model, app, files=PROJECT | {"caf\udce9.txt": "x"}, tests=file(NEW_TEST, "tests/unit/test_shop.py"))
     assert (result.verdict, git(app, "ls-files", "tests/unit")) == ("passed", "tests/unit/test_shop_2.py")
 
 

@@ -9,7 +9,7 @@ from devteam.workspace.check_inputs import changes_test_settings
 from devteam.workspace.policy import refuse_weakening
 from tests.checks.gate.shop import PROJECT, change, has_landed
 from tests.projects import NODE_TEST, SCRIPT, package_json, with_branch
-from tests.samples import NEW_TEST, SHOP, file, session
+from tests.samples import SHOP, file, session
 from tests.scripted import use
 
 pytestmark = pytest.mark.runs_pytest
@@ -145,14 +145,6 @@ def test_a_schema_and_a_module_of_constants_are_no_evidence(model, app):
     files = {"shop.py": code, "rates.py": "RATE = 3\n", "schema.sql": "CREATE TABLE orders (a);\n", "test_a.py": test}
     calls = [use(("run", {"command": "sed -i 's/RATE/UNIT/; s/= 3/= 4/; s/(a)/(b)/' shop.py rates.py schema.sql"})), ""]
     assert change(model, app, calls, files, **OPTIONS).verdict == "passed"
-
-
-def test_a_tester_cannot_add_set_up_that_applies_to_the_users_tests(model, app):
-    shared = "import pytest\n\n@pytest.fixture(autouse=True)\ndef plain(monkeypatch):\n    pass\n"
-    calls = [("write", {"path": "tests/test_new.py", "content": NEW_TEST})]
-    calls += [("write", {"path": "tests/conftest.py", "content": shared})]
-    assert change(model, app, tests=[use(*calls), "Done."]).verdict == "passed"
-    assert not (app / "tests/conftest.py").exists()
 
 
 @pytest.mark.parametrize(

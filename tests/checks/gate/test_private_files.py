@@ -79,13 +79,6 @@ def test_a_review_shows_no_change_to_such_a_file(model, app):
     assert (SECRET in all_prompts(model), {entry.path for entry in result.skipped}) == (False, set(TRACKED))
 
 
-def test_no_file_that_git_would_encrypt_is_committed_in_the_clear(model, app):
-    code = file(DISCOUNTED, "shop.py")
-    files = {"shop.py": SHOP, ".gitattributes": "vault/** filter=git-crypt\n"}
-    assert change(model, app, [code + file("RATE = 1\n", "vault/rate.py"), code], files, **SOLO).verdict == "passed"
-    assert git(app, "ls-files", "vault") == ""
-
-
 @pytest.mark.parametrize(("target", "is_shown"), [("CLAUDE.md", True), (".env", False), ("../outside.md", False)])
 def test_a_guide_that_is_a_link_leads_only_to_a_tracked_file_that_is_no_secret(model, app, target, is_shown):
     write(app, {target: "Always round down.\n"})
@@ -174,12 +167,6 @@ def test_output_loses_the_lines_of_ignored_code_and_the_words_of_ignored_data(ap
     private = private_files(Repository(app), git(app, "rev-parse", "HEAD"))
     shown = private.blanked(f">   {line}\nE   'name\\nZxqvate' != 'ZXQVATE', {SECRET}")
     assert (SECRET in shown, "zxqvate" in shown.lower(), "!=" in shown) == (False, False, True)
-
-
-def test_a_role_cannot_take_a_rule_out_of_gitignore(model, app):
-    code = [file(DISCOUNTED, "shop.py") + file("*.log\n", ".gitignore", ""), file(DISCOUNTED, "shop.py")]
-    assert change(model, app, code, {"shop.py": SHOP, ".gitignore": ".env\n"}, **SOLO).verdict == "passed"
-    assert (app / ".gitignore").read_text() == ".env\n"
 
 
 def test_a_checkout_has_its_submodules_secrets_and_its_encrypted_files_in_the_clear(app, tmp_path):

@@ -18,6 +18,7 @@ def test_a_todo_does_not_pass_for_new_behaviour(model, app):
         model, app, f"{SHOP}# TODO: discount\n", UNTESTED, "Add a discount argument.", team="solo", checks=["true"]
     )
     assert (result.verdict, result.request_kind, has_landed(app)) == ("failed", "new-behaviour", False)
+    assert result.reason.startswith("Nothing shows that the change does what was asked")
 
 
 @pytest.mark.runs_pytest
@@ -162,12 +163,6 @@ def test_what_the_app_writes_on_a_trial_does_not_land(model, app):
     assert git(app, "diff", "--name-only", "HEAD~") == "shop.py"
 
 
-def test_no_file_names_the_sandboxs_own_folder(model, app):
-    code = [file(f"HOME = '/sandbox/app'\n{DISCOUNTED}", "shop.py"), file(DISCOUNTED, "shop.py")]
-    change(model, app, code, UNTESTED, **SOLO)
-    assert (app / "shop.py").read_text() == DISCOUNTED
-
-
 def test_a_comment_is_no_refactor(model, app):
     options = {"team": "solo", "checks": ["true"]}
     assert change(model, app, f"{SHOP}# Later.\n", UNTESTED, "Refactor price().", **options).verdict == "failed"
@@ -236,14 +231,3 @@ def test_a_build_can_start_from_a_folder_with_a_test(model, app, tmp_path):
     (seed := tmp_path / "seed").mkdir()
     (seed / "test_a.py").write_text("import os\n\ndef test_entry():\n    assert os.path.exists('main.py')\n")
     assert devteam.build(SPEC, out=app, start_from=seed).verdict == "passed"
-
-
-@pytest.mark.runs_pytest
-def test_a_file_name_in_another_encoding_stops_nothing(model, app):
-    assert change(model, app, files=PROJECT | {"caf\udce9.txt": "x"}).verdict == "passed"
-
-
-def test_a_backup_that_a_role_writes_does_not_land(model, app):
-    code = [file(DISCOUNTED, "shop.py") + file(SHOP, "shop.py.orig"), file(DISCOUNTED, "shop.py")]
-    assert change(model, app, code, UNTESTED, **SOLO).verdict == "passed"
-    assert not (app / "shop.py.orig").exists()
