@@ -29,9 +29,9 @@ from devteam.environment.manifests import (
 )
 from devteam.environment.node.packages import dependencies_of, manifest_at
 from devteam.environment.packages import needed_packages, runtime_packages
-from devteam.environment.python.build import wheel_contents
 from devteam.environment.python.declared import Group, declared_in
 from devteam.environment.python.needs import LocalProject, is_for_development, modules_of, name_of, requirement_in
+from devteam.environment.python.toolchain import wheel_contents
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import SCRIPT_SUFFIXES, folders_of, is_named_in, is_test_path
 from devteam.workspace.source import (

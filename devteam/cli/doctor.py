@@ -135,7 +135,7 @@ def _git() -> str:
 def _sandbox(settings: Settings) -> str:
     from devteam.sandbox.choose import open_sandbox
     from devteam.sandbox.docker import connect
-    from devteam.sandbox.image import has_image, image_name
+    from devteam.sandbox.engine import has_image, image_name
 
     if settings.sandbox != "process":
         try:

@@ -4,24 +4,12 @@ import posixpath
 from collections import Counter
 from dataclasses import dataclass
 
-from devteam.environment.detect import ECOSYSTEMS, standalone_suite
+from devteam.environment.detect import ECOSYSTEMS, OTHER_LANGUAGES, standalone_suite
 from devteam.environment.ecosystem import Ecosystem, Environment, framework_of, name_like
 from devteam.environment.manifests import joined, under
 from devteam.sandbox.protocol import Files
 from devteam.team.schema import App
 from devteam.workspace.paths import is_test_path
-
-# The tests of a language that no ecosystem has can still run, through a test command of the user's.
-_OTHER_LANGUAGES = {
-    "Go": (".go",),
-    "Rust": (".rs",),
-    "Java": (".java",),
-    "Ruby": (".rb",),
-    "PHP": (".php",),
-    "C": (".c",),
-    "C++": (".cpp",),
-    "Shell": (".sh",),
-}
 
 
 @dataclass(frozen=True)
@@ -54,7 +42,7 @@ def conventions_of(environment: Environment, files: Files, language: str | None 
         sample = sorted(neighbours, key=lambda path: len(files[path].data))[len(neighbours) // 2]
 
     ecosystem, name = _ecosystem_for(language), posixpath.basename(sample)
-    name_form = ecosystem.test_name(language, name) if ecosystem else name_like(name, _OTHER_LANGUAGES[language][0])
+    name_form = ecosystem.test_name(language, name) if ecosystem else name_like(name, _languages()[language][0])
     suite = environment.suite_for(joined(folder, name_form))
     framework = ecosystem.test_framework(environment, suite) if ecosystem else framework_of(suite)
     return Conventions(language, framework, folder, sample, name_form)
@@ -70,7 +58,7 @@ def app_in(language: str, files: Files, folder: str) -> App:
 def _languages() -> dict[str, tuple[str, ...]]:
     """The suffixes of each language's files, with the ecosystems' languages first."""
     known = {name: suffixes for ecosystem in ECOSYSTEMS for name, suffixes in ecosystem.languages.items()}
-    return known | {name: suffixes for name, suffixes in _OTHER_LANGUAGES.items() if name not in known}
+    return known | {name: (suffix,) for name, suffix in OTHER_LANGUAGES["suffixes"].items() if name not in known}
 
 
 def _language_of(path: str) -> str | None:

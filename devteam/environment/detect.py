@@ -3,6 +3,9 @@
 import posixpath
 import re
 from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import yaml
 
 from devteam.core.settings import Settings
 from devteam.environment.ecosystem import OWN_COMMAND, Ecosystem, Environment, Sources, Suite
@@ -15,20 +18,8 @@ from devteam.workspace.paths import is_runnable_test
 # Each sees what those before it found. The first one's language is taken for a project that shows none.
 ECOSYSTEMS: list[Ecosystem] = [Python(), Node()]
 
-# For the languages whose tests are known by their content, and not by the file's name.
-_TEST_MARKERS = {
-    suffix: marker
-    for suffixes, marker in {
-        ".java .kt .scala .groovy": rb"@(Parameterized)?Test\b|extends \w*(TestCase|Suite|Spec|Specification)\b",
-        ".rs": rb"#\[(\w+::)?test\]",
-        ".cs .fs": rb"\[<?(Fact|Theory|Test|TestCase|TestMethod)\b",
-        ".php .swift .rb": rb"(extends|:|<) [\w\\:]*(TestCase|Minitest::Test)\b",
-        ".c .cc .cpp .cxx": rb"(?m)^(TEST|TEST_F|TEST_CASE|BOOST_AUTO_TEST_CASE)\(",
-        ".exs": rb"use ExUnit\.Case",
-        ".dart": rb"package:(flutter_)?test/",
-    }.items()
-    for suffix in suffixes.split()
-}
+OTHER_LANGUAGES = yaml.safe_load(Path(__file__).with_name("languages.yaml").read_bytes())
+_TEST_MARKERS = {suffix: text for key, text in OTHER_LANGUAGES["test_markers"].items() for suffix in key.split()}
 
 
 def detect(
@@ -83,4 +74,4 @@ def fitted_settings(settings: Settings, files: Files, folder: str) -> Settings:
 def _has_test_marker(path: str, files: Files) -> bool:
     marker = _TEST_MARKERS.get(posixpath.splitext(path)[1])
     above_sources = re.split(r"(?:^|(?<=/))src/", path)[0]  # Below src/, `example` is only a package's name.
-    return bool(marker and not is_aside(above_sources) and re.search(marker, files[path].data))
+    return bool(marker and not is_aside(above_sources) and re.search(marker.encode(), files[path].data))

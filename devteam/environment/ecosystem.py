@@ -144,9 +144,6 @@ class Toolchain:
         """Is called once the layer is in place, or with None if the layer could not be made."""
         return Built()
 
-    def before_tests(self, suite: Suite) -> None:
-        """Is called before any suite runs, whichever ecosystem that suite belongs to."""
-
 
 class Ecosystem(Protocol):
     """A subclass must give `name`, `languages`, `frameworks` and `detect`. The rest has defaults."""

@@ -12,7 +12,8 @@ from devteam.core.settings import Settings
 from devteam.environment.detect import ECOSYSTEMS
 from devteam.environment.ecosystem import Built, Environment, Layer, Suite, Toolchain
 from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS
-from devteam.environment.python.ecosystem import PythonToolchain
+from devteam.environment.python.ecosystem import PYTEST
+from devteam.environment.python.toolchain import PythonToolchain
 from devteam.environment.python.wheels import NoSuchWheel
 from devteam.sandbox.protocol import File, Files, LayerBuilder, Sandbox, digest_of, in_folder
 from devteam.storage.event_log import EventLog
@@ -56,8 +57,7 @@ class Provider:
             self._say(note)
         for gap in environment.gaps + environment.python.notes:
             self._say(gap, warning=True)
-        setup = _Setup(self._settings.setup_command, trusted) if self._settings.setup_command else None
-        recipe = _Recipe(environment, files, setup, self._toolchains, self._log)
+        recipe = _Recipe(environment, files, self._settings.setup_command, trusted, self._toolchains, self._log)
         key = recipe.key()
         if key != self.key and key not in self._failed_keys:
             self._switch(key, recipe)
@@ -72,8 +72,8 @@ class Provider:
             self._say(warning, warning=True)
 
     def before_tests(self, suite: Suite) -> None:
-        for toolchain in self._toolchains:
-            toolchain.before_tests(suite)
+        if suite.framework == PYTEST or "pytest" in suite.command or any(path.endswith(".py") for path in suite.tests):
+            self.python.provide_pytest(is_required=suite.framework == PYTEST)
 
     def _switch(self, key: str | None, recipe: "_Recipe") -> None:
         try:
@@ -109,32 +109,14 @@ class Provider:
             self._log.notice(sentence, warning=warning)
 
 
-@dataclass(frozen=True)
-class _Setup:
-    """The user's set-up command, and the files of the user's own commit that it runs on."""
-
-    command: str
-    files: Files
-
-    def key(self) -> str:
-        """Covers the command, the manifests, the files that the command names, and those that its scripts name."""
-        scripts = [path for path in self.files if path.endswith(".sh") and is_named_in(self.command, path)]
-        words = "\n".join([self.command, *(self.files[path].text or "" for path in scripts)])
-        defining = {
-            path: file
-            for path, file in self.files.items()
-            if posixpath.basename(path) in _MANIFESTS or _LOCK_OR_LIST.fullmatch(path) or is_named_in(words, path)
-        }
-        return digest_of(defining, self.command)
-
-
 @dataclass
 class _Recipe:
     """How to make a layer: the toolchains fill it, then the fetches run, and then the set-up command."""
 
     environment: Environment
     files: Files
-    setup: _Setup | None
+    setup: str | None  # The user's set-up command.
+    trusted: Files  # The files of the user's own commit, on which that command runs.
     toolchains: list[Toolchain]
     log: EventLog
     was_used: bool = False
@@ -144,7 +126,7 @@ class _Recipe:
         parts = [toolchain.layer_key(self.environment, self.files) for toolchain in self.toolchains]
         parts += [digest_of(fetch.files, fetch.command) for fetch in self.environment.fetches]
         if self.setup:
-            parts.append((self.setup.key(), self.environment.folder))
+            parts.append((_setup_key(self.setup, self.trusted), self.environment.folder))
         parts = list(filter(None, parts))
         return digest_of({}, parts, _KEEP_RESULTS.read_bytes()) if parts else None
 
@@ -157,7 +139,10 @@ class _Recipe:
                 toolchain.fill_layer(self.environment, self.files, builder, layer)
         self._fetch(builder, layer)
         if self.setup:
-            self._set_up(builder, self.setup)
+            self.log.progress("running the set-up command")
+            command = f'export PATH="$DEVTEAM_LAYER/bin:$PATH"\n{in_folder(self.environment.folder, self.setup)}'
+            if (outcome := builder.run(command, self.trusted, {})).exit_code:
+                raise NotPrepared(f"The set-up command failed:\n{outcome.ending}\nCorrect --setup-command.")
         if self.environment.fetches or self.setup:
             self._keep_results(builder, layer)
         with tempfile.TemporaryDirectory() as scratch:
@@ -175,17 +160,10 @@ class _Recipe:
                     raise NotPrepared(f"{problem}Check the network, or install them with --setup-command.")
                 layer.gaps.append(problem)
 
-    def _set_up(self, builder: LayerBuilder, setup: _Setup) -> None:
-        self.log.progress("running the set-up command")
-        command = f'export PATH="$DEVTEAM_LAYER/bin:$PATH"\n{in_folder(self.environment.folder, setup.command)}'
-        outcome = builder.run(command, setup.files, {})
-        if outcome.exit_code:
-            raise NotPrepared(f"The set-up command failed:\n{outcome.ending}\nCorrect --setup-command.")
-
     def _keep_results(self, builder: LayerBuilder, layer: Layer) -> None:
         """Keeps what the commands made in the working folder, and drops the files that they were given."""
         given = {path for fetch in self.environment.fetches for path in fetch.files}
-        given.update(self.setup.files if self.setup else ())
+        given.update(self.trusted if self.setup else ())
         listing = File(b"".join(f"./{path}\0".encode(errors="surrogateescape") for path in given))
         outcome = builder.run(_KEEP_RESULTS.read_text(encoding="utf-8"), {".devteam-given": listing}, {})
         if outcome.exit_code:
@@ -197,3 +175,15 @@ class _Recipe:
                 f"The set-up command made {', '.join(made[:5])}, which does not follow changes to the code. "
                 "Build the project's own code in --test-command."
             )
+
+
+def _setup_key(command: str, files: Files) -> str:
+    """Covers the command, the manifests, the files that the command names, and those that its scripts name."""
+    scripts = [path for path in files if path.endswith(".sh") and is_named_in(command, path)]
+    words = "\n".join([command, *(files[path].text or "" for path in scripts)])
+    defining = {
+        path: file
+        for path, file in files.items()
+        if posixpath.basename(path) in _MANIFESTS or _LOCK_OR_LIST.fullmatch(path) or is_named_in(words, path)
+    }
+    return digest_of(defining, command)

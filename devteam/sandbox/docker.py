@@ -10,8 +10,16 @@ from docker.types import Ulimit
 
 from devteam.core.errors import Unavailable
 from devteam.core.settings import Settings
-from devteam.sandbox.container import Container, unpacking
-from devteam.sandbox.image import APP_FOLDER, LAYER_FOLDER, WORK_FOLDER, ensure_browser, ensure_image, layered_image
+from devteam.sandbox.engine import (
+    APP_FOLDER,
+    LAYER_FOLDER,
+    WORK_FOLDER,
+    Container,
+    ensure_browser,
+    ensure_image,
+    layered_image,
+    unpacking,
+)
 from devteam.sandbox.protocol import (
     FILE_LIMIT_MB,
     OUTPUT_LIMIT,
@@ -113,10 +121,9 @@ class DockerSandbox:
 
     def update(self, files: Files, removed: Collection[str]) -> None:
         archive = pack(files)
+        command = f"cd {APP_FOLDER} && rm -rf -- {shlex.join(removed)} && {unpacking(archive, '.')}"
         with self._engine_faults():
-            self._run_or_raise(
-                f"cd {APP_FOLDER} && rm -rf -- {shlex.join(removed)} && {unpacking(archive, '.')}", _APP_USER, archive
-            )
+            self._run_or_raise(command, _APP_USER, archive)
 
     def run(self, command: str, seconds: float, output_limit: int = OUTPUT_LIMIT) -> Outcome:
         if refusal := refusal_of(command):
@@ -172,9 +179,8 @@ class DockerSandbox:
 
     def _unpack_tools(self, folder: str) -> None:
         archive = self._tools[folder]
-        self._run_or_raise(
-            f"rm -rf {_TOOLS}/{shlex.quote(folder)} && {unpacking(archive, _TOOLS)}", _TOOLS_USER, archive
-        )
+        command = f"rm -rf {_TOOLS}/{shlex.quote(folder)} && {unpacking(archive, _TOOLS)}"
+        self._run_or_raise(command, _TOOLS_USER, archive)
 
     def _discard(self) -> None:
         if self._container:

@@ -9,7 +9,7 @@ import tempfile
 import time
 import venv
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -105,8 +105,7 @@ class ProcessSandbox:
     def load(self, files: Files, folder: str = "") -> None:
         self._folder = folder
         with _disk_faults():
-            if self._work.exists():
-                _remove(self._work)
+            _remove(self._work)
             (self._work / "tmp").mkdir(parents=True)
             (self._work / "app").mkdir()
             _write(files, self._work / "app")
@@ -142,7 +141,8 @@ class ProcessSandbox:
             raise Unavailable(f"The disk that holds {self._root.parent} is full. Make room.")
         if result.reason == self._sandlock.ExitReason.TIMEOUT:
             return output.outcome(None, seconds)
-        return output.outcome(result.exit_code if result.exit_code >= 0 else 128 + _signal_of(result), seconds)
+        signal = result.signal if result.signal > 0 else 9
+        return output.outcome(result.exit_code if result.exit_code >= 0 else 128 + signal, seconds)
 
     def close(self) -> None:
         _remove(self._root)
@@ -191,10 +191,8 @@ class ProcessSandbox:
         size = 0
         for folder, _, names in os.walk(self._work):
             for name in names:
-                try:
+                with suppress(OSError):
                     size += os.lstat(os.path.join(folder, name)).st_size
-                except OSError:
-                    continue
         return size > _WORK_LIMIT_BYTES
 
 
@@ -224,10 +222,6 @@ def _layer(key: str, fill: Callable[[LayerBuilder], None]) -> Path:
                 if not folder.exists():  # Otherwise another run was first.
                     raise
     return folder
-
-
-def _signal_of(result: Any) -> int:
-    return int(result.signal) if result.signal > 0 else 9
 
 
 def _has_exited(pid: int) -> bool:

@@ -6,7 +6,7 @@ from devteam.checks.baseline import asks_for_passing_tests
 from devteam.checks.outcomes import CheckOutcome
 from devteam.core.errors import UnusableReply
 from devteam.environment.manifests import joined, under
-from devteam.environment.python.tests import testpaths_of
+from devteam.environment.python.ecosystem import testpaths_of
 from devteam.spec.request_kind import kind_of_request, says_behaviour_stays
 from devteam.spec.sessions import Session
 from devteam.team.messages import message

@@ -134,7 +134,7 @@ def test_packages_are_resolved_for_the_sandboxs_python(tmp_path, monkeypatch):
     use_index(tmp_path, monkeypatch)
     python = Interpreter("3.10.4", "x86_64", "2.36", sys.executable, [], True)
     for name, interpreter in (("old", python), ("new", replace(python, version="3.13.0"))):
-        Wheels(interpreter, tmp_path).install(tmp_path / name, ["outer"])
+        Wheels(interpreter, tmp_path / name, []).install(["outer"])
     assert [(tmp_path / name / "inner.py").exists() for name in ("old", "new")] == [True, False]
 
 
@@ -245,7 +245,7 @@ def test_the_base_and_the_head_each_get_their_own_versions(model, app):
 
 def test_an_image_alone_gets_nothing_installed(doctor, docker):
     from devteam.core.settings import resolve_settings
-    from devteam.sandbox.image import image_name
+    from devteam.sandbox.engine import image_name
 
     files = {"calc.py": CODE, "test_calc.py": NEEDS_HELPER, **WAYS["group"]}
     assert doctor(files).code == 0

@@ -150,7 +150,7 @@ require("node:test")("doubles", () => assert.equal(require("../main.js").double(
 
 def test_the_node_team_builds_and_repairs_a_node_app(docker, model, build, app):
     from devteam.core.settings import resolve_settings
-    from devteam.sandbox.image import image_name
+    from devteam.sandbox.engine import image_name
 
     if not os.getenv("DEVTEAM_BASE_IMAGE"):
         pytest.skip("Needs a base image with Node.js, as .ci/docker-engine makes.")

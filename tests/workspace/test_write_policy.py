@@ -226,7 +226,7 @@ def test_syntax_is_judged_by_the_sandboxs_python(docker, model, build, tmp_path)
     from docker import from_env
 
     from devteam.core.settings import resolve_settings
-    from devteam.sandbox.image import image_name
+    from devteam.sandbox.engine import image_name
 
     build(team="solo", sandbox=docker, out="first")
     lenient = 'case "$*" in *check_syntax*) echo "[null, null]";; *) echo $(($2 * 2));; esac'

@@ -48,10 +48,8 @@ class Pin:
         major, minor, _ = self.spans[0][0]
         if all((major, minor) <= low and high <= (major, minor + 1, 0) for low, high in self.spans):
             # conda-forge skips many minor versions. An earlier one comes first, so that no newer API passes by mistake.
-            choices += [
-                ("highest", f"{major}.*,<{major}.{minor + 1}"),
-                ("lowest-direct", f"{major}.*,>{major}.{minor}"),
-            ]
+            choices.append(("highest", f"{major}.*,<{major}.{minor + 1}"))
+            choices.append(("lowest-direct", f"{major}.*,>{major}.{minor}"))
         return choices
 
 

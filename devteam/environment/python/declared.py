@@ -279,9 +279,8 @@ def _literal(node: ast.expr | None, names: dict[str, ast.expr]) -> Any:
         case ast.List() | ast.Tuple():
             return [_literal(item, names) for item in node.elts]
         case ast.Dict():
-            return {
-                str(_literal(k, names) or ""): _literal(v, names) for k, v in zip(node.keys, node.values, strict=True)
-            }
+            pairs = zip(node.keys, node.values, strict=True)
+            return {str(_literal(key, names) or ""): _literal(value, names) for key, value in pairs}
         case ast.BinOp(op=ast.Add()):
             sides = (_literal(node.left, names), _literal(node.right, names))
             return [item for side in sides if isinstance(side, list) for item in side]
@@ -297,7 +296,14 @@ def lock_file(files: Files, folder: str) -> str | None:
 def pins_in(files: Files, path: str) -> list[str]:
     """A lock file's versions, as constraints. A package can be locked at several versions, for different Pythons."""
     text, entries = text_at(files, "", path), defaultdict(list)
-    for entry in _pipfile_entries(text) if path.endswith("Pipfile.lock") else _toml_entries(text):
+    if path.endswith("Pipfile.lock"):
+        document = json.loads(text)
+        packages = document.get("develop", {}) | document.get("default", {})
+        locked = [{"name": name, "version": p["version"].lstrip("=")} for name, p in packages.items() if "version" in p]
+    else:
+        document = tomllib.loads(text)
+        locked = document.get("package") or document.get("packages") or []
+    for entry in locked:
         if "version" in entry:
             entries[canonicalize_name(entry["name"], validate=True)].append(entry)
     pins = []
@@ -310,17 +316,6 @@ def pins_in(files: Files, path: str) -> list[str]:
         else:
             pins.append(f"{name}>={min(versions).public},<={max(versions).public}")
     return pins
-
-
-def _toml_entries(text: str) -> list[dict[str, Any]]:
-    document = tomllib.loads(text)
-    return list(document.get("package") or document.get("packages") or [])
-
-
-def _pipfile_entries(text: str) -> list[dict[str, Any]]:
-    document = json.loads(text)
-    packages = document.get("develop", {}) | document.get("default", {})
-    return [{"name": name, "version": p["version"].lstrip("=")} for name, p in packages.items() if "version" in p]
 
 
 def _marker(entry: dict[str, Any]) -> str:

@@ -1,29 +1,34 @@
-"""Python projects: their tests run under pytest, with packages that are fetched as wheels."""
+"""Python projects: finds their tests, and makes pytest run all of those and nothing else."""
 
+import posixpath
 import re
 import shlex
-import sys
-import tempfile
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from devteam.core.text import shorten
-from devteam.environment.ecosystem import Built, Ecosystem, Environment, Layer, Sources, Suite, Toolchain
-from devteam.environment.manifests import PYTHON_MANIFESTS, has_any, joined, outermost_with, text_at, upwards
-from devteam.environment.python.build import Installed, install_projects
+from devteam.environment.ecosystem import Ecosystem, Environment, Sources, Suite
+from devteam.environment.manifests import (
+    PYTHON_MANIFESTS,
+    SIDE_FOLDERS,
+    TASK_FILES,
+    has_any,
+    is_aside,
+    joined,
+    outermost_with,
+    text_at,
+    under,
+    upwards,
+)
 from devteam.environment.python.declared import declared_in
-from devteam.environment.python.interpreter import Interpreter, NoPython, interpreter_of, venv_files
 from devteam.environment.python.needs import python_needs
-from devteam.environment.python.tests import only_unittest, pytest_arguments, python_tests
-from devteam.environment.python.wheels import Wheels, index_variables, matches_host
-from devteam.sandbox.own_pytest import pytest_files
-from devteam.sandbox.protocol import Files, LayerBuilder, Sandbox, digest_of
-from devteam.storage.event_log import EventLog
+from devteam.environment.python.toolchain import PythonToolchain
+from devteam.sandbox.protocol import Files
 from devteam.team.messages import message
 from devteam.team.schema import App
+from devteam.workspace.paths import folders_of, is_test_path
 
 PYTEST = "pytest"  # The `command` of a suite with this framework is only pytest's arguments.
 _VERSIONS = ("3.12", "3.13", "3.14", "3.11", "3.15", "3.10")  # In order of preference.
@@ -34,85 +39,15 @@ export PYTEST_PLUGINS="devteam_report${PYTEST_PLUGINS:+,$PYTEST_PLUGINS}"
 _VALUE = r"""(?:"[^"]*"|'[^']*'|[^\s;&|()"'])*+"""
 _ASSIGNMENT = re.compile(rf"(?:^|[ ;&(])([A-Z_]\w*={_VALUE})")
 _OWN_PYTHON_PATH = re.compile(rf"""(?<![\w'"])PYTHONPATH={_VALUE}""")
-
-
-class PythonToolchain(Toolchain):
-    """The sandbox's Python, with a virtual environment that holds the packages and the project itself."""
-
-    def __init__(self, sandbox: Sandbox, log: EventLog) -> None:
-        super().__init__(sandbox, log)
-        self._layer = Layer()
-        self._builds: dict[str, Installed] = {}
-        self._project_files: Files = {}  # What the project's build puts into site-packages.
-        self._linked: Files | None = None  # The project's files that the virtual environment has, if there is one.
-        self._has_lent_pytest = False
-
-    @cached_property
-    def interpreter(self) -> Interpreter:
-        return interpreter_of(self.sandbox)
-
-    def layer_key(self, environment: Environment, files: Files) -> object:
-        needs = environment.python
-        if not needs.has_packages:
-            return None
-        lists = (needs.requirements, needs.asked_for, needs.pins, needs.local_names, needs.build_requirements)
-        return lists, sorted(index_variables().items()), sys.platform
-
-    def fill_layer(self, environment: Environment, files: Files, builder: LayerBuilder, layer: Layer) -> None:
-        needs, python = environment.python, self.interpreter
-        wanted = ", ".join(needs.asked_for + needs.requirements) or "the build tools"
-        self.log.progress(f"fetching {shorten(wanted, 200)}")
-        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as folder:
-            wheels = Wheels(python, Path(scratch), layer.gaps)
-            wheels.install(Path(folder, "python"), needs.requirements, needs.asked_for, needs.pins, needs.local_names)
-            wheels.install(Path(folder, "build"), needs.build_requirements)
-            builder.add(Path(folder))
-            layer.packages += sorted(path.stem.replace("-", " ") for path in Path(folder).glob("python/*.dist-info"))
-        if not matches_host(python):  # The layer is read-only later, and each run would compile it all anew.
-            builder.run('$(command -v python || command -v python3) -I -m compileall -qq -j0 "$DEVTEAM_LAYER"', {}, {})
-
-    def activate(self, environment: Environment, files: Files, layer: Layer | None) -> Built:
-        if layer and layer.key != self._layer.key:
-            self._layer = layer
-            if layer.has_setup:  # The set-up command may have installed another Python, or pytest.
-                self.__dict__.pop("interpreter", None)
-                self._linked = None
-        installed = self._install(environment, files) if layer and environment.python.projects else Installed()
-        self._project_files = installed.site_files
-        if environment.python.has_packages or self._linked is not None:
-            self._link()
-        return Built(installed.generated, installed.error)
-
-    def before_tests(self, suite: Suite) -> None:
-        if suite.framework == PYTEST or "pytest" in suite.command or any(path.endswith(".py") for path in suite.tests):
-            self.provide_pytest(is_required=suite.framework == PYTEST)
-
-    def provide_pytest(self, is_required: bool) -> None:
-        """devteam lends its own pytest, where neither the project nor the image has one."""
-        try:
-            has_pytest = self.interpreter.has_pytest or any(name.startswith("pytest ") for name in self._layer.packages)
-        except NoPython:
-            if is_required:
-                raise
-            return
-        if not has_pytest and not self._has_lent_pytest:
-            self.sandbox.install("lent", pytest_files())
-            self._has_lent_pytest = True
-        self._link()
-
-    def _install(self, environment: Environment, files: Files) -> Installed:
-        projects, version, layer = environment.python.projects, environment.version, self._layer.key or ""
-        key = digest_of(files, layer, version, projects)
-        if key not in self._builds:
-            self._project_files = {}
-            self._link()
-            self._builds[key] = install_projects(projects, files, version, layer, self.sandbox, self.log)
-        return self._builds[key]
-
-    def _link(self) -> None:
-        if self._linked != self._project_files:
-            self.sandbox.install("venv", venv_files(self.interpreter, self.sandbox, self._project_files))
-            self._linked = self._project_files
+_SETTINGS_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+_USUAL_NAME = re.compile(r"test_.*|.*_test\.py")
+_UNITTEST_NAME = re.compile(r"test.*|.*_tests\.py")
+_HOLDS_TESTS = re.compile(
+    r"^[ \t]*+(async )?def test|^class Test|TestCase\b|^import (unittest|pytest|doctest)", re.MULTILINE
+)
+_DEFINES_TESTS = re.compile(r"^[ \t]++(async )?def test\w*\(\s*self|^(async )?def test_", re.MULTILINE)
+_DOCTEST_COMMAND = re.compile(r"^[^#\n]*?\bpy\.?test\b(.*--doctest-.*)", re.MULTILINE)
+_DOCTEST = re.compile(r"^[ \t]*+>>> ", re.MULTILINE)
 
 
 class Python(Ecosystem):
@@ -128,13 +63,13 @@ class Python(Ecosystem):
         folders, has_tests = [], False
         for folder in [environment.folder, *inner]:
             foreign = [*sources.submodules, *(inner if folder == environment.folder else ())]
-            tests = python_tests(files, folder, foreign)
-            arguments = shlex.join(pytest_arguments(files, folder, tests, foreign))
+            tests = _python_tests(files, folder, foreign)
+            arguments = shlex.join(_pytest_arguments(files, folder, tests, foreign))
             environment.suites.append(pytest_suite(folder, arguments, [joined(folder, path) for path in tests]))
             has_tests |= bool(tests)
             if tests or has_any(files, folder, PYTHON_MANIFESTS):
                 folders.append(folder)
-        environment.has_only_unittest = has_tests and only_unittest(files, sources.test_command)
+        environment.has_only_unittest = has_tests and _only_unittest(files, sources.test_command)
         if environment.installs:
             environment.python = python_needs(sources.all_files, folders)
         return folders
@@ -190,14 +125,87 @@ def _inner_projects(sources: Sources, folder: str) -> list[str]:
     """The Python projects below a folder that have tests of their own."""
     files = sources.files
     # A folder with both packages and test settings of its own is a project too, even if it is never installed.
-    marked = outermost_with(files, ("pyproject.toml", "setup.py", "pytest.ini"), folder)
-    inner = [
-        place
-        for place in marked
-        if has_any(files, place, PYTHON_MANIFESTS) and python_tests(files, place, sources.submodules)
-    ]
+    places = outermost_with(files, ("pyproject.toml", "setup.py", "pytest.ini"), folder)
     if not has_any(files, folder, PYTHON_MANIFESTS):
-        for place in outermost_with(files, PYTHON_MANIFESTS, folder):
-            if set(upwards(place)).isdisjoint(inner) and python_tests(files, place, sources.submodules):
-                inner.append(place)
+        places += outermost_with(files, PYTHON_MANIFESTS, folder)
+    inner: list[str] = []
+    for place in places:
+        is_project = has_any(files, place, PYTHON_MANIFESTS) and set(upwards(place)).isdisjoint(inner)
+        if is_project and _python_tests(files, place, sources.submodules):
+            inner.append(place)
     return inner
+
+
+def _python_tests(files: Files, folder: str, foreign: Collection[str]) -> list[str]:
+    """A project's test files, relative to its folder. `foreign` are the folders of other projects and repositories."""
+    has_paths = _words_of(files, folder, "testpaths")
+    paths = [path for path in under(folder, files) if path.endswith(".py") and (has_paths or not is_aside(path))]
+    paths = [path for path in paths if set(folders_of(joined(folder, path))).isdisjoint(foreign)]
+    documents = [path for path in under(folder, files) if path.endswith((".md", ".rst", ".txt"))]
+
+    def matching(pattern: re.Pattern[str], candidates: list[str]) -> list[str]:
+        return [path for path in candidates if pattern.search(files[joined(folder, path)].text or "")]
+
+    usual = [path for path in paths if _USUAL_NAME.fullmatch(posixpath.basename(path))]
+    others = [path for path in paths if is_test_path(path) and path not in usual and not path.endswith("conftest.py")]
+    named = [path for path in others if _UNITTEST_NAME.fullmatch(posixpath.basename(path))]
+    # Beside files with the usual names, any other in a folder of tests is a helper or a base class.
+    found = matching(_HOLDS_TESTS, usual) + matching(_DEFINES_TESTS, named)
+    globs = _words_of(files, folder, "python_files")
+    found += [path for path in paths if path not in found and path not in usual and _fits(path, globs)]
+    has_doctests = any("--doctest-" in text_at(files, folder, name) for name in (*_SETTINGS_FILES, *TASK_FILES))
+    if found := found or matching(_DEFINES_TESTS, others):
+        return found
+    if has_doctests and (found := matching(_DOCTEST, [*paths, *documents])):
+        return found
+    return [path for path in usual if "/" in path and is_test_path(posixpath.dirname(path) + "/")]
+
+
+def _pytest_arguments(files: Files, folder: str, tests: list[str], foreign: Collection[str]) -> list[str]:
+    arguments = [f"--ignore={path}" for path in under(folder, foreign)]
+    if not _words_of(files, folder, "testpaths"):
+        tops = {path.partition("/")[0] for path in under(folder, files) if "/" in path}
+        arguments += [f"--ignore={name}" for name in sorted(tops & SIDE_FOLDERS)]
+    unusual = [path for path in tests if not _USUAL_NAME.fullmatch(posixpath.basename(path)) and " " not in path]
+    if unusual and not _words_of(files, folder, "python_files"):
+        arguments += ["-o", f"python_files=test_*.py *_test.py {' '.join(f'*/{path}' for path in unusual)}"]
+    return arguments + _doctest_arguments(files, folder, tests)
+
+
+def _only_unittest(files: Files, test_command: str) -> bool:
+    """Whether the project's tests are unittest's, and nothing in it names pytest."""
+    texts = [file.data for path, file in files.items() if not path.endswith("ignore")]
+    has_pytest = "pytest" in test_command or any(re.search(rb"pytest(?!_cache)", text) for text in texts)
+    return not has_pytest and any(b"TestCase" in text for text in texts)
+
+
+def _doctest_arguments(files: Files, folder: str, tests: list[str]) -> list[str]:
+    """The doctest options and the paths of a pytest command that the project keeps in tox, a Makefile or a workflow."""
+    workflows = [path for path in files if path.startswith(".github/workflows/")] if not folder else []
+    texts = (text_at(files, folder, name) for name in (*TASK_FILES, "tox.ini", "tox.toml", *workflows))
+    if not (command := next(filter(None, map(_DOCTEST_COMMAND.search, texts)), None)):
+        return []
+    unquoted = re.sub("['\"]", "", re.sub(r"(glob|ignore|deselect) ", r"\1=", command[1]))
+    words = re.findall(r"[\w*./=-]+", unquoted)
+    options = [word for word in words if word.startswith(("--doctest-", "--ignore", "--deselect"))]
+    places = [word for word in words if under(joined(folder, word), files) or joined(folder, word) in files]
+    if places:  # pytest then looks nowhere else, so the other tests must be named too.
+        places += [path for path in tests if not any(under(joined("", place), [path]) for place in places)]
+    return [*options, *dict.fromkeys(places)]
+
+
+def testpaths_of(files: Files, folder: str) -> list[str]:
+    """The only places in which pytest looks, if the project names any. They are relative to the repository's root."""
+    return [joined(folder, word) for word in _words_of(files, folder, "testpaths")]
+
+
+def _words_of(files: Files, folder: str, key: str) -> list[str]:
+    """The list under one of pytest's keys, in an INI or a TOML file."""
+    setting = re.compile(rf"^[ \t]*+[\w.]*\b{key}\s*[=:] *(\[[^]]*\]|.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
+    values = [value for name in _SETTINGS_FILES for value in setting.findall(text_at(files, folder, name))]
+    return re.findall(r"[\w*?/.-]+", " ".join(values))
+
+
+def _fits(path: str, globs: list[str]) -> bool:
+    name = posixpath.basename(path)
+    return any(fnmatchcase(f"/{path}", f"*/{glob}") if "/" in glob else fnmatchcase(name, glob) for glob in globs)

@@ -16,6 +16,7 @@ from devteam.workspace.paths import is_test_path
 
 _FOR_TESTS = re.compile(r"((dev|ci)-)?(unit-?|py)?test(s|ing)?(-(dev|ci|base|core|deps))?")
 _FOR_DEVELOPMENT = re.compile(r"dev|devel|develop|development|default|ci|local")
+_ONLY_FOR_DEVELOPERS = re.compile(r"dev|devel|develop|development|ci|tox|matrix|docs?|lint")
 _NO_USE_TO_TESTS = re.compile(
     r"(ruff|black|isort|flake8|pylint|pyflakes|pycodestyle|pydocstyle|autopep8|autoflake|yapf|bandit|mypy|pyright|"
     r"basedpyright|ty|types|pre-commit|prek|tox|nox|twine|sphinx\w*|furo|myst|mkdoc\w+|pdoc|doc8|towncrier|codespell|"
@@ -57,16 +58,13 @@ class PythonNeeds:
 
     def ask_for(self, lines: Iterable[str]) -> None:
         """A line that the project does not declare replaces what it declares, and locks, for that package."""
-        self.asked_for = [line for line in lines if line not in self.requirements and not self._is_local(line)]
+        self.asked_for = [one for one in lines if one not in self.requirements and name_of(one) not in self.local_names]
         replaced = set(map(name_of, self.asked_for))
         self.requirements = [line for line in self.requirements if name_of(line) not in replaced]
         self.pins = [line for line in self.pins if name_of(line) not in replaced]
 
     def do_without(self, names: Collection[str]) -> None:
         self.requirements = [line for line in self.requirements if name_of(line) not in names]
-
-    def _is_local(self, line: str) -> bool:
-        return name_of(line) in self.local_names
 
 
 def python_needs(files: Files, folders: Sequence[str]) -> PythonNeeds:
@@ -100,12 +98,12 @@ class _Chooser:
         # A member of a workspace may leave its tools to the root.
         owner = next((place for place in upwards(folder) if self._declared(place).groups), folder)
         groups, imported = self._declared(owner).groups, self._imported_by_tests(folder)
-        for_tests = [group for group in groups if group.name == "tox" or _FOR_TESTS.fullmatch(_plain(group.name))]
-        for group in for_tests:
-            self._take_group(group, _without_tools(group))
+        for group in groups:
+            if group.name == "tox" or _FOR_TESTS.fullmatch(canonicalize_name(group.name)):
+                self._take_group(group)
         if not any(name.startswith("pytest") for name in self._names):
-            for group in [group for group in groups if _FOR_DEVELOPMENT.fullmatch(_plain(group.name))]:
-                self._take_group(group, _without_tools(group))
+            for group in [group for group in groups if _FOR_DEVELOPMENT.fullmatch(canonicalize_name(group.name))]:
+                self._take_group(group)
         for group in reversed(groups):  # The last line of a matrix has the newest version.
             names = self._names
             # An extra is often named after the module that it provides.
@@ -123,11 +121,14 @@ class _Chooser:
         folders = folders_with(self._files, ("pyproject.toml", "setup.py"))
         return {canonicalize_name(self._declared(folder).name): folder for folder in reversed(folders)}
 
-    def _take_group(self, group: Group, lines: list[str]) -> None:
+    def _take_group(self, group: Group, lines: list[str] | None = None) -> None:
+        """By default, takes all of the group's lines but those of linters and other tools."""
+        if lines is None:
+            lines = [line for line in group.lines if not _NO_USE_TO_TESTS.fullmatch(name_of(line))]
         count = len(self.needs.requirements)
         self._take(lines)
-        if len(self.needs.requirements) > count and group.source not in self.needs.sources:
-            self.needs.sources.append(group.source)
+        if len(self.needs.requirements) > count:
+            _add_new(self.needs.sources, group.source)
 
     def _take(self, lines: Iterable[str]) -> None:
         for line in lines:
@@ -135,35 +136,34 @@ class _Chooser:
                 folder, _, extras = line.removeprefix(LOCAL).rstrip("]").partition("[")
                 self._take_local(folder, extras.split(","))
             elif line.startswith(CONSTRAINT):
-                pin = requirement_in(line.removeprefix(CONSTRAINT))
-                if pin and str(pin) not in self.needs.pins:
-                    self.needs.pins.append(str(pin))
+                if pin := requirement_in(line.removeprefix(CONSTRAINT)):
+                    _add_new(self.needs.pins, str(pin))
             elif not (requirement := requirement_in(line)):
                 # A URL can hold a password.
                 self._note(f"{re.sub(r'//[^/]*@', '//', line)} is not installed, as it is no package of the index.")
             elif (own := self._folders_by_name.get(name_of(line))) is not None:
                 self.needs.local_names.append(name_of(line))
                 self._take_local(own, requirement.extras)
-            elif str(requirement) not in self.needs.requirements:
-                self.needs.requirements.append(str(requirement))
+            else:
+                _add_new(self.needs.requirements, str(requirement))
 
     def _take_local(self, folder: str, extras: Iterable[str]) -> None:
         declared = self._declared(folder)
         if not under(folder, self._files):
             self._note(f"{folder} is not installed, as it is no folder of the repository.")
         elif self._take_once(folder, ""):
-            for problem in declared.problems:
-                self._note(problem)
+            _add_new(self.needs.notes, *declared.problems)
             self._take_build(folder, declared)
             self._take(declared.runtime)
             members = declared.tool("uv", "workspace", "members")
             for member in self._folders_by_name.values() if members else ():
                 if any(fnmatch(member, joined(folder, str(pattern))) for pattern in members):
                     self._take_local(member, ())
-        for extra in [_plain(extra) for extra in extras if extra and self._take_once(folder, _plain(extra))]:
-            for group in declared.groups:
-                if group.is_extra and _plain(group.name) == extra:
-                    self._take_group(group, _without_tools(group))
+        for extra in [canonicalize_name(extra.strip()) for extra in extras if extra]:
+            if self._take_once(folder, extra):
+                for group in declared.groups:
+                    if group.is_extra and canonicalize_name(group.name) == extra:
+                        self._take_group(group)
 
     def _take_build(self, folder: str, declared: Declared) -> None:
         if not self._is_package(folder, declared):
@@ -183,7 +183,7 @@ class _Chooser:
             return
         self.needs.projects.append(LocalProject(folder, backend, paths))
         self.needs.local_names += [canonicalize_name(declared.name)] if declared.name else []
-        self.needs.build_requirements += [line for line in requirements if line not in self.needs.build_requirements]
+        _add_new(self.needs.build_requirements, *requirements)
 
     def _is_package(self, folder: str, declared: Declared) -> bool:
         if declared.tool("uv", "package") is False or declared.tool("poetry", "package-mode") is False:
@@ -221,24 +221,19 @@ class _Chooser:
         return is_new
 
     def _note(self, sentence: str) -> None:
-        if sentence not in self.needs.notes:
-            self.needs.notes.append(sentence)
+        _add_new(self.needs.notes, sentence)
+
+
+def _add_new(known: list[str], *lines: str) -> None:
+    for line in lines:
+        if line not in known:
+            known.append(line)
 
 
 def is_for_development(group: Group) -> bool:
     """Whether only the project's developers install the group."""
-    name = _plain(group.name)
-    return bool(
-        _FOR_TESTS.fullmatch(name) or re.fullmatch(r"dev|devel|develop|development|ci|tox|matrix|docs?|lint", name)
-    )
-
-
-def _without_tools(group: Group) -> list[str]:
-    return [line for line in group.lines if not _NO_USE_TO_TESTS.fullmatch(name_of(line))]
-
-
-def _plain(name: str) -> str:
-    return canonicalize_name(name.strip())
+    name = canonicalize_name(group.name)
+    return bool(_FOR_TESTS.fullmatch(name) or _ONLY_FOR_DEVELOPERS.fullmatch(name))
 
 
 def modules_of(line: str) -> set[str]:

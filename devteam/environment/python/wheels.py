@@ -3,19 +3,26 @@
 import ast
 import os
 import re
+import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import sysconfig
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from filelock import FileLock
+from packaging.version import Version
+
 from devteam.core.errors import NotPrepared
+from devteam.core.settings import cache_folder
 from devteam.core.text import output_text, shorten
 from devteam.environment.python.interpreter import Interpreter, scripts_in
 from devteam.environment.python.needs import name_of
-from devteam.environment.python.uv import obtain_uv
 
+_OLDEST_UV = "0.13.15"
 _SECONDS = 900
 _GLIBC_TARGETS = (17, 28, *range(31, 41))
 _NO_SOLUTION = "No solution found"
@@ -27,69 +34,52 @@ class NoSuchWheel(NotPrepared):
 
 @dataclass
 class Wheels:
-    """`scratch` is an empty folder, so that no project's settings are found. `notes` say what had to give way."""
+    """Fills the folder `target`, and never with an `excluded` package. `notes` say what had to give way."""
 
     python: Interpreter
-    scratch: Path
-    notes: list[str] = field(default_factory=list)
+    target: Path
+    notes: list[str]
+    excluded: Sequence[str] = ()
 
-    def install(
-        self,
-        target: Path,
-        wanted: Sequence[str],
-        required: Sequence[str] = (),
-        pins: Sequence[str] = (),
-        excluded: Sequence[str] = (),
-    ) -> None:
+    def install(self, wanted: Sequence[str], required: Sequence[str] = (), pins: Sequence[str] = ()) -> None:
         """A locked version, and then one of the `wanted`, gives way if there is no solution with it."""
         lines, kept = [*required, *wanted], list(pins)
-        while complaint := self._uv(target, lines, kept, excluded):
+        while complaint := self._uv(lines, kept):
             named = set(re.findall(r"[\w.-]*\w", complaint)) & set(map(name_of, kept))
             if named:
                 kept = [pin for pin in kept if name_of(pin) not in named]
-            elif (possible := self._possible(target, wanted, required, excluded)) != lines:
+            elif (possible := self._possible(wanted, required)) != lines:
                 lines, kept = possible, list(pins)
             elif kept:
                 kept = []
             else:
                 raise _no_wheel(lines, complaint)
-        installed = {name_of(path.name.partition("-")[0]) for path in target.glob("*.dist-info")}
+        installed = {name_of(path.name.partition("-")[0]) for path in self.target.glob("*.dist-info")}
         if freed := sorted({name_of(pin) for pin in pins if pin not in kept} & installed):
             self.notes.append(f"The locked versions of {', '.join(freed)} could not be had, so others are used.")
-        _write_scripts(target)
+        _write_scripts(self.target)
 
-    def _possible(
-        self, target: Path, wanted: Sequence[str], required: Sequence[str], excluded: Sequence[str]
-    ) -> list[str]:
+    def _possible(self, wanted: Sequence[str], required: Sequence[str]) -> list[str]:
         lines = list(required)
-        if complaint := self._uv(target, lines, (), excluded, "--dry-run"):
+        if complaint := self._uv(lines, (), "--dry-run"):
             raise _no_wheel(lines, complaint)
         for line in wanted:
-            if complaint := self._uv(target, [*lines, line], (), excluded, "--dry-run"):
+            if complaint := self._uv([*lines, line], (), "--dry-run"):
                 if (note := f"{line} is not installed: {_cause(complaint)}") not in self.notes:
                     self.notes.append(note)
             else:
                 lines.append(line)
         return lines
 
-    def _uv(self, target: Path, lines: Sequence[str], pins: Sequence[str], excluded: Sequence[str], *flags: str) -> str:
+    def _uv(self, lines: Sequence[str], pins: Sequence[str], *flags: str) -> str:
         """Runs `uv pip install`. Returns why there is no solution, or nothing if it succeeded."""
         if not lines:
             return ""
         command = [obtain_uv(), "pip", "install", "--quiet", "--color=never", "--only-binary=:all:", "--system-certs"]
         command += ["--python", sys.executable, "--python-version", self.python.version, "--link-mode=copy"]
-        command += ["--python-platform", self._platform, "--target", str(target), *self._index_flags, *flags]
+        command += ["--python-platform", self._platform, "--target", str(self.target), *self._index_flags, *flags]
         command += ["--compile-bytecode"] if matches_host(self.python) else []
-        for flag, listed in (("--requirements", lines), ("--constraints", pins), ("--excludes", excluded)):
-            if listed:
-                (self.scratch / f"{flag[2:]}.txt").write_text("\n".join(listed), encoding="utf-8")
-                command += [flag, f"{flag[2:]}.txt"]
-        try:
-            ended = subprocess.run(
-                command, cwd=self.scratch, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
-            )
-        except subprocess.TimeoutExpired as error:
-            raise NotPrepared("Fetching the Python packages timed out. Check the network.") from error
+        ended = _run(command, {"--requirements": lines, "--constraints": pins, "--excludes": self.excluded})
         complaint = output_text(ended.stderr)
         if ended.returncode and _NO_SOLUTION not in complaint:
             raise NotPrepared(
@@ -108,7 +98,7 @@ class Wheels:
     @cached_property
     def _index_flags(self) -> list[str]:
         """uv does not read pip's settings, which is where most users have named their index."""
-        listing = subprocess.run([sys.executable, "-m", "pip", "config", "list"], cwd=self.scratch, capture_output=True)
+        listing = _run([sys.executable, "-m", "pip", "config", "list"])
         found = re.findall(r"^(global|install|:env:)\.([\w-]+)=(.*)$", output_text(listing.stdout), re.MULTILINE)
         strongest_last = sorted(found, key=lambda entry: ["global", "install", ":env:"].index(entry[0]))
         settings = {key: ast.literal_eval(value.strip()) for _, key, value in strongest_last}
@@ -130,6 +120,54 @@ def matches_host(python: Interpreter) -> bool:
 def index_variables() -> dict[str, str]:
     """The variables that choose the package index. Another index may have other packages under the same names."""
     return {name: value for name, value in os.environ.items() if re.fullmatch(r"(PIP|UV)_.*(INDEX|LINKS).*", name)}
+
+
+def obtain_uv() -> str:
+    """The path of a recent uv: from devteam's environment, from the PATH, or else fetched once into the cache.
+
+    It takes 39 MB and most users have it, so it is not installed with devteam.
+    """
+    for folder in (sysconfig.get_path("scripts"), *os.get_exec_path()):
+        if program := _recent_uv_in(Path(folder)):
+            return program
+    own = cache_folder().absolute() / f"uv-{_OLDEST_UV}"
+    own.mkdir(parents=True, exist_ok=True)
+    with FileLock(own / "lock"):
+        if program := _recent_uv_in(own / "bin"):
+            return program
+        command = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--no-user", "--only-binary=:all:"]
+        ended = _run([*command, "--target", str(own), f"uv>={_OLDEST_UV}"])
+        if program := _recent_uv_in(own / "bin"):
+            return program
+    cause = output_text(ended.stderr).strip().rpartition("\n")[2]
+    raise NotPrepared(
+        f"Python packages are fetched with uv {_OLDEST_UV} or later, and pip could not fetch uv ({cause}). "
+        "Install uv on your PATH, or give an --image that has the packages."
+    )
+
+
+def _recent_uv_in(folder: Path) -> str | None:
+    program = shutil.which("uv", path=folder)
+    if not program or not os.path.isabs(program):  # A relative path could lead into the project.
+        return None
+    try:
+        version = re.match(r"uv (\d+(\.\d+)+)", output_text(_run([program, "--version"]).stdout))
+    except OSError:
+        return None
+    return program if version and Version(version[1]) >= Version(_OLDEST_UV) else None
+
+
+def _run(command: list[str], lists: Mapping[str, Sequence[str]] = {}) -> subprocess.CompletedProcess[bytes]:
+    """Runs in an empty folder, so that no project's settings are found. Each flag of `lists` gets a file of lines."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for flag, lines in lists.items():
+            if lines:
+                Path(scratch, f"{flag[2:]}.txt").write_text("\n".join(lines), encoding="utf-8")
+                command = [*command, flag, f"{flag[2:]}.txt"]
+        try:
+            return subprocess.run(command, cwd=scratch, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS)
+        except subprocess.TimeoutExpired as error:
+            raise NotPrepared("Fetching the Python packages timed out. Check the network.") from error
 
 
 def _exists(location: str) -> bool:

@@ -10,6 +10,7 @@ import os
 import sys
 import tempfile
 import zipfile
+from pathlib import Path
 from typing import Any
 
 form, placeholder, folder, backend_name, *backend_path = sys.argv[1:]
@@ -28,11 +29,6 @@ def encoded(data: bytes) -> str:
     return base64.b64encode(data if b"\0" in data else data.replace(root, placeholder.encode())).decode()
 
 
-def read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
-
-
 os.chdir(folder)
 answer = os.fdopen(os.dup(1), "w")
 os.dup2(2, 1)  # Backends talk on standard output.
@@ -49,6 +45,6 @@ settings = {"editable_mode": "compat"} if form == "editable" and module.startswi
 build = getattr(backend, f"build_{form}", backend.build_wheel)
 with zipfile.ZipFile(os.path.join(scratch, build(scratch, settings))) as wheel:
     installed = {name: encoded(wheel.read(name)) for name in wheel.namelist() if not name.endswith("/")}
-generated = {path: encoded(read(path)) for path in sorted(paths() - before) if os.path.isfile(path)}
+generated = {path: encoded(Path(path).read_bytes()) for path in sorted(paths() - before) if os.path.isfile(path)}
 with answer:
     json.dump({"installed": installed, "generated": generated}, answer)

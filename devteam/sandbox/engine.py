@@ -1,21 +1,26 @@
-"""Docker images: the default one, which is built on first use, a user's, and those that add a layer to either."""
+"""What devteam asks of a Docker engine: images, the layers that it adds to them, and containers that run commands."""
 
 import hashlib
 import io
+import socket
 import tarfile
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from docker import DockerClient
 from docker.credentials.errors import StoreError
 from docker.errors import APIError, DockerException, ImageLoadError, ImageNotFound
+from docker.types import LogConfig
+from docker.utils.socket import STDOUT, frames_iter
 
 from devteam.core.errors import Unavailable
 from devteam.core.settings import Settings
-from devteam.sandbox.container import Container, unpacking
-from devteam.sandbox.protocol import Files, LayerBuilder, Outcome, pack
+from devteam.sandbox.protocol import OUTPUT_LIMIT, Files, LayerBuilder, Outcome, Output, pack
 from devteam.storage.event_log import EventLog
 
 WORK_FOLDER, APP_FOLDER, LAYER_FOLDER = "/sandbox", "/sandbox/app", "/environment"
@@ -23,6 +28,103 @@ _ROOT = "0:0"
 _SECONDS, _OUTPUT_LIMIT = 1800, 50_000_000
 _DOCKERFILE = Path(__file__).with_name("Dockerfile")
 _BROWSER = Path(__file__).with_name("browser.Dockerfile")
+# Output that comes with the engine's HTTP answer is lost in the client's buffer, so each command waits for a line.
+_GATE = 'read -r _ && exec sh -c "$0"'
+
+
+class Container:
+    """It is removed even if devteam is killed: its first process is `cat`, which ends with our connection."""
+
+    def __init__(self, client: DockerClient, image: str, **options: Any) -> None:
+        self._api, self.is_removed = client.api, False
+        self.handle = client.containers.create(
+            image,
+            entrypoint=["cat"],
+            command=[],
+            stdin_open=True,
+            auto_remove=True,
+            init=True,
+            security_opt=["no-new-privileges"],
+            log_config=LogConfig(type="none"),
+            healthcheck={"test": ["NONE"]},
+            use_config_proxy=False,
+            **options,
+        )
+        self._lifeline: Any = None
+        try:
+            self._lifeline = self.handle.attach_socket(params={"stdin": 1, "stream": 1})
+            self.handle.start()
+        except BaseException:
+            self.remove()
+            raise
+
+    def execute(
+        self,
+        command: str,
+        user: str,
+        seconds: float,
+        *,
+        limit: int = OUTPUT_LIMIT,
+        data: bytes = b"",
+        folder: str = "/",
+        variables: Mapping[str, str] | None = None,
+    ) -> Outcome:
+        """`data` is the command's input. Exceeding a limit removes the container."""
+        api, output = self._api, Output(limit)
+        gated = ["sh", "-c", _GATE if data else f"{_GATE} </dev/null", command]
+        job = api.exec_create(
+            self.handle.id, gated, stdin=True, user=user, workdir=folder, environment=dict(variables or {})
+        )
+        connection = api.exec_start(job["Id"], socket=True)
+        # In a thread, because the client's own timeout does not apply to `exec`.
+        reader = threading.Thread(target=_exchange, args=(connection, data, output), daemon=True)
+        deadline = time.monotonic() + seconds
+        try:
+            reader.start()
+            reader.join(seconds)
+            state = api.exec_inspect(job["Id"])
+            while state["Running"] and not output.is_full and time.monotonic() < deadline:
+                time.sleep(0.005)
+                state = api.exec_inspect(job["Id"])
+            if state["Running"] or output.is_full:
+                _hang_up(connection)  # Docker would wait for the unread output before it removes anything.
+                self.remove()
+                return output.outcome(None, seconds)
+            reader.join(5)
+            return output.outcome(state["ExitCode"], seconds)
+        finally:
+            _hang_up(connection)
+
+    def remove(self) -> None:
+        self.is_removed = True
+        with suppress(DockerException, OSError):  # Docker may be removing it already.
+            self.handle.remove(force=True, v=True)
+        if self._lifeline:
+            _hang_up(self._lifeline)
+            self._lifeline = None
+
+
+def unpacking(archive: bytes, folder: str) -> str:
+    """The files get the present time, so that no build tool takes an earlier result for newer than them."""
+    # `head` supplies the end of input, which not every kind of connection to an engine can signal.
+    return f"head -c {len(archive)} | tar -xmf - -C {folder}"
+
+
+def _exchange(connection: Any, data: bytes, output: Output) -> None:
+    with suppress(OSError, ValueError):  # A broken connection shows in the exec's state.
+        getattr(connection, "_sock", connection).sendall(b"\n" + data)
+        for stream, chunk in frames_iter(connection, tty=False):
+            output.streams[stream != STDOUT].extend(chunk)
+            if output.is_full:
+                return
+
+
+def _hang_up(connection: Any) -> None:
+    with suppress(OSError, AttributeError):
+        connection._sock.shutdown(socket.SHUT_RDWR)  # Wakes a reader, which closing alone does not.
+    with suppress(OSError, ValueError):
+        getattr(connection, "_response", connection).close()
+        connection.close()
 
 
 def image_name(settings: Settings) -> str:
@@ -74,7 +176,6 @@ def ensure_image(client: DockerClient, settings: Settings, log: EventLog) -> str
         else:
             log.announce(f"Building the sandbox image on {settings.base_image}. This happens once.")
             _build(client, name, _DOCKERFILE, settings.base_image, settings, log)
-            _save_image(client, name, settings)
     except APIError as error:
         raise _missing(name, str(error.explanation)) from error
     except (StoreError, DockerException) as error:
@@ -93,7 +194,6 @@ def ensure_browser(client: DockerClient, base: str, settings: Settings, log: Eve
     if not has_image(client, name, settings):
         log.announce("Adding Chromium to the sandbox image. This happens once.")
         _build(client, name, _BROWSER, base, settings, log)
-        _save_image(client, name, settings)
     return name
 
 
@@ -116,6 +216,7 @@ def _build(client: DockerClient, name: str, recipe: Path, base: str, settings: S
             raise _missing(name, line["error"])
         if text := line.get("stream", "").strip():
             log.progress(text.splitlines()[-1])
+    _save_image(client, name, settings)
 
 
 def _missing(name: str, cause: str) -> Unavailable:
@@ -134,14 +235,13 @@ def layered_image(
         container = Container(
             client, base, user=_ROOT, network_mode=settings.build_network, labels={"devteam.environment": tag}
         )
+        timeout = client.api.timeout
         try:
             fill(_Builder(container))
-            timeout, client.api.timeout = client.api.timeout, _SECONDS
-            try:
-                container.handle.commit(*name.split(":"))
-            finally:
-                client.api.timeout = timeout
+            client.api.timeout = _SECONDS
+            container.handle.commit(*name.split(":"))
         finally:
+            client.api.timeout = timeout
             container.remove()
         _save_image(client, name, settings)
     return name
