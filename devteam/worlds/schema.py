@@ -4,13 +4,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from devteam.core.schema import Strict
 from devteam.team.schema import Recall, Role, key_of
 
+
+def _rising(hours: list[int]) -> list[int]:
+    if hours != sorted(set(hours)):
+        raise ValueError("should rise. Sort them, and give each once")
+    return hours
+
+
 GAME_MASTER = "game_master"
 Hour = Annotated[int, Field(ge=1, le=23)]
+Hours = Annotated[list[Hour], Field(min_length=1), AfterValidator(_rising)]
 Personas = dict[str, tuple[str, dict[str, object]]]
 
 
@@ -51,8 +59,3 @@ def repeated_names(key: str, names: Iterable[str]) -> Iterator[str]:
     for name, count in Counter(map(key_of, names)).items():
         if count > 1:
             yield f"{key}: the name '{name}' is given {count} times. Make each name different."
-
-
-def unordered_hours(hours: list[int]) -> Iterator[str]:
-    if hours != sorted(set(hours)):
-        yield "hours: should rise. Sort them, and give each once."

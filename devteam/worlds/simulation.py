@@ -1,7 +1,6 @@
 """Runs a world's rules as a graph, one checkpoint a step."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from langgraph.graph import START, StateGraph
 
@@ -11,32 +10,14 @@ from devteam.memory.store import copy_store
 from devteam.report.page import SIMULATED, Page, Part, percent, publish
 from devteam.workflow.run_context import RunContext
 from devteam.workflow.runner import Workflow
-from devteam.worlds.context import Figures, WorldContext, WorldState
 from devteam.worlds.load import world_from
 from devteam.worlds.market.rules import MarketRules
 from devteam.worlds.rehearsal.rules import RehearsalRules
+from devteam.worlds.rules import Rules, WorldState
 from devteam.worlds.scenario.rules import ScenarioRules
 from devteam.worlds.town.rules import TownRules
 
-
-class Rules(Protocol):
-    """The mechanics of one kind of world."""
-
-    @property
-    def successors(self) -> Mapping[str, Sequence[str]]:
-        """For each step, the steps that can follow it. A step that can end the run lists END."""
-
-    def begin(self) -> WorldState:
-        """The first state. All later states have its type."""
-
-    def steps(self) -> Mapping[str, Callable[[Any], str]]:
-        """Each step changes the state, and returns one of its successors."""
-
-    def findings(self) -> tuple[Figures, list[Part]]:
-        """The figures and the report, from the events alone."""
-
-
-_RULES: dict[str, Callable[[WorldContext, Any], Rules]] = {
+_RULES: dict[str, type[Rules[Any, Any]]] = {
     "town": TownRules,
     "market": MarketRules,
     "rehearsal": RehearsalRules,
@@ -49,9 +30,9 @@ class Simulation(Workflow[WorldState]):
 
     def __init__(self, run: RunContext) -> None:
         self._run, self._world = run, world_from(run.record.job, "The run's world")
-        self._context = WorldContext(run, self._world)
-        self._rules = _RULES[self._world.kind](self._context, self._world)
-        self.state_type = type(self._rules.begin())
+        self._rules = _RULES[self._world.kind](run, self._world)
+        self._first_state: WorldState = self._rules.first_state()
+        self.state_type = type(self._first_state)
 
     def prepare(self, resumed: WorldState | None) -> None:
         folder = self._run.folder
@@ -65,19 +46,19 @@ class Simulation(Workflow[WorldState]):
         self._run.connect(self._run.team.roles)
 
     def begin(self) -> WorldState:
-        return self._rules.begin()
+        return self._first_state
 
     def graph(self) -> StateGraph[Any, Any, Any, Any]:
         graph = StateGraph(self.state_type)
         for name, successors in self._rules.successors.items():
             graph.add_node(name, self._step, input_schema=self.state_type)
             graph.add_conditional_edges(name, lambda state: state.next, list(successors))
-        return graph.add_edge(START, self._rules.begin().next)
+        return graph.add_edge(START, self._first_state.next)
 
     def result(self, state: WorldState) -> Result:
-        self._context.stop_if_mostly_fallbacks(1)
+        self._rules.stop_if_mostly_fallbacks(1)
         figures, parts = self._rules.findings()
-        fallbacks, decisions = len(self._context.events("fallback")), self._context.count_decisions()
+        fallbacks, decisions = len(self._rules.events("fallback")), self._rules.count_decisions()
         figures["fallback_rate"] = fallbacks / decisions if decisions else None
         counts = f"{fallbacks} of {decisions} decisions fell back to a default ({percent(figures['fallback_rate'])})."
         days = f"{self._world.days} day{'s' if self._world.days > 1 else ''}"
@@ -90,14 +71,13 @@ class Simulation(Workflow[WorldState]):
             verdict="completed", reason=reason, exit_code=0, figures=figures, fallbacks=fallbacks, report=report
         )
 
-    def _step(self, state: Any) -> dict[str, Any]:
+    def _step(self, state: WorldState) -> dict[str, Any]:
         state.step += 1
         self._snapshot_memory(state.step)
-        self._context.start_step(state)
         clock = f"day {state.day}" + ("" if state.hour is None else f", {state.hour}:00")
-        self._run.log.emit(StepStarted(node=state.next, phase=f"{clock}: {state.next}"))
-        state.next = self._rules.steps()[state.next](state)
-        return dict(state.model_dump(mode="json"))
+        self._run.log.emit(StepStarted(node=state.next, phase=f"{clock}: {state.next.replace('_', ' ')}"))
+        self._rules.run_step(state)
+        return state.model_dump(mode="json")
 
     def _snapshot_memory(self, step: int) -> None:
         """A step that is cut short runs again, and must then recall what it recalled the first time."""

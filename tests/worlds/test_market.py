@@ -3,7 +3,6 @@ import json
 import pytest
 
 from devteam.worlds.load import load_world
-from devteam.worlds.market.books import quality
 from devteam.worlds.market.schema import Dish
 from tests.worldly import RUN, anything, happenings, memories, prompts_of, schema_of
 
@@ -53,7 +52,7 @@ def test_prompts_hold_only_what_each_could_know(simulate, model, sight):
 def test_quality_follows_ingredients_and_pay():
     market = load_world("market", {})
     scores = [
-        quality(market, Dish(dish="x", price=1, cost=cost), pay)
+        market.quality(Dish(dish="x", price=1, cost=cost), pay)
         for cost, pay in ((0, 900), (4, 100), (8, 100), (8, 200))
     ]
     assert scores == sorted(set(scores)) and scores[:2] == [0, 5]

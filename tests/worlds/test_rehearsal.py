@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from devteam.worlds.rehearsal.calendar import Span
+from devteam.worlds.rehearsal.schema import Span
 from tests.worldly import RUN, anything, happenings, memories, prompts_of, schema_of
 
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday"]

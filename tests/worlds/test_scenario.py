@@ -91,7 +91,11 @@ def test_the_game_master_sees_what_else_happens_at_the_place(well, model):
     assert ["Already counted: The rope holds." in text for text in shared] == [False, True]
 
 
-def test_a_capable_model_is_shown_a_long_memory(well, model):
-    model.play(attempt=lambda seen: anything(seen, place="well", action=f"{seen.role} hauls " + "and hauls " * 20))
-    well("days=9", "reflection=false")
-    assert prompts_of(model, "bo", "poll")[-1].count("bo hauls") == 9
+@pytest.mark.parametrize(("profile", "days", "shown"), [("capable", 7, 28), ("small", 1, 2)])
+def test_memories_grow_with_the_window_unless_the_profile_limits_them(well, model, configure, profile, days, shown):
+    """A memory has about 600 characters here."""
+    configure(context_window=400_000)
+    model.play(attempt=lambda seen: anything(seen, place="well", action=f"{len(model.requests)}" + " and haul" * 60))
+    alone = "people=[{name: Bo, about: You are shy.}]"
+    well(alone, f"days={days}", "hours=[8, 10, 12, 14]", "reflection=false", f"role.profile={profile}")
+    assert prompts_of(model, "bo", "poll")[-1].count("\n- Day") == shown

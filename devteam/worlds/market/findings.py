@@ -8,9 +8,8 @@ from typing import Any
 from devteam.core.events import Happened
 from devteam.report.page import Cell, Part, percent
 from devteam.report.plots import by_day
-from devteam.worlds.context import Events, Figures
-from devteam.worlds.market.books import cents
-from devteam.worlds.market.schema import Market
+from devteam.worlds.market.schema import Market, cents
+from devteam.worlds.rules import Events, Figures, Findings
 
 # Winner-take-all, as CompeteAI defines it.
 _WINNING_SHARE, _WINNING_DAYS = 0.8, range(6, 16)
@@ -20,26 +19,26 @@ _METHOD = (
     "and a differentiation if it is further away. Closeness is the mean of the share of dish names in common and the "
     "ratio of the mean prices."
 )
-
-
 Series = dict[str, dict[int, float]]  # By restaurant and day.
 
 
-def findings(market: Market, events: Events) -> tuple[Figures, list[Part]]:
+def findings(market: Market, events: Events) -> Findings:
     books = events("books")
     last_day = max(page.day for page in books)
     customers, prices, qualities = (_series(books, fact) for fact in ("customers", "price", "quality"))
     funds = {name: {day: value / 100 for day, value in days.items()} for name, days in _series(books, "funds").items()}
     meals, daily_shares = sum(page.facts["customers"] for page in books), _daily_shares(customers)
     shares = {name: sum(days.values()) / (meals or 1) for name, days in customers.items()}
-    winners = _winners(daily_shares) if market.days >= _WINNING_DAYS[-1] else None
+    is_long_enough = market.days >= _WINNING_DAYS[-1]
+    winners = [name for name in shares if all(daily_shares[name].get(d, 0) > _WINNING_SHARE for d in _WINNING_DAYS)]
+    last_pairs = list(combinations([page.facts for page in books if page.day == last_day], 2))
     closed = {event.who: event.day for event in events("closed")}
     moves, reasons = _moves(books), _reasons(events("ate"))
 
     figures: Figures = {
         "top_share": max(shares.values()),
-        "winner_take_all": None if winners is None else float(bool(winners)),
-        "menu_overlap": _overlap([page for page in books if page.day == last_day]),
+        "winner_take_all": float(bool(winners)) if is_long_enough else None,
+        "menu_overlap": mean(_dishes_in_common(*pair) for pair in last_pairs) if last_pairs else None,
         "closed": len(closed),
     }
     figures |= {kind: moves[kind] / moves.total() if moves else None for kind in _MOVES}
@@ -48,7 +47,7 @@ def findings(market: Market, events: Events) -> tuple[Figures, list[Part]]:
         for label, day in (("first", 1), ("last", last_day)):
             figures[f"{name}_{label}"] = round(mean(days[day] for days in series.values() if day in days), 2)
 
-    winner = "not measured, as the run is shorter" if winners is None else ", ".join(winners) or "nobody"
+    winner = (", ".join(winners) or "nobody") if is_long_enough else "not measured, as the run is shorter"
     opening_funds = sum(cents(restaurant.funds) for restaurant in market.restaurants)
     imbalance = sum(events("ledger")[-1].facts["accounts"].values()) - opening_funds
     summary: list[list[Cell]] = [
@@ -98,10 +97,6 @@ def _daily_shares(customers: Series) -> Series:
     return {name: {day: count / total(day) for day, count in days.items()} for name, days in customers.items()}
 
 
-def _winners(shares: Series) -> list[str]:
-    return [name for name, days in shares.items() if all(days.get(day, 0) > _WINNING_SHARE for day in _WINNING_DAYS)]
-
-
 def _span(days: dict[int, float]) -> str:
     return f"{days[1]:,.2f} to {days[max(days)]:,.2f}"
 
@@ -129,10 +124,6 @@ def _moves(books: list[Happened]) -> Counter[str]:
 def _closeness(one: dict[str, Any], other: dict[str, Any]) -> float:
     low, high = sorted((one["price"], other["price"]))
     return float(_dishes_in_common(one, other) + (low / high if high else 1)) / 2
-
-
-def _overlap(pages: list[Happened]) -> float | None:
-    return mean(_dishes_in_common(a.facts, b.facts) for a, b in combinations(pages, 2)) if len(pages) > 1 else None
 
 
 def _dishes_in_common(*pages: dict[str, Any]) -> float:

@@ -1,6 +1,8 @@
-"""What a market's file may say."""
+"""What a market's file may say, and the quantities that follow from it."""
 
 from collections.abc import Iterator
+from decimal import ROUND_HALF_UP, Decimal
+from math import sqrt
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -61,13 +63,30 @@ class Market(World):
             groups.setdefault((bool(group), group or customer.name), []).append(customer)
         return {members[0].name: members for members in groups.values()}
 
+    def policy_on(self, day: int) -> Policy:
+        return self.policy if self.policy and day >= self.policy.from_day else Policy()
+
+    def quality(self, dish: Dish, chef_pay: float) -> float:
+        """From 0 to 10. Each input brings less as it grows, and neither makes up for the other's absence."""
+        return 10 * sqrt(dish.cost / (dish.cost + self.fair_cost) * chef_pay / (chef_pay + self.fair_pay))
+
+    def service(self, chefs: int, diners: int) -> float:
+        """From 0 to 10. It falls once the kitchen has more diners than it can serve."""
+        return round(10 * min(1, chefs * self.diners_per_chef / (diners or 1)), 1)
+
     def personas(self) -> Personas:
         personas: Personas = {r.key: ("owner", {"me": r}) for r in self.restaurants}
         return personas | {members[0].key: ("table", {"members": members}) for members in self.tables.values()}
 
     def problems(self) -> Iterator[str]:
-        yield from repeated_names(
-            "restaurants and customers", [one.name for one in (*self.restaurants, *self.customers)]
-        )
+        yield from repeated_names("restaurants and customers", [one.name for one in self.restaurants + self.customers])
         for number, restaurant in enumerate(self.restaurants):
             yield from repeated_names(f"restaurants[{number}].menu", [dish.dish for dish in restaurant.menu])
+
+
+def cents(dollars: float) -> int:
+    return rounded_product(dollars, 100)
+
+
+def rounded_product(amount: float, factor: float) -> int:
+    return int((Decimal(str(amount)) * Decimal(str(factor))).to_integral_value(ROUND_HALF_UP))

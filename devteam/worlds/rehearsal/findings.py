@@ -5,8 +5,8 @@ from collections.abc import Sized
 from devteam.core.events import Happened
 from devteam.report.page import Cell, Link, Part, percent
 from devteam.report.plots import by_day
-from devteam.worlds.context import Events, Figures
 from devteam.worlds.rehearsal.schema import Rehearsal
+from devteam.worlds.rules import Events, Figures, Findings
 
 _MOST_COMPLAINTS = 60
 _MEASURES = {
@@ -30,15 +30,12 @@ _FRICTION_METHOD = (
 
 def complaints_about(variant: str, events: Events) -> list[Happened]:
     """The latest failed attempts, and choices in which a user held back or was bothered."""
-    complaints = [
-        event
-        for event in _in_variant(variant, _diary(events))
-        if event.facts.get("bothered") or _outcome(event) in ("skip", "quit", "failed")
-    ]
+    diary = _in_variant(variant, _diary(events))
+    complaints = [e for e in diary if e.facts.get("bothered") or _outcome(e) in ("skip", "quit", "failed")]
     return complaints[-_MOST_COMPLAINTS:]
 
 
-def findings(rehearsal: Rehearsal, events: Events, needy: list[str]) -> tuple[Figures, list[Part]]:
+def findings(rehearsal: Rehearsal, events: Events, needy: list[str]) -> Findings:
     """`needy` names a user for each need that arose."""
     figures: Figures = {}
     summary: list[list[Cell]] = []
@@ -56,9 +53,7 @@ def findings(rehearsal: Rehearsal, events: Events, needy: list[str]) -> tuple[Fi
     return figures, [
         Part("Findings", _METHOD, ["Variant", *_MEASURES.values(), "How they left"], summary),
         Part("Friction", _FRICTION_METHOD, ["Variant", "Hypothesis", "Events"], themes),
-        Part(
-            "Why attempts failed", "", ["Variant", "Attempts", "The game master's reason", "Events"], _failures(events)
-        ),
+        _failures_table(events),
         _adoption_plot(rehearsal, events),
         Part("The variants", rehearsal.feature, ["Variant", "Description", "As the game master read it"], variants),
         _diary_table(rehearsal, _diary(events)),
@@ -98,22 +93,23 @@ def _adoption_plot(rehearsal: Rehearsal, events: Events) -> Part:
 
 
 def _diary_table(rehearsal: Rehearsal, diary: list[Happened]) -> Part:
-    rows = [
-        [e.key, _when(rehearsal, e), e.facts["variant"], e.who, e.facts.get("need", ""), _outcome(e), e.text]
-        for e in diary
-    ]
+    rows = []
+    for e in diary:
+        when = f"day {e.day}" + ("" if e.hour is None else f", {rehearsal.weekday(e.day)} {e.hour}:00")
+        rows.append([e.key, when, e.facts["variant"], e.who, e.facts.get("need", ""), _outcome(e), e.text])
     columns = ["Event", "When", "Variant", "User", "Need", "Choice or outcome", "Words"]
     return Part("Events", columns=columns, rows=rows, anchors=[f"event-{event.key}" for event in diary])
 
 
-def _failures(events: Events) -> list[list[Cell]]:
+def _failures_table(events: Events) -> Part:
     """A row for each reason for which attempts failed, the commonest first."""
     keys: dict[tuple[str, str], list[str]] = {}
     for attempt in events("attempted"):
         if not attempt.facts["worked"]:
             keys.setdefault((attempt.facts["variant"], attempt.text), []).append(attempt.key)
     ranked = sorted(keys.items(), key=lambda pair: -len(pair[1]))
-    return [[variant, len(cited), reason, _links(cited)] for (variant, reason), cited in ranked]
+    rows: list[list[Cell]] = [[variant, len(cited), reason, _links(cited)] for (variant, reason), cited in ranked]
+    return Part("Why attempts failed", "", ["Variant", "Attempts", "The game master's reason", "Events"], rows)
 
 
 def _diary(events: Events) -> list[Happened]:
@@ -137,10 +133,6 @@ def _aware(rehearsal: Rehearsal, variant: str, events: Events) -> set[str]:
         return {user.name for user in rehearsal.users}
     told = {line.facts["to"] for line in _in_variant(variant, events("said"))}
     return told | {user.name for user in rehearsal.users[: rehearsal.first_users]}
-
-
-def _when(rehearsal: Rehearsal, event: Happened) -> str:
-    return f"day {event.day}" + ("" if event.hour is None else f", {rehearsal.weekday(event.day)} {event.hour}:00")
 
 
 def _links(keys: list[str]) -> list[Link]:

@@ -1,16 +1,29 @@
 """What a rehearsal's file may say."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 from pydantic import Discriminator, Field, Tag
 
 from devteam.core.schema import Strict, suggest
 from devteam.team.schema import Key
-from devteam.worlds.rehearsal.calendar import WEEK, Span, Weekday
-from devteam.worlds.schema import GAME_MASTER, Hour, Person, Personas, World, repeated_names, unordered_hours
+from devteam.worlds.schema import GAME_MASTER, Hours, Person, Personas, World, repeated_names
 
 ANALYST = "analyst"
+Weekday = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+WEEK: tuple[Weekday, ...] = get_args(Weekday)
+
+
+class Span(Strict):
+    days: list[Weekday] = Field(list(WEEK[:5]), min_length=1, description="On which days of the week.")
+    start: int = Field(0, ge=0, le=24, description="From which hour.")
+    end: int = Field(24, ge=0, le=24, description="Until which hour. One that is not after `start` is on the next day.")
+
+    def covers(self, weekday: Weekday, hour: int) -> bool:
+        if self.start < self.end:
+            return weekday in self.days and self.start <= hour < self.end
+        yesterday = WEEK[WEEK.index(weekday) - 1]
+        return (weekday in self.days and hour >= self.start) or (yesterday in self.days and hour < self.end)
 
 
 class User(Person):
@@ -46,9 +59,7 @@ class Rehearsal(World):
     )
     chance: float = Field(0.4, gt=0, le=1, description="How likely a user is to have one on a given day.")
     starts_on: Weekday = Field("Monday", description="The weekday of day 1.")
-    hours: list[Hour] = Field(
-        [8, 11, 15, 20], min_length=1, description="The clock's stops, at which users can try it."
-    )
+    hours: Hours = Field([8, 11, 15, 20], description="The clock's stops, at which users can try it.")
     patience: int = Field(
         3, ge=1, le=7, description="On how many days, from the one when it arises, a need can be met."
     )
@@ -71,7 +82,6 @@ class Rehearsal(World):
 
     def problems(self) -> Iterator[str]:
         yield from repeated_names("users", [user.name for user in self.users])
-        yield from unordered_hours(self.hours)
         for name in self.reminders.keys() - self.variants.keys():
             yield f"reminders.{name}: there is no such variant. {suggest(name, self.variants)}"
 

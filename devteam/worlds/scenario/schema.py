@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from devteam.core.schema import Strict, suggest
 from devteam.team.schema import Key
-from devteam.worlds.schema import GAME_MASTER, Hour, Person, Personas, World, repeated_names, unordered_hours
+from devteam.worlds.schema import GAME_MASTER, Hours, Person, Personas, World, repeated_names
 
 
 class Player(Person):
@@ -27,9 +27,6 @@ class Counter(Strict):
     def bounded(self, value: int) -> int:
         value = value if self.least is None else max(value, self.least)
         return value if self.most is None else min(value, self.most)
-
-    def refuses(self, value: int) -> bool:
-        return self.must_cover and self.least is not None and value < self.least
 
 
 class Announcement(Strict):
@@ -57,7 +54,7 @@ class Scenario(World):
         [], description="How the world works, in sentences. Only the game master is shown them."
     )
     places: dict[str, str] = Field(min_length=1, description="Each with what everyone knows of it.")
-    hours: list[Hour] = Field([12], min_length=1, description="The clock's stops each day. Everyone acts once at each.")
+    hours: Hours = Field([12], description="The clock's stops each day. Everyone acts once at each.")
     people: list[Player] = Field(min_length=1, description="Who acts.")
     counters: dict[Key, Counter] = Field({}, description="Whole numbers that code keeps and the game master changes.")
     announcements: list[Announcement] = Field([], description="What changes on the way, such as a new policy.")
@@ -69,7 +66,6 @@ class Scenario(World):
 
     def problems(self) -> Iterator[str]:
         yield from repeated_names("people", [GAME_MASTER, *(person.name for person in self.people)])
-        yield from unordered_hours(self.hours)
         personal = {name: counter for name, counter in self.counters.items() if counter.each}
         for name, counter in self.counters.items():
             if counter.least is not None and counter.most is not None and counter.least > counter.most:
@@ -104,8 +100,9 @@ class Counts(BaseModel):
 
     def lacking(self, scenario: Scenario, person: str, changes: Mapping[str, int]) -> list[str]:
         """The counters that cannot cover a change."""
+        least = {name: one.least for name, one in scenario.counters.items() if one.must_cover and one.least is not None}
         values = self.seen_by(person)
-        return [name for name, change in changes.items() if scenario.counters[name].refuses(values[name] + change)]
+        return [name for name, floor in least.items() if values[name] + changes[name] < floor]
 
     def apply(self, scenario: Scenario, person: str, changes: Mapping[str, int]) -> dict[str, int]:
         """Returns the changes that were made, which the bounds may have cut."""

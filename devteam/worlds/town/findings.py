@@ -5,9 +5,10 @@ from math import comb
 
 from devteam.core.events import Happened
 from devteam.report.page import Cell, Part, percent
-from devteam.worlds.context import Events, Figures
+from devteam.worlds.rules import Events, Figures, Findings
 from devteam.worlds.town.schema import News, Town, place_of
 
+_KEPT = "yes"
 _METHOD = (
     "A resident knows a piece of news if they name its source at the closing interview, and a line about it "
     "reached them from the source or from someone who had been told. Naming another resident, or claiming to "
@@ -35,7 +36,7 @@ def tellings(news: News, lines: list[Happened]) -> dict[str, Happened]:
     return first
 
 
-def findings(town: Town, events: Events) -> tuple[Figures, list[Part]]:
+def findings(town: Town, events: Events) -> Findings:
     figures: Figures = {}
     summary: list[list[Cell]] = []
     spread, false_claims = [], []
@@ -54,7 +55,7 @@ def findings(town: Town, events: Events) -> tuple[Figures, list[Part]]:
     talks, promises = events("talked"), _promises(events)
     before, after = _densities(town, talks)
     circular = sum(talk.facts["circular"] for talk in talks)
-    kept = sum(was_kept is True for _, was_kept in promises)
+    kept = sum(row[-1] == _KEPT for row in promises)
     figures |= {
         "density_before": before,
         "density_after": after,
@@ -76,7 +77,7 @@ def findings(town: Town, events: Events) -> tuple[Figures, list[Part]]:
     return figures, [
         Part("Findings", _METHOD, ["Measure", "Result"], summary),
         *spread,
-        _promises_table(promises),
+        Part("Promises", "", ["Resident", "Made on", "To be at", "When", "Kept"], promises),
         Part("False claims", "", ["Resident", "Asked about the", "Named"], false_claims),
         Part("The open interview", "", ["Resident", "Question", "Answer"], interview),
     ]
@@ -126,23 +127,15 @@ def _densities(town: Town, talks: list[Happened]) -> tuple[float, float]:
     return len(related) / pairs, len(related | talked) / pairs
 
 
-def _promises(events: Events) -> list[tuple[Happened, bool | None]]:
-    """Each promise, and whether it was kept. None means that it was not due yet."""
-    spots = _spots_by_time(events)
-    promises = []
+def _promises(events: Events) -> list[list[Cell]]:
+    """A row for each promise. Its last cell says whether the promise was kept."""
+    spots, rows = _spots_by_time(events), []
     for promise in events("promised"):
-        spot = spots.get(tuple(promise.facts["on"]), {}).get(promise.who)
-        promises.append((promise, None if spot is None else place_of(spot) == promise.facts["place"]))
-    return promises
-
-
-def _promises_table(promises: list[tuple[Happened, bool | None]]) -> Part:
-    rows = []
-    for promise, was_kept in promises:
-        day, hour = promise.facts["on"]
-        kept = {True: "yes", False: "no", None: "not due yet"}[was_kept]
-        rows.append([promise.who, f"day {promise.day}", promise.facts["place"], f"day {day}, {hour}:00", kept])
-    return Part("Promises", "", ["Resident", "Made on", "To be at", "When", "Kept"], rows)
+        (day, hour), place = promise.facts["on"], promise.facts["place"]
+        spot = spots.get((day, hour), {}).get(promise.who)
+        kept = "not due yet" if spot is None else _KEPT if place_of(spot) == place else "no"
+        rows.append([promise.who, f"day {promise.day}", place, f"day {day}, {hour}:00", kept])
+    return rows
 
 
 def _spots_by_time(events: Events) -> dict[tuple[int, int | None], dict[str, str]]:

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from devteam.core.schema import Strict, suggest
-from devteam.worlds.schema import Hour, Person, Personas, World, repeated_names, unordered_hours
+from devteam.worlds.schema import Hour, Hours, Person, Personas, World, repeated_names
 
 HOME = "home"
 
@@ -51,7 +51,7 @@ class Town(World):
     places: dict[str, Annotated[list[str], Field(min_length=1)]] = Field(
         min_length=1, description="The public places, each with its objects. Everyone also has a private `home`."
     )
-    hours: list[Hour] = Field([9, 11, 13, 15, 18, 20], min_length=1, description="The clock's stops each day.")
+    hours: Hours = Field([9, 11, 13, 15, 18, 20], description="The clock's stops each day.")
     residents: list[Resident] = Field(min_length=2, description="Who lives there.")
     population: int | None = Field(None, ge=2, description="Take only the first so many residents.")
     news: dict[str, News] = Field({}, description="The facts whose spread is measured.")
@@ -80,6 +80,9 @@ class Town(World):
     def first_spot(self, place: str) -> str:
         return next(spot for spot in self.spots if place_of(spot) == place)
 
+    def has_news(self, name: str) -> bool:
+        return any(news.source == name for news in self.news.values())
+
     def personas(self) -> Personas:
         personas: Personas = {}
         for resident in self.people.values():
@@ -89,7 +92,6 @@ class Town(World):
 
     def problems(self) -> Iterator[str]:
         yield from self._resident_problems()
-        yield from unordered_hours(self.hours)
         for place in self.places:
             if place == HOME or ":" in place:
                 yield f"places.{place}: a public place cannot be called {HOME} or hold ':'. Rename it."

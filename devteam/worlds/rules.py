@@ -1,30 +1,33 @@
-"""What the steps of a world work with: its agents, its clock, its random numbers and its event log."""
+"""What the rules of every world build on: agents who decide and remember, a clock, random numbers and an event log."""
 
-from collections.abc import Callable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel
 
-from devteam.agent.answers import at_most
-from devteam.agent.prompt import SECTION_SIZES, Prompt, Section
+from devteam.agent.prompt import Prompt, Section
 from devteam.agent.reflection import reflect_if_due
 from devteam.core.errors import Unavailable, UnusableReply
 from devteam.core.events import Called, Finished, Happened
 from devteam.memory.store import Kind, Record
+from devteam.memory.stream import Memory
+from devteam.report.page import Part
 from devteam.team.profiles import limits_of
 from devteam.workflow.run_context import RunContext
-from devteam.worlds.recollection import recollection, relevant_memories
+from devteam.worlds.replies import Importance, list_of, reply_schema
 from devteam.worlds.schema import World
 
 Answer = TypeVar("Answer", bound=BaseModel)
 Figures = dict[str, float | None]
+Findings = tuple[Figures, list[Part]]  # A run's figures, and the parts of its report.
 Events = Callable[[str], list[Happened]]  # Gives a run's events of one kind.
-Importance = Literal[1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
-_LONGEST_TEXT = 600
 _FEWEST_DECISIONS = 10  # Before a run can be stopped for its share of fallbacks.
 _UNRATED_IMPORTANCE = 1
 _RATING_BATCH = 6
+_LASTING_KINDS: tuple[Kind, ...] = ("note", "plan", "reflection")
+_OBSERVATIONS_SHARE = 0.2  # Of the room for memories in a prompt.
 
 
 class WorldState(BaseModel):
@@ -44,69 +47,44 @@ class WorldState(BaseModel):
         return bool(later)
 
 
-def reply_schema(**fields: Any) -> type[Any]:
-    """A model with these required fields, for a reply whose choices depend on the moment."""
-    return create_model("Reply", **{name: (kind, ...) for name, kind in fields.items()})  # type: ignore[call-overload,no-any-return]
+WorldFile = TypeVar("WorldFile", bound=World)
+State = TypeVar("State", bound=WorldState)
 
 
-def one_of(choices: Sequence[Any]) -> Any:
-    return Literal[tuple(choices)]
+class Rules(ABC, Generic[WorldFile, State]):
+    """The mechanics of one kind of world. A step is a method that changes `state`, and returns the next step's name.
 
+    `who` is an agent's key in every method but `record`, which takes a person's name.
+    """
 
-def text_of(characters: int) -> Any:
-    return Annotated[str, at_most(characters)]
+    successors: Mapping[str, Sequence[str]]  # For each step, the steps that can follow it, or END.
 
-
-def list_of(kind: Any, most: int, least: int = 1) -> Any:
-    """A longer list is not refused: `most` only binds a server that follows schemas."""
-    return Annotated[list[kind], Field(min_length=least, json_schema_extra={"maxItems": most})]
-
-
-def map_of(kinds: Mapping[str, Any]) -> type[Any]:
-    """A model whose keys a user chose, and which could clash with pydantic's own names. Read it with `values_in`."""
-    fields = {f"field_{number}": (kind, Field(alias=name)) for number, (name, kind) in enumerate(kinds.items())}
-    return create_model("Entries", **fields)  # type: ignore[call-overload,no-any-return]
-
-
-def values_in(entries: BaseModel) -> dict[str, Any]:
-    return entries.model_dump(by_alias=True)
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())[:_LONGEST_TEXT]
-
-
-class WorldContext:
-    """`who` is an agent's key in every method but `record`, which takes a person's name."""
-
-    def __init__(self, run: RunContext, world: World) -> None:
-        self._run, self._world, self._log = run, world, run.log
+    def __init__(self, run: RunContext, world: WorldFile) -> None:
+        self._run, self._log, self.world = run, run.log, world
         self._recorded_keys = {event.key for event in self._log.of(Happened)}
-        self._state, self._keys_in_step = WorldState(next=""), 0
-        self._last_refusal = ""
+        self._keys_in_step, self._last_refusal = 0, ""
+        self.state = self.first_state()
 
-    def start_step(self, state: WorldState) -> None:
+    @abstractmethod
+    def first_state(self) -> State: ...
+
+    @abstractmethod
+    def findings(self) -> Findings:
+        """The figures and the report, from the events alone."""
+
+    def run_step(self, state: State) -> None:
         """Keys count from the step's start, so a step that runs again finds its own calls and events."""
-        self._state, self._keys_in_step = state, 0
+        self.state, self._keys_in_step = state, 0
         self._run.agents.memory.clock = lambda: ((state.day - 1) * 24 + (state.hour or 0)) * 3600.0
         self._run.agents.memory.refreshes = False
+        state.next = getattr(self, state.next)()
 
     def random(self, *purpose: object) -> Random:
         """A generator that gives the same numbers for the same seed and purpose."""
         return Random(repr((self._run.settings.seed, *purpose)))
 
     def render(self, name: str, /, **values: Any) -> str:
-        return self._run.agents.render(name, day=self._state.day, hour=self._state.hour, **values)
-
-    def recollect(self, who: str, query: str, *, relevant_only: bool = False) -> Section | None:
-        """The memories to show in a prompt, or None if the agent has no memory."""
-        agent = self._run.agents[who]
-        if not agent.remembers:
-            return None
-        select = relevant_memories if relevant_only else recollection
-        section = select(self._run.agents.memory, who, query)
-        most = SECTION_SIZES["memories"] * limits_of(agent.role).section_scale
-        return lambda room: section(min(room, most))
+        return self._run.agents.render(name, day=self.state.day, hour=self.state.hour, **values)
 
     def notes(self, who: str, least_importance: int) -> list[str]:
         """What an agent has learned, the most important first. Among equals, the earliest is first."""
@@ -122,21 +100,25 @@ class WorldContext:
         context: str,
         /,
         *,
-        memories: Section | None = None,
+        recall: str | None = None,
+        relevant_only: bool = False,
         deterministic: bool = False,
         **values: Any,
     ) -> Answer | None:
-        """Asks an agent the prompt named `phase`. If the reply stays unusable, counts a fallback and returns None."""
+        """Asks an agent the prompt named `phase`, with the memories that the query `recall` brings up.
+
+        If the reply stays unusable, counts a fallback and returns None.
+        """
         agent = self._run.agents[who]
-        prompt = Prompt(
-            self._next_key(),
-            phase,
-            context,
-            self.render(phase, **values),
-            # A person has little else to go on, so their memories take the larger room that a team's notes get.
-            sections={"notes": memories} if memories else {},
-            temperature=0 if deterministic and agent.role.temperature is not None else None,
-        )
+        sections = {}
+        if recall is not None and agent.remembers:
+            # A person has little else to go on, so where sections may grow, memories take the larger room of notes.
+            section = "notes" if limits_of(agent.role).section_scale > 1 else "memories"
+            select = _relevant_memories if relevant_only else _recollection
+            sections[section] = select(self._run.agents.memory, who, recall)
+        instruction = self.render(phase, **values)
+        temperature = 0 if deterministic and agent.role.temperature is not None else None
+        prompt = Prompt(self._next_key(), phase, context, instruction, sections=sections, temperature=temperature)
         try:
             return agent.ask_for(schema, prompt)
         except UnusableReply as error:
@@ -167,7 +149,7 @@ class WorldContext:
         if not self._run.agents[who].remembers or not text:
             return
         if importance is None:
-            self._state.unrated.setdefault(who, []).append((kind, text))
+            self.state.unrated.setdefault(who, []).append((kind, text))
         record = Record(
             owner=who,
             project=self._run.record.project,
@@ -180,13 +162,13 @@ class WorldContext:
 
     def rate_waiting(self, who: str, importance: int) -> None:
         """Gives all of an agent's unrated memories an importance that came with another reply."""
-        for kind, text in self._state.unrated.pop(who, []):
+        for kind, text in self.state.unrated.pop(who, []):
             self.remember(who, text, importance, kind)
 
     def rate_and_reflect(self, who: str) -> None:
         """Has the unrated memories rated once they fill a batch, and reflects if enough has happened."""
-        if len(self._state.unrated.get(who, ())) >= _RATING_BATCH:
-            waiting = self._state.unrated.pop(who)
+        if len(self.state.unrated.get(who, ())) >= _RATING_BATCH:
+            waiting = self.state.unrated.pop(who)
             schema = reply_schema(ratings=list_of(Importance, len(waiting), len(waiting)))
             texts = [text for _, text in waiting]
             rated = self.decide(who, "weigh", schema, self.render("reflect_context"), deterministic=True, texts=texts)
@@ -195,12 +177,12 @@ class WorldContext:
         self.reflect(who)
 
     def reflect(self, who: str) -> None:
-        if self._world.reflection and not reflect_if_due(self._run.agents[who], self._next_key()):
+        if self.world.reflection and not reflect_if_due(self._run.agents[who], self._next_key()):
             self.record("fallback", who, "reflect")
 
     def record(self, what: str, who: str = "", text: str = "", /, **facts: Any) -> str:
         """Logs an event, unless the step logged it before it was cut short. Returns the event's key."""
-        key, day, hour = self._next_key(), self._state.day, self._state.hour
+        key, day, hour = self._next_key(), self.state.day, self.state.hour
         if key not in self._recorded_keys:
             self._log.emit(Happened(key=key, what=what, day=day, hour=hour, who=who, text=text, facts=facts))
         return key
@@ -210,4 +192,50 @@ class WorldContext:
 
     def _next_key(self) -> str:
         self._keys_in_step += 1
-        return f"{self._state.step}.{self._keys_in_step}"
+        return f"{self.state.step}.{self._keys_in_step}"
+
+
+def _recollection(memory: Memory, owner: str, query: str) -> Section:
+    """All that the owner has learned, planned or concluded, and then the observations that bear on the query.
+
+    The first part is in the order of time, so that it only grows at its end and a server's prompt cache serves it.
+    """
+    matches = memory.ranked(owner, query)
+    rank = {match.record.id: number for number, match in enumerate(matches)}
+    lasting = [record for kind in _LASTING_KINDS for record in memory.of_kind(owner, kind)]
+    lasting.sort(key=lambda record: (rank.get(record.id, len(rank)), -record.id))
+    seen = [m.record for m in matches if m.record.kind == "observation" and m.relevance >= memory.weights.floor]
+    limit = memory.weights.limit
+    most_observations = limit - 1 if lasting else limit
+
+    def section(room: int) -> str:
+        observations = _fitting(_latest_in_front(seen), int(room * _OBSERVATIONS_SHARE), most_observations)
+        room -= len(_listed(observations))
+        return _listed([*_fitting(_latest_in_front(lasting), room, limit - len(observations)), *observations])
+
+    return section
+
+
+def _relevant_memories(memory: Memory, owner: str, question: str) -> Section:
+    """Only the memories that bear on a question. A model that is shown other ones answers with them."""
+    found = [match.record for match in memory.ranked(owner, question) if match.relevance >= memory.weights.floor]
+    return lambda room: _listed(_fitting(found, room, memory.weights.limit))
+
+
+def _latest_in_front(records: list[Record]) -> list[Record]:
+    """The latest record goes ahead of the ranking, so that nobody forgets what has just happened."""
+    newest = max((record.id for record in records), default=0)
+    return sorted(records, key=lambda record: record.id != newest)
+
+
+def _fitting(records: list[Record], room: int, limit: int) -> list[Record]:
+    kept: list[Record] = []
+    for record in records:
+        if len(kept) < limit and (size := len(_listed([record])) + 1) <= room:
+            kept.append(record)
+            room -= size
+    return sorted(kept, key=lambda record: record.id)
+
+
+def _listed(records: Iterable[Record]) -> str:
+    return "\n".join(f"- {' '.join(record.text.split())}" for record in records)
