@@ -17,7 +17,6 @@ from devteam.experiments.schema import AppTask, ChangeTask, Experiment, ProjectT
 from devteam.team import schema
 from devteam.worlds.market import schema as market
 from devteam.worlds.rehearsal import schema as rehearsal
-from devteam.worlds.rehearsal.calendar import Span
 from devteam.worlds.scenario import schema as scenario
 from devteam.worlds.schema import Person, World
 from devteam.worlds.town import schema as town
@@ -37,7 +36,7 @@ WORLD_PARTS |= {"News": town.News, "A gathering": town.Gathering, "An incident":
 WORLD_PARTS |= {"A market": market.Market}
 WORLD_PARTS |= {"A restaurant": market.Restaurant, "A dish": market.Dish, "A customer": market.Customer}
 WORLD_PARTS |= {"A policy": market.Policy, "A rehearsal": rehearsal.Rehearsal, "A user": rehearsal.User}
-WORLD_PARTS |= {"A busy span": Span, "An occasion": rehearsal.Occasion, "A reminder": rehearsal.Reminder}
+WORLD_PARTS |= {"A busy span": rehearsal.Span, "An occasion": rehearsal.Occasion, "A reminder": rehearsal.Reminder}
 WORLD_PARTS |= {"A scenario": scenario.Scenario, "A person in a scenario": scenario.Player}
 WORLD_PARTS |= {"A counter": scenario.Counter, "An announcement": scenario.Announcement}
 WORLD_PARTS |= {"A question": scenario.Question}
