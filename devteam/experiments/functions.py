@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, Field
 
 from devteam.core.errors import UsageError
 from devteam.core.fences import fence
-from devteam.core.schema import Schema
+from devteam.core.schema import validate
 from devteam.core.text import document_text, read_text
 from devteam.experiments.tasks import Checkout, Task
 from devteam.sandbox.protocol import File
@@ -55,24 +55,21 @@ class _BuggyFunction(BaseModel):
 def function_tasks(path: Path) -> Iterator[Task]:
     for place, entry in _entries(path):
         if isinstance(entry, dict) and "test_list" in entry:
-            yield _from_problem(_parsed(_Problem, entry, place))
+            yield _from_problem(validate(_Problem, entry, place))
         else:
-            yield _from_function(_parsed(_Function, entry, place))
+            yield _from_function(validate(_Function, entry, place))
 
 
 def function_reviews(path: Path, skip: int) -> Iterator[Task]:
     """Two reviews for each function of HumanEvalPack, in a seeded order: one adds it with its bug, one without."""
-    functions = [_parsed(_BuggyFunction, entry, place) for place, entry in _entries(path)]
+    functions = [validate(_BuggyFunction, entry, place) for place, entry in _entries(path)]
     random.Random(0).shuffle(functions)
     for function in functions[skip:]:
         for buggy, body in ((True, function.buggy_solution), (False, function.canonical_solution)):
-            yield Task(
-                f"{function.task_id} {'buggy' if buggy else 'correct'}",
-                f"Add {function.entry_point}",
-                project=Checkout(changes={"library.py": File(b"")}),
-                reviewed={"library.py": File((function.prompt + body).lstrip("\n").encode())},
-                buggy=buggy,
-            )
+            name = f"{function.task_id} {'buggy' if buggy else 'correct'}"
+            empty, added = Checkout(changes={"library.py": File(b"")}), (function.prompt + body).lstrip("\n")
+            reviewed = {"library.py": File(added.encode())}
+            yield Task(name, f"Add {function.entry_point}", project=empty, reviewed=reviewed, buggy=buggy)
 
 
 def _entries(path: Path) -> Iterator[tuple[str, Any]]:
@@ -99,19 +96,18 @@ def _unpacked(path: Path) -> str:
         raise UsageError(f"Cannot unpack {path}: {error}. Download it again.") from error
 
 
-def _parsed(schema: type[Schema], entry: Any, place: str) -> Schema:
-    try:
-        return schema.model_validate(entry)
-    except ValidationError as error:
-        keys = ", ".join(name for name, field in schema.model_fields.items() if field.is_required())
-        raise UsageError(f"{place}: should be a JSON object with {keys}.") from error
-
-
 def _from_function(function: _Function) -> Task:
     name = function.entry_point
+
+    def shown(call: str) -> str:
+        return _python_command(f"from main import {name}; print(repr({call}))")
+
+    session = "\n".join(f"$ {shown(call)}\n{value!r}" for call, value in _documented(function))
+    code, examples = fence(function.prompt.strip(), "python"), fence(session, "console") if session else ""
+    spec = message("experiments.function_spec", name=name, command=shown(f"{name}(...)"), code=code, examples=examples)
     # The prompt runs first, as some tests use its helpers.
     script = f"{function.prompt}\nfrom main import {name}\n{function.test}\ncheck({name})"
-    return Task(function.task_id, _spec_of(function), [_check(script)], [f"check({name})"])
+    return Task(function.task_id, f"{spec}\n", [_check(script)], [f"check({name})"])
 
 
 def _from_problem(problem: _Problem) -> Task:
@@ -135,23 +131,6 @@ def _python_command(code: str) -> str:
     """A shell command of one line that runs the code."""
     code = f"exec({code!r})" if re.search(r":\s*\n|#|\n\s", code) else code.replace("\n", "; ")
     return f'python -c "{code}"' if not set(code) & set('"$`\\!') else f"python -c {shlex.quote(code)}"
-
-
-def _spec_of(function: _Function) -> str:
-    name = function.entry_point
-    examples = "\n".join(f"$ {_call(name, call)}\n{value!r}" for call, value in _documented(function))
-    spec = message(
-        "experiments.function_spec",
-        name=name,
-        command=_call(name, f"{name}(...)"),
-        code=fence(function.prompt.strip(), "python"),
-        examples=fence(examples, "console") if examples else "",
-    )
-    return f"{spec}\n"
-
-
-def _call(name: str, expression: str) -> str:
-    return _python_command(f"from main import {name}; print(repr({expression}))")
 
 
 def _documented(function: _Function) -> Iterator[tuple[str, object]]:

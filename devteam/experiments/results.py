@@ -53,10 +53,6 @@ class Row(BaseModel):
     memory: str | None = None
 
     @property
-    def is_from_earlier_release(self) -> bool:
-        return self.id != self.fingerprint
-
-    @property
     def was_passed(self) -> bool:
         """Whether the team's verdict let the code through."""
         return self.verdict == "passed" if self.buggy is None else self.verdict in ("passed", "completed")

@@ -1,7 +1,6 @@
 """Runs a task's hidden checks, in a sandbox and a log of their own, so that nothing of them reaches the run."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 
 from devteam.checks.evaluator import Evaluator
@@ -12,7 +11,7 @@ from devteam.checks.runners.results import TestRun
 from devteam.checks.shipping import shared_fixtures
 from devteam.checks.suite import open_suite
 from devteam.core.errors import Unavailable
-from devteam.core.result import Result, Tally
+from devteam.core.result import Result
 from devteam.core.secrets import Secrets
 from devteam.core.settings import Settings
 from devteam.environment.detect import fitted_settings
@@ -30,42 +29,31 @@ from devteam.workspace.check_inputs import steers_tests
 from devteam.workspace.paths import is_runnable_test, is_test_path
 from devteam.workspace.repository import Changes, Repository, applied
 
+Score = tuple[int, list[str]]  # How many hidden checks there are, and the names of those that failed.
 _MOST_REPEATED = 10
-
-
-@dataclass(frozen=True)
-class Score:
-    total: int
-    failed: list[str]
-
-    @property
-    def tally(self) -> Tally:
-        return Tally(passed=self.total - len(self.failed), total=self.total)
 
 
 def score(trial: Trial, folder: RunFolder, result: Result) -> Score:
     task = trial.task
     if task.command == "review":
         is_right = any(finding.blocking for finding in result.findings) if task.buggy else result.exit_code == 0
-        return Score(1, [] if is_right else ["blocks the bug" if task.buggy else "lets the change through"])
+        return 1, [] if is_right else ["blocks the bug" if task.buggy else "lets the change through"]
     repository, delivered = Repository(folder.directory), last_evidence(folder)
     if task.command == "change":
         return _score_change(trial, repository, result.commit)
     app = delivered.app if delivered else new_app(trial.arm.team, task.spec)
-    hidden = Evidence(app=app, spec="", user=UserEvidence(examples=task.hidden)).with_project(
-        packages=delivered.project.packages if delivered else []
-    )
-    checks = hidden_outcomes(
-        hidden, repository.files(repository.resolve("HEAD")), trial.arm.settings, task.hidden_files
-    )
+    project = ProjectConfig(packages=delivered.project.packages if delivered else [])
+    hidden = Evidence(app=app, spec="", user=UserEvidence(examples=task.hidden), project=project)
+    files = repository.files(repository.resolve("HEAD"))
+    checks = hidden_outcomes(hidden, files, trial.arm.settings, task.hidden_files)
     labels = dict(zip((check.id for check in checks), task.labels, strict=False))
-    return Score(len(checks), [labels.get(check.id, check.title) for check in checks if not check.passed])
+    return len(checks), [labels.get(check.id, check.title) for check in checks if not check.passed]
 
 
 def hidden_outcomes(hidden: Evidence, files: Files, settings: Settings, tests: Changes) -> list[CheckOutcome]:
     """Runs hidden sessions and tests on a new app. The app's own tests and their settings are left out."""
     with ExitStack() as resources:
-        suite = open_suite(settings, hidden.app, _quiet_log(), resources)
+        suite = open_suite(settings, hidden.app, EventLog(None, None, Secrets()), resources)
         if hidden.app.kind == "page":
             suite.require(hidden.app)
         suite.prepare(hidden, Environment(python=PythonNeeds(asked_for=hidden.project.packages)), {}, files)
@@ -77,9 +65,8 @@ def hidden_outcomes(hidden: Evidence, files: Files, settings: Settings, tests: C
         for path in paths:
             run = suite.project_tests.new_file(applied(tests, others), path, hidden.app.test_command, others)
             skipped = [CheckOutcome(name, "test", f"{name} (skipped)", "not_run") for name in sorted(run.skipped)]
-            checks += [*checks_of(run, path, ""), *skipped] or [
-                CheckOutcome(path, "test", f"{path} (no test)", "not_run")
-            ]
+            no_test = CheckOutcome(path, "test", f"{path} (no test)", "not_run")
+            checks += [*checks_of(run, path, ""), *skipped] or [no_test]
     return checks
 
 
@@ -90,20 +77,17 @@ def _score_change(trial: Trial, repository: Repository, delivered: str | None) -
     # A run that was stopped has left its work on its branch.
     branch = repository.git("for-each-ref", "--count=1", "--format=%(objectname)", "refs/heads/devteam/")
     settings = fitted_settings(trial.arm.settings, repository.files(base), "")
-    evidence = Evidence(
-        app=App(kind="terminal"), spec="", project=ProjectConfig(base=base, suite_command=settings.test_command)
-    )
+    project, app = ProjectConfig(base=base, suite_command=settings.test_command), trial.arm.team.app
+    evidence, log = Evidence(app=App(kind="terminal"), spec="", project=project), EventLog(None, None, Secrets())
     with ExitStack() as resources:
-        opener = partial(open_suite, settings, trial.arm.team.app, _quiet_log(), resources)
-        evaluator = Evaluator(
-            repository, opener, _quiet_log(), installs=not (settings.image or trial.arm.team.app.image)
-        )
+        opener = partial(open_suite, settings, app, log, resources)
+        evaluator = Evaluator(repository, opener, log, installs=not (settings.image or app.image))
 
         def with_hidden_tests(files: Files) -> Files:
             own = {path: file for path, file in files.items() if not is_test_path(path)}
             return applied(task.hidden_files, evaluator.as_run(evidence, own))
 
-        fix = task.fix and source_with(task.project.repository, task.fix).files(task.fix)
+        fix = task.fix and source_with(task.project.repository, task.fix)[0].files(task.fix)
         reference = evaluator.run_project_tests(evidence, base, with_hidden_tests(fix or repository.files(base)))
         files = with_hidden_tests(repository.files(delivered or branch or base))
         if not (reference and (run := evaluator.run_project_tests(evidence, base, files))):
@@ -115,7 +99,7 @@ def _score_change(trial: Trial, repository: Repository, delivered: str | None) -
                 paths = sorted({name.partition("::")[0] for name in failed} & files.keys())
                 again = evaluator.run_test_files(evidence, base, files, paths)
             failed = [name for name in failed if name not in again or not again[name].passed]
-    return Score(len(required), failed)
+    return len(required), failed
 
 
 def _required_by_fix(task: Task, on_fix: TestRun) -> list[str]:
@@ -128,14 +112,8 @@ def _required_by_fix(task: Task, on_fix: TestRun) -> list[str]:
 def _required_by_tests(task: Task, before: TestRun, run: TestRun) -> list[str]:
     hidden = [name for name, test in run.tests.items() if test.path in task.hidden_files]
     if run.names_files:  # A hidden file that gave no test counts as one that failed.
-        ran = {test.path for test in run.tests.values()}
-        hidden += [
-            path for path, file in task.hidden_files.items() if file and is_runnable_test(path) and path not in ran
-        ]
+        without_tests = task.hidden_files.keys() - {test.path for test in run.tests.values()}
+        hidden += [path for path in sorted(without_tests) if task.hidden_files[path] and is_runnable_test(path)]
     else:  # Nothing tells the hidden tests from the others.
         hidden += run.tests
     return list(dict.fromkeys([*before.passing, *hidden]))
-
-
-def _quiet_log() -> EventLog:
-    return EventLog(None, None, Secrets())

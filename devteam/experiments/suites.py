@@ -18,7 +18,7 @@ from devteam.spec.sessions import Session
 from devteam.team.files import read_map
 from devteam.team.schema import App
 from devteam.workspace.paths import is_runnable_test, is_test_path
-from devteam.workspace.repository import Repository, file_at
+from devteam.workspace.repository import file_at
 
 _SHIPPED = Path(__file__).with_name("suites")
 _LARGEST_FILE = 20_000_000
@@ -105,7 +105,7 @@ def _files_in(folder: Path) -> dict[str, File]:
 
 
 def _change(entry: ChangeTask, location: str, beside: Path) -> Task:
-    source, (commit, fix) = _resolved(location, entry.commit or f"{entry.fix}^", entry.fix or entry.commit or "")
+    source, (commit, fix) = source_with(location, entry.commit or f"{entry.fix}^", entry.fix or entry.commit or "")
     before = source.files(commit)
     hidden = {path: file for path, file in _changes_between(before, source.files(fix)).items() if is_test_path(path)}
     for name in entry.tests:
@@ -118,14 +118,12 @@ def _change(entry: ChangeTask, location: str, beside: Path) -> Task:
             raise UsageError(f"there is no {given}.")
     if not any(file and is_test_path(path) for path, file in hidden.items()):
         raise UsageError("it has no hidden test, so any change would solve it. Give tests, or a fix that has some.")
-    name = entry.name or _default_name(location, fix)
-    return Task(
-        name, entry.request, hidden_files=hidden, project=Checkout(location, commit), fix=fix if entry.fix else ""
-    )
+    name, project = entry.name or _default_name(location, fix), Checkout(location, commit)
+    return Task(name, entry.request, hidden_files=hidden, project=project, fix=fix if entry.fix else "")
 
 
 def _review(entry: ReviewTask, location: str) -> Task:
-    source, (base, head) = _resolved(location, entry.base or f"{entry.commit}^", entry.commit)
+    source, (base, head) = source_with(location, entry.base or f"{entry.commit}^", entry.commit)
     project, changes = Checkout(location, base), _changes_between(source.files(base), source.files(head))
     if entry.undo:
         # Neither side has the fix's tests or its entry in the changelog, which would give the bug away.
@@ -139,11 +137,6 @@ def _review(entry: ReviewTask, location: str) -> Task:
     name = entry.name or _default_name(location, head) + ("-undone" if entry.undo else "")
     buggy = entry.undo if entry.buggy is None else entry.buggy
     return Task(name, description, project=project, reviewed=changes, buggy=buggy)
-
-
-def _resolved(location: str, *revisions: str) -> tuple[Repository, list[str]]:
-    source = source_with(location, *revisions)
-    return source, [source.resolve(revision) or "" for revision in revisions]
 
 
 def _changes_between(old: Files, new: Files) -> dict[str, File | None]:

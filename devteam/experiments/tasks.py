@@ -1,7 +1,6 @@
 """A task: what the team is given, the hidden checks that score it, and the repository that it starts from."""
 
 import hashlib
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +11,6 @@ from pydantic_core import to_json
 
 from devteam.core.errors import UsageError
 from devteam.core.settings import cache_folder
-from devteam.sandbox.protocol import File
 from devteam.spec.sessions import Session
 from devteam.workspace.repository import Changes, GitRefused, Repository, applied
 
@@ -55,18 +53,17 @@ class Task:
         return digest([self.hidden, _file_digests(self.hidden_files), self.fix, self.buggy])
 
 
-def _file_digests(changes: Mapping[str, File | None]) -> list[tuple[str, str | None]]:
-    return [
-        (ascii(path), hashlib.sha256(file.data).hexdigest() if file else None) for path, file in sorted(changes.items())
-    ]
+def _file_digests(changes: Changes) -> list[tuple[str, str | None]]:
+    files = sorted(changes.items())
+    return [(ascii(path), hashlib.sha256(file.data).hexdigest() if file else None) for path, file in files]
 
 
 def digest(value: Any) -> str:
     return hashlib.sha256(to_json(value, exclude_none=True)).hexdigest()[:16]
 
 
-def source_with(location: str, *revisions: str) -> Repository:
-    """The repository at a location. A working tree is read in place, and anything else is fetched and cached."""
+def source_with(location: str, *revisions: str) -> tuple[Repository, list[str]]:
+    """A repository and the revisions' commits. A working tree is read in place; the rest is fetched and cached."""
     if Path(location, ".git").exists():
         source = Repository(Path(location))
     else:
@@ -76,10 +73,10 @@ def source_with(location: str, *revisions: str) -> Repository:
             source = Repository.create(folder)
             if not all(map(source.resolve, revisions)):
                 _fetch(source, location)
-    for revision in revisions:
-        if not source.resolve(revision):
-            raise UsageError(f"{location} has no commit {revision}.")
-    return source
+    commits = [source.resolve(revision) or "" for revision in revisions]
+    if not all(commits):
+        raise UsageError(f"{location} has no commit {revisions[commits.index('')]}.")
+    return source, commits
 
 
 def _fetch(cache: Repository, location: str) -> None:
@@ -97,7 +94,7 @@ def check_out(task: Task, folder: Path) -> str:
     folder.mkdir(parents=True, exist_ok=True)
     repository = Repository.create(folder.resolve())
     if project.repository:
-        source = source_with(project.repository, project.commit)
+        source, _ = source_with(project.repository, project.commit)
         files = {**source.submodule_files(project.commit)[0], **source.files(project.commit)}
         version = source.version_at(project.commit)
         # Memory knows a project by its remote, so every task on this repository is the same project.

@@ -1,12 +1,19 @@
-"""Runs or resumes one trial, and scores it on its task's hidden checks."""
+"""Runs or resumes one trial, here or on a cluster, and scores it on its task's hidden checks."""
 
-from contextlib import closing
+import io
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterable
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 from devteam import api
-from devteam.core.errors import BudgetReached, Unavailable, public_errors
-from devteam.core.events import Called, Finished, Listener
-from devteam.core.result import Result
+from devteam.core.errors import BudgetReached, Unavailable, UsageError, public_errors
+from devteam.core.events import Called, Finished, Listener, Progress
+from devteam.core.result import Result, Tally
 from devteam.core.settings import cache_folder
 from devteam.core.text import shorten
 from devteam.experiments.design import Trial
@@ -16,9 +23,10 @@ from devteam.experiments.tasks import check_out
 from devteam.memory.store import Store, copy_store
 from devteam.storage.event_log import last_event, read_events
 from devteam.storage.folder import RunFolder
-from devteam.workflow.record import Job
+from devteam.workflow.record import CommandName, Job
 
 _MOST_NAMED_CHECKS = 50
+_CONNECT_SECONDS, _POLL_SECONDS = 15, 0.5
 
 
 def run_trial(trial: Trial, previous: Trial | None, root: Path, listener: Listener | None = None) -> Row:
@@ -39,12 +47,13 @@ def run_trial(trial: Trial, previous: Trial | None, root: Path, listener: Listen
         row.error = result.reason
     elif not arm.world:
         try:
-            scored = score(trial, folder, result)
+            total, failed = score(trial, folder, result)
         except Unavailable as error:
             row.error = str(error)
         else:
-            row.hidden, row.solved, row.scored_by = scored.tally, not scored.failed, task.checks_digest
-            row.failed_checks = [" ".join(shorten(name, 200).split()) for name in scored.failed[:_MOST_NAMED_CHECKS]]
+            row.hidden = Tally(passed=total - len(failed), total=total)
+            row.solved, row.scored_by = not failed, task.checks_digest
+            row.failed_checks = [" ".join(shorten(name, 200).split()) for name in failed[:_MOST_NAMED_CHECKS]]
             row.cause = None if row.solved else _cause(row, result)
     return row
 
@@ -65,10 +74,9 @@ def _run_or_resume(
     with public_errors():
         _copy_memory_in(trial, previous, root)
         if not task.project:
+            command: CommandName = "simulate" if arm.world else "build"
             job = arm.world or Job(spec=task.spec)
-            return api.start_new(
-                "simulate" if arm.world else "build", job, arm.team, "", folder.directory, options, listener
-            )
+            return api.start_new(command, job, arm.team, "", folder.directory, options, listener)
         base = check_out(task, root / trial.folder)
     if task.command == "review":
         return api.review(root / trial.folder, base=base, team=arm.team, on_event=listener, **options)
@@ -101,3 +109,58 @@ def _cause(row: Row, result: Result) -> str:
     if any(not check.passed for check in result.checks):
         return "repairs did not make its own checks hold"
     return "replies stayed unusable" if result.fallbacks else "no code, or no evidence for it"
+
+
+class Cluster:
+    """Runs trials on a Dask cluster. A trial's files travel with it both ways, so no disk is shared."""
+
+    def __init__(self, address: str, resources: ExitStack) -> None:
+        try:
+            from distributed import Client
+        except ImportError as error:
+            raise UsageError("--scheduler needs Dask. Install devteam with its extra: devteam[cluster].") from error
+        try:
+            self._client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except ValueError as error:
+            raise UsageError(f"--scheduler {address} should be an address such as tcp://host:8786.") from error
+        except OSError as error:
+            raise Unavailable(f"No Dask scheduler answers at {address}. Start one with 'dask scheduler'.") from error
+        resources.callback(self._client.close)
+        self.slots: int = sum(self._client.nthreads().values())
+
+    def run(self, trial: Trial, previous: Trial | None, root: Path, heartbeat: Listener) -> Row:
+        from distributed import KilledWorker
+
+        files = _pack(root, [trial.folder, *(one.memory_file for one in (trial, previous) if one)])
+        future = self._client.submit(_run_remotely, trial, previous, files, pure=False)
+        while True:
+            try:
+                row, files = future.result(_POLL_SECONDS)
+                break
+            except TimeoutError:
+                heartbeat(Progress(text="on the cluster"))
+            except (KilledWorker, CancelledError) as error:
+                raise Unavailable(f"The cluster lost the trial {trial.folder}: {error}. Run this again.") from error
+        shutil.rmtree(root / trial.folder, ignore_errors=True)  # The returned files replace the run's folder.
+        _unpack(files, root)
+        return Row.model_validate(row)
+
+
+def _run_remotely(trial: Trial, previous: Trial | None, files: bytes) -> tuple[Row, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        _unpack(files, Path(folder))
+        return run_trial(trial, previous, Path(folder)), _pack(Path(folder), [trial.folder, trial.memory_file])
+
+
+def _pack(root: Path, names: Iterable[str]) -> bytes:
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w:gz") as archive:
+        for name in names:
+            if (root / name).exists():
+                archive.add(root / name, name)
+    return data.getvalue()
+
+
+def _unpack(data: bytes, root: Path) -> None:
+    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+        archive.extractall(root, filter="data")

@@ -1,7 +1,7 @@
 """A report is a list of parts. All of their text is escaped."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
@@ -43,14 +43,7 @@ class Part:
 class Page:
     title: str
     notice: str
-    parts: list[Part] = field(default_factory=list)
-
-    def write(self, path: Path) -> Path:
-        template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True).from_string(
-            _TEMPLATE.read_text(encoding="utf-8")
-        )
-        path.write_text(template.render(page=self), encoding="utf-8", errors="replace")
-        return path
+    parts: list[Part]
 
 
 class Conclusion(BaseModel):
@@ -62,7 +55,10 @@ class Conclusion(BaseModel):
 def publish(page: Page, folder: RunFolder, name: str, secrets: Secrets) -> Path:
     """Writes report.html, and a copy for the viewer under `name`."""
     folder.write(name, Conclusion(page=page), secrets)
-    return page.write(folder.directory / REPORT_FILE)
+    jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    template, path = jinja.from_string(_TEMPLATE.read_text(encoding="utf-8")), folder.directory / REPORT_FILE
+    path.write_text(template.render(page=page), encoding="utf-8", errors="replace")
+    return path
 
 
 def percent(share: float | None) -> str:

@@ -3,7 +3,6 @@
 import base64
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import cycle
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -19,8 +18,8 @@ Point = tuple[float, float]
 
 
 def by_day(series: Mapping[str, Mapping[int, float]], label: str) -> str:
-    days = _Axis.covering([day for values in series.values() for day in values], least_step=1)
-    plot = _Plot(days, _Axis.covering([value for values in series.values() for value in values.values()]), "day", label)
+    days = _Axis([day for values in series.values() for day in values], least_step=1)
+    plot = _Plot(days, _Axis([value for values in series.values() for value in values.values()]), "day", label)
     for name, values in series.items():
         plot.add(name, line=list(values.items()), dots=values.items())
     return plot.as_url()
@@ -28,20 +27,17 @@ def by_day(series: Mapping[str, Mapping[int, float]], label: str) -> str:
 
 def with_intervals(points: Mapping[str, Sequence[float]], x_label: str, y_label: str) -> str:
     """Each point is x, y, and the low and high end of y."""
-    x_axis = _Axis.covering([0, *(point[0] for point in points.values())])
-    plot = _Plot(x_axis, _Axis.covering([y for point in points.values() for y in point[1:]]), x_label, y_label)
+    x_axis = _Axis([0, *(point[0] for point in points.values())])
+    plot = _Plot(x_axis, _Axis([y for point in points.values() for y in point[1:]]), x_label, y_label)
     for name, (x, y, low, high) in points.items():
         plot.add(name, line=[(x, min(low, y)), (x, max(high, y))], dots=[(x, y)])
     return plot.as_url()
 
 
-@dataclass(frozen=True)
 class _Axis:
-    ticks: list[float]
+    """An axis with round ticks, from just below the lowest value to just above the highest."""
 
-    @classmethod
-    def covering(cls, values: Iterable[float], least_step: float = 0) -> "_Axis":
-        """An axis with round ticks, from just below the lowest value to just above the highest."""
+    def __init__(self, values: Iterable[float], least_step: float = 0) -> None:
         finite = [value for value in values if math.isfinite(value)] or [0]
         low, high = min(finite), max(finite)
         span = high - low or abs(high) or 1
@@ -50,7 +46,7 @@ class _Axis:
         step = max(round_step, least_step)
         first = math.floor(low / step)
         last = max(math.ceil(high / step), first + 1)
-        return cls([number * step for number in range(first, last + 1)])
+        self.ticks: list[float] = [number * step for number in range(first, last + 1)]
 
     def position(self, value: float, start: float, end: float) -> float:
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])

@@ -21,7 +21,7 @@ from devteam.experiments.results import Row
 from devteam.experiments.scoring import hidden_outcomes
 from devteam.experiments.statistics import average, critical_t, paired_rates, pass_at, rate, sign_test
 from devteam.experiments.suites import load_suite
-from devteam.experiments.summary import team_tables
+from devteam.experiments.summary import team_parts
 from devteam.memory.stream import store_path
 from devteam.sandbox.protocol import File
 from devteam.spec.examples.transcripts import sessions_in
@@ -74,7 +74,7 @@ def test_an_arm_is_compared_with_the_baseline_task_by_task():
         labels = {"id": "", "run": "", "seed": 0, "team": arm, "arm": arm}
         return [Row(task=task, verdict="passed", solved=solved, **labels) for task in ("a", "b")]
 
-    quality, _ = team_tables({"solo": two_tasks("solo", False), "default": two_tasks("default", True)})
+    quality, *_ = team_parts({"solo": two_tasks("solo", False), "default": two_tasks("default", True)}, {})
     assert quality.rows == [
         ["solo", "0/2, 0% (0% to 66%)", "baseline", "2 of 2", "0 of 0"],
         ["default", "2/2, 100% (34% to 100%)", "+100% (-35% to +100%), within noise", "0 of 2", "0 of 0"],
