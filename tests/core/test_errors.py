@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 import devteam
-from tests.model.test_engine_faults import BareEngine
 from tests.reviewed import make_project
 from tests.samples import DISCOUNTED, SHOP, SPEC, TESTS, commit, file, git, session
+from tests.sandbox.test_engine_faults import BareEngine
 from tests.sandbox.test_sandboxes import opened
 from tests.scripted import Say
 
