@@ -123,7 +123,7 @@ def _is_backed(context: StepContext, quote: str) -> bool:
 
 
 def _what_happened(check: CheckOutcome) -> str:
-    """Without a traceback's lines, which change with any edit."""
+    """A failure in short, without the lines of a traceback, which change with any edit."""
     errors = [line for line in check.details.split("\n") if line.startswith("E ")][:1]
     return repr([check.error, *(VOLATILE.sub("", line) for line in errors), *(c.actual for c in check.commands)])
 

@@ -98,7 +98,7 @@ def _learn_from_mistake(context: StepContext, mistake: Mistake) -> None:
 def _lesson(
     context: StepContext, agent: Agent, key: str, instruction: str, sections: dict[str, Section], output: str
 ) -> str | None:
-    """None if it is no advice, copies the `output`, or repeats what was recalled."""
+    """Asks for a lesson. None if the reply is no advice, copies a check's `output`, or repeats a recalled memory."""
     prompt = Prompt(
         f"lesson-{key}", "lesson", agent.render("context"), instruction, sections=sections, with_persona=False
     )
@@ -118,7 +118,7 @@ def _keep(context: StepContext, lesson: Record, importance: int) -> None:
 
 
 def keep_project_notes(context: StepContext) -> None:
-    """Where the change was made, which costs no call, and what each role's last replies asked to remember."""
+    """Each role keeps where the change was made, which costs no call, and what its replies asked to remember."""
     agents, state = context.agents, context.state
     where = {
         "title": title_of(state.evidence.spec),
@@ -131,20 +131,11 @@ def keep_project_notes(context: StepContext) -> None:
         replies = [call.reply for call in context.log.of(Called) if call.role == role and not call.tool_calls]
         own = [note for reply in replies for note in notes_in(reply) if len(note) <= _LONGEST_LESSON][:_MOST_NOTES]
         for text in [agents[role].render("project_note", **where), *own]:
-            sources = [f"the change in run {context.run.record.id}"]
-            agents.memory.remember(
-                Record(
-                    owner=role,
-                    project=agents.memory.project,
-                    kind="note",
-                    text=text[:4_000],
-                    recalled_by="project",
-                    importance=1,
-                    sources=sources,
-                )
-            )
-        for note in own:
-            context.log.notice(f"The {role} noted: {note}")
+            note = Record(owner=role, project=agents.memory.project, kind="note", text=text[:4_000], importance=1)
+            note.recalled_by, note.sources = "project", [f"the change in run {context.run.record.id}"]
+            agents.memory.remember(note)
+        for text in own:
+            context.log.notice(f"The {role} noted: {text}")
 
 
 def _names_the_project(context: StepContext, text: str) -> bool:

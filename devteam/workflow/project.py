@@ -1,17 +1,15 @@
-"""The code that a run works on. Build, change and review reach it only through these parts."""
+"""The code that a run works on: its repository, its work branch, and the evaluator and gate that run it."""
 
 import copy
 import posixpath
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from devteam.agent.agent import Agent
-from devteam.agent.replies.changes import Proposal, proposal_in, refuse_kept_files
 from devteam.agent.tools.scratch import Scratch
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Baseline, Evidence, ProjectConfig
 from devteam.checks.gate import Gate
 from devteam.checks.shell import Shell
-from devteam.core.errors import UnusableReply
 from devteam.core.events import Notice
 from devteam.environment.conventions import Conventions, conventions_of
 from devteam.environment.manifests import joined
@@ -24,7 +22,7 @@ from devteam.workspace.branch import WorkBranch
 from devteam.workspace.paths import is_test_path
 from devteam.workspace.policy import WritePolicy
 from devteam.workspace.privacy import PrivateFiles, private_files, public_text
-from devteam.workspace.repository import Changes, Repository, applied
+from devteam.workspace.repository import Repository
 
 
 class Project:
@@ -78,7 +76,7 @@ class Project:
         return text or ""
 
     def first_evidence(self, app: App, spec: str) -> Evidence:
-        """How the project's own tests run, and with which packages."""
+        """Evidence that says only how the project's own tests run, and with which packages."""
         settings = self._run.settings
         command = self._run.log.secrets.redact(settings.test_command or "") or app.test_command
         packages = sorted(users_packages(app, settings, self.base_files, self.folder).values())
@@ -142,53 +140,6 @@ class Project:
             is_tester=is_tester,
             test_command="; ".join(suite.shown for suite in suites) or ("" if self.base else "pytest"),
         )
-
-    def change_reader(
-        self,
-        agent: Agent,
-        policy: WritePolicy,
-        *,
-        entry: str = "",
-        settled: Files | None = None,
-        is_whole_request: bool = True,
-        scratch: Scratch | None = None,
-        may_be_empty: Callable[[str], bool] = lambda _: False,
-    ) -> Callable[[str], Changes]:
-        """Reads a role's reply as changes that the policy allows, or refuses it.
-
-        Nothing may get lost from the `settled` files unasked. By default they are the user's. The reply's files
-        go on top of what the role did in its `scratch` copy.
-        """
-        # A refusal may quote a file, so the reply is read against those that the role may see.
-        files, log = self.for_prompts(self.repository.files(policy.head)), self._run.log
-
-        def read(reply: str) -> Changes:
-            kept = self.for_prompts(self.base_files if settled is None else settled)
-            done = scratch.changes if scratch else {}
-            try:
-                proposal = proposal_in(
-                    reply,
-                    applied(done, files),
-                    kept,
-                    policy.request,
-                    entry,
-                    log.secrets,
-                    self.folder,
-                    is_summary=bool(done),
-                )
-            except UnusableReply as refusal:
-                if refusal.reason != "no-files" or not (done or may_be_empty(reply)):
-                    raise
-                proposal = Proposal({}, [])
-            changes = {path: file for path, file in {**done, **proposal.changes}.items() if file != files.get(path)}
-            policy.enforce(changes, agent.role.writes)
-            if self.base and is_whole_request:
-                refuse_kept_files(files, changes, policy.request)
-            for sentence in proposal.left_out:
-                log.notice(sentence)
-            return changes
-
-        return read
 
 
 def with_existing_tests(evaluator: Evaluator, evidence: Evidence) -> Baseline:

@@ -29,7 +29,7 @@ class Survey:
 
 
 def survey(directory: Path, settings: Settings, log: EventLog) -> Survey:
-    """On the files as they are now, so that a correction can be tried before it is committed."""
+    """Uses the working tree, so that a correction can be tried before it is committed."""
     repository = Repository(directory)
     if not (head := repository.resolve("HEAD")):
         raise UsageError(f"{repository.root} has no commit yet. Commit the project first.")

@@ -166,7 +166,11 @@ def test_ignored_files_that_nothing_uses_reach_neither_prompt_nor_sandbox(model,
         (project / name).write_text("price = 'TOP-SECRET'\n")
     git(project, "add", "-f", ".env", "local_tracked.py")
     git(project, "commit", "-m", "Oops")
-    assert devteam.change(project, REQUEST, checks=["! grep -r TOP-SECRE[T] ."]).verdict == "passed"
+    events = []
+    result = devteam.change(project, REQUEST, checks=["! grep -r TOP-SECRE[T] ."], on_event=events.append)
+    assert all(check.passed for check in next(event for event in events if event.kind == "checks").checks)
+    # In a clone the check fails, which only the gate's last run finds. That run's output is discarded.
+    assert (result.verdict, "TOP-SECRET" in result.model_dump_json()) == ("failed", False)
     assert all("TOP-SECRET" not in request.text for request in model.requests)
 
 

@@ -6,7 +6,9 @@ from functools import partial
 from devteam.agent.agent import Agent, PromptBuilder
 from devteam.agent.dialogue import answer_in
 from devteam.agent.prompt import Prompt
+from devteam.agent.replies.changes import Proposal, proposal_in, refuse_kept_files
 from devteam.agent.replies.edits import requested_removals
+from devteam.core.errors import UnusableReply
 from devteam.core.result import Finding
 from devteam.core.text import shorten
 from devteam.small_model import drafts, stalls
@@ -16,7 +18,7 @@ from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import builder_for, overview_of
 from devteam.workflow.state import Mistake
 from devteam.workspace.paths import is_runnable_test
-from devteam.workspace.repository import Changes
+from devteam.workspace.repository import Changes, applied
 from devteam.workspace.source import app_sources
 
 _OTHER_APPROACH_TEMPERATURE = 0.3
@@ -40,7 +42,7 @@ def write_code(context: StepContext, phase: Phase) -> None:
 
 def _ask(context: StepContext, builder: PromptBuilder) -> tuple[Changes, str]:
     """The changes that the write policy allows, and the role's last reply."""
-    state, phase, base = context.state, builder.phase, context.project.base
+    state, phase = context.state, builder.phase
     is_stalled = "failures" in builder.sections and state.repair.stalled
     prompt = _after_a_stall(context, builder) if is_stalled else _prompt(context, builder)
     scratch, answers_review, last_reply = context.scratch_for(phase), "findings" in builder.sections, ""
@@ -48,32 +50,42 @@ def _ask(context: StepContext, builder: PromptBuilder) -> tuple[Changes, str]:
     with_tools = builder.agent.render("form_files_with_tools", answers_review=answers_review, tests=tests)
     prompt = context.target.code_prompt(context, builder, replace(prompt, scratch=scratch, form_with_tools=with_tools))
 
-    def may_be_empty(reply: str) -> bool:
-        return bool(outdated.claim_in(reply) or (answers_review and scratch and _DISAGREES in reply))
-
-    entry = state.evidence.entry
-    read = context.project.change_reader(
-        builder.agent,
-        context.policy,
-        entry=entry if state.evidence.spec and (entry in context.files or not base) else "",
-        settled=context.files
-        if state.tasks.number and not base
-        else None,  # A later task keeps the earlier ones' work.
-        is_whole_request=not state.tasks.has_more,
-        scratch=scratch,
-        may_be_empty=may_be_empty,
-    )
-
     def parse(reply: str) -> Changes:
         nonlocal last_reply
         last_reply = reply
-        return read(reply)
+        may_be_empty = outdated.claim_in(reply) or (answers_review and scratch and _DISAGREES in reply)
+        return _changes_in(context, phase, reply, scratch.changes if scratch else {}, may_be_empty=bool(may_be_empty))
 
     if drafts.wants_drafts(state, phase):
         changes = drafts.best_draft(context, phase, prompt, parse)
     else:
         changes = answer_in(phase, context.agents, prompt, parse)
     return changes, last_reply
+
+
+def _changes_in(context: StepContext, phase: Phase, reply: str, done: Changes, *, may_be_empty: bool) -> Changes:
+    """The reply's files, on top of what the role has `done` with its tools. Raises a refusal for the role to hear."""
+    state, project, request, entry = context.state, context.project, context.evidence.spec, context.evidence.entry
+    files = project.for_prompts(context.files)  # A refusal may quote a file, so only those that the role may see.
+    # Nothing may get lost unasked from the user's files, or from the earlier tasks of a new app.
+    settled = files if state.tasks.number and not project.base else project.for_prompts(project.base_files)
+    unnamed_file = entry if request and (entry in files or not project.base) else ""
+    secrets, current = context.log.secrets, applied(done, files)
+    try:
+        proposal = proposal_in(
+            reply, current, settled, request, unnamed_file, secrets, project.folder, is_summary=bool(done)
+        )
+    except UnusableReply as refusal:
+        if refusal.reason != "no-files" or not (done or may_be_empty):
+            raise
+        proposal = Proposal({}, [])
+    changes = {path: file for path, file in {**done, **proposal.changes}.items() if file != files.get(path)}
+    context.policy.enforce(changes, context.team.roles[phase.role].writes)
+    if project.base and not state.tasks.has_more:
+        refuse_kept_files(files, changes, request)
+    for sentence in proposal.left_out:
+        context.log.notice(sentence)
+    return changes
 
 
 def _prompt(context: StepContext, builder: PromptBuilder) -> Prompt:

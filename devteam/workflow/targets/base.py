@@ -5,7 +5,6 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -22,7 +21,6 @@ from devteam.core.fences import fence
 from devteam.core.result import Finding, Result, Strength
 from devteam.core.text import shorten
 from devteam.environment.manifests import joined, under, upwards
-from devteam.model.models import preload_libraries
 from devteam.reviewing.changeset import Changeset
 from devteam.sandbox.protocol import Files
 from devteam.team.schema import Phase, Step, Team
@@ -80,17 +78,6 @@ class Target(ABC):
     def open(self) -> State:
         """The first state of a new run."""
 
-    def _prepare_team(self, resumed: State | None, open_sandbox: Callable[[], object], spec: str, noun: str) -> None:
-        with ThreadPoolExecutor(1) as background:
-            background.submit(preload_libraries)  # A container takes about as long to start.
-            open_sandbox()
-        team = self.run.team
-        self.run.connect(team.speakers)
-        for name in team.speakers:
-            self.run.agents.models.require_room(team.roles[name], spec, noun)
-        if resumed:
-            self.project.branch.reset_to(resumed.head)
-
     # What the roles see.
 
     def description(self, state: State) -> str:
@@ -124,7 +111,7 @@ class Target(ABC):
 
     def note_path(self, name: str, file: str | None) -> str | None:
         """Where a phase's text is committed, if anywhere. `file` is the path that the team file gives."""
-        return file
+        return None
 
     def test_files(self, evidence: Evidence) -> dict[str, str]:
         """The evidence as test files that run without devteam."""

@@ -27,44 +27,35 @@ from devteam.spec.request_kind import kind_of_request
 from devteam.team.messages import message
 from devteam.team.profiles import limits_of
 from devteam.team.schema import App, Phase
-from devteam.workflow import outdated, packages, verdict
+from devteam.workflow import outdated, packages
 from devteam.workflow.context import StepContext
 from devteam.workflow.examples import announce_examples, take_examples
-from devteam.workflow.lessons import keep_project_notes, learn
-from devteam.workflow.project import Project, with_existing_tests
+from devteam.workflow.lessons import keep_project_notes
+from devteam.workflow.project import with_existing_tests
 from devteam.workflow.prompt_context import overview_of, visible_texts
-from devteam.workflow.record import Job
-from devteam.workflow.run_context import RunContext
 from devteam.workflow.state import State
-from devteam.workflow.targets.base import Target
+from devteam.workflow.targets.commission import Commission, failure
 from devteam.workspace.paths import is_runnable_test, is_test_path, unused_path
-from devteam.workspace.repository import Changes, Repository
+from devteam.workspace.repository import Changes
 
 _EMPTY = "The change is empty: no file of the project differs."
 _BADGES = re.compile(r"^[ \t]*(?:\[?!\[|<(?:a|img|/?p|/?div)\b).*\n", re.MULTILINE)
 _LONGEST_ABOUT, _LONGEST_SAMPLE = 2_000, 1_500
 
 
-class Change(Target):
-    def __init__(self, run: RunContext) -> None:
-        super().__init__(run)
-        self._job = job = Job(**run.record.job)
-        assert job.base
-        self._base, self.is_interactive, self.outdated_tests = job.base, job.interactive, job.update_tests
+class Change(Commission):
+    @property
+    def _base(self) -> str:
+        assert self.job.base
+        return self.job.base
 
-    def _open_project(self) -> Project:
-        return Project(self.run, Repository(self.run.folder.directory), self._base, "change", self._job.folder)
-
-    def prepare(self, resumed: State | None) -> None:
-        def open_sandbox() -> None:
-            app, suite = resumed.evidence.app if resumed else self._app(), self.run.suite
-            if not (self.run.settings.test_command or self.run.settings.setup_command):
-                suite.require(app)
-
-        self._prepare_team(resumed, open_sandbox, self._job.spec, "request")
+    def _open_sandbox(self, resumed: State | None) -> None:
+        app, suite = resumed.evidence.app if resumed else self._app(), self.run.suite
+        if not (self.run.settings.test_command or self.run.settings.setup_command):
+            suite.require(app)
 
     def open(self) -> State:
-        job, log, files = self._job, self.run.log, self.project.base_files
+        job, log, files = self.job, self.run.log, self.project.base_files
         evidence = self.project.first_evidence(self._app(), job.spec).with_user(commands=job.checks)
         take_examples(evidence, under(job.folder, files))
         taken = {*files, *self.project.repository.submodules(self._base)}
@@ -120,29 +111,20 @@ class Change(Target):
         context.evidence.baseline = with_existing_tests(self.project.evaluator, context.evidence)
         super().check(context)
 
-    def deliver(self, context: StepContext) -> None:
-        state, base_files = context.state, self.project.base_files
+    def _decide(self, context: StepContext) -> Result:
+        state = context.state
         state.evidence.baseline = with_existing_tests(self.project.evaluator, state.evidence)
-        proposal = outdated.settle(context, is_accepted=self._job.accept_tests)
-        if state.written:
-            is_empty = all(context.files.get(path) == base_files.get(path) for path in state.written)
-            result = verdict.put_to_the_gate(context, state.abandoned or (_EMPTY if is_empty else None))
-        else:
-            result = verdict.failure(state.abandoned or _EMPTY)
-        verdict.complete(context, result)
-        self.run.folder.write("evidence", state.evidence, context.log.secrets)
-        if state.written and not proposal:
-            if result.verdict == "passed":
-                keep_project_notes(context)
-            learn(context, passed=result.verdict == "passed")
-        self._land(state.head, result)
-        outdated.await_acceptance(result, proposal)
-        state.result = result
+        is_empty = all(context.files.get(path) == self.project.base_files.get(path) for path in state.written)
+        cause = state.abandoned or (_EMPTY if is_empty else "")
+        return self._put_to_the_gate(context, cause) if state.written else failure(cause)
 
-    def _land(self, head: str, result: Result) -> None:
-        branch = self.project.branch
+    def _hand_over(self, context: StepContext, result: Result, *, learns: bool) -> None:
+        if learns and result.verdict == "passed":
+            keep_project_notes(context)
+        super()._hand_over(context, result, learns=learns)
+        branch, head = self.project.branch, context.state.head
         if result.verdict == "passed":
-            landing = branch.land(head, self._job.branch)
+            landing = branch.land(head, self.job.branch)
             result.branch, result.commit = landing.branch, landing.commit
             if landing.obstacle:
                 result.reason += f" It was not merged, as {landing.obstacle}. Run: {landing.command}"
@@ -152,7 +134,7 @@ class Change(Target):
 
     def _app(self) -> App:
         """What the project is and how it runs: from the team file, the project's files and the request's examples."""
-        job, app, files = self._job, self.run.team.app, self.project.base_files
+        job, app, files = self.job, self.run.team.app, self.project.base_files
         if app == App():
             app = app_in(
                 self.project.conventions(self.project.first_evidence(app, job.spec)).language, files, job.folder
@@ -182,7 +164,7 @@ class Change(Target):
         return evidence.with_user(examples=examples, not_taken=not_taken)
 
     def _take_baseline(self, evidence: Evidence) -> Baseline:
-        evaluator, log, request = self.project.evaluator, self.run.log, self._job.spec
+        evaluator, log, request = self.project.evaluator, self.run.log, self.job.spec
         if not (run := evaluator.run_project_tests(evidence, self._base)):
             log.notice("The project has no tests, so only the new checks guard this change.", warning=True)
             return Baseline()

@@ -9,32 +9,16 @@ from devteam.sandbox.protocol import plain_files
 from devteam.spec.reading import title_of
 from devteam.storage.folder import FOLDER_NAME, REPORT_FILE
 from devteam.team.schema import USERS_NOTES
-from devteam.workflow import verdict
 from devteam.workflow.context import StepContext
-from devteam.workflow.project import Project
-from devteam.workflow.record import Job
-from devteam.workflow.run_context import RunContext
 from devteam.workflow.state import State
-from devteam.workflow.targets.base import Target
-from devteam.workspace.repository import Repository
+from devteam.workflow.targets.commission import Commission, failure
 
 BRIEF_FILE = "BRIEF.md"
 
 
-class Documents(Target):
-    def __init__(self, run: RunContext) -> None:
-        super().__init__(run)
-        self._job = Job(**run.record.job)
-        self.is_interactive = self._job.interactive
-
-    def _open_project(self) -> Project:
-        return Project(self.run, Repository.create(self.run.folder.directory), None, "change", "")
-
-    def prepare(self, resumed: State | None) -> None:
-        self._prepare_team(resumed, lambda: None, self._job.spec, "spec")
-
+class Documents(Commission):
     def open(self) -> State:
-        brief, notes = self._job.spec, self._job.notes
+        brief, notes = self.job.spec, self.job.notes
         texts = {BRIEF_FILE: brief, ".gitignore": f"{FOLDER_NAME}/\n{REPORT_FILE}\n"}
         texts |= {f"docs/{USERS_NOTES}.md": notes} if notes else {}
         head = self.project.branch.commit(None, plain_files(texts), "user", f"Brief: {title_of(brief)}")
@@ -44,24 +28,20 @@ class Documents(Target):
     def visible_paths(self, context: StepContext) -> Collection[str]:
         return ()
 
-    def note_path(self, name: str, file: str | None) -> str:
-        return file or f"docs/{name}.md"
-
     def amend_spec(self, context: StepContext, addition: str, message: str) -> None:
         super().amend_spec(context, addition, message)
         context.commit_texts({BRIEF_FILE: context.evidence.spec}, "user", message)
 
-    def deliver(self, context: StepContext) -> None:
-        state = context.state
-        names = ", ".join(name for name in state.notes if name != USERS_NOTES)
+    def _decide(self, context: StepContext) -> Result:
+        names = ", ".join(name for name in context.state.notes if name != USERS_NOTES)
         done = Result(verdict="completed", reason=f"This team writes no code. It wrote: {names}.", exit_code=0)
-        state.result = verdict.failure(state.abandoned) if state.abandoned else done
-        verdict.complete(context, state.result)
-        if self.run.record.command == "write":
-            self._publish(state, state.result)
+        return failure(context.state.abandoned) if context.state.abandoned else done
 
-    def _publish(self, state: State, result: Result) -> None:
-        """The script is the last document that the team wrote. It leads the report, and the other documents follow."""
+    def _hand_over(self, context: StepContext, result: Result, *, learns: bool) -> None:
+        """For `write`, the script is the last document that the team wrote. It leads the report."""
+        if self.run.record.command != "write":
+            return
+        state = context.state
         documents = {
             phase.phase: phase.file for phase in self.run.team.phases if phase.file and phase.phase in state.notes
         }

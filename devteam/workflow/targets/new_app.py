@@ -12,6 +12,7 @@ from devteam.checks.outcomes import traced_requirements
 from devteam.checks.runners.cases import README_FILE
 from devteam.checks.runners.results import whole_run
 from devteam.checks.shipping import PYPROJECT, is_installed, pyproject, with_dependencies
+from devteam.core.result import Result
 from devteam.environment.manifests import NODE_MANIFEST, PYTHON_MANIFESTS, text_at
 from devteam.environment.packages import installable
 from devteam.sandbox.protocol import File, Files, plain_files
@@ -22,43 +23,30 @@ from devteam.spec.app_kind import chosen_app
 from devteam.spec.reading import title_of
 from devteam.team.profiles import leading_role, limits_of
 from devteam.team.schema import Phase
-from devteam.workflow import outdated, packages, repair, verdict
+from devteam.workflow import packages, repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.crashes import name_a_crash
 from devteam.workflow.examples import announce_examples, is_left_to_designer, new_app, take_examples
-from devteam.workflow.lessons import learn
-from devteam.workflow.project import Project
-from devteam.workflow.record import Job
-from devteam.workflow.run_context import RunContext
 from devteam.workflow.state import State
-from devteam.workflow.targets.base import Target
+from devteam.workflow.targets.commission import Commission, failure
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path, unused_path
 from devteam.workspace.policy import WritePolicy
-from devteam.workspace.repository import Changes, Repository
+from devteam.workspace.repository import Changes
 from devteam.workspace.supplied import supplied_files
 
 _OUR_FILES = {SPEC_FILE, README_FILE, ".gitignore", *NEW_APPS_SETTINGS}
 _EDITABLE = (*SOURCE_SUFFIXES, *PYTHON_MANIFESTS, NODE_MANIFEST, ".md", ".html", ".css", ".gitignore")
 
 
-class NewApp(Target):
-    def __init__(self, run: RunContext) -> None:
-        super().__init__(run)
-        self._job = Job(**run.record.job)
-        self.is_interactive = self._job.interactive
-
-    def _open_project(self) -> Project:
-        return Project(self.run, Repository.create(self.run.folder.directory), None, "change", "")
-
-    def prepare(self, resumed: State | None) -> None:
-        app = resumed.evidence.app if resumed else new_app(self.run.team, self._job.spec)
-        self._prepare_team(resumed, lambda: self.run.suite.require(app), self._job.spec, "spec")
+class NewApp(Commission):
+    def _open_sandbox(self, resumed: State | None) -> None:
+        self.run.suite.require(resumed.evidence.app if resumed else new_app(self.run.team, self.job.spec))
 
     def open(self) -> State:
-        run, spec = self.run, self._job.spec
+        run, spec = self.run, self.job.spec
         evidence = self._users_evidence()
-        if self._job.start_from:
-            return self._open_with_users_files(evidence, self._job.start_from)
+        if self.job.start_from:
+            return self._open_with_users_files(evidence, self.job.start_from)
         evidence.project = evidence.project.replace(fixtures_file=FIXTURES_FILE)
         texts = {SPEC_FILE: spec, ".gitignore": IGNORED} | self._set_up(evidence, {})
         files = plain_files(texts | NEW_APPS_SETTINGS | shipping.test_files(evidence))
@@ -72,9 +60,6 @@ class NewApp(Target):
 
     def write_policy(self, state: State) -> WritePolicy:
         return self.project.write_policy(state.evidence, state.head, protected=[SPEC_FILE])
-
-    def note_path(self, name: str, file: str | None) -> str:
-        return file or f"docs/{name}.md"
 
     def test_files(self, evidence: Evidence) -> dict[str, str]:
         return shipping.test_files(evidence)
@@ -123,27 +108,18 @@ class NewApp(Target):
             self._list_packages(context)
         repair.check(context)
 
-    def deliver(self, context: StepContext) -> None:
-        state = context.state
-        proposal = outdated.settle(context, is_accepted=self._job.accept_tests)
-        if state.written:
-            self._finish_documents(context)
-            name_a_crash(context)
-            result = verdict.put_to_the_gate(context, state.abandoned)
-        else:
-            result = verdict.failure(state.abandoned or "No code was written.")
-        verdict.complete(context, result)
-        self.run.folder.write("evidence", state.evidence, context.log.secrets)
-        if state.written and not proposal:
-            learn(context, passed=result.verdict == "passed")
-        outdated.await_acceptance(result, proposal)
-        state.result = result
+    def _decide(self, context: StepContext) -> Result:
+        if not context.state.written:
+            return failure(context.state.abandoned or "No code was written.")
+        self._finish_documents(context)
+        name_a_crash(context)
+        return self._put_to_the_gate(context, context.state.abandoned)
 
     def _users_evidence(self) -> Evidence:
-        run, spec = self.run, self._job.spec
+        run, spec = self.run, self.job.spec
         evidence = self.project.first_evidence(new_app(run.team, spec), spec)
         test_command = run.log.secrets.redact(run.settings.test_command or "")
-        evidence.user = evidence.user.replace(commands=[*self._job.checks, *filter(None, [test_command])])
+        evidence.user = evidence.user.replace(commands=[*self.job.checks, *filter(None, [test_command])])
         take_examples(evidence, None)
         announce_examples(evidence, run.log, "spec")
         wanted = evidence.project.packages

@@ -1,0 +1,89 @@
+"""What the targets have in common for which the team does the work itself, from a spec, a request or a brief."""
+
+from abc import abstractmethod
+from concurrent.futures import ThreadPoolExecutor
+
+from devteam.checks.gate import Delivery
+from devteam.core.result import Result
+from devteam.model.models import preload_libraries
+from devteam.scaffold.readme import run_command
+from devteam.workflow import outdated
+from devteam.workflow.context import StepContext
+from devteam.workflow.examples import remark_on_not_taken
+from devteam.workflow.lessons import learn
+from devteam.workflow.project import Project
+from devteam.workflow.record import Job
+from devteam.workflow.run_context import RunContext
+from devteam.workflow.state import State
+from devteam.workflow.steps.checks import hardcoding_objections
+from devteam.workflow.steps.commands import remarks_on_failed_steps
+from devteam.workflow.targets.base import Target
+from devteam.workspace.repository import Repository
+
+
+class Commission(Target):
+    def __init__(self, run: RunContext) -> None:
+        self.job = Job(**run.record.job)
+        super().__init__(run, self.job.interactive, self.job.update_tests)
+
+    def _open_project(self) -> Project:
+        repository = (Repository if self.job.base else Repository.create)(self.run.folder.directory)
+        return Project(self.run, repository, self.job.base, "change", self.job.folder)
+
+    def prepare(self, resumed: State | None) -> None:
+        with ThreadPoolExecutor(1) as background:
+            background.submit(preload_libraries)  # A container takes about as long to start.
+            self._open_sandbox(resumed)
+        self.run.connect(self.run.team.speakers)
+        for role in [self.run.team.roles[name] for name in self.run.team.speakers]:
+            self.run.agents.models.require_room(role, self.job.spec, "request" if self.job.base else "spec")
+        if resumed:
+            self.project.branch.reset_to(resumed.head)
+
+    def note_path(self, name: str, file: str | None) -> str | None:
+        return file or (None if self.job.base else f"docs/{name}.md")
+
+    def deliver(self, context: StepContext) -> None:
+        state, findings = context.state, context.state.findings
+        proposal = outdated.settle(context, is_accepted=self.job.accept_tests)
+        result = self._decide(context)
+        result.commit, result.fallbacks, result.not_taken = state.head, state.fallbacks, state.evidence.user.not_taken
+        result.findings, result.dropped = findings.open + findings.fixed, findings.dropped
+        remarks = state.caveats + [f"A review finding stays open: {found.problem}" for found in findings.open]
+        remarks += [f"A finding in {entry.path} was dropped. {entry.reason}" for entry in findings.dropped]
+        remarks += remarks_on_failed_steps(state) + context.policy.remarks() + self.project.branch.remarks()
+        sentences = [result.reason, *dict.fromkeys(remarks), remark_on_not_taken(result.not_taken)]
+        result.reason = " ".join(filter(None, sentences))
+        self._hand_over(context, result, learns=bool(state.written and not proposal))
+        outdated.await_acceptance(result, proposal)
+        state.result = result
+
+    def _open_sandbox(self, resumed: State | None) -> None:
+        """Stops the run if the sandbox cannot run the app."""
+
+    @abstractmethod
+    def _decide(self, context: StepContext) -> Result:
+        """The verdict, without the steps' remarks."""
+
+    def _hand_over(self, context: StepContext, result: Result, *, learns: bool) -> None:
+        self.run.folder.write("evidence", context.evidence, context.log.secrets)
+        if learns:
+            learn(context, passed=result.verdict == "passed")
+
+    def _put_to_the_gate(self, context: StepContext, cause: str | None) -> Result:
+        """`cause` is a reason why the work has failed already. The checks still run, so that the result shows them."""
+        state = context.state
+        self.commit_tests(context, context.team.judge or "devteam", "Mark the disputed tests")
+        context.evaluate()
+        objections = [cause] if cause else []
+        objections += [f"A critical finding is still open, in {f.path}: {f.problem}" for f in state.findings.critical]
+        objections += hardcoding_objections(context)
+        result = self.project.gate.decide(Delivery(state.evidence, context.files, state.written, objections))
+        result.reason = f"{cause or result.reason} {state.packages.problem}".strip()
+        if state.evidence.entry in context.files:
+            result.run_command = run_command(state.evidence)
+        return result
+
+
+def failure(reason: str) -> Result:
+    return Result(verdict="failed", reason=reason, exit_code=1)
