@@ -255,10 +255,11 @@ def _wants_another_pass(context: StepContext) -> bool:
 
 
 def _has_work(loop: Loop, context: StepContext) -> bool:
-    """Another round is pointless once none of the loop's reviewers and programmers has anything left to do."""
+    """A loop that waits for a clean review ends early once its reviewers and programmers have nothing left to do."""
     phases = [phase for phase in phases_in(loop.steps) if phase.produces in ("findings", "files")]
-    return not phases or any(context.target.has_work_for(phase, context.state) for phase in phases)
+    is_review_loop = any(phase.produces == "findings" for phase in phases)
+    return not is_review_loop or any(context.target.has_work_for(phase, context.state) for phase in phases)
 
 
 def _unused_name(title: str, taken: Collection[str]) -> str:
-    return next(name for number in count(2) if (name := f"{title}_{number}") not in taken)
+    return next(name for number in count(1) if (name := f"{title}_{number}" if number > 1 else title) not in taken)

@@ -66,13 +66,12 @@ def test_a_run_step_runs_the_bases_script_on_the_changes_code(model, review):
 
 
 def test_with_fix_a_failing_step_is_repaired_and_lands(app, review):
-    edits, replies = (
-        "{before: review, insert: {run: sh lint.sh}}",
-        {"review": APPROVAL, "fix": file(BEFORE + "X = 1\n", "stats.py")},
-    )
+    steps = "[{run: sh lint.sh}, {phase: fix, role: programmer, produces: files}]"
+    edits = f"{{before: review_round, insert: {{loop: {{until: runs_pass, max: 2}}, steps: {steps}}}}}"
+    replies = {"review": APPROVAL, "fix": file(BEFORE + "X = 1\n", "stats.py")}
     tests = {"tests/test_stats.py": "from stats import mean\n\ndef test_whole():\n    assert mean([2, 4]) == 3\n"}
     result = review(edits, {"lint.sh": "! grep '//' stats.py\n", **tests}, replies=replies, fix=True)
-    assert (result.verdict, result.branch, "still fails" in result.reason) == ("passed", "feature", False)
+    assert (result.verdict, result.branch, "The step" in result.reason) == ("passed", "feature", False)
     assert (app / "stats.py").read_text() == BEFORE + "X = 1\n"
 
 
