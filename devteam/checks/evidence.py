@@ -10,7 +10,7 @@ from devteam.environment.ecosystem import USUAL_IMPORT_PATHS
 from devteam.spec.sessions import Example, Session
 from devteam.team.schema import App
 
-EXAMPLES_FILE = "tests/spec/test_examples.py"
+EXAMPLES_FILE = "tests/test_examples.py"
 FIXTURES_FILE = "tests/conftest.py"
 NEW_APPS_SETTINGS = {"pytest.ini": "[pytest]\npythonpath = .\n"}
 

@@ -34,7 +34,7 @@ from devteam.sandbox.protocol import (
 )
 from devteam.storage.event_log import EventLog
 
-LABEL = "devteam.core"
+LABEL = "devteam.run"
 # Two users, so that the app can neither end the container nor change its tools.
 # The tools' folder is the root group's, as Podman cannot give a tmpfs an owner.
 _TOOLS_USER, _APP_USER = "65533:0", "65534:65534"

@@ -90,7 +90,7 @@ def _state(old: Document, run: Document) -> Document:
     return old | {
         "evidence": _evidence(old["evidence"]),
         "rounds": {key_of_node(node, run): number for node, number in old["rounds"].items()},
-        "runs": {name: ran | {"call_prefix": ran["place"]} for name, ran in old.get("runs", {}).items()},
+        "outcomes": {name: ran | {"call_prefix": ran["place"]} for name, ran in old.get("runs", {}).items()},
         "repair": repair | {"attempt": attempt, "fixed": repair["mended"]},
         "findings": {
             "reviewed": review["reviewed"],

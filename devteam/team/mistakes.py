@@ -14,12 +14,12 @@ from devteam.team.schema import (
     USERS_NOTES,
     Call,
     EachTask,
+    FallibleStep,
     Loop,
     Parallel,
     Phase,
     Role,
     RunChecks,
-    RunCommand,
     Step,
     Team,
     enabled_in,
@@ -132,7 +132,7 @@ def _loop_problems(loop: Loop) -> Iterator[str]:
         yield f"{stuck}, as no step runs the checks. Give the loop steps that include {{check: all}}."
     if until in ("gaps", "no_gaps") and "strength" not in checks:
         yield f"{stuck}, as no step looks for gaps. Give the loop steps that include {{check: strength}}."
-    if until in ("runs_pass", "run_failed") and not any(isinstance(step, RunCommand | Call) for step in inner):
+    if until in ("runs_pass", "run_failed") and not any(isinstance(step, FallibleStep) for step in inner):
         yield f"{stuck}, as the loop has no run or call step. Give it steps that include one."
     if until == "agreed" and not loop.is_debate:
         yield "loop.until: only a debate can end on 'agreed'. Give the loop nothing but phases that produce text."

@@ -258,7 +258,18 @@ class RunChecks(BaseStep):
         return self.default_name
 
 
-class RunCommand(BaseStep):
+class FallibleStep(BaseStep):
+    """A step that passes or fails without being evidence. The next phase is told of its failure, and the conditions
+    `runs_pass` and `run_failed` ask about it. Its function reports with `workflow.steps.record_outcome`.
+    """
+
+    @property
+    def identity(self) -> str:
+        """Steps with the same identity do the same thing, so the outcome of one replaces that of the other."""
+        return str(getattr(self, self.keyword()))
+
+
+class RunCommand(FallibleStep):
     run: ShellCommand = Field(pattern=r"\S", description="A command for the sandbox. The next phase sees its failure.")
 
     @property
@@ -269,12 +280,8 @@ class RunCommand(BaseStep):
     def label(self) -> str:
         return f"run {self.title}"
 
-    @property
-    def identity(self) -> str:
-        return self.run
 
-
-class Call(BaseStep):
+class Call(FallibleStep):
     call: Annotated[str, AfterValidator(_checked_target)] = Field(description="Your function, as `module:function`.")
     file: str | None = Field(None, description="The module's file. By default it is looked for.")
 
@@ -285,10 +292,6 @@ class Call(BaseStep):
     @property
     def label(self) -> str:
         return f"call {self.title}"
-
-    @property
-    def identity(self) -> str:
-        return self.call
 
 
 class Loop(BaseStep):

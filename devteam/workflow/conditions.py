@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from devteam.team.schema import Call, Condition, RunCommand, Step, enabled_in, phases_in
+from devteam.team.schema import Condition, FallibleStep, Step, enabled_in, phases_in
 from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import stubs
 from devteam.workflow.state import State
@@ -27,10 +27,12 @@ def holds(condition: Condition, scope: Sequence[Step], context: StepContext) -> 
         case "agreed":
             return _have_all_agreed(context, scope)
         case "run_failed":
-            return any(run.failure and run.is_current for run in state.runs.values())
+            return any(outcome.failure and outcome.is_current for outcome in state.outcomes.values())
         case "runs_pass":
-            runs = [state.runs.get(step.identity) for step in enabled_in(scope) if isinstance(step, RunCommand | Call)]
-            return all(run and run.is_current and not run.failure for run in runs)
+            outcomes = [
+                state.outcomes.get(step.identity) for step in enabled_in(scope) if isinstance(step, FallibleStep)
+            ]
+            return all(outcome and outcome.is_current and not outcome.failure for outcome in outcomes)
 
 
 def _is_review_clean(state: State, scope: Sequence[Step]) -> bool:

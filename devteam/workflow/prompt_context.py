@@ -114,7 +114,9 @@ def _failures(context: StepContext, agent: Agent, phase: Phase, failing: list[Ch
     parts = list(dict.fromkeys(failure_text(agent, check) for check in failing))[: limits_of(agent.role).shown_failures]
     parts += [state.packages.problem] if failing else []
     parts += [state.repair.setback] if is_wanted and state.repair.holds is not None else []
-    parts += [run.failure for run in state.runs.values() if run.is_current and (run.is_news or is_wanted)]
+    parts += [
+        outcome.failure for outcome in state.outcomes.values() if outcome.is_current and (outcome.is_news or is_wanted)
+    ]
     return "\n\n".join(filter(None, parts))
 
 

@@ -24,8 +24,8 @@ def note_attempt(state: State, role: str, *, is_repair: bool, has_changed: bool)
     state.repair.attempt = Attempt(role=role, is_repair=is_repair, call_prefix=state.call_prefix)
     if has_changed:
         needs_checking(state)
-        for run in state.runs.values():
-            run.is_current = False
+        for outcome in state.outcomes.values():
+            outcome.is_current = False
 
 
 def note_unusable_attempt(state: State, role: str) -> None:

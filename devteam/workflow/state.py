@@ -82,8 +82,8 @@ class DebateTurn(BaseModel):
         return f"{self.phase}/{self.role}"
 
 
-class StepRun(BaseModel):
-    """How a `run` or `call` step last ended."""
+class StepOutcome(BaseModel):
+    """How a `FallibleStep`, such as `run` or `call`, last ended."""
 
     title: str
     call_prefix: str
@@ -166,7 +166,7 @@ class State(BaseModel):
     notes: dict[str, str] = {}  # The text that each phase wrote.
     rounds: dict[str, int] = {}  # The round that each loop is in, by the loop's key in the team file.
     debate: list[DebateTurn] = []
-    runs: dict[str, StepRun] = {}
+    outcomes: dict[str, StepOutcome] = {}  # By `FallibleStep.identity`.
     repair: RepairState = RepairState()
     findings: FindingsState = FindingsState()
     tasks: TaskState = TaskState()

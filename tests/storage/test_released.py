@@ -118,10 +118,11 @@ def test_a_memory_store_and_its_export_open_whole(unpack, cli, monkeypatch):
 
 
 @pytest.mark.parametrize("team", ["mine.yaml", "shown.yaml"])
-def test_a_team_file_builds_an_app(model, unpack, build, team):
+def test_a_team_file_builds_an_app(model, release, unpack, build, team):
     unpack("files")
     model.play(design=["1. Double it.\n\n```console\n$ python main.py 0\n```", "AGREED"], audit=APPROVAL)
-    assert (build(team=team).verdict, model.phases.count("code")) == ("passed", 2)
+    drafts = 1 if (release.name, team) == ("2", "shown.yaml") else 2  # That team is the default for a capable model.
+    assert (build(team=team).verdict, model.phases.count("code")) == ("passed", drafts)
 
 
 def test_a_team_may_hold_copies_of_the_first_releases_prompts(model, build, team_file):

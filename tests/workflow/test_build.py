@@ -273,7 +273,7 @@ def test_a_cut_off_review_is_no_approval(model, build):
     assert model.phases.count("review") == 9  # Each of three attempts is given a larger cap twice.
 
 
-@pytest.mark.parametrize("path", ["tests/spec/test_examples.py", "tests/test_mine.py", "SPEC.md", "../outside.py"])
+@pytest.mark.parametrize("path", ["tests/test_examples.py", "tests/test_mine.py", "SPEC.md", "../outside.py"])
 def test_a_refused_reply_writes_nothing_and_is_asked_again(model, build, app, path):
     model.play(code=[file("STRAY = 1\n", "stray.py") + file("STRAY = 1\n", path), file(GOOD)])
     assert build().verdict == "passed"

@@ -1,6 +1,7 @@
 """A module for each kind of step.
 
 To add a kind, give it a class in `team/schema.py`, and a module here with a function under `@runs(TheClass)`.
+A step that can fail is a `FallibleStep`, and its function ends with `record_outcome`.
 """
 
 import importlib
@@ -8,8 +9,11 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from devteam.team.schema import BaseStep
+from devteam.core.text import shorten
+from devteam.team.messages import message
+from devteam.team.schema import BaseStep, FallibleStep
 from devteam.workflow.context import StepContext
+from devteam.workflow.state import StepOutcome
 
 Kind = TypeVar("Kind", bound=BaseStep)
 StepFunction = Callable[[StepContext, Kind], None]
@@ -24,6 +28,14 @@ def runs(kind: type[Kind]) -> Callable[[StepFunction[Kind]], StepFunction[Kind]]
         return function
 
     return register
+
+
+def record_outcome(context: StepContext, step: FallibleStep, failure: str) -> None:
+    """An empty `failure` means that the step passed. Any other is shown to the next phase, and to the user."""
+    failure = failure and context.log.secrets.redact(message("steps.failed", title=step.title, failure=failure))
+    outcome = StepOutcome(title=step.title, call_prefix=context.state.call_prefix, failure=failure)
+    context.state.outcomes[step.identity] = outcome
+    context.log.notice(shorten(failure, 600) or f"The step '{step.title}' passed.", warning=bool(failure))
 
 
 def action_for(step: BaseStep) -> Callable[[StepContext], None]:

@@ -50,11 +50,13 @@ def _ask(context: StepContext, builder: PromptBuilder) -> tuple[Changes, str]:
     with_tools = builder.agent.render("form_files_with_tools", answers_review=answers_review, tests=tests)
     prompt = context.target.code_prompt(context, builder, replace(prompt, scratch=scratch, form_with_tools=with_tools))
 
+    start = replace(context, state=state.model_copy())  # Rival drafts are all read against this commit.
+
     def parse(reply: str) -> Changes:
         nonlocal last_reply
         last_reply = reply
         may_be_empty = outdated.claim_in(reply) or (answers_review and scratch and _DISAGREES in reply)
-        return _changes_in(context, phase, reply, scratch.changes if scratch else {}, may_be_empty=bool(may_be_empty))
+        return _changes_in(start, phase, reply, scratch.changes if scratch else {}, may_be_empty=bool(may_be_empty))
 
     if drafts.wants_drafts(state, phase):
         changes = drafts.best_draft(context, phase, prompt, parse)

@@ -10,11 +10,10 @@ from devteam.checks.shell import Shell
 from devteam.core.errors import UsageError
 from devteam.core.text import shorten, well_formed
 from devteam.team.calls import StepInput, StepOutput
-from devteam.team.messages import message
 from devteam.team.schema import Call, RunCommand
 from devteam.workflow.context import StepContext
-from devteam.workflow.state import State, StepRun
-from devteam.workflow.steps import runs
+from devteam.workflow.state import State, StepOutcome
+from devteam.workflow.steps import record_outcome, runs
 
 _NOT_FOUND, _LONGEST_FAILURE = 127, 4_000
 _LOADING = threading.Lock()  # runpy changes sys.modules meanwhile.
@@ -33,9 +32,9 @@ def run_command(context: StepContext, step: RunCommand) -> None:
     if ran.exit_code == _NOT_FOUND:  # No change to the code would help.
         state.caveats.append(f"The step '{step.title}' did not run, as a command is missing: {shorten(output, 200)}")
         context.log.notice(state.caveats[-1], warning=True)
-        state.runs[step.identity] = StepRun(title=step.title, call_prefix=state.call_prefix)
+        state.outcomes[step.identity] = StepOutcome(title=step.title, call_prefix=state.call_prefix)
     else:
-        _note(context, step, ran.ending and f"$ {step.run}\n{output}\n[{ran.ending}]")
+        record_outcome(context, step, ran.ending and f"$ {step.run}\n{output}\n[{ran.ending}]")
 
 
 @runs(Call)
@@ -55,24 +54,16 @@ def call_function(context: StepContext, step: Call) -> None:
     context.state.notes.pop(step.title, None)
     if output.note:
         context.state.notes[step.title] = context.log.secrets.redact(well_formed(output.note))
-    _note(context, step, shorten(well_formed(output.failure), _LONGEST_FAILURE))
+    record_outcome(context, step, shorten(well_formed(output.failure), _LONGEST_FAILURE))
 
 
 def remarks_on_failed_steps(state: State) -> list[str]:
     return [
-        f"The step '{run.title}' "
-        + ("still fails." if run.is_current else "failed, and did not run on the final code.")
-        for run in state.runs.values()
-        if run.failure
+        f"The step '{outcome.title}' "
+        + ("still fails." if outcome.is_current else "failed, and did not run on the final code.")
+        for outcome in state.outcomes.values()
+        if outcome.failure
     ]
-
-
-def _note(context: StepContext, step: RunCommand | Call, failure: str) -> None:
-    failure = context.log.secrets.redact(failure and message("steps.failed", title=step.title, failure=failure))
-    context.state.runs[step.identity] = StepRun(
-        title=step.title, call_prefix=context.state.call_prefix, failure=failure
-    )
-    context.log.notice(shorten(failure, 600) or f"The step '{step.title}' passed.", warning=bool(failure))
 
 
 def _call(step: Call, file: Path, given: StepInput) -> object:

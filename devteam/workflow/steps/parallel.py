@@ -86,11 +86,11 @@ def _join(context: StepContext, step: Parallel, branches: list[State]) -> None:
     for branch in branches:
         for name in [name for name, text in branch.notes.items() if text != before.notes.get(name)]:
             texts.setdefault(name, []).append(branch.notes[name])
-        for name, run in branch.runs.items():
-            if name not in before.runs or run.call_prefix != before.runs[name].call_prefix:
-                state.runs[name] = run
-            elif state.runs[name].call_prefix == run.call_prefix:
-                state.runs[name].is_news &= run.is_news
+        for name, outcome in branch.outcomes.items():
+            if name not in before.outcomes or outcome.call_prefix != before.outcomes[name].call_prefix:
+                state.outcomes[name] = outcome
+            elif state.outcomes[name].call_prefix == outcome.call_prefix:
+                state.outcomes[name].is_news &= outcome.is_news
         state.debate += branch.debate[len(before.debate) :]
         state.drafts.cases = list(dict.fromkeys([*state.drafts.cases, *branch.drafts.cases]))
         state.caveats += branch.caveats[len(before.caveats) :]

@@ -28,8 +28,8 @@ def run_phase(context: StepContext, phase: Phase) -> None:
         produce(context, phase)
     except UnusableReply as refusal:
         _go_on_without(context, phase, refusal)
-    for run in context.state.runs.values():
-        run.is_news = False
+    for outcome in context.state.outcomes.values():
+        outcome.is_news = False
     context.target.after_phase(context)
 
 

@@ -122,7 +122,7 @@ class PullRequest(Target):
         if phase.produces == "findings":
             return findings.reviewed.get(phase.voice) != state.head
         if phase.produces == "files":
-            has_failed_step = any(run.failure and run.is_current for run in state.runs.values())
+            has_failed_step = any(outcome.failure and outcome.is_current for outcome in state.outcomes.values())
             return bool(self.findings_to_fix(state) or has_failed_step) and not findings.incomplete
         return not self.proves_findings(phase) or any(findings.awaits_proof(found) for found in findings.open)
 

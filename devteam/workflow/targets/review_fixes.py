@@ -43,7 +43,7 @@ def accept(target: "PullRequest", context: StepContext, role: str, accepted: str
     state, report, tests = context.state, context.evaluate(), context.state.comparison
     assert tests
     fixed = [finding for finding in target.findings_to_fix(state) if _is_fixed(context, finding, report)]
-    answers_a_step = any(run.failure for run in state.runs.values())
+    answers_a_step = any(outcome.failure for outcome in state.outcomes.values())
     if not (fixed or answers_a_step):
         return message("steps.fixed_nothing")
     passing_files = {path: text for path, text in state.evidence.tests.files.items() if all_pass([path], report)}
