@@ -28,7 +28,7 @@ from devteam.model.routing import named_endpoint, remote_endpoint
 from devteam.team.files import overridden, read_map
 from devteam.team.load import checked_team, does_harm, load_team, require_trusted_team
 from devteam.team.profiles import local_name, profile_of, shared_prompts
-from devteam.team.schema import Call, Phase, Role, RunCommand, Team, enabled_in, walk
+from devteam.team.schema import Call, FallibleStep, Phase, Role, Team, enabled_in, walk
 from devteam.workflow.review_setup import require_review_phases
 from devteam.worlds.load import load_world, team_of
 from devteam.worlds.schema import World
@@ -252,7 +252,7 @@ def _edited(changes: Mapping[str, Any], source: str, team: Team) -> Team:
     """`phases.NAME.KEY` stands for that key of every step with the name, and `phases.NAME` for its `enabled`."""
     places: dict[str, list[str]] = {}
     for key, step in walk(team.chain):
-        if isinstance(step, Phase | RunCommand | Call):
+        if isinstance(step, Phase | FallibleStep):
             places.setdefault(step.phase if isinstance(step, Phase) else step.title, []).append(key)
     spelled_out = {}
     for key, value in changes.items():
