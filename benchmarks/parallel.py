@@ -26,7 +26,7 @@ def seconds_in_the_step(url: str) -> float:
             "A sketch.", team=team, out=Path(folder, "out"), base_url=url, memory=False, on_event=events.append
         )
     starts = {event.node: event.seconds for event in events if isinstance(event, StepStarted)}
-    return starts["step.2"] - starts["step.1"]
+    return starts["end"] - starts["parallel"]
 
 
 def main() -> None:
