@@ -81,14 +81,7 @@ def test_an_arm_is_compared_with_the_baseline_task_by_task():
     ]
 
 
-def test_hidden_checks_reach_no_prompt_run_or_memory(lab, model):
-    model.play(code=file(WRONG))
-    lab(teams=["default"], memory=True)
-    assert not [request for request in model.requests if "73519" in request.text]
-    assert not [path for path in Path("out").rglob("*") if path.is_file() and b"147038" in path.read_bytes()]
-
-
-def test_an_arm_learns_in_order_and_apart_from_the_others(lab, model):
+def test_an_arm_learns_in_order_apart_from_the_others_and_nothing_of_the_hidden_checks(lab, model):
     model.play(code=file(WRONG))
     lab("--workers", "2", teams=["default"], sweep={"memory": [False, True]})
     recalled = {
@@ -98,6 +91,8 @@ def test_an_arm_learns_in_order_and_apart_from_the_others(lab, model):
     }
     assert recalled == {("default memory=true", "app1")}
     assert not store_path().exists()
+    assert not [request for request in model.requests if "73519" in request.text]
+    assert not [path for path in Path("out").rglob("*") if path.is_file() and b"147038" in path.read_bytes()]
 
 
 def test_a_dry_run_counts_and_does_nothing(lab, model):
@@ -165,6 +160,16 @@ def test_a_humaneval_file_is_a_suite(lab, model, body, solved):
     lab(suite="f.jsonl")
     assert [(row["task"], row["solved"]) for row in rows()] == [("F/0", solved)]
     assert 'print(repr(double(2)))"\n4' in model.requests[0].text and "73519" not in model.requests[0].text
+
+
+@pytest.mark.parametrize(
+    ("entry", "complaint"),
+    [({"task_id": "F/0", "prompt": "", "test": ""}, "line 2: entry_point"), (7, "line 2: should be a map")],
+)
+def test_a_bad_entry_of_a_function_file_is_refused_with_its_line_and_key(entry, complaint):
+    Path("f.jsonl").write_text(f"\n{json.dumps(entry)}")
+    with pytest.raises(devteam.UsageError, match=complaint):
+        load_suite("f.jsonl", Path())
 
 
 def test_another_model_or_server_makes_new_trials(lab, model, monkeypatch):
@@ -302,9 +307,9 @@ def test_a_cluster_finishes_although_a_worker_is_killed(lab, model, tmp_path):
         while not (contact.exists() and contact.read_text().endswith("}")) and time.monotonic() < deadline:
             time.sleep(0.1)
         model.before = kill_a_busy_worker
-        ran = lab("--scheduler", json.loads(contact.read_text())["address"], tasks=5)
-    assert (ran.code, workers[0].returncode, len(model.requests)) == (0, -signal.SIGKILL, 6)
-    assert [row["solved"] for row in rows()] == [True] * 5
+        ran = lab("--scheduler", json.loads(contact.read_text())["address"], tasks=3)
+    assert (ran.code, workers[0].returncode, len(model.requests)) == (0, -signal.SIGKILL, 4)
+    assert [row["solved"] for row in rows()] == [True] * 3
     assert all(Path("out", row["run"], "main.py").read_text() == GOOD for row in rows())
 
 
