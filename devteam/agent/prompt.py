@@ -93,7 +93,7 @@ def newest_that_fit(entries: list[str], separator: str = "\n\n") -> Section:
     return section
 
 
-def sizes_for(tokens: int, largest_scale: int, explores: bool) -> dict[str, int]:
+def _sizes_for(tokens: int, largest_scale: int, explores: bool) -> dict[str, int]:
     """The sections grow to half of the window. A role that explores a project picks its files."""
     usual = sum(size for name, size in SECTION_SIZES.items() if name != "options")  # A vote is shown no files.
     scale = min(max(tokens * CHARACTERS_PER_TOKEN / 2 / usual, 1), largest_scale)
@@ -101,7 +101,7 @@ def sizes_for(tokens: int, largest_scale: int, explores: bool) -> dict[str, int]
     return sizes | ({"files": min(_FILES_TO_START_WITH, tokens)} if explores else {})
 
 
-def fit(
+def _fit(
     sections: dict[str, Section], build: Callable[[dict[str, str]], Request], tokens: int, sizes: Mapping[str, int]
 ) -> dict[str, str]:
     """Each section's text, cut until the request fits `tokens`. If it never does, the server has the last word."""
@@ -132,8 +132,8 @@ class Caller:
         room = self.models.prompt_room(self.role)
         explores = bool(prompt.tools and prompt.scratch and prompt.scratch.policy.base)
         while True:
-            sizes = sizes_for(room, limits_of(self.role).section_scale, explores)
-            texts = fit(prompt.sections, build, room, sizes)
+            sizes = _sizes_for(room, limits_of(self.role).section_scale, explores)
+            texts = _fit(prompt.sections, build, room, sizes)
             self._require_code(prompt, texts["files"])
             request = build(texts)
             try:

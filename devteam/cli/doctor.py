@@ -3,8 +3,8 @@
 import sys
 import textwrap
 import uuid
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,7 +18,12 @@ from devteam.core.providers import AZURE
 from devteam.core.schema import suggest
 from devteam.core.secrets import Secrets
 from devteam.core.settings import Settings, resolve_settings
+from devteam.memory.store import Store
+from devteam.memory.stream import store_path
 from devteam.storage.event_log import EventLog
+from devteam.team.profiles import local_name, profile_of
+from devteam.team.schema import Role
+from devteam.workspace.repository import git_program
 
 if TYPE_CHECKING:
     from devteam.workflow.survey import Survey
@@ -38,15 +43,13 @@ def doctor(
 ) -> None:
     """Say what a build would use here, or how a project's tests run."""
     settings = resolve_settings(options)
-    exit_code = _show_project(directory.expanduser(), settings) if directory else _show_machine(settings)
+    if directory:
+        exit_code = _show_project(directory.expanduser(), settings)
+    else:
+        _row("ok", "python", sys.version.split()[0])
+        exit_code = _examine(git=git_program, sandbox=partial(_sandbox, settings), model=partial(_model, settings))
+        _examine(memory=_memory)  # A build works without memory.
     raise typer.Exit(max(exit_code, _try_model(settings) if call else 0))
-
-
-def _show_machine(settings: Settings) -> int:
-    _row("ok", "python", sys.version.split()[0])
-    exit_code = _examine({"git": _git, "sandbox": partial(_sandbox, settings), "model": partial(_model, settings)})
-    _examine({"memory": _memory})  # A build works without memory.
-    return exit_code
 
 
 def _show_project(directory: Path, settings: Settings) -> int:
@@ -97,7 +100,7 @@ def _row(state: str, name: str, text: str) -> None:
     say(f"{state:<8} {name:<8} {textwrap.indent(text, ' ' * 18).lstrip()}", _STYLES[state])
 
 
-def _examine(parts: Mapping[str, Callable[[], str]]) -> int:
+def _examine(**parts: Callable[[], str]) -> int:
     """Each part returns a line on what it found, and may add a line of warning. Returns the worst exit code."""
     exit_code = 0
     for name, examine in parts.items():
@@ -115,21 +118,14 @@ def _examine(parts: Mapping[str, Callable[[], str]]) -> int:
 def _try_model(settings: Settings) -> int:
     from devteam.model.capabilities import CapabilityCheck
     from devteam.model.models import Models
-    from devteam.team.schema import Role
 
     with ExitStack() as resources:
         first, *others = CapabilityCheck(Models(settings, _log(), resources), Role(prompt="")).parts.items()
-        return _examine(dict([first])) or _examine(dict(others))  # Without replies, the rest would fail too.
+        return _examine(**dict([first])) or _examine(**dict(others))  # Without replies, the rest would fail too.
 
 
 def _log() -> EventLog:
     return EventLog(None, Terminal(), Secrets())
-
-
-def _git() -> str:
-    from devteam.workspace.repository import git_program
-
-    return git_program()
 
 
 def _sandbox(settings: Settings) -> str:
@@ -138,12 +134,10 @@ def _sandbox(settings: Settings) -> str:
     from devteam.sandbox.engine import has_image, image_name
 
     if settings.sandbox != "process":
-        try:
-            with closing(connect()) as client:
-                if not has_image(client, image := image_name(settings), settings):
-                    return f"docker; the image {image} will be {'pulled' if settings.image else 'built'} on first use"
-        except Unavailable:
-            pass  # Opening the sandbox says what follows from that.
+        # If Docker is unavailable, opening the sandbox says what follows from that.
+        with suppress(Unavailable), closing(connect()) as client:
+            if not has_image(client, image := image_name(settings), settings):
+                return f"docker; the image {image} will be {'pulled' if settings.image else 'built'} on first use"
     with closing(open_sandbox(settings, uuid.uuid4().hex, _log())) as sandbox:
         sandbox.load({})
         outcome = sandbox.run("python --version", 60)
@@ -155,8 +149,6 @@ def _model(settings: Settings) -> str:
     from devteam.model.local.weights import describe
     from devteam.model.models import Models
     from devteam.model.routing import unused_keys
-    from devteam.team.profiles import local_name, profile_of
-    from devteam.team.schema import Role
 
     role = Role(prompt="")
     profile = f"; profile {profile_of(settings, role)}"
@@ -174,8 +166,6 @@ def _model(settings: Settings) -> str:
 
 
 def _memory() -> str:
-    from devteam.memory.store import Store
-    from devteam.memory.stream import store_path
 
     if store_path().exists():
         Store(store_path()).close()

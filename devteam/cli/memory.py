@@ -7,8 +7,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from devteam.cli.options import MODEL, AsJson, TeamName, with_flags
 from devteam.cli.output import Terminal, plain, say, stderr, tell
@@ -24,11 +23,9 @@ from devteam.team.load import known_roles
 from devteam.team.schema import Recall
 from devteam.workspace.repository import Repository
 
-app = typer.Typer(help="See and change what the roles remember.", no_args_is_help=True)
-RoleFilter = Annotated[str | None, typer.Option(help="Only this role's records.")]
-ProjectFilter = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Only this project's records, and general ones.")
-]
+app = Typer(help="See and change what the roles remember.", no_args_is_help=True)
+RoleFilter = Annotated[str | None, Option(help="Only this role's records.")]
+ProjectFilter = Annotated[Path | None, Option(metavar="DIR", help="Only this project's records, and general ones.")]
 
 
 def _store() -> closing[Store]:
@@ -71,10 +68,10 @@ def list_records(role: RoleFilter = None, project: ProjectFilter = None, as_json
 
 @app.command()
 def search(
-    text: Annotated[str, typer.Argument(help="What to look for.")],
+    text: Annotated[str, Argument(help="What to look for.")],
     role: RoleFilter = None,
     project: ProjectFilter = None,
-    limit: Annotated[int, typer.Option(min=1, help="The most records to show.")] = 10,
+    limit: Annotated[int, Option(min=1, help="The most records to show.")] = 10,
     as_json: AsJson = False,
 ) -> None:
     """Find records as a role would, best first."""
@@ -91,11 +88,11 @@ def search(
 
 @app.command()
 def add(
-    role: Annotated[str, typer.Argument(help="Who is to remember it.")],
-    text: Annotated[str, typer.Argument(help="What to remember.")],
-    kind: Annotated[str, typer.Option(help="A lesson can retire; a note cannot.")] = "lesson",
-    importance: Annotated[int, typer.Option(help="From 1 to 10.")] = 8,
-    project: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep it to this project.")] = None,
+    role: Annotated[str, Argument(help="Who is to remember it.")],
+    text: Annotated[str, Argument(help="What to remember.")],
+    kind: Annotated[str, Option(help="A lesson can retire; a note cannot.")] = "lesson",
+    importance: Annotated[int, Option(help="From 1 to 10.")] = 8,
+    project: Annotated[Path | None, Option(metavar="DIR", help="Keep it to this project.")] = None,
 ) -> None:
     """Tell a role something."""
     fields = {"owner": role.lower(), "text": Secrets().redact(text.strip()), "kind": kind, "importance": importance}
@@ -108,7 +105,7 @@ def add(
 
 
 @app.command()
-def forget(identifier: Annotated[int, typer.Argument(metavar="ID", max=2**62, help="From `memory list`.")]) -> None:
+def forget(identifier: Annotated[int, Argument(metavar="ID", max=2**62, help="From `memory list`.")]) -> None:
     """Delete a record."""
     with _store() as store:
         if not store.forget(identifier):
@@ -123,7 +120,7 @@ def export(role: RoleFilter = None, project: ProjectFilter = None) -> None:
 
 
 @app.command("import")
-def import_records(file: Annotated[Path, typer.Argument(help="A file from `memory export`.")]) -> None:
+def import_records(file: Annotated[Path, Argument(help="A file from `memory export`.")]) -> None:
     """Add an export's records. Duplicates merge."""
     with _store() as store:
         added, merged, owners = import_file(store, file)

@@ -1,4 +1,4 @@
-"""Writes text and a run's events to the terminal. All passes through `plain`, which removes controls and keys."""
+"""Writes text and a run's events to the terminal, always through `plain`, so that no escape or API key reaches it."""
 
 import os
 import sys
@@ -71,6 +71,8 @@ class LastingStream:
 
 
 class Terminal:
+    """Shows a run's events on stderr as they happen."""
+
     def __init__(self) -> None:
         self.result: Result | None = None
         self._step = "starting"

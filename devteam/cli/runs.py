@@ -1,17 +1,21 @@
 """The commands that start, continue, check or show a run. Most pass their flags to a function in `api`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 import devteam
 from devteam.cli.options import ENVIRONMENT, MODEL, SANDBOX, AsJson, Checks, Interactive, Out, TeamName, with_flags
 from devteam.cli.output import say, tell
-from devteam.cli.summary import outcome_of, person_at, print_result, run_and_exit
+from devteam.cli.summary import run_and_exit
 from devteam.core.errors import UsageError
+from devteam.core.events import Listener
+from devteam.core.result import Result
 from devteam.core.schema import suggest
+from devteam.memory.stream import store_path
 from devteam.reviewing.formats import FORMATS
 from devteam.team.files import parse_yaml
 
@@ -33,20 +37,8 @@ def build(
     **options: Any,
 ) -> None:
     """Turn a spec into a tested app."""
-    run_and_exit(
-        lambda terminal: devteam.build(
-            spec,
-            out=out,
-            team=team,
-            checks=checks or (),
-            start_from=start_from,
-            dry_run=dry_run,
-            ask=person_at(terminal, interactive),
-            on_event=terminal,
-            **options,
-        ),
-        as_json,
-    )
+    options |= {"out": out, "team": team, "checks": checks or (), "start_from": start_from, "dry_run": dry_run}
+    run_and_exit(partial(devteam.build, spec, **options), as_json, interactive=interactive)
 
 
 @with_flags(*MODEL, *SANDBOX, "allow_untested", "strict")
@@ -64,19 +56,8 @@ def change(
     **options: Any,
 ) -> None:
     """Change a project. The commits land on its branch only if they pass."""
-    run_and_exit(
-        lambda terminal: devteam.change(
-            directory,
-            request,
-            team=team,
-            checks=checks or (),
-            update_tests=update_tests or (),
-            ask=person_at(terminal, interactive),
-            on_event=terminal,
-            **options,
-        ),
-        as_json,
-    )
+    options |= {"team": team, "checks": checks or (), "update_tests": update_tests or ()}
+    run_and_exit(partial(devteam.change, directory, request, **options), as_json, interactive=interactive)
 
 
 @with_flags(*MODEL, *SANDBOX, "allow_untested", "strict")
@@ -89,16 +70,8 @@ def resume(
     **options: Any,
 ) -> None:
     """Continue a stopped run. Flags replace those that it began with."""
-    run_and_exit(
-        lambda terminal: devteam.resume(
-            directory,
-            ask=person_at(terminal, sys.stdin.isatty()),
-            on_event=terminal,
-            accept_tests=accept_tests,
-            **options,
-        ),
-        as_json,
-    )
+    start = partial(devteam.resume, directory, accept_tests=accept_tests, **options)
+    run_and_exit(start, as_json, interactive=sys.stdin.isatty())
 
 
 @with_flags(*SANDBOX, "strict")
@@ -109,7 +82,7 @@ def check(
     **options: Any,
 ) -> None:
     """Run an app's evidence again. It uses the files as they are now, and no model."""
-    run_and_exit(lambda terminal: devteam.check(directory, checks=checks or (), on_event=terminal, **options), as_json)
+    run_and_exit(partial(devteam.check, directory, checks=checks or (), **options), as_json)
 
 
 @with_flags(*MODEL, *ENVIRONMENT, "allow_untested", "strict")
@@ -136,9 +109,7 @@ def review(
     if output not in FORMATS:
         raise UsageError(f"--format {output} is unknown. {suggest(output, FORMATS)}")
     options |= {"base": base, "fix": fix, "fail_on": fail_on, "post": post, "dismiss": dismiss or (), "team": team}
-    result = outcome_of(lambda terminal: devteam.review(directory, on_event=terminal, **options))
-    print_result(result, "json" if as_json else output)
-    raise Exit(result.exit_code)
+    run_and_exit(partial(devteam.review, directory, **options), as_json, output=output)
 
 
 @with_flags(*MODEL)
@@ -153,9 +124,7 @@ def write(
     **options: Any,
 ) -> None:
     """Have a writers' room pitch, draft and rewrite a script."""
-    run_and_exit(
-        lambda terminal: devteam.write(brief, out=out, notes=notes, team=team, on_event=terminal, **options), as_json
-    )
+    run_and_exit(partial(devteam.write, brief, out=out, notes=notes, team=team, **options), as_json)
 
 
 @with_flags(*MODEL)
@@ -172,13 +141,11 @@ def simulate(
 ) -> None:
     """Run a world of simulated people, and write its report."""
 
-    def changes() -> dict[str, Any]:
-        return dict(map(_change, settings or ())) | ({} if days is None else {"days": days})
+    def start(on_event: Listener) -> Result:
+        changes = dict(map(_change, settings or ())) | ({} if days is None else {"days": days})
+        return devteam.simulate(world, out=out, changes=changes, seed=seed, on_event=on_event, **options)
 
-    run_and_exit(
-        lambda terminal: devteam.simulate(world, out=out, changes=changes(), seed=seed, on_event=terminal, **options),
-        as_json,
-    )
+    run_and_exit(start, as_json)
 
 
 def _change(setting: str) -> tuple[str, Any]:
@@ -198,14 +165,11 @@ def view(
     port: Annotated[int | None, Option(metavar="N", min=0, max=65535, help="By default 8765, or a free one.")] = None,
 ) -> None:
     """Show runs, experiments, worlds and memory in a browser."""
-    from devteam.memory.stream import store_path
-    from devteam.web import server
-    from devteam.web.documents import Library
-    from devteam.web.page import export as write_export
+    from devteam.web import documents, page, server
 
-    library = Library(path.expanduser())
+    library = documents.Library(path.expanduser())
     if export:
-        for omission in write_export(library, export):
+        for omission in page.export(library, export):
             tell(omission, "yellow")
         say(f"Wrote {export}.")
         return

@@ -6,6 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -13,7 +14,7 @@ import typer
 
 from devteam.cli.output import Terminal, report_error, say, tell
 from devteam.core.errors import INTERRUPTED, DevteamError
-from devteam.core.result import Check, NotTaken, Question, Result, Understood
+from devteam.core.result import Check, NotTaken, Result, Understood
 from devteam.core.secrets import Secrets
 from devteam.core.text import shorten
 from devteam.reviewing.formats import FORMATS
@@ -29,41 +30,36 @@ _WHOSE = {
 _SHOWN_FAILURES, _SHOWN_SURVIVORS = 3, 15
 
 
-def outcome_of(command: Callable[[Terminal], Result]) -> Result:
-    """Runs the command under the live display. An error or an interrupt becomes a `stopped` result."""
+def run_and_exit(
+    start: Callable[..., Result], as_json: bool, *, interactive: bool = False, output: str = "text"
+) -> NoReturn:
+    """`start` takes `on_event`, and `ask` if the run is interactive. An error or an interrupt is a `stopped` result."""
     with Terminal() as terminal:
+        if interactive and sys.stdin.isatty():
+            start = partial(start, ask=terminal.ask)
+        elif interactive:
+            tell("There is no terminal to ask in, so the run goes on without questions.", "yellow")
         try:
-            return command(terminal)
+            result = start(on_event=terminal)
         except KeyboardInterrupt:
-            return terminal.result or Result(verdict="stopped", reason="Interrupted.", exit_code=INTERRUPTED)
+            result = terminal.result or Result(verdict="stopped", reason="Interrupted.", exit_code=INTERRUPTED)
         except DevteamError as error:
-            return Result(verdict="stopped", reason=Secrets().redact(str(error)), exit_code=error.exit_code)
-
-
-def run_and_exit(command: Callable[[Terminal], Result], as_json: bool) -> NoReturn:
-    result = outcome_of(command)
+            result = Result(verdict="stopped", reason=Secrets().redact(str(error)), exit_code=error.exit_code)
     if as_json or result.verdict == "stopped" or result.command == "review":
-        print_result(result, "json" if as_json else "text")
+        _print_report(result, "json" if as_json else output)
     else:
         _show(result)
     raise typer.Exit(result.exit_code)
 
 
-def person_at(terminal: Terminal, wanted: bool) -> Callable[[Question], str] | None:
-    if wanted and not sys.stdin.isatty():
-        tell("There is no terminal to ask in, so the run goes on without questions.", "yellow")
-    return terminal.ask if wanted and sys.stdin.isatty() else None
-
-
-def print_result(result: Result, output: str) -> None:
+def _print_report(result: Result, output: str) -> None:
     """A stopped run prints what it found, but no report file, which a CI system could take for a whole one."""
     if result.verdict == "stopped":
         report_error(result.reason)
         if result.dir:
             tell(f"The run stopped, and nothing is lost. Continue with: devteam resume {_shown(result.dir)}")
-    may_be_partial = output == "json" or (result.findings and output in ("text", "github"))
-    if result.verdict == "stopped" and not may_be_partial:
-        return
+        if output != "json" and not (result.findings and output in ("text", "github")):
+            return
     if result.posted is False and output == "text":
         output = "github"  # The annotations, and then the text.
     elif result.posted is False and output != "github":
@@ -72,17 +68,13 @@ def print_result(result: Result, output: str) -> None:
 
 
 def _show(result: Result) -> None:
-    say()
-    say(f"{result.verdict}: {result.reason}", _STYLES[result.verdict])
+    say(f"\n{result.verdict}: {result.reason}", _STYLES[result.verdict])
     if result.understood:
         _show_understood(result.understood, result.not_taken)
     _show_evidence(result)
-    if result.tasks:
-        _row("Tasks", "\n".join(f"[{'x' if task.done else ' '}] {task.title}" for task in result.tasks))
-    if result.packages:
-        _row("Packages", ", ".join(result.packages))
-    if result.figures:
-        _row("Figures", "\n".join(f"{k} {'n/a' if v is None else f'{v:.3g}'}" for k, v in result.figures.items()))
+    _row("Tasks", "\n".join(f"[{'x' if task.done else ' '}] {task.title}" for task in result.tasks))
+    _row("Packages", ", ".join(result.packages))
+    _row("Figures", "\n".join(f"{k} {'n/a' if v is None else f'{v:.3g}'}" for k, v in result.figures.items()))
     _show_spending(result)
     if result.script:
         _row("Script", _shown(result.script))
@@ -109,8 +101,7 @@ def _show_evidence(result: Result) -> None:
         _row("Uncaught", "\n".join(lines + more))
     if result.proposed_tests:
         _row("Proposed", shorten(result.proposed_tests.diff, 6_000))
-    if result.not_run:
-        _row("Not run", "\n".join(f"{entry.path}: {entry.cause}" for entry in result.not_run))
+    _row("Not run", "\n".join(f"{entry.path}: {entry.cause}" for entry in result.not_run))
     for dispute in result.disputed:
         _row("Disputed", f'{shorten(dispute.test, 300)}\nset aside, as the spec says: "{dispute.quote}"')
 
@@ -128,11 +119,9 @@ def _show_understood(understood: Understood, not_taken: list[NotTaken]) -> None:
     doubt = ", unless the designer chooses otherwise" if understood.is_open else ""
     _row("Kind", f"{understood.kind}, in {understood.language}{doubt}")
     for label, name in (("Entry", understood.entry), ("Module", understood.module), ("Command", understood.command)):
-        if name:
-            _row(label, name)
+        _row(label, name or "")
     _row("Examples", "\n\n".join(understood.examples) or "none")
-    if not_taken:
-        _row("Not taken", "\n".join(f"line {entry.line}, as {entry.reason}: {entry.text}" for entry in not_taken))
+    _row("Not taken", "\n".join(f"line {entry.line}, as {entry.reason}: {entry.text}" for entry in not_taken))
 
 
 def _for_this_machine(command: str, result: Result) -> str:
@@ -155,7 +144,9 @@ def _counts(checks: list[Check]) -> str:
 
 
 def _row(label: str, text: str) -> None:
-    say(f"  {label:<9} {textwrap.indent(text, ' ' * 12).lstrip()}")
+    """A row without text is left out."""
+    if text:
+        say(f"  {label:<9} {textwrap.indent(text, ' ' * 12).lstrip()}")
 
 
 def _money(cost: float | None) -> str:

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 import yaml
+from typer import Argument, Option, Typer
 
 from devteam.cli.options import with_flags
 from devteam.cli.output import say, tell
@@ -18,8 +18,8 @@ from devteam.team.load import load_team, unused_roles
 from devteam.team.mistakes import idle_keys
 from devteam.team.profiles import profile_of
 
-app = typer.Typer(help="List, show, create, check and import teams.", no_args_is_help=True)
-Name = Annotated[str, typer.Argument(metavar="T", help="A team's name or file.")]
+app = Typer(help="List, show, create, check and import teams.", no_args_is_help=True)
+Name = Annotated[str, Argument(metavar="T", help="A team's name or file.")]
 _SCHEMA = "schemas/team.json"
 _STARTER = """\
 # yaml-language-server: $schema=../schemas/team.json
@@ -63,9 +63,7 @@ def list_teams() -> None:
 @with_flags("model", "base_url", "profile")
 def show(
     team: Name,
-    diagram: Annotated[
-        bool, typer.Option("--diagram", help="Print its compiled graph as a Mermaid flowchart.")
-    ] = False,
+    diagram: Annotated[bool, Option("--diagram", help="Print its compiled graph as a Mermaid flowchart.")] = False,
     **options: Any,
 ) -> None:
     """Print a team with all that it inherits, as a team file, in the profile that a run would use."""
@@ -80,7 +78,7 @@ def show(
 
 
 @app.command()
-def new(name: Annotated[str, typer.Argument(help="The new team's name.")]) -> None:
+def new(name: Annotated[str, Argument(help="The new team's name.")]) -> None:
     """Start a team file in ./roles/teams."""
     if not re.fullmatch(r"\w[\w-]*", name):
         raise UsageError(f"'{name}' cannot name a team. Use letters, digits, - and _.")
@@ -105,8 +103,8 @@ def check(team: Name) -> None:
 
 @app.command("import-chatdev")
 def import_chatdev(
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A ChatDev 1.x company's folder.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The new team file.")],
+    directory: Annotated[Path, Argument(metavar="DIR", help="A ChatDev 1.x company's folder.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The new team file.")],
 ) -> None:
     """Turn a ChatDev 1.x configuration into a team file."""
     imported = import_company(directory)

@@ -111,13 +111,16 @@ def matches(path: str, globs: Iterable[str]) -> bool:
 
 
 def _with_hunks(change: FileChange, repository: Repository, blobs: Sequence[str], old: str, new: str) -> FileChange:
-    def patch_with(context: int) -> str:
-        return _decoded_patch(repository.git("diff", *_DIFF_OPTIONS, f"-U{context}", *blobs), old, new)
+    def patch_of(sides: Sequence[str], context: int) -> str:
+        output = repository.text("diff", *_DIFF_OPTIONS, f"-U{context}", *sides) + "\n"
+        return "".join(output.partition("\n@@")[1:]).lstrip().replace("\r\n", "\n")
 
-    edits = tuple(_edits(change.path, patch_with(0), old, new))
-    patch = patch_with(_SHOWN_CONTEXT)
+    edits = tuple(_edits(change.path, patch_of(blobs, 0), old, new))
+    hunks = tuple(lines for _, lines in _ranges(patch_of(blobs, _HOST_CONTEXT)))
+    # The reviewer reads both sides as UTF-8, since they may differ in their encoding.
+    decoded = [repository.git("hash-object", "-w", "--stdin", stdin=text.encode()) for text in (old, new)]
+    patch = patch_of(decoded, _SHOWN_CONTEXT)
     patch += _whole_functions(change.path, new, edits, [lines for _, lines in _ranges(patch)])
-    hunks = tuple(lines for _, lines in _ranges(patch_with(_HOST_CONTEXT)))
     return replace(change, patch=patch, hunks=hunks, edits=edits)
 
 
@@ -128,28 +131,6 @@ def _as_a_whole(change: FileChange, text: str, *, is_removed: bool) -> FileChang
     patch = "".join(f"{'-' if is_removed else '+'}{line}\n" for line in lines)
     edit = Edit(change.path, old, new, 1, "", is_in_head=not is_removed)
     return replace(change, patch=patch, hunks=() if is_removed else (numbers,), edits=(edit,))
-
-
-def _decoded_patch(output: str, old_text: str, new_text: str) -> str:
-    """Git's patch, with each line taken from its own side's text, since the two may differ in their encoding."""
-    old_lines, new_lines = _lines_of(old_text), _lines_of(new_text)
-    lines, old_at, new_at = [], 0, 0
-    for line in output[output.find("\n@@") + 1 :].split("\n"):
-        sign = line[:1]
-        if found := _HUNK.match(line):
-            lines.append(found[0])
-            old_at, new_at = (part.start - 1 for part in _ranges(line)[0])
-        elif sign in ("-", "+", " ") and lines:
-            text = old_lines[old_at : old_at + 1] if sign == "-" else new_lines[new_at : new_at + 1]
-            lines.append(sign + "".join(text))
-            old_at += sign != "+"
-            new_at += sign != "-"
-    return "".join(f"{line}\n" for line in lines)
-
-
-def _lines_of(text: str) -> list[str]:
-    """The lines as git counts them."""
-    return [line.removesuffix("\r") for line in text.split("\n")]
 
 
 def _ranges(patch: str) -> list[tuple[range, range]]:
@@ -176,7 +157,7 @@ def _whole_functions(path: str, text: str, edits: Sequence[Edit], shown: Sequenc
     """The text of each function that has an edit, unless the `shown` lines cover it already."""
     functions = [function for function in function_lines(path, text) if len(function) <= _LONGEST_FUNCTION]
     edited = [next((function for function in functions if edit.line in function), None) for edit in edits]
-    lines, output = _lines_of(text), []
+    lines, output = text.replace("\r\n", "\n").split("\n"), []
     for function in dict.fromkeys(filter(None, edited)):
         first, last = function[0], function[-1]
         if not any(first in part and last in part for part in shown):

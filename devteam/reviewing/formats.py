@@ -51,10 +51,6 @@ def as_text(result: Result) -> str:
     return defused("\n".join([*lines, f"{headline_of(result)}: {result.reason}"]))
 
 
-def as_markdown(result: Result) -> str:
-    return defused(summary_markdown(result, result.findings))
-
-
 def as_annotations(result: Result) -> str:
     """GitHub shows ten of each level, so the text report follows with all of them."""
     commands = []
@@ -88,7 +84,7 @@ def as_code_quality(result: Result) -> str:
     for entry in result.not_run:
         name = fingerprint("not run", entry.path)
         issues.append(issue(f"Not run: {entry.cause}", "tests-not-run", name, "info", entry.path, 1))
-    return as_json_text(issues)
+    return _as_json(issues)
 
 
 def as_sarif(result: Result) -> str:
@@ -112,7 +108,7 @@ def as_sarif(result: Result) -> str:
         "invocations": [invocation],
         "results": [_sarif_result(finding) for finding in _open(result)],
     }
-    return as_json_text({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+    return _as_json({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
 
 
 def _sarif_result(finding: Finding) -> dict[str, Any]:
@@ -127,15 +123,15 @@ def _sarif_result(finding: Finding) -> dict[str, Any]:
     }
 
 
-def as_json_text(value: Any) -> str:
+def _as_json(value: Any) -> str:
     # A runner obeys "##[" anywhere in a line. The escape leaves the JSON's meaning as it is.
     return json.dumps(value).replace("##[", "#\\u0023[")
 
 
 FORMATS: dict[str, Callable[[Result], str]] = {
     "text": as_text,
-    "json": lambda result: as_json_text(result.model_dump(mode="json")),
-    "markdown": as_markdown,
+    "json": lambda result: _as_json(result.model_dump(mode="json")),
+    "markdown": lambda result: defused(summary_markdown(result, result.findings)),
     "github": as_annotations,
     "gitlab": as_code_quality,
     "sarif": as_sarif,

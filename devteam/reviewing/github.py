@@ -12,7 +12,6 @@ import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -52,113 +51,6 @@ class _TryAgain(Exception):
         self.wait = wait
 
 
-@dataclass(frozen=True)
-class Earlier:
-    """The reviews and comments that the pull request has already, whoever wrote them."""
-
-    reviews: Sequence[dict[str, Any]]
-    comments: Sequence[dict[str, Any]]
-
-    @property
-    def summary(self) -> dict[str, Any] | None:
-        ours = [review for review in self.reviews if _marker_in(review)]
-        return next((review for review in reversed(ours) if _titles_in(review) is not None), ours[0] if ours else None)
-
-    @property
-    def commented(self) -> set[str]:
-        """The fingerprints that have a comment which is not marked as fixed."""
-        return _fingerprints([entry for entry in self.comments if _FIXED not in (entry.get("body") or "")[:80]])
-
-    @property
-    def posted(self) -> set[str]:
-        return self.commented | _fingerprints(self.reviews)
-
-    @property
-    def titles(self) -> dict[str, str]:
-        """The title of every finding so far, by fingerprint."""
-        return (self.summary and _titles_in(self.summary)) or {}
-
-
-@dataclass(frozen=True)
-class Posting:
-    """`unchanged` are the fingerprints of the lines that the head still has."""
-
-    result: Result
-    head: str
-    earlier: Earlier
-    unchanged: Collection[str]
-    is_inline: bool
-
-    @property
-    def has_news(self) -> bool:
-        posted = self.earlier.posted
-        return bool(self._fixed & posted) or not (self._current | self._not_run) <= posted
-
-    def comments(self) -> list[dict[str, Any]]:
-        return [_comment(finding) for finding in self._to_comment_on]
-
-    def pointer(self) -> str:
-        """The body of a review that only brings comments."""
-        return f"<!-- devteam: -->\nNew findings in {self.head[:7]}. The summary above is current."
-
-    def body(self) -> str:
-        """The summary. It gives in full each finding that has no comment, as far as there is room."""
-        commented = self.earlier.commented | {finding.fingerprint for finding in self._to_comment_on}
-        others = [finding for finding in self.result.findings if finding.fingerprint not in commented]
-        index, titles = self._index(commented), self._titles_marker()
-        shown = others
-        while True:
-            parts = [summary_markdown(self.result, shown, index)]
-            if len(shown) < len(others):
-                parts.append(f"{len(others) - len(shown)} more findings are in the job's log.")
-            parts.append(f"<sub>Reviewed {self.head[:7]}</sub>")
-            body = _marker_for(shown, self._not_run) + titles + "\n\n".join(parts)
-            if len(body) <= _LONGEST_BODY or not shown:
-                return body[:_LONGEST_BODY]
-            shown = shown[: len(shown) * 3 // 4]
-
-    def fixed_comments(self) -> dict[int, str]:
-        """By id, the new body of each comment whose finding is now fixed."""
-        bodies = {}
-        for comment in [comment for comment in self.earlier.comments if "id" in comment]:
-            if _fingerprints([comment]) & self._fixed & self.earlier.commented:
-                marker, _, text = comment["body"].partition("\n")
-                bodies[int(comment["id"])] = f"{marker}\n{_FIXED}{self.head[:7]}.**\n\n{text}"[:_LONGEST_BODY]
-        return bodies
-
-    def _index(self, commented: set[str]) -> str:
-        """A line for each finding that has a comment, and for each earlier one that is gone."""
-        listed = [finding for finding in self.result.findings if finding.fingerprint in commented]
-        lines = [f"- {label_of(finding).capitalize()}: {inert(_title(finding))}" for finding in listed]
-        for name, title in self.earlier.titles.items():
-            if name not in self._current:
-                lines.append(f"- {'Fixed' if name in self._fixed else 'Not raised again'}: ~~{inert(title)}~~")
-        return "\n".join(lines)
-
-    def _titles_marker(self) -> str:
-        titles = self.earlier.titles | {finding.fingerprint: _title(finding) for finding in self.result.findings}
-        newest = dict(list(titles.items())[-_MOST_TITLES:])
-        return f"<!-- devteam-summary:{base64.b64encode(json.dumps(newest).encode()).decode()} -->\n"
-
-    @property
-    def _current(self) -> set[str]:
-        return {finding.fingerprint for finding in self.result.findings}
-
-    @property
-    def _not_run(self) -> set[str]:
-        return {fingerprint("not run", entry.path) for entry in self.result.not_run}
-
-    @property
-    def _fixed(self) -> set[str]:
-        """The earlier findings that are gone and whose line has changed. A model may just overlook a finding."""
-        return (self.earlier.titles.keys() | self.earlier.commented) - self._current - set(self.unchanged)
-
-    @property
-    def _to_comment_on(self) -> list[Finding]:
-        new = [finding for finding in self.result.findings if finding.fingerprint not in self.earlier.posted]
-        return [finding for finding in new if self.is_inline and finding.in_diff][:_MOST_COMMENTS]
-
-
 def pull_request() -> PullRequest | None:
     """The pull request that this GitHub Actions job runs for."""
     try:
@@ -181,17 +73,16 @@ def require_pull_request() -> PullRequest:
 
 def post_review(result: Result, head: str, unchanged: Collection[str], log: EventLog) -> bool:
     """Returns False without write access. `unchanged` has the fingerprints of the lines that the head still has."""
-    pull = require_pull_request()
+    url = require_pull_request().url
     is_inline, attempt = True, 0
     while True:
         attempt += 1
         try:
             # Listed before every try, since a request that seemed to fail may have been taken.
-            earlier = Earlier(_listed(f"{pull.url}/reviews"), _listed(f"{pull.url}/comments"))
-            posting = Posting(result, head, earlier, unchanged, is_inline)
-            if not (refusal := _send(pull, posting, log)):
+            posting = _Posting(url, result, head, unchanged, is_inline=is_inline)
+            if not (refusal := posting.send(log)):
                 return True
-            if not posting.comments():
+            if not posting.to_comment_on:
                 raise Unavailable(f"GitHub refused the review: {refusal[:300]}. Check the pull request's head.")
             is_inline = False  # One line that GitHub does not find in its diff fails them all.
         except _NoAccess as error:
@@ -203,24 +94,81 @@ def post_review(result: Result, head: str, unchanged: Collection[str], log: Even
             time.sleep(error.wait)
 
 
-def _send(pull: PullRequest, posting: Posting, log: EventLog) -> str | None:
-    """Returns GitHub's reason if it refuses a new review."""
-    summary, body, comments = posting.earlier.summary, posting.body(), posting.comments()
-    is_updated = summary is not None and _edit("PUT", f"{pull.url}/reviews", summary, body)
-    for number, text in posting.fixed_comments().items():
-        _edit("PATCH", f"{pull.url.rpartition('/')[0]}/comments", {"id": number}, text)
-    if is_updated and not comments:
-        log.notice("Updated the review's summary.")
+class _Posting:
+    """One attempt to post. It starts from the reviews and comments that the pull request has, whoever wrote them."""
+
+    def __init__(self, url: str, result: Result, head: str, unchanged: Collection[str], *, is_inline: bool) -> None:
+        self._url, self._result, self._head = url, result, head
+        reviews = [review for review in _listed(f"{url}/reviews") if _marker_in(review)]
+        summaries = [review for review in reviews if _titles_in(review) is not None] or reviews[:1]
+        self._summary = summaries[-1] if summaries else {}
+        self._titles = _titles_in(self._summary) or {}  # Of every finding so far, by fingerprint.
+        self._comments = _listed(f"{url}/comments")
+        # The sets below hold fingerprints.
+        self._commented = _fingerprints([c for c in self._comments if _FIXED not in (c.get("body") or "")[:80]])
+        self._posted = self._commented | _fingerprints(reviews)
+        self._current = {finding.fingerprint for finding in result.findings}
+        self._not_run = {fingerprint("not run", entry.path) for entry in result.not_run}
+        # A model may just overlook a finding, so one that is gone counts as fixed only if its line has changed.
+        self._fixed = (self._titles.keys() | self._commented) - self._current - set(unchanged)
+        new = [finding for finding in result.findings if finding.fingerprint not in self._posted]
+        self.to_comment_on = [finding for finding in new if is_inline and finding.in_diff][:_MOST_COMMENTS]
+
+    def send(self, log: EventLog) -> str | None:
+        """Returns GitHub's reason if it refuses a new review."""
+        body, comments = self._body(), [_comment(finding) for finding in self.to_comment_on]
+        is_updated = bool(self._summary) and _edit("PUT", f"{self._url}/reviews", self._summary, body)
+        self._mark_fixed_comments()
+        if is_updated and not comments:
+            log.notice("Updated the review's summary.")
+            return None
+        has_news = self._fixed & self._posted or (self._current | self._not_run) - self._posted
+        if self._summary and not is_updated and not has_news:
+            log.notice("The pull request has all of this review already.")
+            return None
+        if is_updated:
+            body = f"{_marker_for([])}New findings in {self._head[:7]}. The summary above is current."
+        review = {"body": body, "comments": comments, "commit_id": self._head, "event": "COMMENT"}
+        if not (response := _request("POST", f"{self._url}/reviews", json=review)).ok:
+            return response.text or "HTTP 422"
+        log.notice("Posted the review.")
         return None
-    if summary and not is_updated and not posting.has_news:
-        log.notice("The pull request has all of this review already.")
-        return None
-    review = {"body": posting.pointer() if is_updated else body, "comments": comments}
-    response = _request("POST", f"{pull.url}/reviews", json={**review, "commit_id": posting.head, "event": "COMMENT"})
-    if not response.ok:
-        return response.text or "HTTP 422"
-    log.notice("Posted the review.")
-    return None
+
+    def _mark_fixed_comments(self) -> None:
+        for comment in self._comments:
+            if _fingerprints([comment]) & self._fixed & self._commented:
+                marker, _, text = comment["body"].partition("\n")
+                body = f"{marker}\n{_FIXED}{self._head[:7]}.**\n\n{text}"[:_LONGEST_BODY]
+                _edit("PATCH", f"{self._url.rpartition('/')[0]}/comments", comment, body)
+
+    def _body(self) -> str:
+        """The summary. It gives in full each finding that has no comment, as far as there is room."""
+        commented = self._commented | {finding.fingerprint for finding in self.to_comment_on}
+        shown = others = [finding for finding in self._result.findings if finding.fingerprint not in commented]
+        index, titles = self._index(commented), self._titles_marker()
+        while True:
+            parts = [summary_markdown(self._result, shown, index)]
+            if len(shown) < len(others):
+                parts.append(f"{len(others) - len(shown)} more findings are in the job's log.")
+            parts.append(f"<sub>Reviewed {self._head[:7]}</sub>")
+            body = _marker_for(shown, self._not_run) + titles + "\n\n".join(parts)
+            if len(body) <= _LONGEST_BODY or not shown:
+                return body[:_LONGEST_BODY]
+            shown = shown[: len(shown) * 3 // 4]
+
+    def _index(self, commented: set[str]) -> str:
+        """A line for each finding that has a comment, and for each earlier one that is gone."""
+        listed = [finding for finding in self._result.findings if finding.fingerprint in commented]
+        lines = [f"- {label_of(finding).capitalize()}: {inert(_title(finding))}" for finding in listed]
+        for name, title in self._titles.items():
+            if name not in self._current:
+                lines.append(f"- {'Fixed' if name in self._fixed else 'Not raised again'}: ~~{inert(title)}~~")
+        return "\n".join(lines)
+
+    def _titles_marker(self) -> str:
+        titles = self._titles | {finding.fingerprint: _title(finding) for finding in self._result.findings}
+        newest = dict(list(titles.items())[-_MOST_TITLES:])
+        return f"<!-- devteam-summary:{base64.b64encode(json.dumps(newest).encode()).decode()} -->\n"
 
 
 def _edit(method: str, url: str, entry: dict[str, Any], body: str) -> bool:
@@ -233,16 +181,15 @@ def _edit(method: str, url: str, entry: dict[str, Any], body: str) -> bool:
 
 def _listed(url: str) -> list[dict[str, Any]]:
     entries: list[dict[str, Any]] = []
-    for page in count(1):
-        query = {"per_page": _PAGE_SIZE, "page": page}
+    while True:
+        query = {"per_page": _PAGE_SIZE, "page": len(entries) // _PAGE_SIZE + 1}
         try:
             found = [dict(entry) for entry in _request("GET", url, params=query).json()]
         except (ValueError, TypeError) as error:
             raise _TryAgain("its answer was not a list") from error
         entries += found
         if len(found) < _PAGE_SIZE:
-            break
-    return entries
+            return entries
 
 
 def _request(method: str, url: str, **arguments: Any) -> requests.Response:

@@ -1,4 +1,4 @@
-"""Shell sessions, the form of the spec's examples and a tester's checks, and what their commands say unrun."""
+"""Shell sessions, which are the form of the spec's examples and of a tester's checks, and their commands' syntax."""
 
 import re
 import shlex

@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,39 +35,132 @@ _MOST_FILES = 60
 
 
 class Library:
+    """Most methods give the document of their name. Nothing but the runs and experiments under `root` is opened."""
+
     def __init__(self, root: Path) -> None:
         if not root.is_dir():
             raise UsageError(f"{root} is not a folder. Name a run, an experiment, or a folder that holds some.")
         self.root = root.resolve().parent if root.resolve().name == FOLDER_NAME else root.resolve()
         self._folders: dict[str, RunFolder] = {}
 
-    def scan(self) -> dict[str, RunFolder]:
-        """Every run and experiment by name. A name from a request is looked up here, and never becomes a path."""
-        self._folders = dict(self._walk())
-        return self._folders
+    def index(self) -> Document:
+        runs, experiments = [], []
+        for name, folder in self._scan().items():
+            try:
+                if folder.has("conclusion"):
+                    page = folder.read("conclusion", Conclusion).page
+                    experiments.append({"name": name, "title": page.title, "notice": page.notice})
+                elif folder.has("run"):
+                    last = last_event(folder.events)
+                    run = _heading(name, folder.read("run", RunRecord)) | {"time": last.time if last else 0}
+                    if isinstance(last, Finished):
+                        runs.append(run | last.result.model_dump(include={"verdict", "reason"}))
+                    else:
+                        runs.append(run | {"is_running": folder.is_locked()})
+            except DevteamError as error:
+                runs.append({"name": name, "title": name, "verdict": "unreadable", "reason": str(error), "time": 0})
+        return {"runs": sorted(runs, key=lambda run: -run["time"]), "experiments": experiments}
 
-    def folder(self, name: str, holding: str) -> RunFolder:
-        folder = self._folders.get(name) or self.scan().get(name)
+    def run(self, name: str) -> Document:
+        folder = self.folder(name)
+        is_running = folder.is_locked()  # First, or a run that ends meanwhile would look killed.
+        record = folder.read("run", RunRecord)
+        events, offset = events_of(folder)
+        return _heading(name, record) | {
+            "id": record.id,
+            "is_running": is_running,
+            "folder": well_formed(str(folder.directory)),
+            "spec": record.job.get("spec", ""),
+            "world": record.job.get("kind") if record.command == "simulate" else None,
+            "chain": _diagram(record.team.chain),
+            "events": [brief(event) for event in events],
+            "offset": offset,
+            "tellings": _tellings(record, events),
+        }
+
+    def delivery(self, name: str) -> Document:
+        """The files at the verdict's commit that differ from the base, with the app's own code first."""
+        folder = self.folder(name)
+        if not isinstance(ending := last_event(folder.events), Finished):
+            raise LookupError(name)
+        repository = _repository_of(folder)
+        base = folder.read("run", RunRecord).job.get("base")
+        commit, start = (repository.resolve(ref) if ref else None for ref in (ending.result.commit, base))
+        if not commit or (base and not start):
+            raise UsageError("The run's commits are no longer in its repository, so its code cannot be shown.")
+        files, before = repository.files(commit), repository.files(start)
+        own = {path: file for path, file in files.items() if file != before.get(path)}
+        picture, sources = own.pop(SCREENSHOT, None), app_sources(own)
+        paths = sorted(own, key=lambda path: (path not in sources, not is_test_path(path), path))
+        return {
+            "files": [file_of(path, own[path]) for path in paths[:_MOST_FILES]],
+            "more": len(paths[_MOST_FILES:]),
+            "diff": diff_of(repository, start, commit) if start else None,
+            "screenshot": picture and f"data:image/png;base64,{base64.b64encode(picture.data).decode()}",
+        }
+
+    def report(self, name: str) -> Document:
+        folder = self.folder(name)
+        if not folder.has("report"):
+            raise UsageError("An earlier devteam made this run. Its findings are in the report.html of its folder.")
+        return folder.read("report", Conclusion).model_dump(mode="json")
+
+    def trial(self, name: str) -> Document:
+        """The run's hidden checks. It is empty unless the run is a trial of an experiment that the library holds."""
+        folder = self.folder(name)
+        root = folder.directory.parent.parent
+        if not (root / RESULTS_FILE).resolve().is_relative_to(self.root):
+            return {}
+        for row in read_rows(root / RESULTS_FILE):
+            if root / row.run == folder.directory:
+                facts = row.model_dump(include={"task", "arm", "seed", "solved", "hidden", "failed_checks", "cause"})
+                experiment = self._name_of(root) if RunFolder(root).has("conclusion") else None
+                return facts | {"outcome": outcome_of(row), "experiment": experiment}
+        return {}
+
+    def prompts(self, name: str) -> dict[str, list[Document]]:
+        calls = [event for event in events_of(self.folder(name))[0] if isinstance(event, Called)]
+        return {call.key: [message.model_dump() for message in call.messages] for call in calls}
+
+    def diff(self, name: str, item: str) -> list[Document]:
+        folder = self.folder(name)
+        commits = [event.commit for event in events_of(folder)[0] if isinstance(event, Committed)]
+        if not (item.isalnum() and item in commits):
+            raise LookupError(item)
+        return diff_of(_repository_of(folder), item)
+
+    def experiment(self, name: str) -> Document:
+        return self.folder(name, "conclusion").read("conclusion", Conclusion).model_dump(mode="json")
+
+    def memory(self, name: str) -> list[Document]:
+        return memories_in(self.folder(name).memory)
+
+    def folder(self, name: str, holding: str = "run") -> RunFolder:
+        """A name from a request is looked up, and never becomes a path."""
+        folder = self._folders.get(name) or self._scan().get(name)
         if not folder or not folder.has(holding) or not self._is_contained(folder):
             raise LookupError(name)
         return folder
 
-    def name_of(self, directory: Path) -> str:
+    def _name_of(self, directory: Path) -> str:
         return well_formed(directory.relative_to(self.root).as_posix())
 
-    def _walk(self) -> Iterator[tuple[str, RunFolder]]:
+    def _scan(self) -> dict[str, RunFolder]:
+        """Every run and experiment, by name."""
+        found = {}
         for place, children, _ in os.walk(self.root):
             directory = Path(place)
             depth = len(directory.relative_to(self.root).parts)
             children[:] = sorted(c for c in children if depth < _DEEPEST and c[0] != "." and c not in _UNVISITED)
-            name = self.name_of(directory)
+            name = self._name_of(directory)
             # A review keeps its run in the git folder.
             for label, home in ((name, directory), (f"{name}/@review", directory / ".git" / "devteam")):
                 if os.path.isdir(home / FOLDER_NAME):
-                    earlier = sorted((home / FOLDER_NAME).glob("earlier/*"))
-                    folders = {label: RunFolder(directory, home / FOLDER_NAME)}
-                    folders |= {f"{label}/@{path.name}": RunFolder(directory, path) for path in earlier}
-                    yield from ((key, folder) for key, folder in folders.items() if self._is_contained(folder))
+                    found[label] = RunFolder(directory, home / FOLDER_NAME)
+                    for earlier in sorted((home / FOLDER_NAME).glob("earlier/*")):
+                        found[f"{label}/@{earlier.name}"] = RunFolder(directory, earlier)
+        self._folders = {name: folder for name, folder in found.items() if self._is_contained(folder)}
+        return self._folders
 
     def _is_contained(self, folder: RunFolder) -> bool:
         """False if a link leads out of the root."""
@@ -75,43 +168,6 @@ class Library:
             return all(path.resolve().is_relative_to(self.root) for path in (folder.path, *folder.path.iterdir()))
         except OSError:
             return False
-
-
-def index(library: Library) -> Document:
-    runs, experiments = [], []
-    for name, folder in library.scan().items():
-        try:
-            if folder.has("conclusion"):
-                page = folder.read("conclusion", Conclusion).page
-                experiments.append({"name": name, "title": page.title, "notice": page.notice})
-            elif folder.has("run"):
-                last = last_event(folder.events)
-                if isinstance(last, Finished):
-                    state = last.result.model_dump(include={"verdict", "reason"})
-                else:
-                    state = {"is_running": folder.is_locked()}
-                runs.append(_heading(name, folder.read("run", RunRecord)) | state | {"time": last.time if last else 0})
-        except DevteamError as error:
-            runs.append({"name": name, "title": name, "verdict": "unreadable", "reason": str(error), "time": 0})
-    return {"runs": sorted(runs, key=lambda run: -run["time"]), "experiments": experiments}
-
-
-def run(library: Library, name: str) -> Document:
-    folder = library.folder(name, "run")
-    is_running = folder.is_locked()  # First, or a run that ends meanwhile would look killed.
-    record = folder.read("run", RunRecord)
-    events, offset = events_of(folder)
-    return _heading(name, record) | {
-        "id": record.id,
-        "is_running": is_running,
-        "folder": well_formed(str(folder.directory)),
-        "spec": record.job.get("spec", ""),
-        "world": record.job.get("kind") if record.command == "simulate" else None,
-        "chain": _diagram(record.team.chain),
-        "events": [brief(event) for event in events],
-        "offset": offset,
-        "tellings": _tellings(record, events),
-    }
 
 
 def brief(event: Event) -> Document:
@@ -122,71 +178,8 @@ def brief(event: Event) -> Document:
     return document
 
 
-def delivery(library: Library, name: str) -> Document:
-    """The files at the verdict's commit that differ from the base, with the app's own code first."""
-    folder = library.folder(name, "run")
-    if not isinstance(ending := last_event(folder.events), Finished):
-        raise LookupError(name)
-    repository = _repository_of(folder)
-    base = folder.read("run", RunRecord).job.get("base")
-    commit, start = (repository.resolve(ref) if ref else None for ref in (ending.result.commit, base))
-    if not commit or (base and not start):
-        raise UsageError("The run's commits are no longer in its repository, so its code cannot be shown.")
-    files, before = repository.files(commit), repository.files(start)
-    own = {path: file for path, file in files.items() if file != before.get(path)}
-    picture, sources = own.pop(SCREENSHOT, None), app_sources(own)
-    paths = sorted(own, key=lambda path: (path not in sources, not is_test_path(path), path))
-    return {
-        "files": [file_of(path, own[path]) for path in paths[:_MOST_FILES]],
-        "more": len(paths[_MOST_FILES:]),
-        "diff": diff_of(repository, start, commit) if start else None,
-        "screenshot": picture and f"data:image/png;base64,{base64.b64encode(picture.data).decode()}",
-    }
-
-
-def report(library: Library, name: str) -> Document:
-    folder = library.folder(name, "run")
-    if not folder.has("report"):
-        raise UsageError("An earlier devteam made this run. Its findings are in the report.html of its folder.")
-    return folder.read("report", Conclusion).model_dump(mode="json")
-
-
-def trial(library: Library, name: str) -> Document:
-    """The run's hidden checks. It is empty unless the run is a trial of an experiment that the library holds."""
-    folder = library.folder(name, "run")
-    root = folder.directory.parent.parent
-    if not (root / RESULTS_FILE).resolve().is_relative_to(library.root):
-        return {}
-    for row in read_rows(root / RESULTS_FILE):
-        if root / row.run == folder.directory:
-            facts = row.model_dump(include={"task", "arm", "seed", "solved", "hidden", "failed_checks", "cause"})
-            experiment = library.name_of(root) if RunFolder(root).has("conclusion") else None
-            return facts | {"outcome": outcome_of(row), "experiment": experiment}
-    return {}
-
-
-def prompts(library: Library, name: str) -> dict[str, list[Document]]:
-    calls = [event for event in events_of(library.folder(name, "run"))[0] if isinstance(event, Called)]
-    return {call.key: [message.model_dump() for message in call.messages] for call in calls}
-
-
-def diff(library: Library, name: str, commit: str) -> list[Document]:
-    folder = library.folder(name, "run")
-    if not commit.isalnum() or not any(isinstance(e, Committed) and e.commit == commit for e in events_of(folder)[0]):
-        raise LookupError(commit)
-    return diff_of(_repository_of(folder), commit)
-
-
-def experiment(library: Library, name: str) -> Document:
-    return library.folder(name, "conclusion").read("conclusion", Conclusion).model_dump(mode="json")
-
-
-def memory(store: Path) -> list[Document]:
+def memories_in(store: Path) -> list[Document]:
     return [record.model_dump(exclude={"cue"}) for record in records_in(store)] if store.exists() else []
-
-
-def world_memory(library: Library, name: str) -> list[Document]:
-    return memory(library.folder(name, "run").memory)
 
 
 def state(folder: RunFolder) -> Document:

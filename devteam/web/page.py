@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from devteam.core.errors import DevteamError, UsageError, cannot_create
-from devteam.web import documents
 from devteam.web.documents import Library
 
 _STATIC = Path(__file__).with_name("static")
@@ -33,12 +32,12 @@ def page(embedded: dict[str, Any] | None = None) -> str:
 
 def export(library: Library, target: Path) -> list[str]:
     """Returns what had to be left out, and why. The user's own memory store always stays out."""
-    index = documents.index(library)
+    index = library.index()
     if not (index["runs"] or index["experiments"]):
         raise UsageError(f"There is no run under {library.root}, so there is nothing to export.")
     bundle = _Bundle(library)
     for experiment in index["experiments"]:
-        bundle.add("experiment", documents.experiment, experiment["name"])
+        bundle.add(library.experiment, experiment["name"])
     for run in index["runs"]:
         bundle.add_run(run["name"])
     try:
@@ -58,34 +57,34 @@ class _Bundle:
         self.omissions: list[str] = []
         self.places = {str(Path.home()): "~", str(library.root): "."}
 
-    def add(self, what: str, read: Callable[..., Any], *names: str) -> Any:
+    def add(self, read: Callable[..., Any], *names: str) -> Any:
         try:
-            document = read(self._library, *names)
+            document = read(*names)
         except DevteamError as error:
             document = {"error": str(error)}
-            self.omissions.append(f"Left out ({what}): {error}")
-        self.documents[" ".join([what, *names])] = document
+            self.omissions.append(f"Left out ({read.__name__}): {error}")
+        self.documents[" ".join([read.__name__, *names])] = document
         return document
 
     def add_run(self, name: str) -> None:
-        run = self.add("run", documents.run, name)
+        run = self.add(self._library.run, name)
         if "error" in run:
             return
-        self.add("trial", documents.trial, name)
-        for key, prompt in documents.prompts(self._library, name).items():
+        self.add(self._library.trial, name)
+        for key, prompt in self._library.prompts(name).items():
             self.documents[f"prompt {name} {key}"] = prompt
         for event in run["events"]:
             if event["kind"] == "commit":
-                self.add("diff", documents.diff, name, event["commit"])
+                self.add(self._library.diff, name, event["commit"])
         if run["world"]:
-            self.add("memory", documents.world_memory, name)
+            self.add(self._library.memory, name)
         result = run["events"][-1]["result"] if run["events"] and run["events"][-1]["kind"] == "finished" else {}
         if result.get("dir"):
             self.places[result["dir"]] = name.partition("/@")[0]  # The run may have been moved since.
         if result.get("commit"):
-            self.add("delivery", documents.delivery, name)
+            self.add(self._library.delivery, name)
         if result.get("report"):
-            self.add("report", documents.report, name)
+            self.add(self._library.report, name)
 
 
 def _without_paths(document: Any, places: dict[str, str]) -> Any:

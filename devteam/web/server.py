@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterable, Callable
+from collections.abc import AsyncIterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +16,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from devteam.core.errors import DevteamError, UsageError
 from devteam.storage.folder import RunFolder
 from devteam.web import documents
-from devteam.web.documents import Library
+from devteam.web.documents import Document, Library
 from devteam.web.page import page
 
 _HOST, _USUAL_PORT = "127.0.0.1", 8765
@@ -37,24 +37,19 @@ def application(library: Library, store: Path) -> FastAPI:
     def home() -> HTMLResponse:
         return HTMLResponse(page(), headers={"X-Frame-Options": "DENY", "Cache-Control": "no-store"})
 
-    app.get("/api/index")(lambda: JSONResponse(documents.index(library)))
-    for read in (documents.run, documents.delivery, documents.report, documents.trial, documents.experiment):
-        app.get(f"/api/{read.__name__}")(_endpoint(library, read))
+    for what in ("index", "run", "delivery", "report", "trial", "experiment", "diff"):
+        app.get(f"/api/{what}")(getattr(library, what))
 
     @app.get("/api/prompt")
-    def prompt(name: str, item: str) -> JSONResponse:
-        return JSONResponse(documents.prompts(library, name)[item])
-
-    @app.get("/api/diff")
-    def diff(name: str, item: str) -> JSONResponse:
-        return JSONResponse(documents.diff(library, name, item))
+    def prompt(name: str, item: str) -> list[Document]:
+        return library.prompts(name)[item]
 
     @app.get("/api/memory")
-    def memory(name: str = "") -> JSONResponse:
-        return JSONResponse(documents.world_memory(library, name) if name else documents.memory(store))
+    def memory(name: str = "") -> list[Document]:
+        return library.memory(name) if name else documents.memories_in(store)
 
     def folder_of(name: str) -> RunFolder:
-        return library.folder(name, "run")
+        return library.folder(name)
 
     @app.get("/api/events", response_class=EventSourceResponse)
     async def events(
@@ -67,10 +62,6 @@ def application(library: Library, store: Path) -> FastAPI:
             yield event
 
     return app
-
-
-def _endpoint(library: Library, read: Callable[[Library, str], Any]) -> Callable[[str], JSONResponse]:
-    return lambda name: JSONResponse(read(library, name))
 
 
 async def _follow(folder: RunFolder, offset: int, run_id: str) -> AsyncIterable[ServerSentEvent]:

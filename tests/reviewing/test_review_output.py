@@ -10,10 +10,12 @@ import pytest
 
 from devteam.core.result import Finding, Result
 from devteam.core.secrets import Secrets
+from devteam.reviewing.diff import read_diff
 from devteam.reviewing.formats import FORMATS
 from devteam.reviewing.github import post_review
 from devteam.reviewing.summary import inert
 from devteam.storage.event_log import EventLog
+from devteam.workspace.repository import Repository
 from tests.conftest import lacking
 from tests.github import GitHub
 from tests.reviewed import BEFORE, BUG, BUGGY, PROOF, TESTS, make_project, proof
@@ -73,6 +75,13 @@ def post(host, *problems):
     return post_review(result_with(*problems), host.head, (), EventLog(None, None, Secrets()))
 
 
+def test_a_patch_is_shown_decoded_and_with_unix_line_endings(app):
+    base = commit(app, {"menu.ini": "; Café\r\nsoup = 4\r\n"})
+    head = commit(app, {"menu.ini": "; Café\r\nsoup = 5 €\r\n".encode("cp1252")})
+    change = read_diff(Repository(app), base, [], head).files["menu.ini"]
+    assert (change.patch, change.hunks) == ("@@ -1,2 +1,2 @@\n ; Café\n-soup = 4\n+soup = 5 €\n", (range(1, 3),))
+
+
 def test_sarif_fits_its_schema(project, review):
     if not (schema := os.getenv("SARIF_SCHEMA")):
         lacking("SARIF_SCHEMA does not name the SARIF 2.1.0 schema.")
@@ -90,8 +99,8 @@ def test_sarif_fits_its_schema(project, review):
 
 
 def test_the_other_formats(review):
-    [issue] = review("--format", "gitlab").json
     result = Result.model_validate(review("--json").json)
+    [issue] = json.loads(FORMATS["gitlab"](result))
     assert (issue["location"], issue["severity"]) == ({"path": "stats.py", "lines": {"begin": 3}}, "blocker")
     assert result.findings[0].fingerprint == issue["fingerprint"]
     assert FORMATS["github"](result).startswith("::error file=stats.py,line=3,title=proven%2C major")

@@ -6,7 +6,6 @@ import pytest
 
 from devteam.core.events import StepStarted
 from devteam.storage.event_migrations import migrated_event
-from devteam.web import documents
 from devteam.web.documents import Library
 from tests.conftest import ROOT
 
@@ -53,7 +52,7 @@ def test_each_step_of_a_stored_run_is_found_in_its_diagram(tmp_path, name):
     with tarfile.open(ROOT / f"tests/data/released/1/{name}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     library = Library(tmp_path)
-    run = documents.run(library, documents.index(library)["runs"][0]["name"])
+    run = library.run(library.index()["runs"][0]["name"])
     drawn = {leaf["key"]: leaf["phase"] for leaf in leaves(run["chain"])}
     steps = [event for event in run["events"] if event["kind"] == "step"]
     assert steps

@@ -97,19 +97,16 @@ def rewritten(path: str, old: File | None, text: str, secrets: Secrets) -> File:
     endings = Counter(line[len(line.rstrip(b"\r\n")) :] for line in old_lines if line.endswith((b"\r", b"\n")))
     ending = endings.most_common(1)[0][0] if endings else b"\n"
     new_lines = text.removesuffix("\n").split("\n")
-    unchanged = _unchanged_lines(_shown(old, secrets).removesuffix("\n").split("\n"), new_lines) if old_lines else {}
+    shown_lines = _shown(old, secrets).removesuffix("\n").split("\n") if old_lines else []
+    blocks = SequenceMatcher(None, shown_lines, new_lines, autojunk=len(new_lines) > 5_000).get_matching_blocks()
+    # For each new line that was there before, its old index.
+    unchanged = {block.b + step: block.a + step for block in blocks for step in range(block.size)}
     data = [byte_order_mark]
     for at, line in enumerate(new_lines):
         encoded = old_lines[unchanged[at]] if at in unchanged else _encoded(path, line, encoding)
         ends_as_it_is = at == len(new_lines) - 1 and (at in unchanged or not text.endswith("\n"))
         data.append(encoded if ends_as_it_is or encoded.endswith((b"\r", b"\n")) else encoded + ending)
     return File(b"".join(data), old.executable)
-
-
-def _unchanged_lines(old: list[str], new: list[str]) -> dict[int, int]:
-    """For each new line that was there before, its old index."""
-    blocks = SequenceMatcher(None, old, new, autojunk=len(new) > 5_000).get_matching_blocks()
-    return {new_start + step: old_start + step for old_start, new_start, size in blocks for step in range(size)}
 
 
 def _encoded(path: str, line: str, encoding: str) -> bytes:

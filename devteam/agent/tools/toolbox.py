@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 import regex
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError, validate_call
 
 from devteam.agent.replies.changes import rewritten
 from devteam.agent.replies.losses import refuse_lost_lines, refuse_placeholders
@@ -52,9 +52,20 @@ class Toolbox:
 
     def use(self, call: ToolCall) -> str:
         if call.name not in self._tools:
-            raise _refusal(message("tools.unknown_tool", name=call.name, tools=self._tools))
+            raise _refusal("unknown_tool", name=call.name, tools=self._tools)
         tool = self._tools[call.name]
-        return tool(**_arguments_of(call, inspect.signature(tool)))
+        signature = inspect.signature(tool)
+        try:
+            given = json.loads(call.arguments, strict=False)
+            arguments = {k: well_formed(v) if isinstance(v, str) else v for k, v in given.items() if v is not None}
+            signature.bind(**arguments)
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
+            raise _refusal("wrong_arguments", tool=call.name, names=signature.parameters, error=error) from error
+        try:
+            return validate_call(tool)(**arguments)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise _refusal("wrong_argument", name=first["loc"][0], problem=first["msg"]) from error
 
     def _read(self, path: str, start: int = 1, end: int = 0) -> str:
         path = self._from_root(path)
@@ -63,7 +74,7 @@ class Toolbox:
             return shorten("\n".join(sorted(names)), self._room)
         lines = self._text(path).removesuffix("\n").split("\n")
         if not 0 <= start <= len(lines) or 0 < end < start:
-            raise _refusal(message("tools.wrong_range", path=path, total=len(lines)))
+            raise _refusal("wrong_range", path=path, total=len(lines))
         first = max(start, 1)
         wanted = lines[first - 1 : end if end > 0 else None]
         room, shown = self._room, list[str]()
@@ -80,12 +91,12 @@ class Toolbox:
         try:
             wanted = regex.compile(pattern.encode(), regex.MULTILINE)
         except (regex.error, RecursionError) as error:
-            raise _refusal(message("tools.wrong_pattern", error=error)) from error
+            raise _refusal("wrong_pattern", error=error) from error
         place = self._from_root(path)
         glob = f"*{place.replace('**/', '*')}"
         paths = self._files_under(place) or [p for p in self._files_under("") if p == place or fnmatchcase(p, glob)]
         if not paths:
-            raise _refusal(message("tools.nothing_to_search", path=path))
+            raise _refusal("nothing_to_search", path=path)
         matches, deadline = list[str](), time.monotonic() + _SEARCH_SECONDS
         for name in sorted(paths):
             file = self._scratch.files[name]
@@ -94,7 +105,7 @@ class Toolbox:
             try:
                 found = _matching_lines(self._secrets.redact_bytes(file.data).replace(b"\r\n", b"\n"), wanted, deadline)
             except TimeoutError as error:
-                raise _refusal(message("tools.slow_search")) from error
+                raise _refusal("slow_search") from error
             matches += [f"{name}:{number}:{line}" for number, line in found.items()]
             if len(matches) > _MOST_MATCHES:
                 matches[_MOST_MATCHES:] = [message("tools.more_matches")]
@@ -122,11 +133,11 @@ class Toolbox:
         path, old = self._from_root(path), unix_lines(old)
         text = self._text(path)
         if not old or old == new:
-            raise _refusal(message("tools.empty_edit"))
+            raise _refusal("empty_edit")
         if (count := text.count(old)) != 1:
             first_line = old.strip().partition("\n")[0].strip()
             similar = [number for number, line in enumerate(text.split("\n"), start=1) if first_line in line]
-            raise _refusal(message("tools.edit_not_unique", path=path, count=count, similar=similar))
+            raise _refusal("edit_not_unique", path=path, count=count, similar=similar)
         self._save(path, text.replace(old, unix_lines(new)))
         return message("tools.edited", path=path, line=text.count("\n", 0, text.index(old)) + 1)
 
@@ -139,7 +150,7 @@ class Toolbox:
             try:
                 refuse_lost_lines(path, {path: content}, before, policy.request, "")
             except UnusableReply as refusal:
-                raise _refusal(message("tools.loses_lines", path=path)) from refusal
+                raise _refusal("loses_lines", path=path) from refusal
         self._save(path, content)
         return message("tools.wrote", path=path)
 
@@ -157,7 +168,7 @@ class Toolbox:
         """The path from the repository's root. The model may also give it from the project's folder or the sandbox."""
         path = posixpath.normpath(without_sandbox_paths(f"{path.strip() or '.'}/").replace("\\", "/") or ".")
         if path.startswith(("/", "$", "~")):
-            raise _refusal(message("tools.outside_project", path=path))
+            raise _refusal("outside_project", path=path)
         folder, files = self._scratch.policy.folder, self._scratch.files
         in_folder = posixpath.normpath(posixpath.join(folder, path))
         is_from_root = in_folder not in files and (path in files or f"{path}/".startswith(f"{folder}/"))
@@ -172,29 +183,12 @@ class Toolbox:
         if path not in self._scratch.files or path in self._scratch.unseen:
             raise self._no_such_file(path)
         if (text := self._scratch.files[path].text) is None:
-            raise _refusal(message("tools.not_text", path=path))
+            raise _refusal("not_text", path=path)
         return self._secrets.redact(unix_lines(text))
 
     def _no_such_file(self, path: str) -> UnusableReply:
         alike = [other for other in self._files_under("") if posixpath.basename(other) == posixpath.basename(path)]
-        return _refusal(message("tools.no_such_file", path=path, suggestion=alike and suggest(path, alike[:5])))
-
-
-def _arguments_of(call: ToolCall, signature: inspect.Signature) -> dict[str, Any]:
-    try:
-        given = {name: value for name, value in json.loads(call.arguments, strict=False).items() if value is not None}
-        signature.bind(**given)
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        text = message("tools.wrong_arguments", tool=call.name, names=signature.parameters, error=error)
-        raise _refusal(text) from error
-    arguments = {}
-    for name, value in given.items():
-        adapter = TypeAdapter[Any](signature.parameters[name].annotation)
-        try:
-            arguments[name] = adapter.validate_python(well_formed(value) if isinstance(value, str) else value)
-        except ValidationError as error:
-            raise _refusal(message("tools.wrong_argument", name=name, problem=error.errors()[0]["msg"])) from error
-    return arguments
+        return _refusal("no_such_file", path=path, suggestion=alike and suggest(path, alike[:5]))
 
 
 def _matching_lines(data: bytes, wanted: "regex.Pattern[bytes]", deadline: float) -> dict[int, str]:
@@ -210,5 +204,5 @@ def _matching_lines(data: bytes, wanted: "regex.Pattern[bytes]", deadline: float
     return found
 
 
-def _refusal(text: str) -> UnusableReply:
-    return UnusableReply("tool", text)
+def _refusal(key: str, /, **values: Any) -> UnusableReply:
+    return UnusableReply("tool", message(f"tools.{key}", **values))

@@ -22,8 +22,6 @@ from devteam.workflow.context import StepContext
 _MOST_TOKENS = {"answer": 400, "validator": 180}
 _USUAL_NAME = "answer_for"
 _TRY = "from part import *\ntry: print(repr({call}))\nexcept ValueError: print('ValueError')"
-
-
 Combination = tuple[Part, Part | None]  # An answer and a validator.
 
 

@@ -76,11 +76,11 @@ def rules_of(outline: Outline, subject: str) -> list[str]:
 
 def answer(outline: Outline, name: str, parameters: dict[str, str], *, refuses: bool) -> Function:
     """The function that works out the output. If it `refuses` bad input itself, there is no validator."""
-    examples = [
-        Example(f"{name}({values})", None if outline.refuses(call) else _output(outline, call))
-        for call in (outline.calls if refuses else outline.answered)
-        if (values := _arguments(outline, parameters, call)) is not None
-    ]
+    examples = []
+    for call in outline.calls if refuses else outline.answered:
+        if (values := _arguments(outline, parameters, call)) is not None:
+            output = repr(call.output.splitlines() if outline.has_lines else call.output)
+            examples.append(Example(f"{name}({values})", None if outline.refuses(call) else output))
     returns = "list[str]" if outline.has_lines else "str"
     condition = outline.bad_input.condition if outline.bad_input and refuses else ""
     return Function("answer", name, parameters, returns, rules_of(outline, f"`{name}`"), examples, condition)
@@ -99,10 +99,6 @@ def validator(outline: Outline, parameters: dict[str, str]) -> Function | None:
     sentences = (_USAGE.sub(subject, text) for paragraph in outline.paragraphs for text in paragraph)
     rules = [text for text in sentences if _ABOUT_INPUT.search(text) and not _PRINTING.search(text)]
     return Function("validator", VALIDATOR, parameters, "bool", rules, examples, outline.bad_input.condition)
-
-
-def _output(outline: Outline, call: Call) -> str:
-    return repr(call.output.splitlines() if outline.has_lines else call.output)
 
 
 def _arguments(outline: Outline, parameters: dict[str, str], call: Call) -> str | None:
@@ -154,7 +150,10 @@ def wiring_in(program: str) -> str:
 
 def _main(outline: Outline, answer: Function, validates: bool, run_command: str) -> Iterator[str]:
     names, values = outline.names or [], ", ".join(answer.parameters)
-    work = [f"{name} = {_converted(answer.parameters[name], at)}" for at, name in enumerate(names)]
+    work = []
+    for at, name in enumerate(names):
+        kind = answer.parameters[name]
+        work.append(f"{name} = arguments[{at}]" if kind == "str" else f"{name} = {kind}(arguments[{at}])")
     if outline.reads_stdin:
         work.append("text = sys.stdin.read()")
     if validates:
@@ -178,10 +177,6 @@ def _main(outline: Outline, answer: Function, validates: bool, run_command: str)
 
 def _literal(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
-
-
-def _converted(kind: str, position: int) -> str:
-    return f"arguments[{position}]" if kind == "str" else f"{kind}(arguments[{position}])"
 
 
 def _indented(lines: Iterable[str]) -> list[str]:

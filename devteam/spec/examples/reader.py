@@ -109,7 +109,7 @@ class _Reader:
         if self._project is not None and _THE_FAULT.search(label) and not _THE_WISH.search(label):
             return "it seems to show the fault, and not what is wanted"
         if candidate.doctest:
-            return problem_with(candidate.doctest) if self._app.is_python else "the app is not written in Python"
+            return _doctest_problem(candidate.doctest) if self._app.is_python else "the app is not written in Python"
         if not calls or self._is_literal or any("".join(entry.output).strip() for entry in candidate.entries):
             return None
         if any(self._is_usage(entry) for entry in calls):
@@ -236,9 +236,9 @@ class _Reader:
         for candidate in candidates:
             if not is_runnable:
                 self._leave_out(Entry(candidate.number, candidate.doctest), "it does not import the project")
-            elif not any(map(shows_a_result, texts)):
+            elif not any(map(_shows_a_result, texts)):
                 self._leave_out(Entry(candidate.number, candidate.doctest), _NO_OUTPUT)
-        for command in doctest_commands(texts if is_runnable else [], None if imports_app else self._app.module):
+        for command in _doctest_commands(texts if is_runnable else [], None if imports_app else self._app.module):
             self._reading.sessions.append([[command]])
             self._reading.lines.append(next(c.number for c in reversed(candidates) if c.doctest in command.doctest))
 
@@ -275,7 +275,7 @@ def imports_in(text: str) -> list[str]:
     return ["".join(groups) for groups in _IMPORT.findall(text)]
 
 
-def problem_with(text: str) -> str | None:
+def _doctest_problem(text: str) -> str | None:
     try:
         doctest.DocTestParser().get_examples(text)
     except ValueError:
@@ -283,11 +283,11 @@ def problem_with(text: str) -> str | None:
     return None
 
 
-def shows_a_result(text: str) -> bool:
+def _shows_a_result(text: str) -> bool:
     return any(example.want or "assert" in example.source for example in doctest.DocTestParser().get_examples(text))
 
 
-def doctest_commands(texts: Sequence[str], module: str | None) -> list[Command]:
+def _doctest_commands(texts: Sequence[str], module: str | None) -> list[Command]:
     """A block that builds on an earlier one is joined to it. `module` supplies the names that nothing imports."""
     groups: list[str] = []
     imports = [f">>> from {module} import *"] if module else []
@@ -299,4 +299,4 @@ def doctest_commands(texts: Sequence[str], module: str | None) -> list[Command]:
             groups.append("\n".join([*(line for line in imports if line not in text), text]))
         imports += [found[0] for found in _IMPORT.finditer(text) if not found[0].endswith("(")]
         imports = list(dict.fromkeys(imports))
-    return [Command(line=_RUN.format(text=text), doctest=text) for text in groups if shows_a_result(text)]
+    return [Command(line=_RUN.format(text=text), doctest=text) for text in groups if _shows_a_result(text)]

@@ -43,7 +43,7 @@ _LABEL = re.compile(r"([A-Za-z][^:]{0,80}+: )(\S.*)")
 _REQUEST = re.compile(r"(please )?(enter|type|input|choose|pick|select|guess|your \w+ ?[(:])", re.IGNORECASE)
 _MESSAGE = re.compile(r"(\S+: )?(usage|error|invalid|warning|fatal)\b", re.IGNORECASE)
 _INTERACTIVE = re.compile(r"\b(interactive\w*|REPL|prompt(s|ed|ing)?|ask(s|ing|ed)?|typ(es|ed|ing)|enters)\b", re.I)
-_LANGUAGES = (*SHELL_LANGUAGES, "", "text", "txt", "plaintext")
+_REPLY_LANGUAGES = (*SHELL_LANGUAGES, "", "text", "txt", "plaintext")
 
 
 @dataclass
@@ -176,8 +176,9 @@ class Found:
 
 
 def sessions_in(reply: str, app: App) -> Found:
+    """Reads a model's reply. A model is told the form, so none of a spec's looser forms is accepted."""
     found = Found()
-    for block in [block for block in fenced_blocks(reply) if block.language in _LANGUAGES]:
+    for block in [block for block in fenced_blocks(reply) if block.language in _REPLY_LANGUAGES]:
         commands = []
         for entry in entries_in(list(enumerate(block.body.split("\n"))), partial(invokes_app, app=app)):
             if installs(entry.command) or starts_server(entry.command, app):
