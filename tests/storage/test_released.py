@@ -9,7 +9,6 @@ import pytest
 import devteam
 from devteam.core.events import Called
 from devteam.storage.event_log import read_events
-from devteam.web import documents
 from devteam.web.documents import Library
 from tests.conftest import ROOT
 from tests.released import SCENARIOS, go_on
@@ -45,7 +44,7 @@ def stored(*names):
 
 
 def verdicts_in_the_viewer():
-    return [run["verdict"] for run in documents.index(Library(Path()))["runs"]]
+    return [run["verdict"] for run in Library(Path()).index()["runs"]]
 
 
 def name_in(surface_line):
