@@ -85,3 +85,9 @@ def test_it_reports_single_tests_and_runs_a_new_one_where_its_conventions_put_it
         alone = suite.project_tests.new_file(with_new_test, path, None, files)
     assert sorted(test.status for test in whole.tests.values()) == ["failed", "passed"]
     assert list(alone.tests) == [test.id for test in alone.failing] == [test.id for test in whole.failing]
+
+
+def test_tests_in_a_language_with_no_ecosystem_are_unclaimed():
+    files = plain_files({"src/lib.rs": "#[test]\nfn doubles() {}\n", "src/main.rs": "fn main() {}\n"})
+    environment = detect(files, "")
+    assert (environment.unclaimed, conventions_of(environment, files).language) == (["src/lib.rs"], "Rust")

@@ -76,6 +76,18 @@ def test_a_lock_file_is_read(lock):
     assert detected({**WAYS["group"], lock: LOCKED}).python.pins == ["helper==1.0"]
 
 
+def test_pipenvs_lock_file_is_read():
+    lock = '{"default": {"helper": {"version": "==1.0"}, "from-git": {"ref": "main"}}}'
+    assert detected({**WAYS["pipfile"], "Pipfile.lock": lock}).python.pins == ["helper==1.0"]
+
+
+@pytest.mark.parametrize("glob", ["check_*.py", "qa/*.py"])
+def test_pytests_settings_say_what_is_a_test(glob):
+    settings = f"[tool.pytest.ini_options]\n  testpaths = ['docs']\n  python_files = ['{glob}']"
+    [suite] = detected({"pyproject.toml": settings, "docs/qa/check_it.py": PLAIN_TEST, "calc.py": CODE}).suites
+    assert (suite.tests, suite.shown) == (("docs/qa/check_it.py",), "pytest")
+
+
 def test_a_declared_package_is_installed_at_its_locked_version(doctor, each_sandbox):
     test = "def test_version():\n    assert __import__('helper').VERSION == '1.0'\n"
     ran = doctor({"test_it.py": test, **WAYS["group"], "uv.lock": LOCKED}, "--sandbox", each_sandbox)
