@@ -1,8 +1,9 @@
-"""Works out a project's environment from its files, by asking each of the ecosystems that are listed here."""
+"""Works out a project's environment from its files, by asking each ecosystem."""
 
 import posixpath
 import re
 from collections.abc import Collection, Mapping
+from importlib import import_module
 from pathlib import Path
 
 import yaml
@@ -10,13 +11,17 @@ import yaml
 from devteam.core.settings import Settings
 from devteam.environment.ecosystem import OWN_COMMAND, Ecosystem, Environment, Sources, Suite
 from devteam.environment.manifests import is_aside, joined, under, upwards
-from devteam.environment.node.ecosystem import Node
-from devteam.environment.python.ecosystem import Python, python_version
+from devteam.environment.python.ecosystem import python_version
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import is_runnable_test
 
-# Each sees what those before it found. The first one's language is taken for a project that shows none.
-ECOSYSTEMS: list[Ecosystem] = [Python(), Node()]
+# Each folder here that has an `ecosystem.py` is one, and sees what those before it found. Python comes first, so that
+# a project that shows no language is taken for Python.
+_FOLDERS = sorted(
+    (path.parent.name for path in Path(__file__).parent.glob("*/ecosystem.py")),
+    key=lambda name: (name != "python", name),
+)
+ECOSYSTEMS: list[Ecosystem] = [import_module(f"{__package__}.{name}.ecosystem").ECOSYSTEM for name in _FOLDERS]
 
 OTHER_LANGUAGES = yaml.safe_load(Path(__file__).with_name("languages.yaml").read_bytes())
 _TEST_MARKERS = {suffix: text for key, text in OTHER_LANGUAGES["test_markers"].items() for suffix in key.split()}

@@ -1,6 +1,6 @@
 """The protocol through which devteam knows a family of projects, such as Python's, and the values that it passes.
 
-To add one, subclass `Ecosystem` and list it in `detect.ECOSYSTEMS`. docs/environments.md has an example.
+docs/environments.md shows how to add one, under "Adding a test runner".
 """
 
 import posixpath
@@ -152,7 +152,7 @@ class Ecosystem(Protocol):
     languages: Mapping[str, tuple[str, ...]]  # The suffixes of each language's files.
     frameworks: Collection[str]  # A suite belongs to the ecosystem that lists its framework.
     # For each suffix of a file that a command writes into `$DEVTEAM_REPORTS`, the function that reads its text. It
-    # raises `ValueError` for a report that is cut off. JUnit XML and TAP need no reader.
+    # raises `ValueError` for a report that is cut off. Without one, JUnit XML or the TAP on standard output is read.
     report_readers: Mapping[str, Callable[[str], Iterable[SingleResult]]] = {}
     tools: Path | None = None  # A folder whose files every sandbox gets, in `$DEVTEAM_TOOLS/checks`.
     toolchain: type[Toolchain] = Toolchain
@@ -162,7 +162,10 @@ class Ecosystem(Protocol):
         ...
 
     def command(self, suite: Suite, only: Sequence[str]) -> str:
-        """The shell command of one of this ecosystem's suites. If `only` names files, it may leave out all others."""
+        """The shell command of one of this ecosystem's suites. It runs in the suite's folder.
+
+        `only` has the absolute paths, in the sandbox, of the wanted files. The command may leave out all others.
+        """
         return suite.command
 
     def instrument(self, suite: Suite, script: str) -> str:

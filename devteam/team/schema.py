@@ -72,7 +72,9 @@ class Role(Strict):
     extends: Key | None = Field(None, description="A role to start from: the team's own, or else one with a file.")
     prompt: str = Field(description="Who the role is. It is part of each of its prompts.")
     phases: dict[Key, str] = Field({}, description="What to do in each phase, by the phase's name.")
-    writes: list[str] = Field([], description="Globs of the paths that it may write. A leading `!` excludes.")
+    writes: list[str] = Field(
+        [], description="Globs of the paths that it may write. A leading `!` excludes, and `<tests>` is any test file."
+    )
     tools: list[ToolName] = Field([], description="What it may use, where its server takes tools.")
     max_tool_calls: PositiveInt = Field(80, description="The most tool calls in one turn.")
     model: str | None = Field(None, description="Its own model. This beats `--model`.")

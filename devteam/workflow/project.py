@@ -102,6 +102,9 @@ class Project:
     def write_policy(
         self, evidence: Evidence, head: str, protected: Collection[str] = (), outdated_tests: Collection[str] = ()
     ) -> WritePolicy:
+        # A file that a suite runs is evidence even if its name does not say so.
+        suites = self.evaluator.environment(evidence).suites
+        oddly_named = [path for suite in suites for path in suite.tests if not is_test_path(path)]
         return WritePolicy(
             repository=self.repository,
             head=head,
@@ -109,7 +112,7 @@ class Project:
             request=evidence.spec,
             secrets=self._run.log.secrets,
             python_errors=lambda sources: self._run.suite.python_errors(sources),
-            evidence_paths={*evidence.own_paths, *evidence.user.supplied, *protected},
+            evidence_paths={*evidence.own_paths, *evidence.user.supplied, *protected, *oddly_named},
             commands=[*evidence.user.commands, *filter(None, [evidence.project.suite_command])],
             programs={evidence.entry, *(joined(self.folder, word) for word in programs_in(evidence.user.examples))},
             folder=self.folder,

@@ -11,13 +11,15 @@ from devteam.core.text import printable
 from devteam.team.messages import message
 
 _RESERVED = re.compile(r"\.git|git~\d+|\.devteam|\.gitmodules|\.gitattributes|(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
-_TEST_NAME = re.compile(r"test[_-].*|.*[_.-](test|spec)\.\w+|tests?\.\w+|.*_tests\.py|conftest\.py")
 _SECRET_FILE = re.compile(
     r"\.env(rc)?([._-].*)?|\.(flaskenv|dev\.vars|netrc|pypirc|pgpass|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)"
 )
 _SAMPLE_NAME = re.compile(r"(?<![a-z])(example|sample|template|default|test)s?(?![a-z])")
+# What counts as code, and as a file of tests. A new ecosystem's languages and names of tests belong here.
 SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 SOURCE_SUFFIXES = (".py", *SCRIPT_SUFFIXES, ".rb", ".go", ".rs", ".java", ".c", ".cpp", ".php", ".sh")
+_TEST_NAME = re.compile(r"test[_-].*|.*[_.-](test|spec)\.\w+|tests?\.\w+|.*_tests\.py|conftest\.py")
+_ANY_TEST_FILE = "<tests>"  # In a role's `writes`.
 _TEST_FOLDERS = {"test", "tests", "__tests__", "__mocks__", "__snapshots__", "testdata"}
 _TOP_TEST_FOLDERS = ("testing/", "spec/")  # Deeper down, these names are often a library's own helpers.
 
@@ -56,7 +58,8 @@ def may_write(path: str, globs: Sequence[str]) -> bool:
     """The last glob that matches decides. `*` also crosses folders."""
     allowed = False
     for glob in globs:
-        if fnmatchcase(path.lower(), glob.removeprefix("!").lower().replace("**/", "*")):
+        pattern = glob.removeprefix("!").lower().replace("**/", "*")
+        if is_runnable_test(path) if pattern == _ANY_TEST_FILE else fnmatchcase(path.lower(), pattern):
             allowed = not glob.startswith("!")
     return allowed
 

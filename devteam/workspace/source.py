@@ -104,6 +104,7 @@ def changed_lines(old: File | None, new: File) -> set[int]:
 
 
 def app_sources(files: Files) -> dict[str, str]:
+    """The texts of the files that have one of the `SOURCE_SUFFIXES`, without tests."""
     texts = {path: file.text for path, file in files.items() if path.endswith(SOURCE_SUFFIXES)}
     return {path: text for path, text in texts.items() if text is not None and not is_test_path(path)}
 

@@ -6,17 +6,22 @@ from dataclasses import dataclass
 
 import pytest
 
+import devteam
 from devteam.checks.evidence import Evidence
 from devteam.checks.suite import open_suite
 from devteam.core.secrets import Secrets
 from devteam.core.settings import resolve_settings
 from devteam.environment.conventions import conventions_of
 from devteam.environment.detect import ECOSYSTEMS, detect, ecosystem_of
+from devteam.environment.ecosystem import Suite
 from devteam.sandbox.protocol import plain_files
 from devteam.storage.event_log import EventLog
+from devteam.team.load import load_team
 from devteam.team.schema import App
+from devteam.workspace.paths import SOURCE_SUFFIXES, is_runnable_test, is_test_path, may_write
 from tests.conftest import ROOT
 from tests.projects import CODE, NODE_TEST, PLAIN_TEST, SCRIPT, package_json
+from tests.samples import commit, file
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ def manuals_example():
     [code] = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/environments.md").read_text())
     names = {}
     exec(code, names)
-    return names["Make"]()
+    return names["ECOSYSTEM"]
 
 
 @pytest.fixture(params=[*ECOSYSTEMS, manuals_example()], ids=lambda ecosystem: ecosystem.name)
@@ -68,7 +73,30 @@ def test_it_claims_its_own_project_and_no_other(ecosystem, folder):
             assert own == []
 
 
-def test_it_reports_single_tests_and_runs_a_new_one_where_its_conventions_put_it(ecosystem, docker):
+def test_its_code_is_known_as_code_and_a_tester_may_write_its_tests(ecosystem):
+    files = plain_files(SAMPLES[ecosystem.name].files)
+    environment = detect(files, "")
+    tests = [*environment.suites_with_tests[0].tests, conventions_of(environment, files).path_for("new")]
+    advice = "Add it at the top of devteam/workspace/paths.py."
+    assert {suffix for some in ecosystem.languages.values() for suffix in some} <= set(SOURCE_SUFFIXES), advice
+    assert [path for path in tests if not (is_test_path(path) and is_runnable_test(path))] == [], advice
+    assert all(may_write(path, load_team("default").roles["tester"].writes) for path in tests)
+
+
+def test_a_programmer_cannot_edit_a_file_that_a_suite_runs_whatever_its_name(model, app, monkeypatch):
+    make, script = manuals_example(), "sh double.sh 2 | grep -x 4\n"
+    makefile = "test:\n\t@sh t/double.t || printf 'not '; echo ok 1 double\n"
+    suite = Suite("", "make", "make test", "make test", ("t/double.t",), (".t",))
+    monkeypatch.setattr(make, "detect", lambda _, environment: environment.suites.append(suite) or [""])
+    monkeypatch.setattr("devteam.environment.detect.ECOSYSTEMS", [*ECOSYSTEMS, make])
+    commit(app, {"Makefile": makefile, "double.sh": "echo $(($1 * 2))\n", "t/double.t": script})
+    model.play(code=file("echo 5\n", "double.sh", "sh") + file(script.replace("4", "5"), "t/double.t", "sh"))
+    result = devteam.change(app, "Print 5.", team="solo", checks=["sh double.sh 7 | grep 5"])
+    assert (result.verdict, result.fallbacks, (app / "t/double.t").read_text()) == ("failed", 1, script)
+
+
+@pytest.mark.runs_pytest
+def test_it_reports_single_tests_and_runs_a_new_one_where_its_conventions_put_it(ecosystem, usual_sandbox):
     sample = SAMPLES[ecosystem.name]
     files = plain_files(sample.files)
     environment = detect(files, "")
@@ -79,7 +107,9 @@ def test_it_reports_single_tests_and_runs_a_new_one_where_its_conventions_put_it
 
     with_new_test = files | plain_files({path: sample.failing_test})
     with ExitStack() as resources:
-        suite = open_suite(resolve_settings({"sandbox": docker}), App(), EventLog(None, None, Secrets()), resources)
+        suite = open_suite(
+            resolve_settings({"sandbox": usual_sandbox}), App(), EventLog(None, None, Secrets()), resources
+        )
         suite.prepare(Evidence(app=App(kind="terminal"), spec=""), environment, files, files)
         whole = suite.project_tests.all(with_new_test)
         alone = suite.project_tests.new_file(with_new_test, path, None, files)

@@ -155,7 +155,7 @@ def run_tests(
 
 
 def test_script(suite: Suite, only: Sequence[str] = (), test_seconds: float = 0) -> str:
-    """`only` is as the runner would take it in the suite's folder."""
+    """`only` has absolute paths in the sandbox."""
     owner = ecosystem_of(suite)
     script = in_folder(suite.folder, owner.command(suite, only) if owner else suite.command)
     for ecosystem in ECOSYSTEMS:

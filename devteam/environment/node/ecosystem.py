@@ -200,3 +200,6 @@ def _add_suite(files: Files, folder: str, inner: list[str], environment: Environ
     )
     environment.notes += [f"`{step}` is left out of the test script, as it runs no test." for step in script.left_out]
     return True
+
+
+ECOSYSTEM = Node()

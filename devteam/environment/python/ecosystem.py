@@ -209,3 +209,6 @@ def _words_of(files: Files, folder: str, key: str) -> list[str]:
 def _fits(path: str, globs: list[str]) -> bool:
     name = posixpath.basename(path)
     return any(fnmatchcase(f"/{path}", f"*/{glob}") if "/" in glob else fnmatchcase(name, glob) for glob in globs)
+
+
+ECOSYSTEM = Python()
