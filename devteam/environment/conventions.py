@@ -4,8 +4,8 @@ import posixpath
 from collections import Counter
 from dataclasses import dataclass
 
-from devteam.environment.detect import ECOSYSTEMS, OTHER_LANGUAGES, standalone_suite
-from devteam.environment.ecosystem import Ecosystem, Environment, framework_of, name_like
+from devteam.environment.detect import ECOSYSTEMS, OTHER_LANGUAGES, ecosystem_of, standalone_suite
+from devteam.environment.ecosystem import Ecosystem, Environment, Suite, framework_of, name_like
 from devteam.environment.manifests import joined, under
 from devteam.sandbox.protocol import Files
 from devteam.team.schema import App
@@ -29,16 +29,19 @@ class Conventions:
 def conventions_of(environment: Environment, files: Files, language: str | None = None) -> Conventions:
     """By default, for the language in which most of the tests, or else most of the code, is written."""
     paths = [joined(environment.folder, path) for path in under(environment.folder, files)]
-    tests = [path for suite in environment.suites for path in suite.tests if _language_of(path)]
+    found = {path: _language_of(path) or _main_language(suite) for suite in environment.suites for path in suite.tests}
+    tests = {path: name for path, name in found.items() if name}
     if not tests:
         # A file that could run standalone would have been detected, if it were a test and not a helper.
-        tests = [path for path in paths if is_test_path(path) and _language_of(path) and not standalone_suite(path, "")]
-    language = language or _commonest_language(tests or paths)
+        helpers = [path for path in paths if is_test_path(path) and not standalone_suite(path, "")]
+        tests = {path: name for path in helpers if (name := _language_of(path))}
+    counted = Counter(filter(None, tests.values() or map(_language_of, paths)))
+    language = language or (counted.most_common(1)[0][0] if counted else next(iter(_languages())))
 
     folder, sample = joined(environment.folder, "tests"), ""
-    if tests := [path for path in tests if _language_of(path) == language]:
-        folder = Counter(map(posixpath.dirname, tests)).most_common(1)[0][0]
-        neighbours = [path for path in tests if posixpath.dirname(path) == folder]
+    if own := [path for path in tests if tests[path] == language]:
+        folder = Counter(map(posixpath.dirname, own)).most_common(1)[0][0]
+        neighbours = [path for path in own if posixpath.dirname(path) == folder]
         sample = sorted(neighbours, key=lambda path: len(files[path].data))[len(neighbours) // 2]
 
     ecosystem, name = _ecosystem_for(language), posixpath.basename(sample)
@@ -65,9 +68,9 @@ def _language_of(path: str) -> str | None:
     return next((name for name, suffixes in _languages().items() if path.endswith(suffixes)), None)
 
 
-def _commonest_language(paths: list[str]) -> str:
-    counted = Counter(filter(None, map(_language_of, paths)))
-    return counted.most_common(1)[0][0] if counted else next(iter(_languages()))
+def _main_language(suite: Suite) -> str | None:
+    """For a test file with a suffix that only tests have."""
+    return next(iter(ecosystem.languages)) if (ecosystem := ecosystem_of(suite)) else None
 
 
 def _ecosystem_for(language: str) -> Ecosystem | None:

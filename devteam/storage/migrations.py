@@ -4,6 +4,7 @@ Format 1 is commit 6ef252b, and format 2 is commit aa690ff. Files are migrated a
 """
 
 import hashlib
+import re
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ _FORMAT_1_GROUPS = {
     "tasks": {"planned": "tasks", "number": "task", "tests_before": "tests_before_task"},
     "packages": {"answers": "package_answers", "problem": "package_problem"},
 }
+_FUNCTION = r"[\w.]+:\w+"
 _NODE_SUFFIXES = {"enter": "", "again": ".again", "next": ".next"}
 
 
@@ -90,7 +92,10 @@ def _state(old: Document, run: Document) -> Document:
     return old | {
         "evidence": _evidence(old["evidence"]),
         "rounds": {key_of_node(node, run): number for node, number in old["rounds"].items()},
-        "outcomes": {name: ran | {"call_prefix": ran["place"]} for name, ran in old.get("runs", {}).items()},
+        "outcomes": {
+            f"{'call' if re.fullmatch(_FUNCTION, name) else 'run'} {name}": ran | {"call_prefix": ran["place"]}
+            for name, ran in old.get("runs", {}).items()
+        },
         "repair": repair | {"attempt": attempt, "fixed": repair["mended"]},
         "findings": {
             "reviewed": review["reviewed"],

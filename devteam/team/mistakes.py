@@ -133,7 +133,7 @@ def _loop_problems(loop: Loop) -> Iterator[str]:
     if until in ("gaps", "no_gaps") and "strength" not in checks:
         yield f"{stuck}, as no step looks for gaps. Give the loop steps that include {{check: strength}}."
     if until in ("runs_pass", "run_failed") and not any(isinstance(step, FallibleStep) for step in inner):
-        yield f"{stuck}, as the loop has no run or call step. Give it steps that include one."
+        yield f"{stuck}, as the loop has no step that can fail, such as run or call. Give it one."
     if until == "agreed" and not loop.is_debate:
         yield "loop.until: only a debate can end on 'agreed'. Give the loop nothing but phases that produce text."
     if until == "review_clean" and "findings" not in _products_of(loop.steps):

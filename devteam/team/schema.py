@@ -1,7 +1,6 @@
 """What a role file and a team file may say.
 
-To add a kind of step, write a subclass of `BaseStep` here and add it to `AnyStep`. The code that runs it goes in
-`devteam/workflow/steps/`.
+docs/architecture.md shows how to add a kind of step.
 """
 
 import dataclasses
@@ -268,7 +267,7 @@ class FallibleStep(BaseStep):
     @property
     def identity(self) -> str:
         """Steps with the same identity do the same thing, so the outcome of one replaces that of the other."""
-        return str(getattr(self, self.keyword()))
+        return f"{self.keyword()} {getattr(self, self.keyword())}"
 
 
 class RunCommand(FallibleStep):

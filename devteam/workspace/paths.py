@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from itertools import count
-from pathlib import PurePosixPath
 
 from devteam.core.errors import UnusableReply
 from devteam.core.text import printable
@@ -15,10 +14,12 @@ _SECRET_FILE = re.compile(
     r"\.env(rc)?([._-].*)?|\.(flaskenv|dev\.vars|netrc|pypirc|pgpass|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)"
 )
 _SAMPLE_NAME = re.compile(r"(?<![a-z])(example|sample|template|default|test)s?(?![a-z])")
-# What counts as code, and as a file of tests. A new ecosystem's languages and names of tests belong here.
+# What counts as code. A file of code is not searched for secrets, so a suffix that other files share does not belong.
 SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 SOURCE_SUFFIXES = (".py", *SCRIPT_SUFFIXES, ".rb", ".go", ".rs", ".java", ".c", ".cpp", ".php", ".sh")
 _TEST_NAME = re.compile(r"test[_-].*|.*[_.-](test|spec)\.\w+|tests?\.\w+|.*_tests\.py|conftest\.py")
+# Files of tests, besides those with a source suffix and a `_TEST_NAME`. A glob is matched from the right.
+_TEST_FILES = ("test_*.py", "*_test.py")
 _ANY_TEST_FILE = "<tests>"  # In a role's `writes`.
 _TEST_FOLDERS = {"test", "tests", "__tests__", "__mocks__", "__snapshots__", "testdata"}
 _TOP_TEST_FOLDERS = ("testing/", "spec/")  # Deeper down, these names are often a library's own helpers.
@@ -68,15 +69,18 @@ def is_test_path(path: str) -> bool:
     *folders, name = path.split("/")
     if folders == ["spec"] and name.endswith((".yaml", ".yml", ".json", ".md")):  # An API's, and not RSpec's.
         return False
-    return bool(_TEST_FOLDERS.intersection(folders) or _TEST_NAME.fullmatch(name) or path.startswith(_TOP_TEST_FOLDERS))
+    is_in_test_folder = _TEST_FOLDERS.intersection(folders) or path.startswith(_TOP_TEST_FOLDERS)
+    return bool(is_in_test_folder or _TEST_NAME.fullmatch(name) or _is_listed_test(path))
 
 
 def is_runnable_test(path: str) -> bool:
     """A file of tests, as against a fixture or data that tests use."""
-    name = PurePosixPath(path).name
-    if name.endswith(".py"):
-        return name.startswith("test_") or name.endswith("_test.py")
-    return name.endswith(SOURCE_SUFFIXES) and bool(_TEST_NAME.fullmatch(name))
+    has_tests_name = path.endswith(SOURCE_SUFFIXES) and _TEST_NAME.fullmatch(path.rpartition("/")[2])
+    return _is_listed_test(path) or bool(has_tests_name and not path.endswith(".py"))  # pytest takes fewer names.
+
+
+def _is_listed_test(path: str) -> bool:
+    return any(fnmatchcase("/".join(path.split("/")[-glob.count("/") - 1 :]), glob) for glob in _TEST_FILES)
 
 
 def is_secret_path(path: str) -> bool:

@@ -13,7 +13,7 @@ from devteam.core.secrets import Secrets
 from devteam.core.settings import resolve_settings
 from devteam.environment.conventions import conventions_of
 from devteam.environment.detect import ECOSYSTEMS, detect, ecosystem_of
-from devteam.environment.ecosystem import Suite
+from devteam.environment.ecosystem import Environment, Suite
 from devteam.sandbox.protocol import plain_files
 from devteam.storage.event_log import EventLog
 from devteam.team.load import load_team
@@ -77,10 +77,25 @@ def test_its_code_is_known_as_code_and_a_tester_may_write_its_tests(ecosystem):
     files = plain_files(SAMPLES[ecosystem.name].files)
     environment = detect(files, "")
     tests = [*environment.suites_with_tests[0].tests, conventions_of(environment, files).path_for("new")]
-    advice = "Add it at the top of devteam/workspace/paths.py."
+    advice = "See 'Adding a test runner' in docs/environments.md, on workspace/paths.py."
     assert {suffix for some in ecosystem.languages.values() for suffix in some} <= set(SOURCE_SUFFIXES), advice
     assert [path for path in tests if not (is_test_path(path) and is_runnable_test(path))] == [], advice
     assert all(may_write(path, load_team("default").roles["tester"].writes) for path in tests)
+
+
+def test_tests_with_a_suffix_of_their_own_need_only_a_glob(monkeypatch):
+    monkeypatch.setattr("devteam.workspace.paths._TEST_FILES", ("t/*.test",))
+    monkeypatch.setattr("devteam.environment.detect.ECOSYSTEMS", [make := manuals_example()])
+    monkeypatch.setattr("devteam.environment.conventions.ECOSYSTEMS", [make])
+    environment = Environment(suites=[Suite("", "make", "make test", "make test", ("t/calc.test",))])
+    conventions = conventions_of(environment, plain_files({"t/calc.test": "true"}))
+    assert (conventions.language, conventions.sample, conventions.path_for("new")) == (
+        "Shell",
+        "t/calc.test",
+        "t/new.test",
+    )
+    paths = ["t/new.test", "app/t/new.test", "credentials.test", "at/new.test"]
+    assert [is_test_path(path) and is_runnable_test(path) for path in paths] == [True, True, False, False]
 
 
 def test_a_programmer_cannot_edit_a_file_that_a_suite_runs_whatever_its_name(model, app, monkeypatch):

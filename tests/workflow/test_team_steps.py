@@ -153,7 +153,7 @@ CODE, TEXT = "{phase: code, role: programmer, produces: files}", "{phase: design
         (f"chain: [{{parallel: [{TEXT}], kep: all}}]", "Did you mean 'keep'?"),
         (f"chain: [{{parallel: [{TEXT[:-1]}, prompts: x}}]}}]", "Did you mean 'prompt'?"),
         (f"chain: [{{loop: {{until: agreed, max: 2}}, steps: [{CODE}]}}]", "only a debate"),
-        (f"chain: [{{loop: {{until: runs_pass, max: 2}}, steps: [{CODE}]}}]", "no run or call step"),
+        (f"chain: [{{loop: {{until: runs_pass, max: 2}}, steps: [{CODE}]}}]", "no step that can fail"),
         (f"chain: [{CODE[:-1]}, enabled: false}}]", "every step is disabled"),
         (f"prompts: {{layout: x}}\nchain: [{{parallel: [{TEXT}], keep: vote}}]", "voters would see none"),
         ("chain: [{call: rules.py}]", "should be module:function"),

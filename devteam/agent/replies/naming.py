@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from devteam.core.fences import SHELL_LANGUAGES, Block
 from devteam.core.text import unix_lines
+from devteam.workspace.paths import SOURCE_SUFFIXES
 
 _LANGUAGES = {
     ".py": ("python", "python3", "py"),
@@ -22,10 +23,9 @@ _LANGUAGES = {
 }
 _OUTPUT_LANGUAGES = ("", "text", "txt", "plaintext", "output")
 # In a sentence, only these make a word a file's name. A name that stands alone can have any suffix.
-_SUFFIX = re.compile(
-    "py|pyi|js|mjs|cjs|jsx|ts|tsx|json|jsonl|md|rst|txt|toml|yaml|yml|ini|cfg|conf|csv|tsv|html|htm|css|scss|svg|xml|"
-    "sh|sql|go|rs|rb|java|kt|c|h|cpp|hpp|cs|php|lua|swift|j2|jinja|env|lock|mod"
-)
+_OTHER_SUFFIXES = "pyi|json|jsonl|md|rst|txt|toml|yaml|yml|ini|cfg|conf|csv|tsv|html|htm|css|scss|svg|xml|sql"
+_OTHER_SUFFIXES += "|kt|h|hpp|cs|lua|swift|j2|jinja|env|lock|mod"
+_SUFFIX = re.compile("|".join([*(suffix[1:] for suffix in SOURCE_SUFFIXES), _OTHER_SUFFIXES]))
 _DOTFILES = (".env", ".lock", ".mod")  # Any other lone suffix, such as ".json", names a format and no file.
 _BARE_NAME = re.compile(r"[A-Z][a-z]+file|LICENSE|CODEOWNERS|NOTICE|VERSION|AUTHORS|COPYING|CHANGELOG|README")
 _WORD = re.compile(r"(?:[^\s`*\"'\[\](){}<>=,;|]|(?<=/)[\[(][\w.\[\]-]{1,60}(?<=[\])])|(?<=/)\([\w.-]{1,60}\))++")
