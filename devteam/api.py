@@ -97,7 +97,7 @@ def change(
     )
     record = _record("change", job, roles, repository.project(), options)
     record.settings = fitted_settings(record.settings, repository.files(base), job.folder)
-    return Runner(TeamWorkflow, on_event, ask).start(folder, record, replace=True)
+    return Runner(TeamWorkflow, folder, on_event, ask).start(record, replace=True)
 
 
 @public_errors()
@@ -117,7 +117,7 @@ def review(
     choices = {"fix": fix, "fail_on": fail_on, "post": post, "dismiss": dismiss}
     repository = Repository(place := Path(directory).expanduser())
     record = review_record(repository, repository.folder_of(place), base, team, choices, options)
-    return Runner(TeamWorkflow, on_event).start(RunFolder(repository.git_folder / "devteam"), record, replace=True)
+    return Runner(TeamWorkflow, RunFolder(repository.git_folder / "devteam"), on_event).start(record, replace=True)
 
 
 @public_errors()
@@ -153,7 +153,7 @@ def resume(
     record.settings = resolve_settings(record.options, defaults=record.settings, file_text=file_text)
     if record.command == "simulate" and folder.must_start_again():
         record.team = team_of(world_from(record.job, "The run's world"), record.settings)
-    return Runner(_workflow_of(record.command), on_event, ask).resume(folder, record)
+    return Runner(_workflow_of(record.command), folder, on_event, ask).resume(record)
 
 
 @public_errors()
@@ -231,7 +231,7 @@ def start_new(
     created = not out or not directory.exists()
     try:
         record = _record(command, job, team, str(directory.resolve()), options)
-        return Runner(_workflow_of(command), on_event, ask).start(RunFolder(directory.resolve()), record, replace=False)
+        return Runner(_workflow_of(command), RunFolder(directory.resolve()), on_event, ask).start(record, replace=False)
     except UsageError:
         with suppress(OSError):
             RunFolder(directory).remove_if_unused()
@@ -274,7 +274,7 @@ def _commands(checks: Sequence[str], secrets: Secrets) -> list[str]:
     commands = [checks] if isinstance(checks, str) else list(dict.fromkeys(checks))
     if not all(command.strip() for command in commands):
         raise UsageError("A --check command is empty. Give a command that exits 0 when the app is right.")
-    for problem in filter(None, map(unrunnable, commands)):
+    if problem := next(filter(None, map(unrunnable, commands)), None):
         raise UsageError(f"A --check command {problem}, so no shell can run it.")
     return [secrets.redact(command) for command in commands]
 

@@ -16,9 +16,7 @@ NEW_APPS_SETTINGS = {"pytest.ini": "[pytest]\npythonpath = .\n"}
 
 
 class _Part(BaseModel):
-    """A frozen value. Whoever owns it puts a changed copy in its place."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid")
 
     def replace(self, **changes: Any) -> Self:
         return self.model_validate(self.__dict__ | changes)
@@ -63,17 +61,15 @@ class TeamTests(_Part):
     labels: dict[str, str] = {}  # What each session checks, by its id.
     cleared: list[str] = []  # Code that looked hard-coded, but passed a fresh input.
 
-    def with_traces(self, pairs: Iterable[tuple[str, str]]) -> Self:
+    def add_traces(self, pairs: Iterable[tuple[str, str]]) -> None:
         """`pairs` has a requirement's id and a test's name."""
-        traces = {requirement: list(names) for requirement, names in self.traces.items()}
         for requirement, name in pairs:
-            traces.setdefault(requirement, []).append(name)
-        return self.replace(traces=traces)
+            self.traces.setdefault(requirement, []).append(name)
 
-    def with_session(self, path: str, session: Session, label: str = "") -> Self:
-        sessions = [*self.sessions.get(path, []), session]
-        labels = self.labels | ({session_id(path, len(sessions)): label} if label else {})
-        return self.replace(sessions=self.sessions | {path: sessions}, labels=labels)
+    def add_session(self, path: str, session: Session, label: str = "") -> None:
+        self.sessions.setdefault(path, []).append(session)
+        if label:
+            self.labels[session_id(path, len(self.sessions[path]))] = label
 
 
 class ProjectConfig(_Part):
@@ -93,8 +89,8 @@ class ProjectConfig(_Part):
     node_packages: dict[str, str] = {}
 
 
-class Evidence(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class Evidence(_Part):
+    """Steps change the evidence in place. A `with_` method gives a variant to try, which shares the other parts."""
 
     app: App
     spec: str
@@ -128,11 +124,8 @@ class Evidence(BaseModel):
     @property
     def own_paths(self) -> set[str]:
         paths = {*self.tests.sessions, *self.tests.files, *([self.user.examples_file] if self.user.examples else [])}
-        return (
-            paths | {self.project.fixtures_file}
-            if paths and self.project.fixtures_file and not self.project.base
-            else paths
-        )
+        has_own_fixtures = paths and self.project.fixtures_file and not self.project.base
+        return paths | {self.project.fixtures_file} if has_own_fixtures else paths
 
     @property
     def runner_files(self) -> dict[str, str]:

@@ -26,7 +26,7 @@ from devteam.team.schema import Role
 from devteam.workspace.repository import git_program
 
 if TYPE_CHECKING:
-    from devteam.workflow.survey import Survey
+    from devteam.workflow.recheck import Survey
 
 _STYLES = {"ok": "green", "note": "yellow", "warning": "yellow", "problem": "red"}
 _SHOWN_FAILURES = 5
@@ -53,7 +53,7 @@ def doctor(
 
 
 def _show_project(directory: Path, settings: Settings) -> int:
-    from devteam.workflow.survey import survey
+    from devteam.workflow.recheck import survey
 
     with Terminal() as terminal:
         found = survey(directory, settings, EventLog(None, terminal, Secrets()))

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Collection
 
 from devteam.checks.evidence import Evidence
 from devteam.checks.runners.startup import WEB_PORT
@@ -23,13 +24,13 @@ def plain_readme(evidence: Evidence) -> str:
     return completed_readme(f"# {title_of(evidence.spec)}\n\n## Run\n\n{usage}\n", evidence)
 
 
-def completed_readme(readme: str, evidence: Evidence, *, has_screenshot: bool = False, has_table: bool = False) -> str:
-    """Adds what the README lacks: how to install, start and test the app, a picture, requirements and a credit."""
+def completed_readme(readme: str, evidence: Evidence, added: Collection[str] = ()) -> str:
+    """Adds what the README lacks: how to install, start and test the app, a credit, and the `added` files."""
     readme = _with_usual_sections(readme.rstrip() + "\n", evidence)
-    if has_screenshot and SCREENSHOT not in readme:
+    if SCREENSHOT in added and SCREENSHOT not in readme:
         picture = f"![The app's {'page' if evidence.app.kind == 'page' else 'window'}]({SCREENSHOT})\n\n"
         readme = re.sub(r"(?m)^(?=## )", picture, readme, count=1)
-    if has_table and REQUIREMENTS_FILE not in readme:
+    if REQUIREMENTS_FILE in added and REQUIREMENTS_FILE not in readme:
         readme += f"\nThe [requirements]({REQUIREMENTS_FILE}) list their tests.\n"
     return readme if _CREDIT in readme or evidence.project.start else f"{readme}\n{_CREDIT}\n"
 

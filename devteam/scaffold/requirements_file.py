@@ -1,6 +1,5 @@
 """A new app's `requirements.txt`, which must list what is installed and nothing that pip would fail on."""
 
-import re
 from collections.abc import Sequence
 
 from devteam.environment.manifests import text_at
@@ -28,6 +27,6 @@ def listed_packages(installed: Sequence[str], files: Files, users_files: Files) 
         elif installable([line], files):
             # A refused package that the code imports stays listed until the code does without it.
             (kept if modules_of(line) & imported else unused).append(line)
-    listed = "\n".join(kept).lower()
-    kept += [line for line in installed if re.split(r"[^\w.-]", line)[0].lower() not in listed]
+    listed = {name_of(line.strip()) for line in kept if requirement_in(line.strip())}
+    kept += [line for line in installed if name_of(line) not in listed]
     return "".join(f"{line}\n" for line in kept), unused

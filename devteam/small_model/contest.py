@@ -12,8 +12,8 @@ from devteam.spec.reading import messages_in, never_printed
 from devteam.spec.sessions import Command
 from devteam.team.schema import Phase
 from devteam.workflow.context import StepContext
-from devteam.workflow.crashes import cases_to_survive, commit_case_tests
 from devteam.workflow.disputes import predict, weigh
+from devteam.workflow.repair import cases_to_survive, commit_case_tests
 from devteam.workspace.repository import Changes, applied
 
 _MOST_PREDICTIONS, _PREDICTIONS_AT_ONCE = 8, 2

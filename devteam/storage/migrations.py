@@ -6,12 +6,13 @@ Format 1 is commit 6ef252b, and format 2 is commit aa690ff. Files are migrated a
 import hashlib
 import re
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from devteam.storage.event_migrations import key_of_node
+from devteam.core.events import Event, StepStarted
 
 Document = dict[str, Any]
 
@@ -32,6 +33,14 @@ _FORMAT_1_GROUPS = {
 }
 _FUNCTION = r"[\w.]+:\w+"
 _NODE_SUFFIXES = {"enter": "", "again": ".again", "next": ".next"}
+_POSITION = re.compile(r"(step|talk)((?:\.\d+)+)")
+# A review had four fixed nodes. Each stood for the team's first step that has this key and value.
+_REVIEW_NODES = {
+    "tests": ("check", "all"),
+    "review": ("produces", "findings"),
+    "prove": ("produces", "checks"),
+    "fix": ("produces", "files"),
+}
 
 
 def migrated(name: str, stored: Document, version: int) -> Document:
@@ -71,8 +80,8 @@ def stopped_chain(checkpoints: Path, run: Document) -> StoppedChain | None:
     node, state = nodes[0] if nodes else "deliver", _state(channels["state"], run)
     position, _, last = node.rpartition(".")
     if last in _NODE_SUFFIXES:
-        return StoppedChain(state, key_of_node(position, run), _NODE_SUFFIXES[last])
-    key = key_of_node(node, run)
+        return StoppedChain(state, _key_of_node(position, run), _NODE_SUFFIXES[last])
+    key = _key_of_node(node, run)
     return StoppedChain(state, key, "" if key else node.replace("-", "_"))
 
 
@@ -91,7 +100,7 @@ def _state(old: Document, run: Document) -> Document:
     attempt = repair["attempt"] and repair["attempt"] | {"call_prefix": repair["attempt"].get("place", "")}
     return old | {
         "evidence": _evidence(old["evidence"]),
-        "rounds": {key_of_node(node, run): number for node, number in old["rounds"].items()},
+        "rounds": {_key_of_node(node, run): number for node, number in old["rounds"].items()},
         "outcomes": {
             f"{'call' if re.fullmatch(_FUNCTION, name) else 'run'} {name}": ran | {"call_prefix": ran["place"]}
             for name, ran in old.get("runs", {}).items()
@@ -109,20 +118,17 @@ def _state(old: Document, run: Document) -> Document:
 
 def _format_2_state(flat: Document, chain: list[Document]) -> Document:
     groups = {group: {new: flat[old] for new, old in names.items()} for group, names in _FORMAT_1_GROUPS.items()}
+    phases = [step for _, step in _enabled_steps(chain, "chain") if "phase" in step]
     # Reviews were kept by role, and not by phase and role.
-    reviewers = [phase for phase in _phases(chain) if phase["produces"] == "findings"]
+    reviewers = [phase for phase in phases if phase["produces"] == "findings"]
     seen = flat["reviewed"]
     groups["review"]["reviewed"] = {
         f"{p['phase']}/{p['role']}": seen[p["role"]] for p in reviewers if p["role"] in seen
     }
     # The cases were the commands in the note that listed them.
-    notes = [flat["notes"].get(phase["phase"], "") for phase in _phases(chain) if phase.get("cases")]
+    notes = [flat["notes"].get(phase["phase"], "") for phase in phases if phase.get("cases")]
     cases = [line.removeprefix("$ ") for note in notes for line in note.split("\n") if line.startswith("$ ")]
     return flat | groups | {"evidence": flat["plan"], "cases": cases}
-
-
-def _phases(steps: list[Document]) -> list[Document]:
-    return [phase for step in steps for phase in ([step] if "phase" in step else _phases(step.get("steps", [])))]
 
 
 def _finding(remark: Document) -> Document:
@@ -133,3 +139,58 @@ def _finding(remark: Document) -> Document:
         "severity": severity if severity in ("critical", "minor") else "major",
         "raised_by": remark.get("voice", ""),
     }
+
+
+def migrated_event(event: Event, run: Document) -> Event:
+    """Gives a step's event its `key`, the step's place in the team file. `run` is the run's stored record."""
+    if not isinstance(event, StepStarted) or event.key:
+        return event
+    return event.model_copy(update={"key": _key_of_node(event.node, run)})
+
+
+def _key_of_node(node: str, run: Document) -> str:
+    """The place in the team file of a node that was named by its position. Empty for any other node."""
+    chain, key = run["team"]["chain"], ""
+    if run["command"] == "review" and node in _REVIEW_NODES:
+        name, value = _REVIEW_NODES[node]
+        key = next((place for place, step in _enabled_steps(chain, "chain") if step.get(name) == value), "")
+    elif position := _POSITION.fullmatch(node):
+        indexes = [int(number) - 1 for number in position[2].split(".")[1:]]
+        if position[1] == "step" and run["job"].get("interactive"):
+            # The steps before the user's approval were `talk.N`, and `step.N` counted from the approval.
+            indexes[0] += next((index for index, step in enumerate(chain) if not _came_before_approval(step)), 0)
+        key = _key_at(chain, indexes)
+    return key
+
+
+def _key_at(steps: list[Document], indexes: list[int]) -> str:
+    parts, name = [], "chain"
+    for index in indexes:
+        if not 0 <= index < len(steps):
+            return ""
+        parts.append(f"{name}[{index}]")
+        name, steps = _inner_steps(steps[index])
+    return ".".join(parts)
+
+
+def _inner_steps(step: Document) -> tuple[str, list[Document]]:
+    name = "parallel" if "parallel" in step else "steps"
+    return name, step.get(name, [])
+
+
+def _enabled_steps(steps: list[Document], prefix: str) -> Iterator[tuple[str, Document]]:
+    for index, step in enumerate(steps):
+        if step.get("enabled", True):
+            yield f"{prefix}[{index}]", step
+            name, inner = _inner_steps(step)
+            yield from _enabled_steps(inner, f"{prefix}[{index}].{name}")
+
+
+def _came_before_approval(step: Document) -> bool:
+    return _only_talks(step) and ("loop" not in step or step["loop"].get("until") == "agreed")
+
+
+def _only_talks(step: Document) -> bool:
+    if "loop" in step or "parallel" in step:
+        return all(map(_only_talks, _inner_steps(step)[1]))
+    return "phase" in step and step.get("produces", "text") == "text"

@@ -16,8 +16,8 @@ from devteam.report.page import Conclusion
 from devteam.scaffold.readme import SCREENSHOT
 from devteam.spec.reading import title_of
 from devteam.storage.event_log import last_event, read_events
-from devteam.storage.event_migrations import migrated_event
 from devteam.storage.folder import FOLDER_NAME, RunFolder
+from devteam.storage.migrations import migrated_event
 from devteam.team.schema import EachTask, Loop, Parallel, Phase, Step, inner_steps, key_of, walk
 from devteam.web.code import diff_of, file_of
 from devteam.workflow.record import RunRecord

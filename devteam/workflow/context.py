@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from devteam.agent.agent import Agents
+from devteam.agent.agent import Agent, Agents
+from devteam.agent.prompt import Prompt, cut_to_fit
 from devteam.agent.replies.changes import as_changes
 from devteam.agent.tools.scratch import Scratch
 from devteam.checks.evidence import Evidence
@@ -21,6 +22,7 @@ from devteam.workflow.run_context import RunContext
 from devteam.workflow.state import State
 from devteam.workspace.policy import WritePolicy
 from devteam.workspace.repository import Changes, applied
+from devteam.workspace.source import app_sources
 
 if TYPE_CHECKING:
     from devteam.workflow.targets.base import Target
@@ -73,6 +75,11 @@ class StepContext:
         return self.project.repository.files(self.state.head)
 
     @property
+    def written_sources(self) -> dict[str, str]:
+        """The app's source files that roles have changed."""
+        return app_sources({path: file for path, file in self.files.items() if path in self.state.written})
+
+    @property
     def taken_paths(self) -> set[str]:
         return {*self.files, *self.project.repository.submodules(self.state.head), *self.evidence.own_paths}
 
@@ -111,6 +118,11 @@ class StepContext:
         task = self.state.tasks.current
         subject = task.title if task else title_of(self.target.description(self.state))
         return f"{phase.phase.replace('_', ' ').capitalize()}: {subject}"
+
+    def question(self, agent: Agent, key: str, name: str, instruction: str, **sections: str) -> Prompt:
+        """A prompt outside the team's phases. `name` stands for the phase in the event log."""
+        fitted = {section: cut_to_fit(text) for section, text in sections.items()}
+        return Prompt(key, name, self.target.introduction(self, agent), instruction, sections=fitted)
 
     def scratch_for(self, phase: Phase) -> Scratch | None:
         """The copy of the project that a role's tools work on. None if the phase is to use no tools."""

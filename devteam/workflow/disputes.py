@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from devteam.agent.agent import Agent
 from devteam.agent.answers import at_most
-from devteam.agent.prompt import Prompt, cut_to_fit
+from devteam.agent.prompt import Prompt
 from devteam.checks.outcomes import VOLATILE, CheckOutcome
 from devteam.core.errors import UnusableReply
 from devteam.core.events import Disputed
@@ -60,25 +60,19 @@ def weigh(context: StepContext, failing: list[CheckOutcome]) -> None:
             shown = check.rendered()
             test = shorten(shown.expected or shown.source, 1_000)
             dispute = Dispute(id=check.id, test=test, quote=objection.quote, reason=objection.reason)
-            evidence.tests = evidence.tests.replace(
-                disputed=evidence.tests.disputed | {check.id: dispute},
-                excused=evidence.tests.excused | {check.id: _what_happened(check)},
-            )
+            evidence.tests.disputed[check.id], evidence.tests.excused[check.id] = dispute, _what_happened(check)
             context.log.emit(Disputed(dispute=dispute))
 
 
 def reinstate(context: StepContext) -> None:
     """A test counts again once it passes, or fails in another way than the judge agreed with."""
-    evidence = context.evidence
-    for check in context.evaluate().checks if evidence.tests.disputed else ():
-        disputed, happened = evidence.tests.disputed, _what_happened(check)
-        if check.id in disputed and (check.passed or evidence.tests.excused.get(check.id, happened) != happened):
-            evidence.tests = evidence.tests.replace(
-                disputed={name: disputed[name] for name in disputed if name != check.id}
-            )
-            context.log.notice(
-                f"The disputed test `{shorten(check.title, 200)}` counts again, as its result has changed."
-            )
+    tests = context.evidence.tests
+    for check in context.evaluate().checks if tests.disputed else ():
+        happened = _what_happened(check)
+        if check.id in tests.disputed and (check.passed or tests.excused.get(check.id, happened) != happened):
+            del tests.disputed[check.id]
+            title = shorten(check.title, 200)
+            context.log.notice(f"The disputed test `{title}` counts again, as its result has changed.")
 
 
 def predict(context: StepContext, earlier: list[Command], command: Command) -> Prediction:
@@ -141,6 +135,5 @@ def _judge(context: StepContext) -> Agent:
 def _question(context: StepContext, instruction: str) -> Prompt:
     # The key is the question's and not the step's: asking until the answer suits would wear any test down.
     key = hashlib.sha256(f"{context.evidence.spec}{instruction}".encode()).hexdigest()[:12]
-    notes = {"notes": cut_to_fit(_design(context))}
-    introduction = context.target.introduction(context, _judge(context))
-    return Prompt(f"dispute-{key}", "dispute", introduction, instruction, sections=notes, with_persona=False)
+    prompt = context.question(_judge(context), f"dispute-{key}", "dispute", instruction, notes=_design(context))
+    return replace(prompt, with_persona=False)

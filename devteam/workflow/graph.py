@@ -16,13 +16,27 @@ from langgraph.types import Send
 
 from devteam.core.events import StepStarted
 from devteam.small_model.estimate import seconds_left
-from devteam.team.schema import EachTask, Loop, Parallel, Phase, Step, Team, only_talks, phases_in, step_names, walk
+from devteam.team.schema import (
+    Condition,
+    EachTask,
+    FallibleStep,
+    Loop,
+    Parallel,
+    Phase,
+    Step,
+    Team,
+    enabled_in,
+    only_talks,
+    phases_in,
+    step_names,
+    walk,
+)
 from devteam.workflow import repair
-from devteam.workflow.conditions import holds
 from devteam.workflow.context import StepContext
+from devteam.workflow.prompt_context import stubs
 from devteam.workflow.runner import invoke
 from devteam.workflow.state import State
-from devteam.workflow.steps import action_for, checks, parallel, person, tasks, voting
+from devteam.workflow.steps import action_for, checks, parallel, person, tasks
 from devteam.workflow.targets.base import Target
 
 TeamGraph = StateGraph[State, Target, State, State]
@@ -198,14 +212,14 @@ class _Builder:
     def _unless_skipped(self, step: Step, entry: _Route, after: _Route) -> _Route:
         if isinstance(step, Phase) and self._target.skips_idle_phases:
             entry = _if(lambda context: context.target.has_work_for(step, context.state), entry, after)
-        return _if(partial(holds, step.when, self._team.chain), entry, after) if step.when else entry
+        return _if(partial(_holds, step.when, self._team.chain), entry, after) if step.when else entry
 
     def _unless_a_loop_ends(self, loops: _Loops, after: _Route) -> _Route:
         """The outermost loop whose `until` holds ends. Repairs that are stuck end the innermost one."""
         route = _if(lambda context: repair.is_stuck(context.state), loops[-1][1], after) if loops else after
         for loop, way_out in reversed(loops):
             if loop.loop.until:
-                route = _if(partial(holds, loop.loop.until, loop.steps), way_out, route)
+                route = _if(partial(_holds, loop.loop.until, loop.steps), way_out, route)
         return route
 
 
@@ -226,14 +240,14 @@ def _run_branch(step: Parallel, number: int, steps: parallel.RunSteps, state: An
 
 def _send_to_voters(step: Parallel, ballot: str, keep: str, state: State, runtime: Runtime[Target]) -> list[Send] | str:
     context = StepContext(runtime.context, state)
-    if len(voting.options_in(context)) < 2:
+    if len(parallel.options_in(context)) < 2:
         return keep
     whole, voters = state.model_dump(mode="json"), context.team.voters_in(step)
     return [Send(ballot, {"state": whole, "voter": voter, "turn": turn}) for turn, voter in enumerate(voters)]
 
 
 def _cast_ballot(state: Any, runtime: Runtime[Target]) -> Update:
-    ballot = voting.cast_ballot(StepContext(runtime.context, State(**state["state"])), state["voter"], state["turn"])
+    ballot = parallel.cast_ballot(StepContext(runtime.context, State(**state["state"])), state["voter"], state["turn"])
     return {"ballots": [ballot.model_dump(mode="json")]}
 
 
@@ -263,3 +277,42 @@ def _has_work(loop: Loop, context: StepContext) -> bool:
 
 def _unused_name(title: str, taken: Collection[str]) -> str:
     return next(name for number in count(1) if (name := f"{title}_{number}" if number > 1 else title) not in taken)
+
+
+def _holds(condition: Condition, scope: Sequence[Step], context: StepContext) -> bool:
+    """What a `when` or an `until` means. `scope` has the steps whose reviewers, debaters and commands count."""
+    state = context.state
+    match condition:
+        case "green":
+            return bool(state.repair.holds) and _is_review_clean(state, scope)
+        case "checks_hold" | "checks_fail":
+            return state.repair.holds is (condition == "checks_hold")
+        case "review_clean":
+            return _is_review_clean(state, scope)
+        case "findings":
+            return bool(state.findings.open)
+        case "gaps" | "no_gaps":
+            return bool(state.gaps) is (condition == "gaps")
+        case "stubs" | "no_stubs":
+            return bool(stubs(context)) is (condition == "stubs")
+        case "agreed":
+            return _have_all_agreed(context, scope)
+        case "run_failed":
+            return state.has_failed_step
+        case "runs_pass":
+            steps = [step for step in enabled_in(scope) if isinstance(step, FallibleStep)]
+            outcomes = [state.outcomes.get(step.identity) for step in steps]
+            return all(outcome and outcome.is_current and not outcome.failure for outcome in outcomes)
+
+
+def _is_review_clean(state: State, scope: Sequence[Step]) -> bool:
+    reviewers = [phase.voice for phase in phases_in(scope) if phase.produces == "findings"]
+    return all(state.findings.reviewed.get(voice) == state.head for voice in reviewers) and not state.findings.open
+
+
+def _have_all_agreed(context: StepContext, scope: Sequence[Step]) -> bool:
+    agrees = {turn.voice: turn.agrees for turn in context.state.debate}
+    debaters = [
+        phase for phase in phases_in(scope) if (loop := context.team.debate_of(phase)) and loop.loop.asks(phase)
+    ]
+    return all(agrees.get(phase.voice) for phase in debaters)

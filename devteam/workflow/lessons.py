@@ -45,9 +45,7 @@ def learn(context: StepContext, *, passed: bool) -> None:
         agents.memory.credit([lesson], context.run.record.id, has_helped)
     passing = context.evaluate().passing
     repairs = [repair for repair in state.repair.fixed if repair.check in passing and agents[repair.role].learns]
-    mistakes = [
-        mistake for mistake in [*_disputed(context), *state.mistakes] if mistake.role and agents[mistake.role].learns
-    ]
+    mistakes = [one for one in [*_disputed(context), *state.mistakes] if one.role and agents[one.role].learns]
     try:
         for repair in repairs[:_MOST_LESSONS]:
             with suppress(UnusableReply):
@@ -99,9 +97,8 @@ def _lesson(
     context: StepContext, agent: Agent, key: str, instruction: str, sections: dict[str, Section], output: str
 ) -> str | None:
     """Asks for a lesson. None if the reply is no advice, copies a check's `output`, or repeats a recalled memory."""
-    prompt = Prompt(
-        f"lesson-{key}", "lesson", agent.render("context"), instruction, sections=sections, with_persona=False
-    )
+    introduction = agent.render("context")
+    prompt = Prompt(f"lesson-{key}", "lesson", introduction, instruction, sections=sections, with_persona=False)
     text = " ".join(agent.ask_for(Lesson, prompt, 1).lesson.split())
     is_copied = SequenceMatcher(None, text, output, autojunk=False).find_longest_match().size >= _COPIED_CHARACTERS
     recalled = [known for event in context.log.of(Recalled) for known in event.records.values()]
@@ -141,11 +138,6 @@ def keep_project_notes(context: StepContext) -> None:
 def _names_the_project(context: StepContext, text: str) -> bool:
     """What was learned in someone's own codebase stays with it, as does a lesson about this app's names."""
     sources = app_sources(context.files)
-    names = {
-        name
-        for source in sources.values()
-        for name in defined_names(source)
-        if not name.isalpha() or not name.islower()
-    }
-    names |= sources.keys() - {"main.py"}
+    defined = {name for source in sources.values() for name in defined_names(source)}
+    names = {name for name in defined if not (name.isalpha() and name.islower())} | (sources.keys() - {"main.py"})
     return bool(context.project.base) or any(name in text for name in names if not name.startswith("__"))

@@ -3,10 +3,10 @@
 import glob
 import re
 import shlex
+from dataclasses import replace
 from difflib import unified_diff
 
 from devteam.agent.agent import failure_text
-from devteam.agent.prompt import Prompt, cut_to_fit
 from devteam.agent.replies.changes import as_changes, read_within, shown_texts
 from devteam.checks.edited_evidence import evidence_files, find_evidence_edits
 from devteam.core.errors import AwaitingUser, UnusableReply
@@ -25,6 +25,7 @@ from devteam.workspace.repository import applied
 
 _CLAIM = re.compile(r"^\W{0,3}OUTDATED\W{0,3}:\W{0,2}(\w.*?)(?=^\W{0,3}COMMIT|```|\Z)", re.MULTILINE | re.DOTALL)
 _DECLINED = "STILL RIGHT"
+_SUBJECT = "Update the tests that the change outdates"
 
 
 def claim_in(reply: str) -> str:
@@ -47,13 +48,13 @@ def propose(context: StepContext, phase: Phase, reason: str) -> None:
         return
     # A doctest, or data outside the tests, goes into the work itself. The gate finds such an edit and has it accepted.
     elsewhere = {path: texts.pop(path) for path in list(texts) if not is_test_path(path)}
-    context.commit_texts(elsewhere, role, f"Update the tests that the change outdates\n\n{reason}")
+    context.commit_texts(elsewhere, role, f"{_SUBJECT}\n\n{reason}")
     state.written = list(dict.fromkeys([*state.written, *elsewhere]))
-    evidence.user, state.outdated_because = evidence.user.replace(revised=evidence.user.revised | texts), reason
+    evidence.user.revised |= texts
+    state.outdated_because = reason
     names = {check.id for check in failing}
     gone = [check.id for check in context.evaluate().failing if check.id in names and check.cause == "missing"]
-    retired = [name for name in gone if name.partition("::")[0] in texts and not _still_has(texts, name)]
-    evidence.user = evidence.user.replace(retired=evidence.user.retired + retired)
+    evidence.user.retired += [name for name in gone if name.partition("::")[0] in texts and not _still_has(texts, name)]
     context.log.notice(f"The team proposes to change {', '.join([*texts, *elsewhere])}: {reason}", warning=True)
     repair.needs_checking(state)
 
@@ -77,14 +78,11 @@ def settle(context: StepContext, *, is_accepted: bool) -> ProposedTests | None:
         text += "Change them so?"
         is_accepted = is_yes(ask_person(Question(kind="tests", text=text, hint="y/N")))
     if not is_accepted:
-        evidence.user = evidence.user.replace(revised={}, retired=[])
+        evidence.user.revised, evidence.user.retired = {}, []
         return proposal
-    extended = {path: text for path, text in evidence.user.revised.items() if path in evidence.tests.files}
-    evidence.tests = evidence.tests.replace(files=evidence.tests.files | extended)
-    context.commit_texts(
-        evidence.user.revised, "tester", f"Update the tests that the change outdates\n\n{proposal.reason}"
-    )
-    evidence.user = evidence.user.replace(accepted=[*evidence.user.accepted, *edits])
+    evidence.tests.files |= {path: text for path, text in evidence.user.revised.items() if path in evidence.tests.files}
+    context.commit_texts(evidence.user.revised, "tester", f"{_SUBJECT}\n\n{proposal.reason}")
+    evidence.user.accepted += edits
     state.caveats.append(f"You accepted a change to {', '.join([*evidence.user.revised, *edits])}.")
     return None
 
@@ -115,9 +113,7 @@ def _ask_for_revision(context: StepContext, role: str, reason: str, failures: st
             return shorten(reply, 600)
         texts = {path: file.text if file else None for path, file in done.items()}
         if not texts:
-            texts = read_within(
-                context.project.folder, reply, shown_texts(project.for_prompts(files), secrets), ""
-            ).texts
+            texts = read_within(project.folder, reply, shown_texts(project.for_prompts(files), secrets), "").texts
         if stray := [path for path, text in texts.items() if text is None or path not in tests]:
             raise UnusableReply("forbidden", message("tests.not_outdated", path=stray[0]))
         revised = {path: text or "" for path, text in texts.items()}
@@ -125,17 +121,10 @@ def _ask_for_revision(context: StepContext, role: str, reason: str, failures: st
         return revised
 
     diff = fence(project.repository.diff(context.project.base, state.head, state.written), "diff")
-    prompt = Prompt(
-        key=f"{state.call_prefix}-update_tests",
-        phase="update_tests",
-        context=context.target.introduction(context, agent),
-        instruction=agent.render("update_tests", reason=reason),
-        form=agent.render("form_files", diagnose=False, edits=True, removals=False),
-        sections={"failures": cut_to_fit(failures), "diff": cut_to_fit(diff)},
-        scratch=scratch,
-        form_with_tools="",
-    )
-    if isinstance(answer := agent.ask(prompt, parse), str):
+    key, instruction = f"{state.call_prefix}-update_tests", agent.render("update_tests", reason=reason)
+    prompt = context.question(agent, key, "update_tests", instruction, failures=failures, diff=diff)
+    form = agent.render("form_files", diagnose=False, edits=True, removals=False)
+    if isinstance(answer := agent.ask(replace(prompt, form=form, scratch=scratch, form_with_tools=""), parse), str):
         raise UnusableReply("declined", answer)
     return answer
 

@@ -13,7 +13,7 @@ from devteam.environment.python.wheels import NoSuchWheel
 from devteam.spec.app_kind import affirms
 from devteam.workflow.context import StepContext
 from devteam.workflow.runner import ask_person
-from devteam.workspace.source import app_sources, imported_modules
+from devteam.workspace.source import imported_modules
 
 _NAMED_IN_SPEC = re.compile(
     r"\b(?:pip3?|npm) install ((?:[\w.=<>~-]++ ?)++)|\b([\w-]++)`? (?:package|library)\b|"
@@ -43,7 +43,14 @@ def _companions(names: Iterable[str], *tables: Mapping[str, list[str]]) -> list[
     return [other for name in names for table in tables for other in table.get(name, ())]
 
 
-def settle_python_packages(context: StepContext) -> None:
+def settle(context: StepContext) -> None:
+    if context.evidence.app.is_python:
+        _settle_python_packages(context)
+    elif context.project.base:
+        _settle_node_packages(context)
+
+
+def _settle_python_packages(context: StepContext) -> None:
     state, evidence, project = context.state, context.evidence, context.project
     given = users_packages(evidence.app, context.run.settings, project.base_files, project.folder)
     allowed = _allowed_packages(context, given)
@@ -63,13 +70,13 @@ def settle_python_packages(context: StepContext) -> None:
             refused.append(name)
     if not project.base:
         chosen = {name: allowed.get(name, name) for name in _companions(chosen, _NEEDS)} | chosen
-    evidence.project, state.packages.problem = evidence.project.replace(packages=sorted(chosen.values())), ""
+    evidence.project.packages, state.packages.problem = sorted(chosen.values()), ""
     try:
         project.evaluator.provide(evidence, context.files)
     except NoSuchWheel as error:
         if chosen == given:
             raise
-        evidence.project, state.packages.problem = evidence.project.replace(packages=sorted(given.values())), str(error)
+        evidence.project.packages, state.packages.problem = sorted(given.values()), str(error)
     _report_refusal(context, refused)
 
 
@@ -81,13 +88,10 @@ def _allowed_packages(context: StepContext, given: Mapping[str, str]) -> dict[st
 
 def _wanted_packages(context: StepContext, allowed: Mapping[str, str]) -> dict[str, str]:
     """The packages that the code declares. A model that forgets to declare one has still asked for what it imports."""
-    sources = app_sources({path: file for path, file in context.files.items() if path in context.state.written})
-    imported = {
-        canonicalize_name(name.partition(".")[0]) for text in sources.values() for name in imported_modules(text)
-    }
-    return {name: allowed[name] for name in imported if name in allowed} | runtime_packages(
-        context.files, context.project.folder
-    )
+    modules = [name for text in context.written_sources.values() for name in imported_modules(text)]
+    imported = {canonicalize_name(name.partition(".")[0]) for name in modules}
+    declared = runtime_packages(context.files, context.project.folder)
+    return {name: allowed[name] for name in imported if name in allowed} | declared
 
 
 def _follow_the_manifests(context: StepContext, chosen: dict[str, str], wanted: dict[str, str]) -> None:
@@ -95,7 +99,7 @@ def _follow_the_manifests(context: StepContext, chosen: dict[str, str], wanted: 
     evidence, base_files, folder = context.evidence, context.project.base_files, context.project.folder
     before, now = needed_packages(base_files, folder), needed_packages(context.files, folder)
     dropped = sorted(before.keys() - now.keys() - installable(evidence.app.packages, {}).keys())
-    evidence.project = evidence.project.replace(dropped_packages=dropped)
+    evidence.project.dropped_packages = dropped
     for name in dropped:
         chosen.pop(name, None)
     declared = declared_lines(base_files, folder)
@@ -104,26 +108,22 @@ def _follow_the_manifests(context: StepContext, chosen: dict[str, str], wanted: 
             (chosen if name in before or line in declared else wanted)[name] = line
 
 
-def settle_node_packages(context: StepContext) -> None:
-    evidence, packages = context.evidence, context.state.packages
+def _settle_node_packages(context: StepContext) -> None:
+    evidence, project = context.evidence, context.project
     try:
-        before, now = (
-            dependencies_of(manifest_at(files, evidence.project.folder))
-            for files in (context.project.base_files, context.files)
-        )
+        before = dependencies_of(manifest_at(project.base_files, project.folder))
+        now = dependencies_of(manifest_at(context.files, project.folder))
     except MALFORMED:
         return  # Its tests will not start, and that is what the role hears.
     # Only a range of versions: anything else can name a URL, or another package.
     changed = {name: v for name, v in now.items() if before.get(name) != v and re.fullmatch(r"[\w.^~<>=*| -]*", v)}
     allowed = {*before, *_named_in(evidence.spec), *context.run.settings.allow_packages}
     accepted = {name: v for name, v in changed.items() if name in allowed or _has_consent(context, name)}
-    evidence.project = evidence.project.replace(node_packages=accepted)
-    packages.problem = ""
-    if evidence.project.node_packages:
-        context.state.caveats.append(
-            "It changes the dependencies in package.json. Run your package manager to update the lock file."
-        )
-    _report_refusal(context, sorted(changed.keys() - evidence.project.node_packages.keys()))
+    evidence.project.node_packages, context.state.packages.problem = accepted, ""
+    if accepted:
+        advice = "Run your package manager to update the lock file."
+        context.state.caveats.append(f"It changes the dependencies in package.json. {advice}")
+    _report_refusal(context, sorted(changed.keys() - accepted.keys()))
 
 
 def _report_refusal(context: StepContext, refused: list[str]) -> None:

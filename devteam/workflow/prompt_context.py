@@ -61,11 +61,12 @@ def overview_of(context: StepContext, failures: str = "") -> Overview:
 
 def stubs(context: StepContext) -> list[str]:
     """Code that the team has left unfinished."""
-    now = app_sources({path: file for path, file in context.files.items() if path in context.state.written})
+    now, found = context.written_sources, []
     before = app_sources({path: file for path, file in context.project.base_files.items() if path in now})
-    return [
-        stub for path in now for stub in stubs_in(path, now[path]) if stub not in stubs_in(path, before.get(path, ""))
-    ]
+    for path, text in now.items():
+        old = stubs_in(path, before.get(path, ""))
+        found += [stub for stub in stubs_in(path, text) if stub not in old]
+    return found
 
 
 def notes_named(state: State, names: Iterable[str]) -> list[str]:

@@ -1,21 +1,26 @@
-"""Runs an app's evidence again, with no model and without touching its run."""
+"""Runs with no model and no run: an app's evidence for `check`, and a project's own tests for `doctor`."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from devteam.checks.evaluator import Evaluator
-from devteam.checks.evidence import Evidence, TeamTests
+from devteam.checks.evidence import Evidence, ProjectConfig, TeamTests
 from devteam.checks.gate import Delivery, Gate
+from devteam.checks.runners.results import TestRun
 from devteam.checks.shipping import PYPROJECT, is_installed
 from devteam.checks.suite import open_suite
 from devteam.core.errors import UsageError
 from devteam.core.events import Listener
 from devteam.core.result import Result
 from devteam.core.secrets import Secrets
-from devteam.core.settings import resolve_settings
-from devteam.environment.manifests import text_at
+from devteam.core.settings import Settings, resolve_settings
+from devteam.environment.detect import fitted_settings
+from devteam.environment.ecosystem import Environment
+from devteam.environment.manifests import project_folder, text_at
 from devteam.environment.packages import installable, runtime_packages
 from devteam.sandbox.protocol import Files
 from devteam.scaffold.readme import DESIGN_FILE, SPEC_FILE
@@ -25,6 +30,7 @@ from devteam.spec.requirements import requirements_in, traces_in
 from devteam.storage.event_log import EventLog
 from devteam.storage.folder import RunFolder
 from devteam.team.load import load_team
+from devteam.team.schema import App
 from devteam.workflow.examples import take_examples
 from devteam.workflow.project import with_existing_tests
 from devteam.workflow.record import RunRecord
@@ -32,6 +38,29 @@ from devteam.workspace.paths import is_runnable_test
 from devteam.workspace.repository import Repository
 
 _TO_RUN_TESTS = "'devteam doctor DIR' runs a project's own tests."
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`run` is None for a project without tests. `gaps` say what the environment lacks."""
+
+    environment: Environment
+    run: TestRun | None
+    gaps: list[str]
+
+
+def survey(directory: Path, settings: Settings, log: EventLog) -> Survey:
+    """Uses the working tree, so that a correction can be tried before it is committed."""
+    repository = Repository(directory)
+    if not (head := repository.resolve("HEAD")):
+        raise UsageError(f"{repository.root} has no commit yet. Commit the project first.")
+    files = repository.working_files()
+    folder = project_folder(files, repository.folder_of(directory))
+    project = ProjectConfig(base=head, folder=folder, suite_command=settings.test_command)
+    evidence = Evidence(app=App(kind="terminal"), spec="", project=project)
+    with _own_evaluator(repository, fitted_settings(settings, files, folder), evidence.app, log) as evaluator:
+        run = evaluator.run_project_tests(evidence, head, files)
+        return Survey(evaluator.environment(evidence), run, evaluator.gaps(evidence) if run else [])
 
 
 def last_evidence(folder: RunFolder) -> Evidence | None:
@@ -46,29 +75,21 @@ def recheck(
     settings = resolve_settings(options, defaults=record.settings if record else None)
     log = EventLog(None, listener, record.secrets if record else Secrets())
     evidence = last_evidence(folder)
-    if not evidence or (
-        evidence.project.base and not evidence.own_paths <= files.keys()
-    ):  # A change that did not land.
+    has_not_landed = evidence and evidence.project.base and not evidence.own_paths <= files.keys()
+    if not evidence or has_not_landed:
         if directory != repository.root:
             raise UsageError(f"{directory} has no finished run, so there is no evidence to check. {_TO_RUN_TESTS}")
         evidence = _evidence_in(repository, files, settings.allow_packages)
-    elif (
-        not evidence.project.base
-        and SPEC_FILE in files
-        and (spec := read_spec(repository.root / SPEC_FILE)) != evidence.spec
-    ):
-        evidence.spec = spec
-        take_examples(evidence, None)
+    elif not evidence.project.base and SPEC_FILE in files:
+        spec = read_spec(repository.root / SPEC_FILE)
+        if spec != evidence.spec:
+            evidence.spec = spec
+            take_examples(evidence, None)
     given = installable(evidence.project.packages, files)
     allowed, declared = installable(settings.allow_packages, files), runtime_packages(files, evidence.project.folder)
-    packages = [line for name, line in allowed.items() if name in declared and name not in given]
-    evidence = evidence.with_project(packages=evidence.project.packages + packages)
-    evidence = evidence.with_user(
-        commands=[*evidence.user.commands, *commands, *filter(None, [options.get("test_command")])]
-    )
-    with ExitStack() as resources:
-        opener = partial(open_suite, settings, evidence.app, log, resources)
-        evaluator = Evaluator(repository, opener, log, installs=not (settings.image or evidence.app.image))
+    evidence.project.packages += [line for name, line in allowed.items() if name in declared and name not in given]
+    evidence.user.commands += [*commands, *filter(None, [options.get("test_command")])]
+    with _own_evaluator(repository, settings, evidence.app, log) as evaluator:
         if not evidence.project.suite_command:
             evaluator.suite.require(evidence.app)
         evidence.baseline = with_existing_tests(evaluator, evidence)
@@ -103,10 +124,15 @@ def _evidence_in(repository: Repository, files: Files, allowed: list[str]) -> Ev
         and path != evidence.user.examples_file
         and (runs_python_tests or not path.endswith(".py"))
     }
-    evidence.tests = TeamTests(files=tests, requirements=requirements_in(design, spec)).with_traces(
-        traces_in("", tests)
-    )
-    return evidence.with_project(
-        must_install=is_installed(app) and "flit_core" in text_at(files, "", PYPROJECT),
-        packages=sorted((installable(allowed, files) | runtime_packages(files)).values()),
-    )
+    evidence.tests = TeamTests(files=tests, requirements=requirements_in(design, spec))
+    evidence.tests.add_traces(traces_in("", tests))
+    evidence.project.must_install = is_installed(app) and "flit_core" in text_at(files, "", PYPROJECT)
+    evidence.project.packages = sorted((installable(allowed, files) | runtime_packages(files)).values())
+    return evidence
+
+
+@contextmanager
+def _own_evaluator(repository: Repository, settings: Settings, app: App, log: EventLog) -> Iterator[Evaluator]:
+    with ExitStack() as resources:
+        opener = partial(open_suite, settings, app, log, resources)
+        yield Evaluator(repository, opener, log, installs=not (settings.image or app.image))

@@ -51,10 +51,14 @@ class ReviewJob(BaseModel):
     pull_request_text: str = ""
 
 
+def new_run_id() -> str:
+    return uuid.uuid4().hex[:12]
+
+
 class RunRecord(BaseModel):
     """`job` is a `Job`, a `ReviewJob` or a world, as plain JSON."""
 
-    id: str = Field(default_factory=lambda: uuid.uuid4().hex[:12])
+    id: str = Field(default_factory=new_run_id)
     command: CommandName
     options: dict[str, Any]
     settings: Settings
@@ -69,11 +73,9 @@ class RunRecord(BaseModel):
     def sensitive_values(self, folder: Path) -> list[Sensitive]:
         """There is always one, since a run's checkpoints and events steer it too."""
         values = [Sensitive("command", self.command)]
-        values += [
-            Sensitive(f"job.{key}", self.job[key])
-            for key in ("start_from", "root", "trusted", "post")
-            if self.job.get(key)
-        ]
+        for key in ("start_from", "root", "trusted", "post"):
+            if self.job.get(key):
+                values.append(Sensitive(f"job.{key}", self.job[key]))
         settings = self.settings.model_dump(mode="json", exclude_defaults=True)
         team = self.team.model_dump(mode="json", exclude_none=True)
         return values + sensitive_values(settings | {"team": team}, folder) + sensitive_values(self.options, folder)
@@ -89,11 +91,10 @@ def trusted_record(folder: RunFolder) -> RunRecord:
 
 def require_trusted_modules(folder: RunFolder, record: RunRecord) -> None:
     """A module that needed trust when the run began may have changed since."""
+    is_run_tracked = is_tracked(folder.path / "run.json")
     for module in [Path(step.file or "") for step in calls_in(record.team)]:
         is_from_base = record.command == "review" and is_tracked(module)  # A commit does not change.
-        if module.is_file() and (
-            (was_ever_trusted(module) and not is_from_base) or is_tracked(folder.path / "run.json")
-        ):
+        if module.is_file() and (is_run_tracked or (was_ever_trusted(module) and not is_from_base)):
             require_trust(module, module_values(module.read_bytes()))
 
 

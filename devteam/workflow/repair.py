@@ -3,21 +3,29 @@
 A role changes the code (`note_attempt`). The evidence then runs (`check`), and the change is kept only if it broke
 nothing. What still fails goes back to the role (`failures_to_fix`). If that is a failure seen before, the loop has
 stalled, and after a few stalls it gives up (`is_stuck`).
+
+A new app is also tried on inputs whose right answers nobody knows. Each one that makes it crash becomes a test.
 """
 
 import hashlib
+from collections.abc import Iterable
 
+from devteam.checks.odd_inputs import odd_inputs
 from devteam.checks.outcomes import VOLATILE, CheckOutcome
 from devteam.core.events import Recalled
 from devteam.reviewing.proofs import all_pass
 from devteam.small_model import stalls
+from devteam.small_model.cases import open_cases
+from devteam.spec.sessions import UNLESS_IT_CRASHES, Command
 from devteam.team.messages import message
+from devteam.team.profiles import leading_role, limits_of
 from devteam.workflow import disputes
 from devteam.workflow.context import StepContext
-from devteam.workflow.crashes import keep_crashes_as_tests
 from devteam.workflow.state import Attempt, FixedCheck, RepairState, State
+from devteam.workspace.paths import unused_path
 
 _MOST_STALLS = 3
+_CASES_FILE = "tests/test_cases.py"
 
 
 def note_attempt(state: State, role: str, *, is_repair: bool, has_changed: bool) -> None:
@@ -155,3 +163,39 @@ def _credit_lessons(context: StepContext, attempt: Attempt, failing: list[CheckO
 def _signature(failing: list[CheckOutcome]) -> str:
     text = repr([(check.id, check.rendered().actual) for check in failing])
     return hashlib.sha256(VOLATILE.sub("", text).encode()).hexdigest()[:12]
+
+
+def cases_to_survive(state: State) -> list[str]:
+    return list(dict.fromkeys(open_cases(state) + odd_inputs(state.evidence)))
+
+
+def keep_crashes_as_tests(context: StepContext) -> None:
+    state, cases = context.state, cases_to_survive(context.state)
+    if not (state.written and cases) or state.tasks.has_more:
+        return
+    results = context.project.evaluator.try_cases(state.evidence, context.files, cases)
+    tests = [Command(line=case + UNLESS_IT_CRASHES) for case, result in results.items() if not result]
+    known = list(state.evidence.examples_by_id().values())
+    if new := [test for test in tests if [test] not in known]:
+        most = limits_of(leading_role(context.team)).crashes_at_once
+        commit_case_tests(context, new[:most], "devteam", "Test a case that crashed")
+
+
+def name_a_crash(context: StepContext) -> None:
+    """A team that never repairs is judged on the given evidence alone, but its user should know of a crash."""
+    evidence = context.evidence
+    if evidence.project.tries_odd_inputs or not evidence.project.fixtures_file or context.evaluate().failing:
+        return
+    cases = odd_inputs(evidence.with_project(tries_odd_inputs=True))
+    results = context.project.evaluator.try_cases(evidence, context.files, cases) if cases else {}
+    if case := next((case for case, result in results.items() if not result), None):
+        context.state.caveats.append(f"It crashes on `{case}`, which this team has no step to repair.")
+
+
+def commit_case_tests(context: StepContext, tests: Iterable[Command], author: str, message: str) -> None:
+    evidence = context.evidence
+    ours = [path for path in evidence.tests.sessions if path.startswith(_CASES_FILE.removesuffix(".py"))]
+    path = ours[0] if ours else unused_path(_CASES_FILE, context.taken_paths)
+    for test in tests:
+        evidence.tests.add_session(path, [[test]])
+    context.target.commit_tests(context, author, message)

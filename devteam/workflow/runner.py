@@ -4,12 +4,10 @@ import signal
 import sqlite3
 import threading
 import time
-import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -37,7 +35,7 @@ from devteam.core.result import NotRun, Question, Result
 from devteam.model.tracing import untraced
 from devteam.storage.event_log import EventLog
 from devteam.storage.folder import RunFolder
-from devteam.workflow.record import RunRecord
+from devteam.workflow.record import RunRecord, new_run_id
 from devteam.workflow.run_context import RunContext
 
 Person = Callable[[Question], str]
@@ -45,15 +43,6 @@ State = TypeVar("State", bound=BaseModel)
 CompiledGraph = CompiledStateGraph[Any, Any, Any, Any]
 # Loops carry their own bounds, and every branch of a `parallel` must get a thread.
 _CONFIG: RunnableConfig = {"configurable": {"thread_id": "workflow"}, "recursion_limit": 10**6, "max_concurrency": 64}
-
-
-@dataclass(frozen=True)
-class Continuation(Generic[State]):
-    """A state that has no checkpoint, to go on from at `node`. `last_node` is the one that ends the graph."""
-
-    state: State
-    node: str
-    last_node: str
 
 
 class Workflow(ABC, Generic[State]):
@@ -65,9 +54,8 @@ class Workflow(ABC, Generic[State]):
     @abstractmethod
     def graph(self) -> StateGraph[Any, Any, Any, Any]: ...
 
-    def from_earlier_release(self) -> Continuation[State] | None:
-        """Where a run that an earlier release stopped goes on."""
-        return None
+    def migrate(self, graph: CompiledGraph) -> None:
+        """Called if the graph has no checkpoint. May give it one, for a run that an earlier release stopped."""
 
     @abstractmethod
     def prepare(self, resumed: State | None) -> None:
@@ -91,124 +79,134 @@ def invoke(graph: CompiledGraph, entry: Any, context: object) -> dict[str, Any]:
         return graph.invoke(entry, _CONFIG, context=context, durability="sync" if graph.checkpointer else None)
 
 
+def go_to(graph: CompiledGraph, node: str, state: BaseModel, *, last_node: str) -> None:
+    """Saves a checkpoint from which the graph goes on at `node`. `last_node` is the one that ends the graph."""
+    with untraced():
+        graph.update_state(_CONFIG, Command(update=state.model_dump(mode="json"), goto=node), as_node=last_node)
+
+
 def ask_person(question: Question) -> str:
     """From inside a step. The question survives a restart, and the step runs again once it is answered."""
     return str(interrupt(question.model_dump())["answer"])
 
 
-@dataclass(frozen=True)
 class Runner:
-    make_workflow: Callable[[RunContext], Workflow[Any]]
-    listener: Listener | None = None
-    person: Person | None = None
+    """Starts or resumes one run."""
 
-    def start(self, folder: RunFolder, record: RunRecord, *, replace: bool) -> Result:
+    def __init__(
+        self,
+        make_workflow: Callable[[RunContext], Workflow[Any]],
+        folder: RunFolder,
+        listener: Listener | None = None,
+        person: Person | None = None,
+    ) -> None:
+        self._make_workflow, self._folder, self._person = make_workflow, folder, person
+        # Tracing is off inside a step, but a listener is part of the caller's program.
+        context = copy_context()
+        self._listener: Listener | None = (lambda event: context.copy().run(listener, event)) if listener else None
+        self._compiled: tuple[Workflow[Any], CompiledGraph] | None = None
+
+    def start(self, record: RunRecord, *, replace: bool) -> Result:
         """`replace` lets an earlier run in this folder make way."""
-        with folder.locked():
-            if folder.has("run") and not replace:
-                raise UsageError(f"{folder.directory} holds another run. Give --out a new folder.")
-            archive = folder.make_way()
-            log = EventLog(folder.events, _in_callers_context(self.listener), record.secrets)
-            try:
-                folder.write("run", record, log.secrets)
-                return self._run(folder, record, log)
-            except (UsageError, OSError):
-                if not log.of(Called):
-                    folder.discard(archive)
-                raise
+        with self._folder.locked():
+            if self._folder.has("run") and not replace:
+                raise UsageError(f"{self._folder.directory} holds another run. Give --out a new folder.")
+            return self._start(record)
 
-    def resume(self, folder: RunFolder, record: RunRecord) -> Result:
+    def resume(self, record: RunRecord) -> Result:
+        folder = self._folder
         with folder.locked():
-            log = EventLog(folder.events, _in_callers_context(self.listener), record.secrets)
+            log = EventLog(folder.events, self._listener, record.secrets)
             for ending in log.of(Finished):
                 is_accepted = ending.result.proposed_tests and record.job.get("accept_tests")
                 if ending.result.verdict != "stopped" and not is_accepted:
                     log.notice("This run had ended already; its result stands.")
                     return ending.result.model_copy(update={"dir": folder.directory})
             if folder.must_start_again():
-                return self._start_again(folder, record)
+                return self._start(record.model_copy(update={"id": new_run_id()}), is_restart=True)
             earlier = folder.read("run", RunRecord)
             try:
-                folder.write("run", record, log.secrets)
-                return self._run(folder, record, log)
+                return self._run(record, log)
             except UsageError:
                 folder.write("run", earlier, log.secrets)  # A bad flag must not stay with the run.
                 raise
 
-    def _start_again(self, folder: RunFolder, record: RunRecord) -> Result:
-        archive, record = folder.make_way(), record.model_copy(update={"id": uuid.uuid4().hex[:12]})
-        log = EventLog(folder.events, _in_callers_context(self.listener), record.secrets)
-        folder.write("run", record, log.secrets)
-        log.announce(f"An earlier release stopped this run, so it starts again. Its old log is in {archive}.")
+    def _start(self, record: RunRecord, *, is_restart: bool = False) -> Result:
+        archive = self._folder.make_way()
+        log = EventLog(self._folder.events, self._listener, record.secrets)
         try:
-            return self._run(folder, record, log)
-        except UsageError:
+            if is_restart:
+                log.announce(f"An earlier release stopped this run, so it starts again. Its old log is in {archive}.")
+            return self._run(record, log)
+        except (UsageError, OSError):
             if not log.of(Called):
-                folder.discard(archive)
+                self._folder.discard(archive)
             raise
 
-    def _run(self, folder: RunFolder, record: RunRecord, log: EventLog) -> Result:
+    def _run(self, record: RunRecord, log: EventLog) -> Result:
+        self._folder.write("run", record, log.secrets)
         with ExitStack() as resources:
-            run = RunContext(folder, record, log, resources)
-            stop = partial(_stop, run, None, None)
+            run = RunContext(self._folder, record, log, resources)
             try:
-                workflow = self.make_workflow(run)
-                database = resources.enter_context(
-                    closing(sqlite3.connect(folder.checkpoints, check_same_thread=False))
-                )
-                graph = workflow.graph().compile(checkpointer=SqliteSaver(database))
-                stop = partial(_stop, run, workflow, graph)
+                workflow = self._make_workflow(run)
+                database = sqlite3.connect(self._folder.checkpoints, check_same_thread=False)
+                resources.callback(database.close)
+                self._compiled = workflow, workflow.graph().compile(checkpointer=SqliteSaver(database))
                 with _cancelled_by_signals(run.cancelled):
-                    state = self._run_graph(workflow, graph, log)
+                    state = self._run_graph(*self._compiled, log)
                 return log.emit(Finished(result=_completed(run, workflow.result(state)))).result
             except AwaitingUser as pause:
                 return log.emit(Finished(result=_completed(run, pause.result))).result
             except KeyboardInterrupt:
-                stop("Interrupted.", INTERRUPTED)
+                self._stop(run, "Interrupted.", INTERRUPTED)
                 raise
             except CallbackFailed as failure:
                 if not any(ending.result.verdict != "stopped" for ending in log.of(Finished)):
-                    stop(f"The caller's own function raised {failure.error!r}.", DevteamError.exit_code)
+                    self._stop(run, f"The caller's own function raised {failure.error!r}.", DevteamError.exit_code)
                 raise
             except UsageError:
                 raise
             except (DevteamError, *DISK_FAULTS) as error:
                 fault = error if isinstance(error, DevteamError) else disk_failure(error)
-                return stop(str(fault), fault.exit_code, fault.not_run if isinstance(fault, Untested) else ())
+                not_run = fault.not_run if isinstance(fault, Untested) else ()
+                return self._stop(run, str(fault), fault.exit_code, not_run)
 
     def _run_graph(self, workflow: Workflow[State], graph: CompiledGraph, log: EventLog) -> State:
-        if not _last_state(workflow, graph) and (earlier := workflow.from_earlier_release()):
-            jump: Any = Command(update=earlier.state.model_dump(mode="json"), goto=earlier.node)
-            with untraced():
-                graph.update_state(_CONFIG, jump, as_node=earlier.last_node)
+        if not _last_state(workflow, graph):
+            workflow.migrate(graph)
         resumed = _last_state(workflow, graph)
         workflow.prepare(resumed)
-        entry: Any = None if resumed else workflow.begin().model_dump(mode="json")
-        snapshot = graph.get_state(_CONFIG)
-        while True:
-            if snapshot.interrupts:
-                entry = Command(resume={"answer": self._answer(log, Question(**snapshot.interrupts[0].value))})
-            invoke(graph, entry, workflow.context)
-            snapshot = graph.get_state(_CONFIG)
-            if not snapshot.interrupts:
-                return workflow.state_type(**snapshot.values)
+        if not graph.get_state(_CONFIG).interrupts:
+            invoke(graph, None if resumed else workflow.begin().model_dump(mode="json"), workflow.context)
+        while (snapshot := graph.get_state(_CONFIG)).interrupts:
+            answer = self._answer(log, Question(**snapshot.interrupts[0].value))
+            invoke(graph, Command(resume={"answer": answer}), workflow.context)
+        return workflow.state_type(**snapshot.values)
 
     def _answer(self, log: EventLog, question: Question) -> str:
-        if not self.person:
+        if not self._person:
             raise UsageError("This run is waiting for an answer. Resume it in a terminal.")
         began = time.monotonic()
         try:
             with callers_code():
-                return log.secrets.redact(self.person(question)).strip()
+                return log.secrets.redact(self._person(question)).strip()
         finally:
             log.leave_out(time.monotonic() - began)
 
+    def _stop(self, run: RunContext, reason: str, exit_code: int, not_run: Sequence[NotRun] = ()) -> Result:
+        result = Result(verdict="stopped", reason=reason, exit_code=exit_code, not_run=list(not_run))
+        with suppress(*DISK_FAULTS):  # The disk may be what stopped the run.
+            if self._compiled and (state := _last_state(*self._compiled)):
+                result = self._compiled[0].stopped(state, result)
+        result = _completed(run, result)
+        with suppress(*DISK_FAULTS):
+            run.log.emit(Finished(result=result))
+        return result
+
 
 def _last_state(workflow: Workflow[State], graph: CompiledGraph) -> State | None:
-    values = graph.get_state(_CONFIG).values
-    return (
-        workflow.state_type(**values) if "step" in values else None
-    )  # A field with a reducer is there from the start.
+    values = graph.get_state(_CONFIG).values  # A field with a reducer is there from the start.
+    return workflow.state_type(**values) if "step" in values else None
 
 
 @contextmanager
@@ -231,32 +229,8 @@ def _cancelled_by_signals(cancelled: threading.Event) -> Iterator[None]:
         yield
 
 
-def _in_callers_context(listener: Listener | None) -> Listener | None:
-    """Tracing is off inside a step, but a listener is part of the caller's program."""
-    context = copy_context()
-    return (lambda event: context.copy().run(listener, event)) if listener else None
-
-
 def _completed(run: RunContext, result: Result) -> Result:
     result = with_spending(result, run.log.of(Charged), run.log.seconds)
     result.dir, result.sandbox, result.command = run.folder.directory, run.sandbox_name, run.record.command
     result.reason = run.log.secrets.redact(result.reason)
-    return result
-
-
-def _stop(
-    run: RunContext,
-    workflow: Workflow[Any] | None,
-    graph: CompiledGraph | None,
-    reason: str,
-    exit_code: int,
-    not_run: Sequence[NotRun] = (),
-) -> Result:
-    result = Result(verdict="stopped", reason=reason, exit_code=exit_code, not_run=list(not_run))
-    with suppress(*DISK_FAULTS):  # The disk may be what stopped the run.
-        if workflow and graph and (state := _last_state(workflow, graph)):
-            result = workflow.stopped(state, result)
-    result = _completed(run, result)
-    with suppress(*DISK_FAULTS):
-        run.log.emit(Finished(result=result))
     return result

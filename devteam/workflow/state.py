@@ -191,6 +191,10 @@ class State(BaseModel):
         """The keys of this step's model calls begin with it, so a step that runs again finds its finished calls."""
         return f"{self.branch}{self.step}"
 
+    @property
+    def has_failed_step(self) -> bool:
+        return any(outcome.failure and outcome.is_current for outcome in self.outcomes.values())
+
     def finished_branches(self) -> list[tuple[BranchOutcome, "State"]]:
         """The branches of a `parallel` that were not skipped, in the order of its steps, each with its last state."""
         outcomes = sorted(self.branches, key=lambda outcome: outcome.number)

@@ -5,9 +5,10 @@ from devteam.storage.migrations import stopped_chain
 from devteam.team.mistakes import idle_keys
 from devteam.team.schema import Team
 from devteam.workflow.graph import DELIVER, TeamGraph, node_names, team_graph
+from devteam.workflow.project import with_existing_tests
 from devteam.workflow.record import CommandName
 from devteam.workflow.run_context import RunContext
-from devteam.workflow.runner import Continuation, Workflow
+from devteam.workflow.runner import CompiledGraph, Workflow, go_to
 from devteam.workflow.state import State
 from devteam.workflow.steps.tasks import with_tasks
 from devteam.workflow.targets.base import Target
@@ -43,11 +44,15 @@ class TeamWorkflow(Workflow[State]):
             self._run.log.notice(f"In the team, {mistake}", warning=True)
         return self._target.open()
 
-    def from_earlier_release(self) -> Continuation[State] | None:
+    def migrate(self, graph: CompiledGraph) -> None:
         if not (stopped := stopped_chain(self._run.folder.checkpoints, self._run.record.model_dump(mode="json"))):
-            return None
+            return
+        state = State(**stopped.state)
+        if not state.evidence.baseline.is_taken:
+            self.prepare(state)
+            state.evidence.baseline = with_existing_tests(self._target.project.evaluator, state.evidence)
         node = node_names(self._run.team)[stopped.key] + stopped.node if stopped.key else stopped.node
-        return Continuation(State(**stopped.state), node, last_node=DELIVER)
+        go_to(graph, node, state, last_node=DELIVER)
 
     def result(self, state: State) -> Result:
         assert state.result

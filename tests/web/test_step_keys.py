@@ -5,7 +5,7 @@ import tarfile
 import pytest
 
 from devteam.core.events import StepStarted
-from devteam.storage.event_migrations import migrated_event
+from devteam.storage.migrations import migrated_event
 from devteam.web.documents import Library
 from tests.conftest import ROOT
 

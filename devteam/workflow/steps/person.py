@@ -55,9 +55,8 @@ def collect_feedback(context: StepContext) -> None:
     if not state.written or state.abandoned:
         return
     report = context.evaluate()
-    where = (
-        f"on the branch {context.project.branch.name}" if context.project.base else f"in {context.run.folder.directory}"
-    )
+    project = context.project
+    where = f"on the branch {project.branch.name}" if project.base else f"in {context.run.folder.directory}"
     text = f"{len(report.passing)} of {len(report.standing)} checks hold. The code is {where}."
     answer = ask_person(Question(kind="feedback", text=text, hint="Enter ends, or say what to change"))
     state.revise = bool(answer) and not is_yes(answer)
@@ -71,9 +70,8 @@ def collect_feedback(context: StepContext) -> None:
     kept = {path: text for path, text in evidence.tests.files.items() if path not in outdated}
     evidence.tests = evidence.tests.replace(files=kept, sessions={}, disputed={}, excused={}, traces={}, labels={})
     state.drafts, state.findings = DraftState(), FindingsState(dropped=state.findings.dropped)
-    context.commit(
-        dict.fromkeys(outdated | {evidence.user.examples_file}), "user", "Retire the tests from before the feedback"
-    )
+    removals = dict.fromkeys(outdated | {evidence.user.examples_file})
+    context.commit(removals, "user", "Retire the tests from before the feedback")
     repair.start_over(state)
     writers = [phase.role for phase in context.team.phases if phase.produces == "files"]
     _take_feedback(context, answer, (writers or [context.team.phases[0].role])[0])

@@ -14,12 +14,12 @@ from pydantic import BaseModel
 from devteam.agent.agent import Agent
 from devteam.agent.answers import at_most
 from devteam.agent.dialogue import answer_in
-from devteam.agent.prompt import Prompt, cut_to_fit
 from devteam.agent.replies.reading import read_reply
 from devteam.checks.outcomes import CheckOutcome, describe
 from devteam.checks.runners.results import TestRun
 from devteam.core.errors import UnusableReply
 from devteam.core.result import Finding
+from devteam.core.schema import Schema
 from devteam.core.text import is_quoted, shorten
 from devteam.environment.conventions import Conventions
 from devteam.environment.python.ecosystem import PYTEST
@@ -96,12 +96,10 @@ def _set_aside_as_intended(context: StepContext, finding: Finding, intent: str) 
 
 
 def _add_to_the_evidence(context: StepContext, phase: Phase, finding: Finding, path: str) -> None:
-    state, tests = context.state, context.evidence.tests
-    state.evidence.tests = tests.replace(files=tests.files | {path: finding.test})
+    state, subject = context.state, f"Test what the review found in {finding.path}"
+    state.evidence.tests.files[path] = finding.test
     state.findings.proofs[finding.fingerprint] = path
-    context.target.commit_tests(
-        context, phase.role, f"Test what the review found in {finding.path}\n\n{finding.problem}"
-    )
+    context.target.commit_tests(context, phase.role, f"{subject}\n\n{finding.problem}")
     repair.needs_checking(state)
 
 
@@ -159,9 +157,8 @@ class _Proof:
             tests = [text for text in texts if text and re.search(r"def test" if is_python else r"\b(test|it)\(", text)]
             if len(tests) != 1:
                 raise UnusableReply("no-files", message("steps.one_file", path=path, is_python=is_python))
-            if copied := proofs.copied_names(
-                tests[0], self.change.text(finding.path) or self.change.old_text(finding.path)
-            ):
+            source = self.change.text(finding.path) or self.change.old_text(finding.path)
+            if copied := proofs.copied_names(tests[0], source):
                 raise UnusableReply("copy", message("steps.own_copy", name=copied[0], module=module))
             context.policy.enforce({path: File(tests[0].encode())}, ["*"], is_tester=True)
             return reply, tests[0]
@@ -214,42 +211,34 @@ class _Proof:
     def _words_that_intend(self) -> str:
         """Empty unless a judge finds words of the change's own that mean this very behaviour."""
         stated = self.context.target.stated_intent(self.change)
-        question = self._question("intent", self._judge.render("intent", finding=self.finding), stated)
-        with suppress(UnusableReply):
-            answer = self._judge.ask_for(Intent, question, _ATTEMPTS)
-            quote = re.sub(r"(?m)^\+", "", answer.quote)
-            if answer.intended and _is_backed(quote, self._description, stated):
-                return quote
-        return ""
+        answer = self._ask_judge(Intent, "intent", self._judge.render("intent", finding=self.finding), stated)
+        quote = re.sub(r"(?m)^\+", "", answer.quote) if answer and answer.intended else ""
+        return quote if _is_backed(quote, self._description, stated) else ""
 
     def _doubt_about_the_value(self, failure: CheckOutcome) -> str:
         """A judge that sees only names and documentation must arrive at the value that the test expects."""
         if not (expectation := expectation_in(self.path, self.finding.test, failure.details)):
             return "Its test fails on new code, but expects no plain value that could be checked."
-        source, value = self.change.text(self.finding.path), None
+        source = self.change.text(self.finding.path)
         material = "\n".join([*signatures(source), "", *documentation(self.finding.path, source)])
         instruction = self._judge.render("derive", setup=expectation.setup, expression=expectation.expression)
-        with suppress(UnusableReply):
-            value = self._judge.ask_for(Derived, self._question("derive", instruction, material), _ATTEMPTS).value
-        if value is not None and expectation.agrees_with(value):
+        derived = self._ask_judge(Derived, "derive", instruction, material)
+        if derived and expectation.agrees_with(derived.value):
             return ""
-        return (
-            f"Its test expects {expectation.expected}, but a second call that saw no code gave {value or 'no answer'}."
-        )
+        value = (derived and derived.value) or "no answer"
+        return f"Its test expects {expectation.expected}, but a second call that saw no code gave {value}."
 
-    def _question(self, name: str, instruction: str, material: str) -> Prompt:
-        target = self.context.target
-        sections = {"background": cut_to_fit(target.conventions()), "notes": cut_to_fit(material.strip())}
-        key, introduction = (
-            f"{name}-{fingerprint(instruction, material)}",
-            target.introduction(self.context, self._judge),
-        )
-        return Prompt(key, name, introduction, instruction, sections=sections, with_persona=False)
+    def _ask_judge(self, schema: type[Schema], name: str, instruction: str, material: str) -> Schema | None:
+        key, rules = f"{name}-{fingerprint(instruction, material)}", self.context.target.rules()
+        prompt = self.context.question(self._judge, key, name, instruction, background=rules, notes=material.strip())
+        with suppress(UnusableReply):
+            return self._judge.ask_for(schema, replace(prompt, with_persona=False), _ATTEMPTS)
+        return None
 
     def _rules(self) -> str:
         """The texts that a proof may quote as the rule that the code breaks."""
         docstrings = documentation(self.finding.path, self.change.text(self.finding.path))
-        return "\n".join([*docstrings, self.context.target.conventions(), self._description])
+        return "\n".join([*docstrings, self.context.target.rules(), self._description])
 
     @property
     def _description(self) -> str:

@@ -47,7 +47,7 @@ def write_tests(context: StepContext, phase: Phase) -> None:
     sessions = [(label, session) for label, session in tests.sessions if is_possible(context, phase, session)]
     _add_files(context, tests.files)
     _add_sessions(context, phase, sessions)
-    evidence.tests = evidence.tests.with_traces(traces_in(tests.reply, tests.files))
+    evidence.tests.add_traces(traces_in(tests.reply, tests.files))
     if not (sessions or tests.files):
         context.log.notice(f"The {phase.role} adds no test. {shorten(tests.reply.strip(), 600)}")
         return
@@ -148,11 +148,8 @@ def _path_for_unnamed_file(context: StepContext) -> str:
     app = context.evidence.app
     if context.project.base and not app.is_python:
         return context.conventions.path_for("change")
-    return (
-        "tests/test_app.py"
-        if app.is_python or app.kind == "page"
-        else f"tests/app.test{PurePosixPath(app.entry).suffix}"
-    )
+    uses_pytest = app.is_python or app.kind == "page"
+    return "tests/test_app.py" if uses_pytest else f"tests/app.test{PurePosixPath(app.entry).suffix}"
 
 
 def _without_sessions(reply: str) -> str:
@@ -207,11 +204,11 @@ def _take_fixtures(context: StepContext, phase: Phase, named: dict[str, str]) ->
 
 def _add_files(context: StepContext, files: dict[str, str]) -> None:
     """The tests that a file of the user's had before stay the user's, and run from the user's own text."""
-    evidence, project, extended = context.evidence, context.project, dict(context.evidence.tests.extended)
-    for path in files.keys() & project.base_files.keys() - {*context.target.outdated_tests, *extended}:
-        before = project.evaluator.run_project_tests(evidence, project.base or "")
-        extended[path] = [name for name in (before.tests if before else ()) if name.startswith(f"{path}::")]
-    evidence.tests = evidence.tests.replace(files=evidence.tests.files | files, extended=extended)
+    project, tests = context.project, context.evidence.tests
+    for path in files.keys() & project.base_files.keys() - {*context.target.outdated_tests, *tests.extended}:
+        before = project.evaluator.run_project_tests(context.evidence, project.base or "")
+        tests.extended[path] = [name for name in (before.tests if before else ()) if name.startswith(f"{path}::")]
+    tests.files |= files
 
 
 def _add_sessions(context: StepContext, phase: Phase, sessions: list[_Labelled]) -> None:
@@ -222,6 +219,6 @@ def _add_sessions(context: StepContext, phase: Phase, sessions: list[_Labelled])
     for label, session in sessions:
         known = [session_id(file, number) for file, number, other in evidence.numbered_sessions() if other == session]
         if not known:
-            evidence.tests = evidence.tests.with_session(path, session, label)
+            evidence.tests.add_session(path, session, label)
         name = known[0] if known else session_id(path, len(evidence.tests.sessions[path]))
-        evidence.tests = evidence.tests.with_traces((requirement, name) for requirement in ids_in(label))
+        evidence.tests.add_traces((requirement, name) for requirement in ids_in(label))

@@ -5,7 +5,6 @@ from functools import partial
 
 from devteam.agent.answers import parse_text
 from devteam.agent.dialogue import answer_in, is_agreement
-from devteam.agent.prompt import Prompt, cut_to_fit
 from devteam.agent.replies.changes import as_changes
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fenced_blocks
@@ -25,7 +24,9 @@ def write_text(context: StepContext, phase: Phase) -> None:
         return
     text = _ask(context, phase, phase.file)
     if phase.requirements:
-        context.target.after_design(context, phase.role, text)
+        if context.state.is_app_open:
+            context.state.is_app_open = False
+            context.target.choose_app(context, phase.role, text)
         text = _with_missing_requirements(context, phase, text)
         _take_requirements(context, phase, text)
     if _is_debated(context, phase):
@@ -44,10 +45,9 @@ def _with_missing_requirements(context: StepContext, phase: Phase, design: str) 
     if not (listed and unquoted) or is_only_the_opening:
         return design
     instruction = agent.render("unquoted", sentences=unquoted, number=max(int(one.id[1:]) for one in listed) + 1)
-    key, introduction = f"{context.state.call_prefix}-requirements", context.target.introduction(context, agent)
-    prompt = Prompt(key, "requirements", introduction, instruction, sections={"notes": cut_to_fit(design)})
+    key = f"{context.state.call_prefix}-requirements"
     try:
-        more = agent.ask(prompt, parse_text)
+        more = agent.ask(context.question(agent, key, "requirements", instruction, notes=design), parse_text)
     except UnusableReply:
         return design
     if not (added := requirements_in(more, spec)):
@@ -59,7 +59,7 @@ def _with_missing_requirements(context: StepContext, phase: Phase, design: str) 
 
 def _take_requirements(context: StepContext, phase: Phase, design: str) -> None:
     requirements = requirements_in(design, context.evidence.spec)
-    context.evidence.tests = context.evidence.tests.replace(requirements=requirements)
+    context.evidence.tests.requirements = requirements
     if requirements:
         decided = sum(not requirement.quote for requirement in requirements)
         context.log.notice(f"{len(requirements)} requirements, of which the {phase.role} decided {decided}.")
@@ -107,9 +107,8 @@ def _rewrite(context: StepContext, phase: Phase) -> None:
     subject = f"Rewrite the {original.phase}" + (f" to answer {', '.join(answered)}" if answered else "")
     for turn in [turn for turn in context.state.debate if turn.phase == original.phase][-1:]:
         turn.text = text
-    save_text(
-        context, original, text, phase.role, "\n\n".join([subject, *(f"{name}:\n{notes[name]}" for name in answered)])
-    )
+    message = "\n\n".join([subject, *(f"{name}:\n{notes[name]}" for name in answered)])
+    save_text(context, original, text, phase.role, message)
 
 
 def _ask(context: StepContext, phase: Phase, file: str | None) -> str:
@@ -125,9 +124,8 @@ def _ask(context: StepContext, phase: Phase, file: str | None) -> str:
         prompt = replace(prompt, form=f"{prompt.form}\n{may_agree}".strip())
     if file:
         prompt = replace(prompt, grammar=builder.agent.render("grammar_document") or None)
-    return answer_in(
-        phase, context.agents, replace(prompt, scratch=context.scratch_for(phase)), partial(_conclusion, phase)
-    )
+    prompt = replace(prompt, scratch=context.scratch_for(phase))
+    return answer_in(phase, context.agents, prompt, partial(_conclusion, phase))
 
 
 def _conclusion(phase: Phase, reply: str) -> str:

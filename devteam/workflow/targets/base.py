@@ -24,7 +24,6 @@ from devteam.environment.manifests import joined, under, upwards
 from devteam.reviewing.changeset import Changeset
 from devteam.sandbox.protocol import Files
 from devteam.team.schema import Phase, Step, Team
-from devteam.workflow import repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.project import Project
 from devteam.workflow.prompt_context import builder_for
@@ -95,7 +94,7 @@ class Target(ABC):
 
     def background(self, context: StepContext, phase: Phase) -> str:
         """What a phase is told about the project, besides its files."""
-        return ""
+        return self.rules()
 
     def visible_paths(self, context: StepContext) -> Collection[str]:
         folder = self.project.folder
@@ -125,8 +124,8 @@ class Target(ABC):
         """Adds to the prompt of a phase that produces files what only this target needs."""
         return prompt
 
-    def after_design(self, context: StepContext, role: str, design: str) -> None:
-        """Called with the text of a phase that lists requirements."""
+    def choose_app(self, context: StepContext, role: str, design: str) -> None:
+        """Called with the design, if the kind of app was left to its designer."""
 
     def after_phase(self, context: StepContext) -> None:
         """Called at the end of every phase."""
@@ -146,9 +145,9 @@ class Target(ABC):
     def settle_packages(self, context: StepContext) -> None:
         """Decides which packages the current code gets."""
 
+    @abstractmethod
     def check(self, context: StepContext) -> None:
-        self.settle_packages(context)
-        repair.check(context)
+        """Runs the evidence on the current code, and sets `state.repair.holds`."""
 
     def measure_strength(self, context: StepContext) -> Strength | None:
         """Plants bugs in the team's code, once it passes its checks."""
@@ -204,7 +203,7 @@ class Target(ABC):
         """Why the user does not want to hear of this finding, or nothing."""
         return ""
 
-    def conventions(self) -> str:
+    def rules(self) -> str:
         """Rules of the project, besides the description, that a proof may quote."""
         return ""
 

@@ -27,11 +27,10 @@ from devteam.spec.request_kind import kind_of_request
 from devteam.team.messages import message
 from devteam.team.profiles import limits_of
 from devteam.team.schema import App, Phase
-from devteam.workflow import outdated, packages
+from devteam.workflow import outdated
 from devteam.workflow.context import StepContext
 from devteam.workflow.examples import announce_examples, take_examples
 from devteam.workflow.lessons import keep_project_notes
-from devteam.workflow.project import with_existing_tests
 from devteam.workflow.prompt_context import overview_of, visible_texts
 from devteam.workflow.state import State
 from devteam.workflow.targets.commission import Commission, failure
@@ -44,11 +43,6 @@ _LONGEST_ABOUT, _LONGEST_SAMPLE = 2_000, 1_500
 
 
 class Change(Commission):
-    @property
-    def _base(self) -> str:
-        assert self.job.base
-        return self.job.base
-
     def _open_sandbox(self, resumed: State | None) -> None:
         app, suite = resumed.evidence.app if resumed else self._app(), self.run.suite
         if not (self.run.settings.test_command or self.run.settings.setup_command):
@@ -56,25 +50,24 @@ class Change(Commission):
 
     def open(self) -> State:
         job, log, files = self.job, self.run.log, self.project.base_files
+        assert job.base
         evidence = self.project.first_evidence(self._app(), job.spec).with_user(commands=job.checks)
         take_examples(evidence, under(job.folder, files))
-        taken = {*files, *self.project.repository.submodules(self._base)}
-        evidence = evidence.with_user(
-            examples_file=unused_path(self.project.sessions_path(evidence, "examples"), taken)
-        )
-        evidence = evidence.with_tests(files={path: files[path].text or "" for path in job.update_tests})
+        taken = {*files, *self.project.repository.submodules(job.base)}
+        evidence.user.examples_file = unused_path(self.project.sessions_path(evidence, "examples"), taken)
+        evidence.tests.files = {path: files[path].text or "" for path in job.update_tests}
         if text_at(files, job.folder, FIXTURES_FILE).startswith(shipping.SHARED_FIXTURES):
-            evidence = evidence.with_project(fixtures_file=joined(job.folder, FIXTURES_FILE))
-        evidence = self._without_shown_faults(evidence)
+            evidence.project.fixtures_file = joined(job.folder, FIXTURES_FILE)
+        self._leave_out_shown_faults(evidence)
         announce_examples(evidence, log, "request")
         if kind_of_request(job.spec) == "same-behaviour":
             log.notice("The request keeps behaviour as it is, so it needs no new test.")
         else:
             log.notice("The request is for new behaviour, so a test must fail before the change and pass after it.")
-        evidence.baseline = self._take_baseline(evidence)
+        evidence.baseline = self._take_baseline(evidence, job.base)
         if self.project.repository.is_dirty():
             log.notice("The team works from your last commit. Uncommitted work is neither seen nor touched.")
-        context = StepContext(self, State(evidence=evidence, head=self._base))
+        context = StepContext(self, State(evidence=evidence, head=job.base))
         self.commit_tests(context, "user", "Add the request's examples as tests")
         return context.state
 
@@ -104,16 +97,8 @@ class Change(Commission):
         take_examples(context.evidence, under(self.project.folder, self.project.base_files))
         self.commit_tests(context, "user", "Add the request's examples as tests")
 
-    def settle_packages(self, context: StepContext) -> None:
-        (packages.settle_python_packages if context.evidence.app.is_python else packages.settle_node_packages)(context)
-
-    def check(self, context: StepContext) -> None:
-        context.evidence.baseline = with_existing_tests(self.project.evaluator, context.evidence)
-        super().check(context)
-
     def _decide(self, context: StepContext) -> Result:
         state = context.state
-        state.evidence.baseline = with_existing_tests(self.project.evaluator, state.evidence)
         is_empty = all(context.files.get(path) == self.project.base_files.get(path) for path in state.written)
         cause = state.abandoned or (_EMPTY if is_empty else "")
         return self._put_to_the_gate(context, cause) if state.written else failure(cause)
@@ -128,7 +113,7 @@ class Change(Commission):
             result.branch, result.commit = landing.branch, landing.commit
             if landing.obstacle:
                 result.reason += f" It was not merged, as {landing.obstacle}. Run: {landing.command}"
-        elif head != self._base:
+        elif head != self.job.base:
             branch.reset_to(head)
             result.branch = branch.name
 
@@ -136,9 +121,8 @@ class Change(Commission):
         """What the project is and how it runs: from the team file, the project's files and the request's examples."""
         job, app, files = self.job, self.run.team.app, self.project.base_files
         if app == App():
-            app = app_in(
-                self.project.conventions(self.project.first_evidence(app, job.spec)).language, files, job.folder
-            )
+            language = self.project.conventions(self.project.first_evidence(app, job.spec)).language
+            app = app_in(language, files, job.folder)
         shown = shown_app(app, job.spec, as_package=True)
         if shown and shown.kind != "library" and not shown.command and shown.interpreter == app.interpreter:
             app = app.model_copy(update={"entry": checked_entry(shown)})
@@ -152,20 +136,19 @@ class Change(Commission):
         has_usual_entry = joined(job.folder, app.entry) in files
         return app.model_copy(update={"kind": kind, "entry": app.entry if has_usual_entry or not entry else entry})
 
-    def _without_shown_faults(self, evidence: Evidence) -> Evidence:
+    def _leave_out_shown_faults(self, evidence: Evidence) -> None:
         """A bug report's `>>>` lines show what happens now. Taken as evidence, they would forbid the fix."""
         doctests = [session for session in evidence.user.examples if session[0][0].doctest]
         holding = self.project.evaluator.try_sessions(evidence, doctests, self.project.base_files) if doctests else []
-        not_taken = list(evidence.user.not_taken)
-        for title in [session[0][0].title for session in holding]:
+        for session in holding:
+            title, reason = session[0][0].title, "it holds already, so it may show the fault"
             line = next((number for number, text in enumerate(evidence.spec.split("\n"), 1) if title in text), 1)
-            not_taken.append(NotTaken(line=line, text=title, reason="it holds already, so it may show the fault"))
-        examples = [session for session in evidence.user.examples if session not in holding]
-        return evidence.with_user(examples=examples, not_taken=not_taken)
+            evidence.user.not_taken.append(NotTaken(line=line, text=title, reason=reason))
+        evidence.user.examples = [session for session in evidence.user.examples if session not in holding]
 
-    def _take_baseline(self, evidence: Evidence) -> Baseline:
+    def _take_baseline(self, evidence: Evidence, base: str) -> Baseline:
         evaluator, log, request = self.project.evaluator, self.run.log, self.job.spec
-        if not (run := evaluator.run_project_tests(evidence, self._base)):
+        if not (run := evaluator.run_project_tests(evidence, base)):
             log.notice("The project has no tests, so only the new checks guard this change.", warning=True)
             return Baseline()
         environment = evaluator.environment(evidence)

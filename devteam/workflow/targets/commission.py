@@ -7,7 +7,7 @@ from devteam.checks.gate import Delivery
 from devteam.core.result import Result
 from devteam.model.models import preload_libraries
 from devteam.scaffold.readme import run_command
-from devteam.workflow import outdated
+from devteam.workflow import outdated, packages, repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.examples import remark_on_not_taken
 from devteam.workflow.lessons import learn
@@ -42,6 +42,13 @@ class Commission(Target):
 
     def note_path(self, name: str, file: str | None) -> str | None:
         return file or (None if self.job.base else f"docs/{name}.md")
+
+    def settle_packages(self, context: StepContext) -> None:
+        packages.settle(context)
+
+    def check(self, context: StepContext) -> None:
+        packages.settle(context)
+        repair.check(context)
 
     def deliver(self, context: StepContext) -> None:
         state, findings = context.state, context.state.findings

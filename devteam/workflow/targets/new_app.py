@@ -25,8 +25,8 @@ from devteam.team.profiles import leading_role, limits_of
 from devteam.team.schema import Phase
 from devteam.workflow import packages, repair
 from devteam.workflow.context import StepContext
-from devteam.workflow.crashes import name_a_crash
 from devteam.workflow.examples import announce_examples, is_left_to_designer, new_app, take_examples
+from devteam.workflow.repair import name_a_crash
 from devteam.workflow.state import State
 from devteam.workflow.targets.commission import Commission, failure
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path, unused_path
@@ -47,7 +47,7 @@ class NewApp(Commission):
         evidence = self._users_evidence()
         if self.job.start_from:
             return self._open_with_users_files(evidence, self.job.start_from)
-        evidence.project = evidence.project.replace(fixtures_file=FIXTURES_FILE)
+        evidence.project.fixtures_file = FIXTURES_FILE
         texts = {SPEC_FILE: spec, ".gitignore": IGNORED} | self._set_up(evidence, {})
         files = plain_files(texts | NEW_APPS_SETTINGS | shipping.test_files(evidence))
         head = self.project.branch.commit(None, files, "user", f"Spec: {title_of(spec)}")
@@ -64,11 +64,8 @@ class NewApp(Commission):
     def test_files(self, evidence: Evidence) -> dict[str, str]:
         return shipping.test_files(evidence)
 
-    def after_design(self, context: StepContext, role: str, design: str) -> None:
+    def choose_app(self, context: StepContext, role: str, design: str) -> None:
         evidence = context.evidence
-        if not context.state.is_app_open:
-            return
-        context.state.is_app_open = False
         if not (app := chosen_app(design)):
             context.log.notice(f"The {role} named no kind of app, so it is a {evidence.app.kind or 'terminal'} app.")
             return
@@ -89,7 +86,7 @@ class NewApp(Commission):
 
     def after_code(self, context: StepContext, phase: Phase, changes: Changes, reply: str) -> None:
         if README_FILE in changes and context.evidence.project.fixtures_file:
-            context.evidence.project = context.evidence.project.replace(checks_readme=True)
+            context.evidence.project.checks_readme = True
 
     def amend_spec(self, context: StepContext, addition: str, message: str) -> None:
         super().amend_spec(context, addition, message)
@@ -97,13 +94,9 @@ class NewApp(Commission):
         context.commit_texts({SPEC_FILE: context.evidence.spec}, "user", message)
         self.commit_tests(context, "user", "Add the spec's examples as tests")
 
-    def settle_packages(self, context: StepContext) -> None:
-        if context.evidence.app.is_python:
-            packages.settle_python_packages(context)
-
     def check(self, context: StepContext) -> None:
         """The packages are listed first, so that the checks run on the files that are delivered."""
-        self.settle_packages(context)
+        packages.settle(context)
         if context.state.written:
             self._list_packages(context)
         repair.check(context)
@@ -119,7 +112,7 @@ class NewApp(Commission):
         run, spec = self.run, self.job.spec
         evidence = self.project.first_evidence(new_app(run.team, spec), spec)
         test_command = run.log.secrets.redact(run.settings.test_command or "")
-        evidence.user = evidence.user.replace(commands=[*self.job.checks, *filter(None, [test_command])])
+        evidence.user.commands = [*self.job.checks, *filter(None, [test_command])]
         take_examples(evidence, None)
         announce_examples(evidence, run.log, "spec")
         wanted = evidence.project.packages
@@ -132,7 +125,7 @@ class NewApp(Commission):
         """Returns the first README and any packaging that the user's files lack. Notes whether the app must install."""
         app, is_ours = evidence.app, evidence.app.is_python and supplied.keys().isdisjoint(PYTHON_MANIFESTS)
         texts = {README_FILE: plain_readme(evidence)}
-        evidence.project = evidence.project.replace(must_install=is_ours and is_installed(app))
+        evidence.project.must_install = is_ours and is_installed(app)
         packages_apps = limits_of(leading_role(self.run.team)).packages_apps
         if evidence.project.must_install or (is_ours and not supplied and packages_apps):
             texts[PYPROJECT] = pyproject(app, title_of(evidence.spec))
@@ -145,14 +138,13 @@ class NewApp(Commission):
         if left_out:
             log.notice(f"Left out, as secret, encrypted, ignored or a link: {', '.join(left_out[:10])}.", warning=True)
         files = {path: replace(file, data=log.secrets.redact_bytes(file.data)) for path, file in files.items()}
-        evidence.project = evidence.project.replace(fixtures_file="" if FIXTURES_FILE in files else FIXTURES_FILE)
+        evidence.project.fixtures_file = "" if FIXTURES_FILE in files else FIXTURES_FILE
         start = branch.commit(None, self._with_our_files(evidence, files), "user", f"Spec: {title_of(evidence.spec)}")
-        evidence = evidence.with_project(start=start).with_user(
-            supplied=[path for path in files if is_test_path(path) or not path.endswith(_EDITABLE)],
-            examples_file=unused_path(evidence.user.examples_file, files),
-        )
+        evidence.project.start = start
+        evidence.user.supplied = [path for path in files if is_test_path(path) or not path.endswith(_EDITABLE)]
+        evidence.user.examples_file = unused_path(evidence.user.examples_file, files)
         environment = self.project.evaluator.environment(evidence)
-        evidence = evidence.with_baseline(awaited=[whole_run(suite.folder) for suite in environment.suites_with_tests])
+        evidence.baseline.awaited = [whole_run(suite.folder) for suite in environment.suites_with_tests]
         tests = sum(len(suite.tests) for suite in environment.suites)
         log.notice(f"Took {len(files)} files from {folder}. {tests} of them are tests, which must pass.")
         for path in environment.unclaimed:
@@ -181,7 +173,7 @@ class NewApp(Commission):
     def _finish_documents(self, context: StepContext) -> None:
         state, evidence = context.state, context.evidence
         if [check.id for check in context.evaluate().failing] == [README_FILE]:
-            evidence.project = evidence.project.replace(checks_readme=False)
+            evidence.project.checks_readme = False
             context.commit_texts({README_FILE: plain_readme(evidence)}, "devteam", "Replace a README that is wrong")
             state.caveats.append("The team's README had an example that does not hold, so a plain one replaces it.")
         report, files = context.evaluate(), {}
@@ -190,10 +182,7 @@ class NewApp(Commission):
         if (requirements := traced_requirements(report)) and REQUIREMENTS_FILE not in state.written:
             files[REQUIREMENTS_FILE] = File(shipping.requirements_table(requirements, evidence).encode())
         readme = text_at(context.files, "", README_FILE) if README_FILE in context.files else plain_readme(evidence)
-        readme = completed_readme(
-            readme, evidence, has_screenshot=SCREENSHOT in files, has_table=REQUIREMENTS_FILE in files
-        )
-        texts = {README_FILE: readme}
+        texts = {README_FILE: completed_readme(readme, evidence, added=files.keys())}
         if evidence.project.fixtures_file and not report.failing:
             texts |= completed_gitignore(self.project.evaluator, evidence, context.files)
         context.commit(files | plain_files(texts), "devteam", "Complete the README")

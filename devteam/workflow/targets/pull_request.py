@@ -41,6 +41,7 @@ from devteam.workspace.source import documentation
 
 _CONVENTION_FILES = ("AGENTS.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md", "SPEC.md")
 _DISMISSAL = re.compile(r"Dismissed finding ([0-9a-f]{16})")
+_REPLACED_BY_THE_DIFF = ("files", "outline", "diff", "findings")
 _SMALLEST_PART, _LINES_AROUND = 1_000, 40
 
 
@@ -74,7 +75,8 @@ class PullRequest(Target):
         if self.submitted.diff.files:
             idle = {phase.role for phase in team.phases} - {phase.role for phase in team.phases if self._may_run(phase)}
             self.run.connect(role for role in team.speakers if role not in idle or role == team.judge)
-        self._remember_dismissals()
+        if self.job.dismiss:
+            self._remember_dismissals()
 
     def open(self) -> State:
         diff = self.submitted.diff
@@ -91,19 +93,15 @@ class PullRequest(Target):
         own_packages = sorted(installable(evidence.app.packages, {}).values())
         return State(evidence=evidence.with_project(packages=own_packages, trusted=self.job.base), head=self.job.head)
 
-    def description(self, state: State | None = None) -> str:
+    def description(self, state: State) -> str:
         return self._description
 
     def introduction(self, context: StepContext, agent: Agent, part: str = "") -> str:
         return agent.render("review_context", description=self._description, change=part)
 
-    def background(self, context: StepContext, phase: Phase) -> str:
-        return self.conventions()
-
     def paths_to_show_first(self, state: State) -> Collection[str]:
-        return sorted({found.path for found in state.findings.open if found.proven and found.test}) or list(
-            self.changeset(state).diff.files
-        )
+        proven = {found.path for found in state.findings.open if found.proven and found.test}
+        return sorted(proven) or list(self.changeset(state).diff.files)
 
     def note_path(self, name: str, file: str | None) -> None:
         if file:
@@ -122,8 +120,7 @@ class PullRequest(Target):
         if phase.produces == "findings":
             return findings.reviewed.get(phase.voice) != state.head
         if phase.produces == "files":
-            has_failed_step = any(outcome.failure and outcome.is_current for outcome in state.outcomes.values())
-            return bool(self.findings_to_fix(state) or has_failed_step) and not findings.incomplete
+            return bool(self.findings_to_fix(state) or state.has_failed_step) and not findings.incomplete
         return not self.proves_findings(phase) or any(findings.awaits_proof(found) for found in findings.open)
 
     def after_phase(self, context: StepContext) -> None:
@@ -153,13 +150,8 @@ class PullRequest(Target):
     @contextmanager
     def trusted_module(self, context: StepContext, file: Path) -> Iterator[Path]:
         root, base_files = self._repository.root, self._repository.files(self.job.trusted)
-        checked_out = self._repository.files(self._repository.resolve("HEAD"))
-        changed = {
-            path
-            for files in (self.submitted.files, checked_out)
-            for path in files
-            if files[path] != base_files.get(path)
-        }
+        versions = self.submitted.files, self._repository.files(self._repository.resolve("HEAD"))
+        changed = {path for files in versions for path in files if files[path] != base_files.get(path)}
         path = file.relative_to(root).as_posix() if file.is_relative_to(root) else ""
         if path in changed and path not in base_files:
             raise UsageError(f"{file} comes with the change under review, so it is not called.")
@@ -204,7 +196,7 @@ class PullRequest(Target):
             return "devteam.toml leaves that path out."
         return f"It was dismissed, as {finding.fingerprint}." if finding.fingerprint in self._dismissed else ""
 
-    def conventions(self) -> str:
+    def rules(self) -> str:
         """The base branch's guides, the user's rules for the changed paths, and what the reviewers remember."""
         changed, rules = self.submitted.diff.files, self.run.settings.review.rules.items()
         texts = [
@@ -273,12 +265,9 @@ class PullRequest(Target):
     def _builder_with(self, context: StepContext, phase: Phase, name: str, part: str) -> PromptBuilder:
         """A part of the diff stands in for the files. The key has no step number, so a part is read only once."""
         agent, sections = context.agents[phase.role], builder_for(context, phase).sections
-        kept = {
-            key: section for key, section in sections.items() if key not in ("files", "outline", "diff", "findings")
-        }
-        return PromptBuilder(
-            agent, phase, f"{phase.phase}-{phase.role}-{name}", self.introduction(context, agent, part), kept
-        )
+        kept = {key: section for key, section in sections.items() if key not in _REPLACED_BY_THE_DIFF}
+        key = f"{phase.phase}-{phase.role}-{name}"
+        return PromptBuilder(agent, phase, key, self.introduction(context, agent, part), kept)
 
     def _part_size(self, phase: Phase) -> int:
         role = self.run.team.roles[phase.role]
@@ -309,12 +298,11 @@ class PullRequest(Target):
 
     def _remember_dismissals(self) -> None:
         """Reviewers keep the user's words and the base branch's line, and never the change's or a model's."""
+        memory = self.run.agents.memory
 
         def keep(agent: Agent, kind: Kind, text: str) -> None:
-            memory = self.run.agents.memory
-            memory.remember(
-                Record(owner=agent.name, project=memory.project, kind=kind, text=text[:4_000], sources=["the user"])
-            )
+            note = Record(owner=agent.name, project=memory.project, kind=kind, text=text[:4_000], sources=["the user"])
+            memory.remember(note)
 
         for name in self.job.dismiss:
             keep(self._reviewers[0], "note", f"Dismissed finding {name}")

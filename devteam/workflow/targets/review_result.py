@@ -51,7 +51,7 @@ def conclude(target: "PullRequest", context: StepContext) -> Result:
         strength=tests.strength,
         fallbacks=state.fallbacks,
     )
-    result.summary = summary_of(diff, target.description(), result) if has_change else ""
+    result.summary = summary_of(diff, target.description(state), result) if has_change else ""
     return result
 
 
