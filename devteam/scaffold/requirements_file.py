@@ -27,6 +27,6 @@ def listed_packages(installed: Sequence[str], files: Files, users_files: Files) 
         elif installable([line], files):
             # A refused package that the code imports stays listed until the code does without it.
             (kept if modules_of(line) & imported else unused).append(line)
-    listed = {name_of(line.strip()) for line in kept if requirement_in(line.strip())}
+    listed = {name_of(line.strip()) for line in kept}
     kept += [line for line in installed if name_of(line) not in listed]
     return "".join(f"{line}\n" for line in kept), unused

@@ -1,28 +1,181 @@
-"""Draws rival drafts until one wins. A weak model seldom repairs its code, but often gets it right in another try."""
+"""Draws rival drafts until one wins. A weak model seldom repairs its code, but often gets it right in another try.
 
-from collections.abc import Callable
+The drafts are compared on the evidence and on the cases. Where two of them differ, one is wrong.
+"""
+
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from devteam.agent.agent import Agent
 from devteam.agent.dialogue import answer_in
 from devteam.agent.prompt import Prompt
+from devteam.checks.outcomes import Report
+from devteam.checks.runners.cases import Results
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fence
 from devteam.small_model import is_small
 from devteam.small_model.cases import open_cases
-from devteam.small_model.contest import Contest
 from devteam.small_model.parts.drawing import Combination, PartWriter
 from devteam.small_model.parts.functions import wiring_in
 from devteam.small_model.parts.outline import outline_of
+from devteam.spec.reading import messages_in, never_printed
+from devteam.spec.sessions import Command
 from devteam.team.schema import Phase
 from devteam.workflow.context import StepContext
+from devteam.workflow.disputes import predict, weigh
+from devteam.workflow.repair import cases_to_survive, commit_case_tests
 from devteam.workflow.state import State
-from devteam.workspace.repository import Changes
+from devteam.workspace.repository import Changes, applied
 
 _RIVALS_TEMPERATURE = 0.3
 _PARTS_TEMPERATURES = (0.35, 0.55)  # By round.
 Reader = Callable[[str], Changes]
+_MOST_PREDICTIONS, _PREDICTIONS_AT_ONCE = 8, 2
+
+
+@dataclass(frozen=True)
+class Draft:
+    number: int
+    changes: Changes
+    report: Report
+    results: Results
+    crashes_on_odd_input: bool
+    is_misworded: bool  # It fails with words of its own, where the spec spells out its failures.
+    unprinted: int  # How many of the spec's messages no run of it printed.
+    votes: bool
+
+    @property
+    def users_failures(self) -> int:
+        return sum(check.from_user for check in self.report.failing)
+
+
+class Contest:
+    """Drafts enter in rounds, and are judged after each."""
+
+    def __init__(self, context: StepContext, phase: Phase) -> None:
+        self._context, self._phase, self._cases = context, phase, open_cases(context.state)
+        self._start, self._start_files = context.state.head, context.files
+        self._messages = messages_in(context.evidence.spec)
+        self._drafts: list[Draft] = []
+        self._predictions: dict[str, Command | None] = {}
+        self.best: Draft | None = None
+
+    def enter(self, changes: Changes, *, votes: bool = True) -> int:
+        """Returns its number. A draft that only recombines others is no second opinion, and must not vote."""
+        evaluator, evidence = self._context.project.evaluator, self._context.evidence
+        number, files = len(self._drafts) + 1, applied(changes, self._start_files)
+        report = evaluator.evaluate(evidence, files)
+        results = evaluator.try_cases(evidence, files, cases_to_survive(self._context.state))
+        crashes = any(not result for case, result in results.items() if case not in self._cases)
+        ran = [result for result in results.values() if result]
+        unprinted = never_printed(evidence.spec, [*report.outputs, *(result.stdout for result in ran)])
+        compared = {case: results[case] for case in self._cases}
+        self._drafts.append(
+            Draft(number, changes, report, compared, crashes, self._is_misworded(ran), len(unprinted), votes)
+        )
+        passed = sum(check.passed for check in report.checks)
+        self._context.log.notice(f"Draft {number} passes {passed} of {len(report.checks)} checks.")
+        return number
+
+    def judge(self) -> None:
+        """Commits the best at once, so that a run which stops here leaves its best code."""
+        if self._drafts and (best := self._best()) is not self.best:
+            self._context.reset_to(self._start)
+            self._context.commit(best.changes, self._phase.role, self._context.commit_message(self._phase))
+            self.best = best
+
+    @property
+    def is_won(self) -> bool:
+        """Whether the best has no fault, and two drafts that were written apart answer every case as it does."""
+        best = self.best
+        return bool(
+            best and not any(self._faults(best)) and [d.results for d in self._voters(best)].count(best.results) > 1
+        )
+
+    def close(self) -> Changes:
+        """Commits the tests that comparing the drafts gave, and returns the best."""
+        assert self.best
+        context = self._context
+        context.log.notice(f"Kept draft {self.best.number} of {len(self._drafts)}.")
+        if settled := self._settled:
+            author = context.team.judge or self._phase.role
+            commit_case_tests(context, settled.values(), author, "Test where the drafts differed")
+        return self.best.changes
+
+    def _is_misworded(self, results: list[Command]) -> bool:
+        def are_spelled_out(commands: Iterable[Command]) -> list[bool]:
+            return [any(message.is_in(c.stdout) for message in self._messages) for c in commands if c.exit_code]
+
+        examples = self._context.evidence.user.examples
+        shown = are_spelled_out(command for session in examples for example in session for command in example)
+        return bool(shown) and all(shown) and not all(are_spelled_out(results))
+
+    def _best(self) -> Draft:
+        """Only the leader is questioned, as each question costs a call. An answer can change who leads."""
+        questioned = None
+        while (best := self._leader) is not questioned and not best.users_failures:
+            questioned = best
+            weigh(self._context, best.report.failing)
+            for case in self._contested(best)[:_PREDICTIONS_AT_ONCE]:
+                if best is self._leader and len(self._predictions) < _MOST_PREDICTIONS:
+                    self._predictions[case] = self._predict(case)
+        return best
+
+    @property
+    def _leader(self) -> Draft:
+        return min(self._drafts, key=self._rank)
+
+    def _peers(self, draft: Draft) -> list[Draft]:
+        """The drafts that do as well on the user's evidence, itself among them."""
+        return [other for other in self._drafts if other.users_failures == draft.users_failures]
+
+    def _voters(self, draft: Draft) -> list[Draft]:
+        return [peer for peer in self._peers(draft) if peer.votes]
+
+    def _contested(self, draft: Draft) -> list[str]:
+        """The open cases on which two answers have the most votes. The judge errs too often to overrule a majority."""
+        return [case for case in self._cases if case not in self._predictions and self._favourites(case, draft)[1:]]
+
+    def _favourites(self, case: str, draft: Draft) -> list[Command]:
+        """The answers that most of its peers give. One that only a draft without a vote gives counts once."""
+        votes = [result for peer in self._voters(draft) if (result := peer.results[case])]
+        given = [result for peer in self._peers(draft) if (result := peer.results[case])]
+        answers = [result for at, result in enumerate(given) if result not in given[:at]]
+        most = max((votes.count(answer) for answer in answers), default=0)
+        return [answer for answer in answers if max(votes.count(answer), 1) >= most]
+
+    def _predict(self, case: str) -> Command | None:
+        if self._context.team.judge:
+            with suppress(UnusableReply):
+                return predict(self._context, [], Command(line=case)).as_result_of(case)
+        return None
+
+    @property
+    def _settled(self) -> dict[str, Command]:
+        """The judge's answer counts only if it is among the favourites of the drafts, which it never saw."""
+        fittest = min(self._drafts, key=lambda draft: draft.users_failures)
+        return {
+            case: answer
+            for case, predicted in self._predictions.items()
+            for answer in self._favourites(case, fittest)
+            if predicted and answer.words == predicted.words
+        }
+
+    def _faults(self, draft: Draft) -> tuple[int, int]:
+        """A crash weighs no more than a wrong answer, since its traceback makes it easier to repair."""
+        settled = self._settled
+        lost = sum(not result or result != settled.get(case, result) for case, result in draft.results.items())
+        return draft.users_failures, len(draft.report.failing) + lost + draft.crashes_on_odd_input + draft.is_misworded
+
+    def _rank(self, draft: Draft) -> tuple[int, ...]:
+        """The lowest leads. A disputed test breaks a tie: if a draft passes it, the tester has a second witness.
+
+        Agreement comes last, as wrong drafts tend to be wrong in different ways.
+        """
+        voters = self._voters(draft)
+        agreement = sum(peer.results[case] == result for peer in voters for case, result in draft.results.items())
+        return *self._faults(draft), draft.unprinted, sum(not check.passed for check in draft.report.checks), -agreement
 
 
 def wants_drafts(state: State, phase: Phase) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from devteam.agent.agent import Agent, Agents
@@ -15,10 +14,7 @@ from devteam.core.text import shorten
 from devteam.environment.conventions import Conventions
 from devteam.sandbox.protocol import Files, plain_files
 from devteam.spec.reading import title_of
-from devteam.storage.event_log import EventLog
-from devteam.team.schema import Phase, Team
-from devteam.workflow.project import Project
-from devteam.workflow.run_context import RunContext
+from devteam.team.schema import Phase
 from devteam.workflow.state import State
 from devteam.workspace.policy import WritePolicy
 from devteam.workspace.repository import Changes, applied
@@ -30,28 +26,13 @@ if TYPE_CHECKING:
 _COMMIT_MESSAGE = re.compile(r"^\W{0,3}COMMIT\W{0,3}:\W{0,2}(\w.*?)(?=^\W{0,3}OUTDATED|\Z)", re.MULTILINE | re.DOTALL)
 
 
-@dataclass(frozen=True)
 class StepContext:
     """A step changes `state` in place, and its node then hands the state to LangGraph."""
 
-    target: "Target"
-    state: State
-
-    @property
-    def run(self) -> RunContext:
-        return self.target.run
-
-    @property
-    def project(self) -> Project:
-        return self.target.project
-
-    @property
-    def team(self) -> Team:
-        return self.run.team
-
-    @property
-    def log(self) -> EventLog:
-        return self.run.log
+    def __init__(self, target: "Target", state: State) -> None:
+        self.target, self.state = target, state
+        self.run, self.project = target.run, target.project
+        self.team, self.log = target.run.team, target.run.log
 
     @property
     def evidence(self) -> Evidence:

@@ -15,7 +15,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Send
 
 from devteam.core.events import StepStarted
-from devteam.small_model.estimate import seconds_left
+from devteam.small_model.tactics import seconds_left
 from devteam.team.schema import (
     Condition,
     EachTask,
@@ -35,7 +35,7 @@ from devteam.workflow import repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import stubs
 from devteam.workflow.runner import invoke
-from devteam.workflow.state import State
+from devteam.workflow.state import Ballot, State
 from devteam.workflow.steps import action_for, checks, parallel, person, tasks
 from devteam.workflow.targets.base import Target
 
@@ -165,23 +165,23 @@ class _Builder:
 
     def _parallel(self, step: Parallel, name: str, after: _Route) -> _Route:
         """NAME sends the state to a node for each branch, and NAME.keep takes from their outcomes what is kept."""
-        branch_nodes = [self._name_of(branch) for branch in step.steps]
+        nodes = [self._name_of(branch) for branch in step.steps]
         self.graph.add_node(name, partial(_act, self._announced(step, name, lambda _: None)))
-        self.graph.add_conditional_edges(name, partial(_send_to_all, branch_nodes), branch_nodes)
-        for number, (node, branch) in enumerate(zip(branch_nodes, step.steps, strict=True), start=1):
+        self.graph.add_conditional_edges(name, lambda state: [Send(node, state.as_update()) for node in nodes], nodes)
+        for number, (node, branch) in enumerate(zip(nodes, step.steps, strict=True), start=1):
             self.graph.add_node(node, partial(_run_branch, step, number, self._subgraph(branch)))
 
         keep = f"{name}.keep"
         self.graph.add_node(keep, partial(_keep, step))
         self.connect(keep, after)
         if step.rule != "vote":
-            self.graph.add_edge(branch_nodes, keep)
+            self.graph.add_edge(nodes, keep)
             return _to(name)
 
         vote, ballot = f"{name}.vote", f"{name}.ballot"
         self.graph.add_node(vote, lambda state: {})
         self.graph.add_node(ballot, _cast_ballot)
-        self.graph.add_edge(branch_nodes, vote)
+        self.graph.add_edge(nodes, vote)
         self.graph.add_conditional_edges(vote, partial(_send_to_voters, step, ballot, keep), [ballot, keep])
         self.graph.add_edge(ballot, keep)
         return _to(name)
@@ -229,10 +229,6 @@ def _act(action: Action, state: State, runtime: Runtime[Target]) -> Update:
     return state.as_update()
 
 
-def _send_to_all(nodes: Sequence[str], state: State) -> list[Send]:
-    return [Send(node, state.as_update()) for node in nodes]
-
-
 def _run_branch(step: Parallel, number: int, steps: parallel.RunSteps, state: Any, runtime: Runtime[Target]) -> Update:
     outcome = parallel.run_branch(StepContext(runtime.context, State(**state)), step, number, steps)
     return {"branches": [outcome.model_dump(mode="json")]}
@@ -247,8 +243,9 @@ def _send_to_voters(step: Parallel, ballot: str, keep: str, state: State, runtim
 
 
 def _cast_ballot(state: Any, runtime: Runtime[Target]) -> Update:
-    ballot = parallel.cast_ballot(StepContext(runtime.context, State(**state["state"])), state["voter"], state["turn"])
-    return {"ballots": [ballot.model_dump(mode="json")]}
+    context, voter = StepContext(runtime.context, State(**state["state"])), state["voter"]
+    branch = context.run.interruptible(voter, partial(parallel.choose, context, voter, state["turn"]))
+    return {"ballots": [Ballot(voter=voter, branch=branch).model_dump(mode="json")]}
 
 
 def _keep(step: Parallel, state: State, runtime: Runtime[Target]) -> Update:

@@ -10,7 +10,7 @@ from devteam.agent.prompt import CodeTask, Prompt, Section, cut_to_fit, newest_t
 from devteam.checks.outcomes import CheckOutcome
 from devteam.core.fences import fence
 from devteam.core.result import Finding
-from devteam.small_model import stalls
+from devteam.small_model import tactics
 from devteam.team.messages import message
 from devteam.team.profiles import limits_of
 from devteam.team.schema import Phase
@@ -28,7 +28,7 @@ def builder_for(context: StepContext, phase: Phase) -> PromptBuilder:
     agent, state, target = context.agents[phase.role], context.state, context.target
     failing: list[CheckOutcome] = []
     if "failures" in phase.material and state.repair.holds is False:
-        failing = stalls.failures_to_show(state, agent.role, repair.failures_to_fix(context))
+        failing = tactics.failures_to_show(state, agent.role, repair.failures_to_fix(context))
     failures = {check.id: check.failure for check in failing[:_MOST_RECALLING_FAILURES]}
     return PromptBuilder(
         agent,

@@ -14,7 +14,7 @@ from devteam.checks.odd_inputs import odd_inputs
 from devteam.checks.outcomes import VOLATILE, CheckOutcome
 from devteam.core.events import Recalled
 from devteam.reviewing.proofs import all_pass
-from devteam.small_model import stalls
+from devteam.small_model import tactics
 from devteam.small_model.cases import open_cases
 from devteam.spec.sessions import UNLESS_IT_CRASHES, Command
 from devteam.team.messages import message
@@ -56,7 +56,7 @@ def start_over(state: State) -> None:
 
 
 def is_stuck(state: State) -> bool:
-    return state.repair.stalls >= _MOST_STALLS or stalls.has_had_enough_tries(state)
+    return state.repair.stalls >= _MOST_STALLS or tactics.has_had_enough_tries(state)
 
 
 def check(context: StepContext) -> None:

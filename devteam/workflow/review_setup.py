@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -56,7 +56,8 @@ def review_record(
     job.dismissal_reasons = {
         name: Secrets().redact(well_formed(why).strip()) for name, _, why in dismissals if why.strip()
     }
-    _require_fingerprints(job.dismiss)
+    if wrong := [name for name in job.dismiss if not re.fullmatch(r"[0-9a-f]{16}", name)]:
+        raise UsageError(f"--dismiss {wrong[0]}: give the 16 characters that the review shows with a finding.")
     job.pull_request_text = Secrets().redact(_pull_request_text())
     if job.post:
         require_pull_request()
@@ -72,9 +73,8 @@ def review_record(
         require_trusted_files(team, from_base, advice)
         require_trusted_files(team, from_elsewhere)
         _require_trusted_modules(team, repository, files, advice)
-    by_default = any(
-        local_name(r, settings) is not None and not (r.model or settings.model) for r in team.roles.values()
-    )
+    local_roles = [role for role in team.roles.values() if local_name(role, settings) is not None]
+    by_default = any(not (role.model or settings.model) for role in local_roles)
     if by_default and os.getenv("CI", "").lower() not in ("", "0", "false"):
         raise UsageError(
             f"{unused_keys() or 'There is no OPENAI_API_KEY or --base-url, as happens for a fork.'} In CI the "
@@ -153,9 +153,3 @@ def _team_on_base(
             elif source not in own:
                 from_elsewhere[source] = document
         return team, from_base, from_elsewhere
-
-
-def _require_fingerprints(names: Sequence[str]) -> None:
-    for name in names:
-        if not re.fullmatch(r"[0-9a-f]{16}", name):
-            raise UsageError(f"--dismiss {name}: give the 16 characters that the review shows with a finding.")

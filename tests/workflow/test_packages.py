@@ -4,7 +4,8 @@ import zipfile
 import pytest
 
 from devteam.environment.packages import installable
-from devteam.sandbox.protocol import File
+from devteam.sandbox.protocol import File, plain_files
+from devteam.scaffold.requirements_file import listed_packages
 from tests.samples import SPEC, file
 
 APP = file("import sys\n\nfrom twicer import twice\n\nprint(twice(int(sys.argv[1])))\n")
@@ -65,3 +66,15 @@ def test_source_packages_are_never_built(build, team_file, tmp_path):
 def test_only_plain_names_of_third_party_packages_count():
     lines = ["rich>=13", "tkinter", "JSON", "my_lib", "-e .", "--index-url x", "a @ file:///a", "./x", "b.tar.gz"]
     assert installable(lines, {"my_lib/__init__.py": File(b"")}) == {"rich": "rich>=13"}
+
+
+@pytest.mark.parametrize(
+    ("written", "installed", "listed"),
+    [
+        ("tomli\n", ["toml", "tomli"], "tomli\ntoml\n"),
+        ("# Needs rich.\n", ["rich"], "# Needs rich.\nrich\n"),
+        ("Python_Multipart>=0.1  # For forms.\n", ["python-multipart"], "Python_Multipart>=0.1  # For forms.\n"),
+    ],
+)
+def test_requirements_txt_lists_each_installed_package_once(written, installed, listed):
+    assert listed_packages(installed, plain_files({"requirements.txt": written}), {}) == (listed, [])

@@ -11,7 +11,7 @@ from devteam.agent.replies.edits import requested_removals
 from devteam.core.errors import UnusableReply
 from devteam.core.result import Finding
 from devteam.core.text import shorten
-from devteam.small_model import drafts, stalls
+from devteam.small_model import drafts, tactics
 from devteam.team.schema import Phase
 from devteam.workflow import outdated, repair
 from devteam.workflow.context import StepContext
@@ -50,7 +50,7 @@ def _ask(context: StepContext, builder: PromptBuilder) -> tuple[Changes, str]:
     with_tools = builder.agent.render("form_files_with_tools", answers_review=answers_review, tests=tests)
     prompt = context.target.code_prompt(context, builder, replace(prompt, scratch=scratch, form_with_tools=with_tools))
 
-    start = replace(context, state=state.model_copy())  # Rival drafts are all read against this commit.
+    start = StepContext(context.target, state.model_copy())  # Rival drafts are all read against this commit.
 
     def parse(reply: str) -> Changes:
         nonlocal last_reply
@@ -100,7 +100,7 @@ def _prompt(context: StepContext, builder: PromptBuilder) -> Prompt:
 
 
 def _after_a_stall(context: StepContext, builder: PromptBuilder) -> Prompt:
-    if fresh := stalls.fresh_draft(context, builder, partial(_prompt, context), partial(overview_of, context)):
+    if fresh := tactics.fresh_draft(context, builder, partial(_prompt, context), partial(overview_of, context)):
         return fresh
     context.log.notice("The same failure came back: trying another approach.")
     prompt = replace(_prompt(context, builder), instruction=builder.agent.render("other_approach"))

@@ -41,9 +41,8 @@ def run_command(context: StepContext, step: RunCommand) -> None:
 def call_function(context: StepContext, step: Call) -> None:
     files = context.project.for_commands(context.files)
     texts = {path: found.text for path, found in files.items() if found.text is not None}
-    given = StepInput(
-        context.evidence.spec or context.target.description(context.state), texts, dict(context.state.notes)
-    )
+    spec = context.evidence.spec or context.target.description(context.state)
+    given = StepInput(spec, texts, dict(context.state.notes))
     with context.target.trusted_module(context, Path(step.file or "")) as file:
         output = _call(step, file, given)
     output = StepOutput() if output is None else output

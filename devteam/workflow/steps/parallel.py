@@ -6,7 +6,6 @@ Under `keep: vote`, each voter sees the branches' work without its authors, and 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from pydantic import BaseModel
 
@@ -20,7 +19,7 @@ from devteam.team.messages import message
 from devteam.team.schema import Parallel, phases_in
 from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import notes_named
-from devteam.workflow.state import Ballot, BranchOutcome, State
+from devteam.workflow.state import BranchOutcome, State
 from devteam.workflow.steps.text import rounds_of, save_text
 
 RunSteps = Callable[[StepContext], State]
@@ -142,11 +141,6 @@ def options_in(context: StepContext) -> dict[int, str]:
     return {outcome.number: work for outcome, last in usable if (work := _work_of(context, last))}
 
 
-def cast_ballot(context: StepContext, voter: str, turn: int) -> Ballot:
-    branch = context.run.interruptible(voter, partial(_choose, context, voter, turn))
-    return Ballot(voter=voter, branch=branch)
-
-
 def _count_votes(context: StepContext, fallback: BranchOutcome) -> BranchOutcome:
     """The first branch wins a tie. `fallback` is kept if no branch has anything to show."""
     state, options = context.state, options_in(context)
@@ -179,7 +173,8 @@ def _work_of(context: StepContext, after: State) -> str:
     return "\n\n".join(parts)
 
 
-def _choose(context: StepContext, voter: str, turn: int) -> int | None:
+def choose(context: StepContext, voter: str, turn: int) -> int | None:
+    """The number of the branch that a voter chooses. None if it gives no usable reply."""
     agent, state, options = context.agents[voter], context.state, options_in(context)
     numbers, shift = list(options), turn % len(options)
     order = numbers[shift:] + numbers[:shift]  # Models favour a place in a list, so each voter gets another order.

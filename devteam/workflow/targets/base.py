@@ -24,6 +24,7 @@ from devteam.environment.manifests import joined, under, upwards
 from devteam.reviewing.changeset import Changeset
 from devteam.sandbox.protocol import Files
 from devteam.team.schema import Phase, Step, Team
+from devteam.workflow import repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.project import Project
 from devteam.workflow.prompt_context import builder_for
@@ -145,9 +146,9 @@ class Target(ABC):
     def settle_packages(self, context: StepContext) -> None:
         """Decides which packages the current code gets."""
 
-    @abstractmethod
     def check(self, context: StepContext) -> None:
-        """Runs the evidence on the current code, and sets `state.repair.holds`."""
+        self.settle_packages(context)
+        repair.check(context)
 
     def measure_strength(self, context: StepContext) -> Strength | None:
         """Plants bugs in the team's code, once it passes its checks."""

@@ -7,7 +7,7 @@ from devteam.checks.gate import Delivery
 from devteam.core.result import Result
 from devteam.model.models import preload_libraries
 from devteam.scaffold.readme import run_command
-from devteam.workflow import outdated, packages, repair
+from devteam.workflow import outdated, packages
 from devteam.workflow.context import StepContext
 from devteam.workflow.examples import remark_on_not_taken
 from devteam.workflow.lessons import learn
@@ -45,10 +45,6 @@ class Commission(Target):
 
     def settle_packages(self, context: StepContext) -> None:
         packages.settle(context)
-
-    def check(self, context: StepContext) -> None:
-        packages.settle(context)
-        repair.check(context)
 
     def deliver(self, context: StepContext) -> None:
         state, findings = context.state, context.state.findings

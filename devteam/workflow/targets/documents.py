@@ -32,6 +32,9 @@ class Documents(Commission):
         super().amend_spec(context, addition, message)
         context.commit_texts({BRIEF_FILE: context.evidence.spec}, "user", message)
 
+    def settle_packages(self, context: StepContext) -> None:
+        """There is no code, so no sandbox is needed."""
+
     def _decide(self, context: StepContext) -> Result:
         names = ", ".join(name for name in context.state.notes if name != USERS_NOTES)
         done = Result(verdict="completed", reason=f"This team writes no code. It wrote: {names}.", exit_code=0)

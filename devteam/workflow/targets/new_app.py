@@ -96,7 +96,7 @@ class NewApp(Commission):
 
     def check(self, context: StepContext) -> None:
         """The packages are listed first, so that the checks run on the files that are delivered."""
-        packages.settle(context)
+        self.settle_packages(context)
         if context.state.written:
             self._list_packages(context)
         repair.check(context)

@@ -33,7 +33,7 @@ from devteam.workflow.prompt_context import builder_for
 from devteam.workflow.record import ReviewJob
 from devteam.workflow.run_context import RunContext
 from devteam.workflow.state import Attempt, State
-from devteam.workflow.targets import review_fixes, review_result
+from devteam.workflow.targets import review_result
 from devteam.workflow.targets.base import Target
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 from devteam.workspace.repository import Repository, entries
@@ -141,7 +141,7 @@ class PullRequest(Target):
         return self.under_test(context.state).measure_strength(self.project.gate.strength)
 
     def accept_repair(self, context: StepContext, attempt: Attempt, accepted: str) -> str:
-        return review_fixes.accept(self, context, attempt.role, accepted)
+        return review_result.accept_fix(self, context, attempt.role, accepted)
 
     def files_for_command(self, context: StepContext, command: str) -> Files:
         base_files = self._repository.files(self.job.trusted)
@@ -254,7 +254,7 @@ class PullRequest(Target):
         state.findings.open += [one for one in findings if one.proven or one.fingerprint not in self._dismissed]
         comparison.strength = change.measure_strength(self.project.gate.strength)
         if self.job.fix:
-            state.evidence.baseline = review_fixes.baseline_for(self, context, comparison, state.findings.open)
+            state.evidence.baseline = review_result.baseline_for(self, comparison, state.evidence, state.findings.open)
         return comparison
 
     def _changeset_at(self, head: str) -> Changeset:
