@@ -16,7 +16,9 @@ NEW_APPS_SETTINGS = {"pytest.ini": "[pytest]\npythonpath = .\n"}
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    """A frozen value, so that copies of the evidence can share it. A step puts a changed copy in its place."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     def replace(self, **changes: Any) -> Self:
         return self.model_validate(self.__dict__ | changes)
@@ -61,15 +63,17 @@ class TeamTests(_Part):
     labels: dict[str, str] = {}  # What each session checks, by its id.
     cleared: list[str] = []  # Code that looked hard-coded, but passed a fresh input.
 
-    def add_traces(self, pairs: Iterable[tuple[str, str]]) -> None:
+    def with_traces(self, pairs: Iterable[tuple[str, str]]) -> Self:
         """`pairs` has a requirement's id and a test's name."""
+        traces = {requirement: list(names) for requirement, names in self.traces.items()}
         for requirement, name in pairs:
-            self.traces.setdefault(requirement, []).append(name)
+            traces.setdefault(requirement, []).append(name)
+        return self.replace(traces=traces)
 
-    def add_session(self, path: str, session: Session, label: str = "") -> None:
-        self.sessions.setdefault(path, []).append(session)
-        if label:
-            self.labels[session_id(path, len(self.sessions[path]))] = label
+    def with_session(self, path: str, session: Session, label: str = "") -> Self:
+        sessions = [*self.sessions.get(path, []), session]
+        labels = self.labels | ({session_id(path, len(sessions)): label} if label else {})
+        return self.replace(sessions=self.sessions | {path: sessions}, labels=labels)
 
 
 class ProjectConfig(_Part):
@@ -89,7 +93,9 @@ class ProjectConfig(_Part):
     node_packages: dict[str, str] = {}
 
 
-class Evidence(_Part):
+class Evidence(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     """Steps change the evidence in place. A `with_` method gives a variant to try, which shares the other parts."""
 
     app: App

@@ -60,7 +60,8 @@ def weigh(context: StepContext, failing: list[CheckOutcome]) -> None:
             shown = check.rendered()
             test = shorten(shown.expected or shown.source, 1_000)
             dispute = Dispute(id=check.id, test=test, quote=objection.quote, reason=objection.reason)
-            evidence.tests.disputed[check.id], evidence.tests.excused[check.id] = dispute, _what_happened(check)
+            evidence.tests = evidence.tests.replace(disputed=evidence.tests.disputed | {check.id: dispute})
+            evidence.tests = evidence.tests.replace(excused=evidence.tests.excused | {check.id: _what_happened(check)})
             context.log.emit(Disputed(dispute=dispute))
 
 
@@ -70,7 +71,8 @@ def reinstate(context: StepContext) -> None:
     for check in context.evaluate().checks if tests.disputed else ():
         happened = _what_happened(check)
         if check.id in tests.disputed and (check.passed or tests.excused.get(check.id, happened) != happened):
-            del tests.disputed[check.id]
+            others = {name: dispute for name, dispute in tests.disputed.items() if name != check.id}
+            context.evidence.tests = tests = tests.replace(disputed=others)
             title = shorten(check.title, 200)
             context.log.notice(f"The disputed test `{title}` counts again, as its result has changed.")
 

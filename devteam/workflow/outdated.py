@@ -50,11 +50,14 @@ def propose(context: StepContext, phase: Phase, reason: str) -> None:
     elsewhere = {path: texts.pop(path) for path in list(texts) if not is_test_path(path)}
     context.commit_texts(elsewhere, role, f"{_SUBJECT}\n\n{reason}")
     state.written = list(dict.fromkeys([*state.written, *elsewhere]))
-    evidence.user.revised |= texts
+    evidence.user = evidence.user.replace(revised=evidence.user.revised | texts)
     state.outdated_because = reason
     names = {check.id for check in failing}
     gone = [check.id for check in context.evaluate().failing if check.id in names and check.cause == "missing"]
-    evidence.user.retired += [name for name in gone if name.partition("::")[0] in texts and not _still_has(texts, name)]
+    evidence.user = evidence.user.replace(
+        retired=evidence.user.retired
+        + [name for name in gone if name.partition("::")[0] in texts and not _still_has(texts, name)]
+    )
     context.log.notice(f"The team proposes to change {', '.join([*texts, *elsewhere])}: {reason}", warning=True)
     repair.needs_checking(state)
 
@@ -78,11 +81,14 @@ def settle(context: StepContext, *, is_accepted: bool) -> ProposedTests | None:
         text += "Change them so?"
         is_accepted = is_yes(ask_person(Question(kind="tests", text=text, hint="y/N")))
     if not is_accepted:
-        evidence.user.revised, evidence.user.retired = {}, []
+        evidence.user = evidence.user.replace(revised={}, retired=[])
         return proposal
-    evidence.tests.files |= {path: text for path, text in evidence.user.revised.items() if path in evidence.tests.files}
+    evidence.tests = evidence.tests.replace(
+        files=evidence.tests.files
+        | {path: text for path, text in evidence.user.revised.items() if path in evidence.tests.files}
+    )
     context.commit_texts(evidence.user.revised, "tester", f"{_SUBJECT}\n\n{proposal.reason}")
-    evidence.user.accepted += edits
+    evidence.user = evidence.user.replace(accepted=evidence.user.accepted + list(edits))
     state.caveats.append(f"You accepted a change to {', '.join([*evidence.user.revised, *edits])}.")
     return None
 

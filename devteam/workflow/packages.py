@@ -70,13 +70,15 @@ def _settle_python_packages(context: StepContext) -> None:
             refused.append(name)
     if not project.base:
         chosen = {name: allowed.get(name, name) for name in _companions(chosen, _NEEDS)} | chosen
-    evidence.project.packages, state.packages.problem = sorted(chosen.values()), ""
+    evidence.project = evidence.project.replace(packages=sorted(chosen.values()))
+    state.packages.problem = ""
     try:
         project.evaluator.provide(evidence, context.files)
     except NoSuchWheel as error:
         if chosen == given:
             raise
-        evidence.project.packages, state.packages.problem = sorted(given.values()), str(error)
+        evidence.project = evidence.project.replace(packages=sorted(given.values()))
+        state.packages.problem = str(error)
     _report_refusal(context, refused)
 
 
@@ -99,7 +101,7 @@ def _follow_the_manifests(context: StepContext, chosen: dict[str, str], wanted: 
     evidence, base_files, folder = context.evidence, context.project.base_files, context.project.folder
     before, now = needed_packages(base_files, folder), needed_packages(context.files, folder)
     dropped = sorted(before.keys() - now.keys() - installable(evidence.app.packages, {}).keys())
-    evidence.project.dropped_packages = dropped
+    evidence.project = evidence.project.replace(dropped_packages=dropped)
     for name in dropped:
         chosen.pop(name, None)
     declared = declared_lines(base_files, folder)
@@ -119,7 +121,8 @@ def _settle_node_packages(context: StepContext) -> None:
     changed = {name: v for name, v in now.items() if before.get(name) != v and re.fullmatch(r"[\w.^~<>=*| -]*", v)}
     allowed = {*before, *_named_in(evidence.spec), *context.run.settings.allow_packages}
     accepted = {name: v for name, v in changed.items() if name in allowed or _has_consent(context, name)}
-    evidence.project.node_packages, context.state.packages.problem = accepted, ""
+    evidence.project = evidence.project.replace(node_packages=accepted)
+    context.state.packages.problem = ""
     if accepted:
         advice = "Run your package manager to update the lock file."
         context.state.caveats.append(f"It changes the dependencies in package.json. {advice}")

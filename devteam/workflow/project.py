@@ -80,8 +80,8 @@ class Project:
         settings = self._run.settings
         command = self._run.log.secrets.redact(settings.test_command or "") or app.test_command
         config = ProjectConfig(base=self.base, folder=self.folder, suite_command=self.base and command)
-        config.packages = sorted(users_packages(app, settings, self.base_files, self.folder).values())
-        return Evidence(app=app, spec=spec, project=config)
+        packages = sorted(users_packages(app, settings, self.base_files, self.folder).values())
+        return Evidence(app=app, spec=spec, project=config.replace(packages=packages))
 
     def conventions(self, evidence: Evidence, language: str | None = None) -> Conventions:
         return conventions_of(self.evaluator.environment(evidence), self.repository.files(evidence.origin), language)

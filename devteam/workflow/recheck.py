@@ -87,8 +87,13 @@ def recheck(
             take_examples(evidence, None)
     given = installable(evidence.project.packages, files)
     allowed, declared = installable(settings.allow_packages, files), runtime_packages(files, evidence.project.folder)
-    evidence.project.packages += [line for name, line in allowed.items() if name in declared and name not in given]
-    evidence.user.commands += [*commands, *filter(None, [options.get("test_command")])]
+    evidence.project = evidence.project.replace(
+        packages=evidence.project.packages
+        + [line for name, line in allowed.items() if name in declared and name not in given]
+    )
+    evidence.user = evidence.user.replace(
+        commands=[*evidence.user.commands, *commands, *filter(None, [options.get("test_command")])]
+    )
     with _own_evaluator(repository, settings, evidence.app, log) as evaluator:
         if not evidence.project.suite_command:
             evaluator.suite.require(evidence.app)
@@ -125,9 +130,13 @@ def _evidence_in(repository: Repository, files: Files, allowed: list[str]) -> Ev
         and (runs_python_tests or not path.endswith(".py"))
     }
     evidence.tests = TeamTests(files=tests, requirements=requirements_in(design, spec))
-    evidence.tests.add_traces(traces_in("", tests))
-    evidence.project.must_install = is_installed(app) and "flit_core" in text_at(files, "", PYPROJECT)
-    evidence.project.packages = sorted((installable(allowed, files) | runtime_packages(files)).values())
+    evidence.tests = evidence.tests.with_traces(traces_in("", tests))
+    evidence.project = evidence.project.replace(
+        must_install=is_installed(app) and "flit_core" in text_at(files, "", PYPROJECT)
+    )
+    evidence.project = evidence.project.replace(
+        packages=sorted((installable(allowed, files) | runtime_packages(files)).values())
+    )
     return evidence
 
 

@@ -197,5 +197,5 @@ def commit_case_tests(context: StepContext, tests: Iterable[Command], author: st
     ours = [path for path in evidence.tests.sessions if path.startswith(_CASES_FILE.removesuffix(".py"))]
     path = ours[0] if ours else unused_path(_CASES_FILE, context.taken_paths)
     for test in tests:
-        evidence.tests.add_session(path, [[test]])
+        evidence.tests = evidence.tests.with_session(path, [[test]])
     context.target.commit_tests(context, author, message)

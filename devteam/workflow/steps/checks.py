@@ -82,7 +82,7 @@ def _try_fresh_inputs(context: StepContext, tester: str, suspects: list[Suspect]
     fresh = [Suspect("", (case.name,)) for case in cases_in(evidence, context.files) if not case.inputs <= known]
     passing = context.evaluate().passing - earlier.keys()
     if context.state.repair.holds and any(case.explains(name) for case in fresh for name in passing):
-        evidence.tests.cleared += [suspect.code for suspect in suspects]
+        evidence.tests = evidence.tests.replace(cleared=evidence.tests.cleared + [suspect.code for suspect in suspects])
 
 
 def _suspects(context: StepContext) -> list[Suspect]:

@@ -97,7 +97,7 @@ def _set_aside_as_intended(context: StepContext, finding: Finding, intent: str) 
 
 def _add_to_the_evidence(context: StepContext, phase: Phase, finding: Finding, path: str) -> None:
     state, subject = context.state, f"Test what the review found in {finding.path}"
-    state.evidence.tests.files[path] = finding.test
+    state.evidence.tests = state.evidence.tests.replace(files=state.evidence.tests.files | {path: finding.test})
     state.findings.proofs[finding.fingerprint] = path
     context.target.commit_tests(context, phase.role, f"{subject}\n\n{finding.problem}")
     repair.needs_checking(state)

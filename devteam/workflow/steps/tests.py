@@ -62,7 +62,7 @@ def write_tests(context: StepContext, phase: Phase) -> None:
     sessions = [(label, session) for label, session in tests.sessions if is_possible(context, phase, session)]
     _add_files(context, tests.files)
     _add_sessions(context, phase, sessions)
-    evidence.tests.add_traces(traces_in(tests.reply, tests.files))
+    evidence.tests = evidence.tests.with_traces(traces_in(tests.reply, tests.files))
     if not (sessions or tests.files):
         context.log.notice(f"The {phase.role} adds no test. {shorten(tests.reply.strip(), 600)}")
         return
@@ -222,8 +222,9 @@ def _add_files(context: StepContext, files: dict[str, str]) -> None:
     project, tests = context.project, context.evidence.tests
     for path in files.keys() & project.base_files.keys() - {*context.target.outdated_tests, *tests.extended}:
         before = project.evaluator.run_project_tests(context.evidence, project.base or "")
-        tests.extended[path] = [name for name in (before.tests if before else ()) if name.startswith(f"{path}::")]
-    tests.files |= files
+        names = [name for name in (before.tests if before else ()) if name.startswith(f"{path}::")]
+        tests = tests.replace(extended=tests.extended | {path: names})
+    context.evidence.tests = tests.replace(files=tests.files | files)
 
 
 def _add_sessions(context: StepContext, phase: Phase, sessions: list[_Labelled]) -> None:
@@ -234,9 +235,9 @@ def _add_sessions(context: StepContext, phase: Phase, sessions: list[_Labelled])
     for label, session in sessions:
         known = [session_id(file, number) for file, number, other in evidence.numbered_sessions() if other == session]
         if not known:
-            evidence.tests.add_session(path, session, label)
+            evidence.tests = evidence.tests.with_session(path, session, label)
         name = known[0] if known else session_id(path, len(evidence.tests.sessions[path]))
-        evidence.tests.add_traces((requirement, name) for requirement in ids_in(label))
+        evidence.tests = evidence.tests.with_traces((requirement, name) for requirement in ids_in(label))
 
 
 def _keeps_behaviour(context: StepContext) -> bool:

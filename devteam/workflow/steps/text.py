@@ -59,7 +59,7 @@ def _with_missing_requirements(context: StepContext, phase: Phase, design: str) 
 
 def _take_requirements(context: StepContext, phase: Phase, design: str) -> None:
     requirements = requirements_in(design, context.evidence.spec)
-    context.evidence.tests.requirements = requirements
+    context.evidence.tests = context.evidence.tests.replace(requirements=requirements)
     if requirements:
         decided = sum(not requirement.quote for requirement in requirements)
         context.log.notice(f"{len(requirements)} requirements, of which the {phase.role} decided {decided}.")

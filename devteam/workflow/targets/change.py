@@ -54,10 +54,12 @@ class Change(Commission):
         evidence = self.project.first_evidence(self._app(), job.spec).with_user(commands=job.checks)
         take_examples(evidence, under(job.folder, files))
         taken = {*files, *self.project.repository.submodules(job.base)}
-        evidence.user.examples_file = unused_path(self.project.sessions_path(evidence, "examples"), taken)
-        evidence.tests.files = {path: files[path].text or "" for path in job.update_tests}
+        evidence.user = evidence.user.replace(
+            examples_file=unused_path(self.project.sessions_path(evidence, "examples"), taken)
+        )
+        evidence.tests = evidence.tests.replace(files={path: files[path].text or "" for path in job.update_tests})
         if text_at(files, job.folder, FIXTURES_FILE).startswith(shipping.SHARED_FIXTURES):
-            evidence.project.fixtures_file = joined(job.folder, FIXTURES_FILE)
+            evidence.project = evidence.project.replace(fixtures_file=joined(job.folder, FIXTURES_FILE))
         self._leave_out_shown_faults(evidence)
         announce_examples(evidence, log, "request")
         if kind_of_request(job.spec) == "same-behaviour":
@@ -143,8 +145,12 @@ class Change(Commission):
         for session in holding:
             title, reason = session[0][0].title, "it holds already, so it may show the fault"
             line = next((number for number, text in enumerate(evidence.spec.split("\n"), 1) if title in text), 1)
-            evidence.user.not_taken.append(NotTaken(line=line, text=title, reason=reason))
-        evidence.user.examples = [session for session in evidence.user.examples if session not in holding]
+            evidence.user = evidence.user.replace(
+                not_taken=[*evidence.user.not_taken, NotTaken(line=line, text=title, reason=reason)]
+            )
+        evidence.user = evidence.user.replace(
+            examples=[session for session in evidence.user.examples if session not in holding]
+        )
 
     def _take_baseline(self, evidence: Evidence, base: str) -> Baseline:
         evaluator, log, request = self.project.evaluator, self.run.log, self.job.spec

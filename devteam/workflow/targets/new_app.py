@@ -47,7 +47,7 @@ class NewApp(Commission):
         evidence = self._users_evidence()
         if self.job.start_from:
             return self._open_with_users_files(evidence, self.job.start_from)
-        evidence.project.fixtures_file = FIXTURES_FILE
+        evidence.project = evidence.project.replace(fixtures_file=FIXTURES_FILE)
         texts = {SPEC_FILE: spec, ".gitignore": IGNORED} | self._set_up(evidence, {})
         files = plain_files(texts | NEW_APPS_SETTINGS | shipping.test_files(evidence))
         head = self.project.branch.commit(None, files, "user", f"Spec: {title_of(spec)}")
@@ -86,7 +86,7 @@ class NewApp(Commission):
 
     def after_code(self, context: StepContext, phase: Phase, changes: Changes, reply: str) -> None:
         if README_FILE in changes and context.evidence.project.fixtures_file:
-            context.evidence.project.checks_readme = True
+            context.evidence.project = context.evidence.project.replace(checks_readme=True)
 
     def amend_spec(self, context: StepContext, addition: str, message: str) -> None:
         super().amend_spec(context, addition, message)
@@ -112,7 +112,7 @@ class NewApp(Commission):
         run, spec = self.run, self.job.spec
         evidence = self.project.first_evidence(new_app(run.team, spec), spec)
         test_command = run.log.secrets.redact(run.settings.test_command or "")
-        evidence.user.commands = [*self.job.checks, *filter(None, [test_command])]
+        evidence.user = evidence.user.replace(commands=[*self.job.checks, *filter(None, [test_command])])
         take_examples(evidence, None)
         announce_examples(evidence, run.log, "spec")
         wanted = evidence.project.packages
@@ -125,7 +125,7 @@ class NewApp(Commission):
         """Returns the first README and any packaging that the user's files lack. Notes whether the app must install."""
         app, is_ours = evidence.app, evidence.app.is_python and supplied.keys().isdisjoint(PYTHON_MANIFESTS)
         texts = {README_FILE: plain_readme(evidence)}
-        evidence.project.must_install = is_ours and is_installed(app)
+        evidence.project = evidence.project.replace(must_install=is_ours and is_installed(app))
         packages_apps = limits_of(leading_role(self.run.team)).packages_apps
         if evidence.project.must_install or (is_ours and not supplied and packages_apps):
             texts[PYPROJECT] = pyproject(app, title_of(evidence.spec))
@@ -138,13 +138,17 @@ class NewApp(Commission):
         if left_out:
             log.notice(f"Left out, as secret, encrypted, ignored or a link: {', '.join(left_out[:10])}.", warning=True)
         files = {path: replace(file, data=log.secrets.redact_bytes(file.data)) for path, file in files.items()}
-        evidence.project.fixtures_file = "" if FIXTURES_FILE in files else FIXTURES_FILE
+        evidence.project = evidence.project.replace(fixtures_file="" if FIXTURES_FILE in files else FIXTURES_FILE)
         start = branch.commit(None, self._with_our_files(evidence, files), "user", f"Spec: {title_of(evidence.spec)}")
-        evidence.project.start = start
-        evidence.user.supplied = [path for path in files if is_test_path(path) or not path.endswith(_EDITABLE)]
-        evidence.user.examples_file = unused_path(evidence.user.examples_file, files)
+        evidence.project = evidence.project.replace(start=start)
+        evidence.user = evidence.user.replace(
+            supplied=[path for path in files if is_test_path(path) or not path.endswith(_EDITABLE)]
+        )
+        evidence.user = evidence.user.replace(examples_file=unused_path(evidence.user.examples_file, files))
         environment = self.project.evaluator.environment(evidence)
-        evidence.baseline.awaited = [whole_run(suite.folder) for suite in environment.suites_with_tests]
+        evidence.baseline = evidence.baseline.replace(
+            awaited=[whole_run(suite.folder) for suite in environment.suites_with_tests]
+        )
         tests = sum(len(suite.tests) for suite in environment.suites)
         log.notice(f"Took {len(files)} files from {folder}. {tests} of them are tests, which must pass.")
         for path in environment.unclaimed:
@@ -173,7 +177,7 @@ class NewApp(Commission):
     def _finish_documents(self, context: StepContext) -> None:
         state, evidence = context.state, context.evidence
         if [check.id for check in context.evaluate().failing] == [README_FILE]:
-            evidence.project.checks_readme = False
+            evidence.project = evidence.project.replace(checks_readme=False)
             context.commit_texts({README_FILE: plain_readme(evidence)}, "devteam", "Replace a README that is wrong")
             state.caveats.append("The team's README had an example that does not hold, so a plain one replaces it.")
         report, files = context.evaluate(), {}
