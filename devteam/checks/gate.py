@@ -129,13 +129,12 @@ class Gate:
             return result
         if evidence.project.base and not any(check.from_user for check in showing):
             result.evidence = "model" if showing else "regression-only"
-        sentences, shortfall = _summary(report, result, len(showing)) + self._caveats(evidence, files), ""
+        sentences = _summary(report, result, len(showing)) + self._caveats(evidence, files)
         if not delivery.is_proven:
             result.strength = self.strength.measure(report, files, self._evaluator.repository.files(evidence.origin))
             sentences += _remarks_on_strength(result, report)
-            shortfall = _shortfall(result, settings.min_strength) if settings.strict else ""
         result.reason = " ".join(filter(None, sentences))
-        if shortfall:
+        if settings.strict and not delivery.is_proven and (shortfall := _shortfall(result, settings.min_strength)):
             result.reason = f"Under --strict, {shortfall}. {result.reason}"
         else:
             result.verdict, result.exit_code = "passed", 0

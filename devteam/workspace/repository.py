@@ -75,10 +75,10 @@ class Repository:
         """Runs git, for output that is to be read, such as a diff."""
         return output_text(_execute(self.root, arguments), encoding).removesuffix("\n")
 
-    def ask(self, *arguments: str, stdin: bytes = b"") -> str | None:
+    def ask(self, *arguments: str) -> str | None:
         """Runs a git command whose failure is an answer, which is then None."""
         try:
-            return self.git(*arguments, stdin=stdin)
+            return self.git(*arguments)
         except GitRefused:
             return None
 
