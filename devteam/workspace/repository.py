@@ -71,9 +71,9 @@ class Repository:
         """Runs git, for output that is ids and paths."""
         return os.fsdecode(_execute(self.root, arguments, stdin, variables)).removesuffix("\n")
 
-    def text(self, *arguments: str, encoding: str = "utf-8") -> str:
+    def text(self, *arguments: str) -> str:
         """Runs git, for output that is to be read, such as a diff."""
-        return output_text(_execute(self.root, arguments), encoding).removesuffix("\n")
+        return output_text(_execute(self.root, arguments)).removesuffix("\n")
 
     def ask(self, *arguments: str) -> str | None:
         """Runs a git command whose failure is an answer, which is then None."""

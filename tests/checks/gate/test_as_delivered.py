@@ -127,18 +127,16 @@ DECLARED = {"requirements.txt": "outer\n", "requirements-test.txt": "testtool\n"
 GUARDED = "try:\n    import absent\nexcept ImportError:\n    absent = None\n"
 
 
-@pytest.mark.parametrize(
-    ("lines", "verdict"),
-    [
-        ("import packaging\n", "failed"),
-        ("import testtool\n", "failed"),
-        ("def later():\n    import absent\n", "failed"),
-        (f"import inner, outer, json\n{GUARDED}", "passed"),
-    ],
-    ids=["pytest's own", "only for tests", "in untested code", "declared, brought along or optional"],
-)
-def test_code_imports_only_what_the_project_declares(model, app, index, lines, verdict):
-    assert change(model, app, lines + DISCOUNTED, PROJECT | DECLARED, **SOLO).verdict == verdict
+def test_an_import_of_pytests_own_package_of_a_test_tool_or_in_untested_code_must_be_declared(model, app, index):
+    code = f"import packaging\nimport testtool\ndef later():\n    import absent\n{DISCOUNTED}"
+    result = change(model, app, code, PROJECT | DECLARED, **SOLO)
+    undeclared = {check.id.removeprefix("(dependencies)::") for check in failing(result)}
+    assert (result.verdict, undeclared) == ("failed", {"packaging", "testtool", "absent"})
+
+
+def test_code_may_import_what_is_declared_brought_along_or_optional(model, app, index):
+    code = f"import inner, outer, json\n{GUARDED}{DISCOUNTED}"
+    assert change(model, app, code, PROJECT | DECLARED, **SOLO).verdict == "passed"
 
 
 @pytest.mark.parametrize("listed", ["testtool-free\nouter\n", "# Nothing.\n"], ids=["made up", "still used"])
