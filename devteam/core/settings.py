@@ -92,12 +92,16 @@ class Settings(Strict):
     base_image: str = Field("python:3.12-slim-bookworm", description="What the default image is built on.")
     build_network: str | None = Field(None, description="Docker's network while it prepares an image.")
     image_cache: Path | None = Field(None, description="A folder that keeps prepared images, for a CI job's cache.")
+    cache_limit_gb: PositiveFloat = Field(20, description="The longest unused environments go above this size.")
     check_seconds: PositiveFloat = Field(10, description="Time for one command of an example; longer is a hang.")
     suite_seconds: PositiveFloat = Field(300, description="Time for a test suite or a `--check` command.")
     memory_mb: int = Field(1024, ge=64, description="The sandbox's memory. An existing project gets 2048.")
     max_processes: int = Field(128, ge=16, description="In Docker, threads count too. An existing project gets 1024.")
     test_command: ShellCommand | None = Field(
         None, description="Runs the project's tests, in place of what is detected."
+    )
+    lint_command: ShellCommand | None = Field(
+        None, description="Runs the project's linters, in place of what is detected. Empty runs none."
     )
     setup_command: ShellCommand | None = Field(None, description="Prepares the sandbox once, as root with a network.")
     allow_untested: bool = Field(False, description="Go on although some of the project's tests did not run.")

@@ -1,8 +1,8 @@
-"""What every ecosystem must do. A new one needs an entry in SAMPLES."""
+"""What every ecosystem must do. A new one needs a module in samples/."""
 
 import re
 from contextlib import ExitStack
-from dataclasses import dataclass
+from importlib import import_module
 
 import pytest
 
@@ -20,29 +20,16 @@ from devteam.team.load import load_team
 from devteam.team.schema import App
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_runnable_test, is_test_path, may_write
 from tests.conftest import ROOT
-from tests.projects import CODE, NODE_TEST, PLAIN_TEST, SCRIPT, package_json
+from tests.environment.samples import Sample
 from tests.samples import commit, file
-
-
-@dataclass(frozen=True)
-class Sample:
-    """A project with one test that passes, and the text of a new test file whose one test fails."""
-
-    files: dict[str, str]
-    failing_test: str
-
 
 MAKEFILE = """test:
 \t@n=0; for t in tests/*_test.sh; do n=$$((n+1)); sh $$t || printf "not "; echo ok $$n $${t%.sh}; done
 """
 SAMPLES = {
-    "Python": Sample({"calc.py": CODE, "tests/test_calc.py": PLAIN_TEST}, PLAIN_TEST.replace("== 4", "== 5")),
-    "Node.js": Sample(
-        {"package.json": package_json(), "index.js": SCRIPT, "test/calc.test.js": NODE_TEST},
-        NODE_TEST.replace("(2), 4", "(2), 5"),
-    ),
-    "Make": Sample({"Makefile": MAKEFILE, "tests/calc_test.sh": "true\n"}, "false\n"),
-}
+    ecosystem.name: import_module(f"tests.environment.samples.{ecosystem.__module__.split('.')[-2]}").SAMPLE
+    for ecosystem in ECOSYSTEMS
+} | {"Make": Sample({"Makefile": MAKEFILE, "tests/calc_test.sh": "true\n"}, "false\n")}
 
 
 def manuals_example():
@@ -133,6 +120,6 @@ def test_it_reports_single_tests_and_runs_a_new_one_where_its_conventions_put_it
 
 
 def test_tests_in_a_language_with_no_ecosystem_are_unclaimed():
-    files = plain_files({"src/lib.rs": "#[test]\nfn doubles() {}\n", "src/main.rs": "fn main() {}\n"})
+    files = plain_files({"src/checks.cpp": "TEST(Calc, Doubles) {}\n", "src/main.cpp": "int main() {}\n"})
     environment = detect(files, "")
-    assert (environment.unclaimed, conventions_of(environment, files).language) == (["src/lib.rs"], "Rust")
+    assert (environment.unclaimed, conventions_of(environment, files).language) == (["src/checks.cpp"], "C++")

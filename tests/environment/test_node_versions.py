@@ -3,6 +3,7 @@
 import pytest
 
 import devteam
+from devteam.environment.conda import Choice
 from devteam.environment.node.versions import pin_of
 from devteam.sandbox.protocol import plain_files
 from tests.conftest import need
@@ -88,14 +89,15 @@ def test_what_names_no_version_pins_none(files):
 def test_the_nearest_pin_counts_and_projects_that_share_a_sandbox_must_agree():
     files = plain_files({".nvmrc": "18", "new/.nvmrc": "20", "exact/.nvmrc": "18.17.0"})
     assert pin_of(files, ["new"]).allows("20.9.0")
-    assert pin_of(files, ["old", "exact"]).choices[:2] == [("highest", "==18.17.0"), ("highest", ">=18.17.0,<18.18.0")]
+    wanted = [choice.specs for choice in pin_of(files, ["old", "exact"]).choices[:2]]
+    assert wanted == [("nodejs ==18.17.0",), ("nodejs >=18.17.0,<18.18.0",)]
     assert pin_of(files, ["old", "new"]).choices == []
 
 
 @pytest.mark.parametrize("files", [{".nvmrc": "20.11"}, {".nvmrc": "v20.11.1"}, engines("20.11.1"), engines("~20.11")])
 def test_an_earlier_minor_version_stands_in_before_a_later_one(files):
     stand_ins = pin_of(plain_files(files), [""]).choices[-2:]
-    assert stand_ins == [("highest", "20.*,<20.12"), ("lowest-direct", "20.*,>20.11")]
+    assert stand_ins == [Choice(("nodejs 20.*,<20.12",), "highest"), Choice(("nodejs 20.*,>20.11",), "lowest-direct")]
 
 
 @pytest.mark.parametrize("text", ["20", "^20.11", ">=20.11", "20.11 || 18.2"])

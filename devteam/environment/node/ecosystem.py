@@ -5,10 +5,9 @@ import re
 import shlex
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 
-from devteam.core.errors import NotPrepared
+from devteam.environment.conda import INSTALL_SCRIPT, finish_install, install_from_conda
 from devteam.environment.ecosystem import (
     OWN_COMMAND,
     Built,
@@ -21,7 +20,7 @@ from devteam.environment.ecosystem import (
     Toolchain,
 )
 from devteam.environment.manifests import MALFORMED, NODE_MANIFEST, joined, outermost_with, text_at, upwards
-from devteam.environment.node.packages import certificates, fetching_variables, manifest_at, node_fetch, workspace_root
+from devteam.environment.node.packages import manifest_at, node_fetch, workspace_root
 from devteam.environment.node.script import FRAMEWORKS, has_test_script, script_tests, test_script
 from devteam.environment.node.versions import Pin, pin_of
 from devteam.sandbox.protocol import Files, LayerBuilder, Sandbox, text_file
@@ -31,7 +30,6 @@ from devteam.workspace.paths import SCRIPT_SUFFIXES, is_test_path
 
 _OWN_TEST_SCRIPT = re.compile(r'"test":\s*+"(?!.*no test specified)')
 _WATCH_NODE = 'command -v node >/dev/null && PATH="$DEVTEAM_TOOLS/checks/reporting:$PATH"\n'
-_INSTALL_NODE = Path(__file__).with_name("install_node.sh")
 _STARTS_NODE = re.compile(r"\b(node|npm|npx|pnpm|yarn)\b")
 
 
@@ -55,20 +53,15 @@ class NodeToolchain(Toolchain):
         can_install = environment.installs and self.sandbox.name == "docker"
         if not (pin and pin.choices and can_install) or pin.allows(self._images_version):
             return None
-        return pin.choices, _INSTALL_NODE.read_bytes()
+        return pin.choices, INSTALL_SCRIPT
 
     def fill_layer(self, environment: Environment, files: Files, builder: LayerBuilder, layer: Layer) -> None:
         pin = _pin(environment, files)
         assert pin
         self.log.progress(f"fetching Node.js {pin.shown}")
-        command = f"set -- {shlex.join(chain(*pin.choices))}\n{_INSTALL_NODE.read_text(encoding='utf-8')}"
-        outcome = builder.run(command, certificates(), fetching_variables())
-        if outcome.exit_code:
-            raise NotPrepared(
-                f"Cannot fetch Node.js {pin.shown} from conda-forge:\n{outcome.ending}\n"
-                "Check the network, or give an --image that has it."
-            )
-        layer.packages += [f"Node.js {version.removeprefix('v')}" for version in outcome.stdout.split()]
+        if version := install_from_conda(builder, "nodejs", pin.choices, f"Node.js {pin.shown}").get("nodejs"):
+            finish_install(builder, "nodejs", ("node", "npm", "npx"), unneeded=("include", "share", "lib/*.a"))
+            layer.packages.append(f"Node.js {version}")
 
     def activate(self, environment: Environment, files: Files, layer: Layer | None) -> Built:
         pin, gap, refusal = _pin(environment, files), "", ""

@@ -1,16 +1,15 @@
 """What a Node.js project's package manager needs in order to fetch, and the command that runs it without scripts."""
 
 import json
-import os
 import posixpath
 import re
 import shlex
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from devteam.environment.ecosystem import Fetch
 from devteam.environment.manifests import NODE_MANIFEST, has_any, joined, text_at, under, upwards
+from devteam.environment.network import CERTIFICATES, certificates, users_variables
 from devteam.sandbox.protocol import File, Files, text_file
 
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm", "npm-shrinkwrap.json": "npm"}
@@ -25,7 +24,6 @@ _LAYOUT_SETTING = re.compile(
     re.MULTILINE,
 )
 _PNPM_BY_LOCK_VERSION = {"5": "7", "6": "8"}
-_PASSED_ON = ("NPM_CONFIG_REGISTRY", "npm_config_registry", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy")
 _NO_SCRIPTS = {
     "npm_config_ignore_scripts": "true",
     "npm_config_allow_git": "none",  # A dependency from git is built by its own scripts.
@@ -84,18 +82,13 @@ def node_fetch(files: Files, folder: str, added: Mapping[str, str]) -> Fetch | N
     layout = "".join(match[0] for match in _LAYOUT_SETTING.finditer(text_at(files, root, ".npmrc")))
     given[joined(root, ".npmrc")] = text_file(layout)
     command = f"cd ./{shlex.quote(root)} && {{ {_install_command(files, root, lock)}; }}"
-    return Fetch(joined(root, lock or NODE_MANIFEST), command, given, fetching_variables())
+    return Fetch(joined(root, lock or NODE_MANIFEST), command, given, _fetching_variables())
 
 
-def fetching_variables() -> dict[str, str]:
+def _fetching_variables() -> dict[str, str]:
     """The user's registry and proxy, and the certificates that come with those."""
-    variables = _NO_SCRIPTS | {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
-    return variables | ({"NODE_EXTRA_CA_CERTS": "/sandbox/app/.devteam-certificates"} if certificates() else {})
-
-
-def certificates() -> Files:
-    path = Path(os.getenv("NODE_EXTRA_CA_CERTS", ""))
-    return {".devteam-certificates": File(path.read_bytes())} if path.is_file() else {}
+    variables = _NO_SCRIPTS | users_variables("NPM_CONFIG_REGISTRY", "npm_config_registry")
+    return variables | ({"NODE_EXTRA_CA_CERTS": CERTIFICATES} if certificates() else {})
 
 
 def _for_fetching(manifest: dict[str, Any], added: Mapping[str, str]) -> File:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from devteam.environment.conda import Choice
 from devteam.environment.manifests import MALFORMED, NODE_MANIFEST, joined, text_at, upwards
 from devteam.environment.node.packages import manifest_at
 from devteam.sandbox.protocol import Files
@@ -39,17 +40,18 @@ class Pin:
         return any(low <= numbers < high for low, high in self.spans)
 
     @property
-    def choices(self) -> list[tuple[str, str]]:
-        """What to ask conda-forge for, in order of preference: which version to take, and of which range."""
+    def choices(self) -> list[Choice]:
+        """What to ask conda-forge for, in order of preference."""
         if not self.spans:
             return []
-        choices = [("highest", f"=={self.exact}")] if self.exact else []
-        choices.append(("highest", "|".join(f">={_dotted(low)},<{_dotted(high)}" for low, high in self.spans)))
+        wanted = [f"=={self.exact}"] if self.exact else []
+        wanted.append("|".join(f">={_dotted(low)},<{_dotted(high)}" for low, high in self.spans))
+        choices = [Choice((f"nodejs {versions}",)) for versions in wanted]
         major, minor, _ = self.spans[0][0]
         if all((major, minor) <= low and high <= (major, minor + 1, 0) for low, high in self.spans):
             # conda-forge skips many minor versions. An earlier one comes first, so that no newer API passes by mistake.
-            choices.append(("highest", f"{major}.*,<{major}.{minor + 1}"))
-            choices.append(("lowest-direct", f"{major}.*,>{major}.{minor}"))
+            choices.append(Choice((f"nodejs {major}.*,<{major}.{minor + 1}",)))
+            choices.append(Choice((f"nodejs {major}.*,>{major}.{minor}",), "lowest-direct"))
         return choices
 
 
