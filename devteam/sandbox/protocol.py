@@ -6,7 +6,7 @@ import os
 import shlex
 import tarfile
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -72,6 +72,19 @@ class Outcome:
         output = f"{self.stdout.strip()[-600:]}\n{self.stderr.strip()[-900:]}".strip()
         how = f"it {self.exceeded}" if self.exceeded else f"exit {self.exit_code}"
         return f"{output}\n[{how}]".strip()
+
+
+@dataclass(frozen=True)
+class Service:
+    """A server that tests need, such as a database. Commands reach it as `localhost`, and by its name and aliases."""
+
+    name: str
+    image: str
+    command: tuple[str, ...] = ()  # The arguments of the image's entry point. By default, the image's own.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    ports: Mapping[int, int] = field(default_factory=dict)  # Its own port, for each one that tests may connect to.
+    health_check: str = ""  # A shell command that succeeds once it is ready.
+    aliases: tuple[str, ...] = ()
 
 
 class LayerBuilder(Protocol):
