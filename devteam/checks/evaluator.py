@@ -43,12 +43,19 @@ BECAME_FLAKY = "It fails only now and then, and never did without the change. So
 class Evaluator:
     """The same evidence on the same files runs once in a process. The sandbox opens when it is first needed.
 
-    `installs` is false if the user's image is to supply what the project declares.
+    `installs` is false if the user's image is to supply what the project declares. `lint_command` is the setting.
     """
 
     def __init__(
-        self, repository: Repository, open_suite: Callable[[], CheckSuite], log: EventLog, *, installs: bool
+        self,
+        repository: Repository,
+        open_suite: Callable[[], CheckSuite],
+        log: EventLog,
+        *,
+        installs: bool,
+        lint_command: str | None = None,
     ) -> None:
+        self._lint_command = lint_command and log.secrets.redact(lint_command)
         self.repository, self._open_suite, self._log, self.installs = repository, open_suite, log, installs
         self._reports: dict[str, Report] = {}
         self._tried: dict[str, Results] = {}
