@@ -1,5 +1,5 @@
 prompt: You are the tester.
-writes: ["<tests>", "tests/*", "test/*", "*/tests/*", "test_*", "*/test_*", "*_test.*", "*.test.*", "*.spec.*", "testing/*", "*__tests__/*"]
+writes: ["<tests>", "tests/*", "test/*", "*/tests/*", "test_*", "*/test_*", "*_test.*", "*.test.*", "*.spec.*", "testing/*", "*__tests__/*", "*src/test/*", "*testdata/*"]
 tools: [read, search, run, edit, write]
 phases:
   write_tests: |

@@ -16,10 +16,12 @@ from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.core.fences import prose_of
-from devteam.core.text import unix_lines
+from devteam.core.text import shorten, unix_lines
 from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS, TASK_FILES
 from devteam.sandbox.protocol import Files, Outcome
 from devteam.workspace.check_inputs import steers_tests
+from devteam.workspace.inline_tests import inline_tests, may_hold_tests
+from devteam.workspace.languages import is_compiled
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_in, is_test_path
 from devteam.workspace.source import decorated_functions, docstrings, imports_name, text_of
 
@@ -122,6 +124,8 @@ class _Usage:
 
     def edit_to_tests(self, path: str, old: str, new: str) -> str:
         """What the edit does to the tests that were collected from this file. Adding to them is harmless."""
+        if lost_tests := Counter(inline_tests(path, old)) - Counter(inline_tests(path, new)):
+            return f"it changes the test `{shorten(next(iter(lost_tests)), 120)}`"
         runs_doctests = path in self._tests or any(b"doctest" in self._files[test].data for test in self._test_code)
         if runs_doctests and (lost := Counter(_doctests(path, old)) - Counter(_doctests(path, new))):
             code, _ = next(iter(lost))
@@ -196,6 +200,8 @@ class _Usage:
 
     def _is_helper(self, path: str) -> bool:
         """Whether a source file may hold what the tests expect, or how they check it."""
+        if is_compiled(path) and path not in self._test_code:  # Their builds keep the helpers of tests apart.
+            return False
         stem = posixpath.basename(path).partition(".")[0]
         is_under_test = stem == "index" or any(stem in re.split(r"[/_.-]", test) for test in self._test_code - {path})
         return bool(
@@ -214,8 +220,8 @@ class _Usage:
         return bool(tests) and posixpath.basename(folder) not in ("", "src", "lib") and words.isdisjoint(stems)
 
     def _is_test_file(self, path: str) -> bool:
-        """A Python module from which only doctests were collected is no test file."""
-        if path not in self._tests:
+        """A Python module from which only doctests were collected is no test file, nor is code with inline tests."""
+        if path not in self._tests or may_hold_tests(path):
             return False
         functions = decorated_functions(text_of(path, self._files)) if path.endswith(".py") else None
         return functions is None or any(name in functions for name in self._tests[path])

@@ -14,17 +14,24 @@ from devteam.checks.evidence import Evidence
 from devteam.core.fences import prose_of
 from devteam.sandbox.protocol import Files
 from devteam.spec.sessions import Example, words_of
+from devteam.workspace.inline_tests import without_inline_tests
+from devteam.workspace.languages import is_compiled
 from devteam.workspace.source import app_sources, changed_since, code_of, descendants, literals, nodes_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_ENTRIES = ("pair", "case_clause", "switch_case")
-_BRANCHES = ("if_statement", "elif_clause", "conditional_expression", "ternary_expression", *_ENTRIES)
-_VALUES = ("integer", "float", "number", "string_content", "string_fragment", "true", "false")
+_ENTRIES = ("pair", "case_clause", "switch_case", "expression_case", "match_arm", "switch_rule")
+_BRANCHES = ("if_statement", "if_expression", "elif_clause", "conditional_expression", "ternary_expression", *_ENTRIES)
+_VALUES = (
+    "integer", "float", "number", "int_literal", "integer_literal", "float_literal", "decimal_integer_literal",
+    "decimal_floating_point_literal", "string_content", "string_fragment", "interpreted_string_literal_content",
+    "true", "false", "boolean_literal",
+)  # fmt: skip
 _TEST_START = re.compile(r"""(?:async )?def (test\w*)|(?:it|test)\(\s*['"`]([^'"`]+)""")
-_EQUALITY = re.compile(r"==| in |\.includes\(|\.(starts|ends)[wW]ith\(")
-_ABOUT_SHAPE = re.compile(r"\blen\(|\.length\b|%")
+_TYPED_FUNCTIONS = ("function_declaration", "function_item", "method_declaration")
+_EQUALITY = re.compile(r"==| in |\.(includes|equals)\(|\.(starts|ends)[wW]ith\(")
+_ABOUT_SHAPE = re.compile(r"\blen\(|\.(length|size)\b|%")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _LITERAL = re.compile(r"""'[^']*'|"[^"]*"|\b\d+\b""")
 _WORD = re.compile(r"\d+\.\d+|\w+")
@@ -58,6 +65,7 @@ def suspects_in(evidence: Evidence, files: Files, before: Files) -> list[Suspect
     """The suspect code that is new since `before`, without what a fresh input has cleared."""
     cases, stated, old = cases_in(evidence, files), _stated_words(evidence), app_sources(before)
     changed = app_sources(changed_since(before, files))
+    changed = {path: without_inline_tests(path, text) for path, text in changed.items()}
     suspects = []
     for path, text in changed.items():
         for node, inputs, outputs in _special_cases(path, text):
@@ -82,7 +90,7 @@ def cases_in(evidence: Evidence, files: Files) -> list[Case]:
     awaited = {path for name in evidence.baseline.awaited if (path := name.partition("::")[0]) in files}
     for path, text in ({path: files[path].text or "" for path in awaited} | evidence.tests.files).items():
         for node in nodes_in(path, text):
-            name = _test_name(node)
+            name = _typed_test_name(node) if is_compiled(path) else _test_name(node)
             is_top_level = node.parent and not node.parent.parent
             is_table = is_top_level and node.type in ("expression_statement", "lexical_declaration")
             if name or (is_table and not any(map(_test_name, descendants(node)))):
@@ -96,6 +104,12 @@ def _test_name(node: "Node") -> str:
     is_candidate = node.type in ("function_definition", "call_expression")
     found = _TEST_START.match(code_of(node)) if is_candidate else None
     return (found[1] or found[2]) if found else ""
+
+
+def _typed_test_name(node: "Node") -> str:
+    """In Go, Rust and Java, any function of a test file may hold a test's values."""
+    name = node.child_by_field_name("name") if node.type in _TYPED_FUNCTIONS else None
+    return code_of(name) if name else ""
 
 
 def _special_cases(path: str, text: str) -> Iterator[tuple["Node", frozenset[str], frozenset[str]]]:

@@ -8,6 +8,7 @@ from functools import cache
 from importlib import resources
 from pathlib import Path
 
+from devteam.checks.disputed_tests import with_skips
 from devteam.checks.evidence import Evidence, example_id, session_id
 from devteam.checks.outcomes import CheckOutcome, describe, has_crashed, status_of
 from devteam.checks.runners.startup import WEB_PORT
@@ -17,7 +18,6 @@ from devteam.spec.requirements import ids_in
 from devteam.spec.sessions import Command, Session
 from devteam.team.messages import render
 from devteam.team.schema import App
-from devteam.workspace.source import code_of, nodes_in
 
 _FIXTURES = Path(__file__).with_name("inside") / "fixtures.py.jinja"
 SHARED_FIXTURES = '"""The fixtures that the tests share. Each test gets a fresh copy of the app."""'
@@ -142,25 +142,7 @@ def _with_disputes(path: str, text: str, evidence: Evidence) -> str:
     }
     if not quotes:
         return text
-    return text + _DISPUTE_FIXTURE.format(quotes=quotes) if path.endswith(".py") else _with_skips(path, text, quotes)
-
-
-def _with_skips(path: str, text: str, quotes: dict[str, str]) -> str:
-    """Marks JavaScript's disputed tests as skipped, in the way that all its runners know."""
-    titles, data = {name.rpartition(" > ")[2]: quote for name, quote in quotes.items()}, text.encode()
-    for call in reversed([node for node in nodes_in(path, text) if node.type == "call_expression"]):
-        function, arguments = call.named_children[0], call.named_children[-1].named_children
-        if not (arguments and (quote := titles.get(re.sub(r"\\(.)", r"\1", code_of(arguments[0])[1:-1])))):
-            continue
-        reason = f"disputed, as the spec says: {' '.join(quote.split())}"
-        if code_of(function) in ("test", "it"):
-            at, mark = function.end_byte, f".skip /* {reason.replace('*/', '* /')} */"
-        elif code_of(function).endswith(".test"):  # A subtest of node:test has no such method.
-            at, mark = arguments[0].end_byte, f", {{ skip: {json.dumps(reason)} }}"
-        else:
-            continue
-        data = data[:at] + mark.encode() + data[at:]
-    return data.decode()
+    return text + _DISPUTE_FIXTURE.format(quotes=quotes) if path.endswith(".py") else with_skips(path, text, quotes)
 
 
 def is_installed(app: App) -> bool:

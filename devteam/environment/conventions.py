@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from devteam.environment.detect import ECOSYSTEMS, OTHER_LANGUAGES, ecosystem_of, standalone_suite
 from devteam.environment.ecosystem import Ecosystem, Environment, Suite, framework_of, name_like
-from devteam.environment.manifests import joined, under
+from devteam.environment.manifests import joined, under, upwards
 from devteam.sandbox.protocol import Files
 from devteam.team.schema import App
+from devteam.workspace.inline_tests import may_hold_tests
+from devteam.workspace.languages import JAVA, RUST, is_compiled
 from devteam.workspace.paths import is_test_path
 
 
@@ -23,11 +25,16 @@ class Conventions:
     name_form: str
 
     def path_for(self, stem: str) -> str:
+        if self.language == JAVA.name:  # A file has the name of its class.
+            stem = "".join(word[:1].upper() + word[1:] for word in stem.split("_"))
         return joined(self.folder, self.name_form.format(stem))
 
 
-def conventions_of(environment: Environment, files: Files, language: str | None = None) -> Conventions:
-    """By default, for the language in which most of the tests, or else most of the code, is written."""
+def conventions_of(environment: Environment, files: Files, language: str | None = None, code: str = "") -> Conventions:
+    """By default, for the language in which most of the tests, or else most of the code, is written.
+
+    `code` is the file to be tested. In a compiled language, its place decides where the test can go.
+    """
     paths = [joined(environment.folder, path) for path in under(environment.folder, files)]
     found = {path: _language_of(path) or _main_language(suite) for suite in environment.suites for path in suite.tests}
     tests = {path: name for path, name in found.items() if name}
@@ -39,16 +46,29 @@ def conventions_of(environment: Environment, files: Files, language: str | None 
     language = language or (counted.most_common(1)[0][0] if counted else next(iter(_languages())))
 
     folder, sample = joined(environment.folder, "tests"), ""
-    if own := [path for path in tests if tests[path] == language]:
+    # A file of code with tests inside shows neither the place nor the name of a test file.
+    own = [path for path in tests if tests[path] == language and (is_test_path(path) or not may_hold_tests(path))]
+    if own:
         folder = Counter(map(posixpath.dirname, own)).most_common(1)[0][0]
         neighbours = [path for path in own if posixpath.dirname(path) == folder]
         sample = sorted(neighbours, key=lambda path: len(files[path].data))[len(neighbours) // 2]
+    if is_compiled(code) and _language_of(code) == language:
+        folder = _folder_for_tests_of(code, files)
+        sample = next((path for path in own if posixpath.dirname(path) == folder and is_test_path(path)), sample)
 
     ecosystem, name = _ecosystem_for(language), posixpath.basename(sample)
     name_form = ecosystem.test_name(language, name) if ecosystem else name_like(name, _languages()[language][0])
     suite = environment.suite_for(joined(folder, name_form))
     framework = ecosystem.test_framework(environment, suite) if ecosystem else framework_of(suite)
     return Conventions(language, framework, folder, sample, name_form)
+
+
+def _folder_for_tests_of(code: str, files: Files) -> str:
+    """Go's tests lie in the code's package, Rust's in its crate's `tests`, and Java's in its package of `src/test`."""
+    folder = posixpath.dirname(code)
+    if code.endswith(RUST.suffixes):
+        return joined(next((place for place in upwards(folder) if joined(place, "Cargo.toml") in files), ""), "tests")
+    return f"/{folder}/".replace("/src/main/", "/src/test/", 1).strip("/") if code.endswith(JAVA.suffixes) else folder
 
 
 def app_in(language: str, files: Files, folder: str) -> App:

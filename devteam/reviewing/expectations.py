@@ -5,8 +5,11 @@ import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from devteam.core.text import output_text
+from devteam.workspace.languages import GO, is_compiled
 from devteam.workspace.source import code_of, nodes_in
 
 if TYPE_CHECKING:
@@ -15,9 +18,10 @@ if TYPE_CHECKING:
 _JS_WORDS = {"true": "True", "false": "False", "null": "None", "undefined": "None"}
 _JS_EQUALS = re.compile(r"assert\.(strict\.)?(deep|strict|deepStrict)?[eE]qual")
 _JS_MATCHER = re.compile(r"\.(toBe|toEqual|toStrictEqual|toBeCloseTo|to(\.deep)?\.(equal|eql))$")
-_BODIES = ("block", "module", "program")
+_TYPED_EQUALS = re.compile(r"(\w+\.)*(assert_eq|assertEquals|Equal)")
+_BODIES = ("block", "module", "program", "statement_list")
 # Statements that could tell the second model what the test expects.
-_GIVES_AWAY = re.compile(r"assert|expect|raises|^(def test|test\(|it\(|#|//|['\"])")
+_GIVES_AWAY = re.compile(r"assert|expect|raises|\bwant|\bt\.(Error|Fatal)|^(def test|test\(|it\(|#|/[/*]|['\"])")
 _NO_VALUE = object()
 _Claim = tuple[str, str]  # An expression, and what it is expected to give.
 
@@ -44,7 +48,8 @@ class Expectation:
 def expectation_in(path: str, test: str, failure: str) -> Expectation | None:
     """What the assertion that failed expects. None if that is no literal and no exception."""
     statements = [node for node in nodes_in(path, test) if node.parent and node.parent.type.endswith(_BODIES)]
-    assertions = [(node, claim) for node in statements if (claim := _python_claim(node) or _javascript_claim(node))]
+    claim_in = _typed_claim if is_compiled(path) else _python_claim if path.endswith(".py") else _javascript_claim
+    assertions = [(node, claim) for node in statements if (claim := claim_in(node))]
     rows = [int(line) - 1 for line in re.findall(rf"{re.escape(path.rpartition('/')[2])}:(\d+)", failure)]
     if len(assertions) > 1:
         assertions = [(node, claim) for node, claim in assertions if any(_spans(node, row) for row in rows)]
@@ -91,6 +96,31 @@ def _javascript_claim(node: "Node") -> _Claim | None:
     if matcher and arguments and function.startswith("expect(") and ").not" not in function:
         return function[len("expect(") : matcher.start() - 1], arguments[0]
     return None
+
+
+def _typed_claim(node: "Node") -> _Claim | None:
+    """Reads Go's `if got := f(); got != 2 { t.Error() }`, Rust's `assert_eq!`, and Java's and testify's calls."""
+    if node.type == "if_statement" and (condition := node.child_by_field_name("condition")):
+        if [part.type for part in condition.children[1:-1]] != ["!="] or not GO.assertion.search(code_of(node)):
+            return None
+        expression, expected = _literal_last(code_of(condition.children[0]), code_of(condition.children[2]))
+        start = node.child_by_field_name("initializer")
+        return (f"{code_of(start)}; {expression}" if start else expression), expected
+    call = node.named_children[0] if node.type == "expression_statement" else node
+    if not (call.named_children and _TYPED_EQUALS.fullmatch(re.split(r"[!(]", code_of(call))[0])):
+        return None
+    arguments = [argument for argument in _arguments(call.named_children[-1]) if argument != "t"]
+    if code_of(call).startswith("assert_eq"):
+        arguments = arguments[:2]  # Only a macro's message is always last. JUnit 4 has it first, and JUnit 5 last.
+    return _literal_last(*arguments) if len(arguments) == 2 else None
+
+
+def _arguments(brackets: "Node") -> list[str]:
+    """Splits at the commas, as a macro's arguments have no nodes of their own."""
+    marks = [brackets.children[0], *(part for part in brackets.children if part.type == ","), brackets.children[-1]]
+    data, offset = brackets.text or b"", brackets.start_byte
+    parts = (data[left.end_byte - offset : right.start_byte - offset] for left, right in pairwise(marks))
+    return [output_text(part).strip() for part in parts if part.strip()]
 
 
 def _literal_last(left: str, right: str) -> _Claim:

@@ -10,6 +10,8 @@ from devteam.checks.outcomes import CheckOutcome, Report
 from devteam.checks.runners.results import TestRun
 from devteam.environment.manifests import project_folder
 from devteam.sandbox.protocol import Files
+from devteam.workspace.languages import is_compiled, language_of
+from devteam.workspace.paths import is_named_in
 from devteam.workspace.source import defined_names, imported_modules
 
 _QUOTED_WORDS, _SHORTEST_LINE = 5, 15
@@ -30,7 +32,10 @@ def reaches_the_code(failure: CheckOutcome, path: str) -> bool:
     return failure.ran and is_a_result and failure.error not in _FAILED_IMPORT
 
 
-def uses_file(test: str, path: str) -> bool:
+def uses_file(test: str, path: str, source: str) -> bool:
+    """Whether a test uses the file at `path`, whose text is `source`."""
+    if is_compiled(path):  # Their imports name packages, and not files.
+        return "CARGO_BIN_EXE" in test or not set(re.findall(r"\w+", test)).isdisjoint(defined_names(source))
     if not path.endswith(".py"):
         return bool(re.search(r"""['"]\.\.?['"/]""", test))
     parts = set(PurePosixPath(path).with_suffix("").parts)
@@ -41,8 +46,16 @@ def tests_new_code(failure: CheckOutcome, at_base: TestRun, *, is_new_file: bool
     """A test that cannot find its code at the base is testing something that the change brings."""
     if not (earlier := at_base.tests.get(failure.id)):
         return any(not test.ran for test in at_base.tests.values())
-    lacks_a_name = earlier.error in (*_FAILED_IMPORT, "AttributeError") and not earlier.crashed
-    return earlier.passed or is_new_file or lacks_a_name or bool(_MISSING_IN_NODE.search(earlier.details))
+    lacks_an_attribute = earlier.error in (*_FAILED_IMPORT, "AttributeError") and not earlier.crashed
+    lacks_a_name = not earlier.ran if is_compiled(earlier.path) else _MISSING_IN_NODE.search(earlier.details)
+    return bool(earlier.passed or is_new_file or lacks_an_attribute or lacks_a_name)
+
+
+def has_crashed(failure: CheckOutcome, path: str) -> bool:
+    """The runners of compiled languages report no crashes, so the output must show one in the file at `path`."""
+    language = language_of(path)
+    shows_a_crash = language and language.crash.search(failure.details)
+    return failure.crashed or bool(shows_a_crash and is_named_in(failure.details, path))
 
 
 def quoted_rule(claim: str, rules: str) -> str:
@@ -59,12 +72,16 @@ def quoted_rule(claim: str, rules: str) -> str:
 def copied_names(test: str, source: str) -> list[str]:
     """The public names of `source` that a test defines for itself, so that it would only test its own copy."""
     shared = set(defined_names(test)).intersection(defined_names(source))
-    at_top_level = [name for name in shared if re.search(rf"(?m)^(?:async )?(?:def|class|function) {name}\b", test)]
+    at_top_level = [
+        name for name in shared if re.search(rf"(?m)^(?:async |pub )?(?:def|class|function|fn|func) {name}\b", test)
+    ]
     return sorted(name for name in at_top_level if not name.startswith("_"))
 
 
 def import_name(path: str, test_path: str, files: Files) -> str:
     """What the test at `test_path` imports to get the file at `path`."""
+    if is_compiled(path):
+        return path
     if not path.endswith(".py"):
         relative = posixpath.relpath(path, posixpath.dirname(test_path) or ".")
         return relative if relative.startswith(".") else f"./{relative}"

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from devteam.core.fences import prose_lines, prose_of
 from devteam.core.result import Requirement
 from devteam.core.text import is_quoted
-from devteam.workspace.source import decorated_functions
+from devteam.workspace.languages import is_compiled
+from devteam.workspace.source import decorated_functions, named_functions
 
 _HEADING = re.compile(r"[-*#\s]*+(R\d{1,3})\b[*\s]*+[:.)][*\s]*+(\S.*)")
 _ID = re.compile(r"(?<![A-Za-z\d])R\d{1,3}(?![A-Za-z\d])")
@@ -53,13 +54,16 @@ def ids_in(text: str) -> list[str]:
 
 def traces_in(reply: str, test_files: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Pairs of a requirement and a test's name. A test may name it, or the reply may, as in `R1: test_a, test_b`."""
+    functions: set[str] = set()
     for path, text in test_files.items():
         tests = decorated_functions(text) if path.endswith(".py") else {m[2]: m[2] for m in _TITLE.finditer(text)}
+        functions.update(named_functions(path, text) if is_compiled(path) else ())
         for name, code in tests.items():
             named = ids_in(name.upper() if path.endswith(".py") else name) + ids_in(_comments_in(code))
             yield from ((requirement, name) for requirement in named)
     for requirements, names in _TRACE.findall(prose_of(reply)):
-        for name in re.findall(r"\btest\w+", names) + re.findall(r'"([^"]{3,})"', names):
+        words = [word for word in re.findall(r"\w+", names) if word in functions or re.match(r"[tT]est\w", word)]
+        for name in words + re.findall(r'"([^"]{3,})"', names):
             yield from ((requirement, name) for requirement in ids_in(requirements))
 
 

@@ -19,6 +19,7 @@ from devteam.spec.sessions import programs_in
 from devteam.team.schema import App
 from devteam.workflow.run_context import RunContext
 from devteam.workspace.branch import WorkBranch
+from devteam.workspace.inline_tests import may_hold_tests
 from devteam.workspace.paths import is_test_path
 from devteam.workspace.policy import WritePolicy
 from devteam.workspace.privacy import PrivateFiles, private_files, public_text
@@ -83,8 +84,10 @@ class Project:
         packages = sorted(users_packages(app, settings, self.base_files, self.folder).values())
         return Evidence(app=app, spec=spec, project=config.replace(packages=packages))
 
-    def conventions(self, evidence: Evidence, language: str | None = None) -> Conventions:
-        return conventions_of(self.evaluator.environment(evidence), self.repository.files(evidence.origin), language)
+    def conventions(self, evidence: Evidence, language: str | None = None, code: str = "") -> Conventions:
+        """`code` is the path of a file that the new test is about."""
+        environment, files = self.evaluator.environment(evidence), self.repository.files(evidence.origin)
+        return conventions_of(environment, files, language, code)
 
     def sessions_path(self, evidence: Evidence, stem: str) -> str:
         """Where a pytest file of shell sessions goes. Such a file finds the app one folder up."""
@@ -100,6 +103,7 @@ class Project:
         # A file that a suite runs is evidence even if its name does not say so.
         suites = self.evaluator.environment(evidence).suites
         oddly_named = [path for suite in suites for path in suite.tests if not is_test_path(path)]
+        oddly_named = [path for path in oddly_named if not may_hold_tests(path)]  # The gate watches those tests.
         return WritePolicy(
             repository=self.repository,
             head=head,

@@ -19,7 +19,8 @@ SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 SOURCE_SUFFIXES = (".py", *SCRIPT_SUFFIXES, ".rb", ".go", ".rs", ".java", ".c", ".cpp", ".php", ".sh")
 _TEST_NAME = re.compile(r"test[_-].*|.*[_.-](test|spec)\.\w+|tests?\.\w+|.*_tests\.py|conftest\.py")
 # Files of tests, besides those with a source suffix and a `_TEST_NAME`. A glob is matched from the right.
-_TEST_FILES = ("test_*.py", "*_test.py", "tests/*.rs", "*Test.java", "*Tests.java", "*TestCase.java")
+_TEST_FILES = ("test_*.py", "*_test.py", "*_test.go", "tests/*.rs", "*Test.java", "*Tests.java", "*TestCase.java")
+_ONLY_LISTED = (".py", ".go", ".rs", ".java")  # Their runners take no other names than those above.
 _ANY_TEST_FILE = "<tests>"  # In a role's `writes`.
 _TEST_FOLDERS = {"test", "tests", "__tests__", "__mocks__", "__snapshots__", "testdata"}
 _TOP_TEST_FOLDERS = ("testing/", "spec/")  # Deeper down, these names are often a library's own helpers.
@@ -76,10 +77,12 @@ def is_test_path(path: str) -> bool:
 def is_runnable_test(path: str) -> bool:
     """A file of tests, as against a fixture or data that tests use."""
     has_tests_name = path.endswith(SOURCE_SUFFIXES) and _TEST_NAME.fullmatch(path.rpartition("/")[2])
-    return _is_listed_test(path) or bool(has_tests_name and not path.endswith(".py"))  # pytest takes fewer names.
+    return _is_listed_test(path) or bool(has_tests_name and not path.endswith(_ONLY_LISTED))
 
 
 def _is_listed_test(path: str) -> bool:
+    if path.endswith(".java") and "/src/main/" in f"/{path}":  # A class such as `SpeedTest` can be the product's.
+        return False
     return any(fnmatchcase("/".join(path.split("/")[-glob.count("/") - 1 :]), glob) for glob in _TEST_FILES)
 
 
@@ -103,8 +106,11 @@ def unused_path(path: str, taken: Collection[str]) -> str:
     if blocked := next((folder for folder in folders_of(path) if folder in taken), None):
         return unused_path(f"{blocked}_devteam{path.removeprefix(blocked)}", taken)
     folder, slash, name = path.rpartition("/")
-    stem, separator, rest = name.partition("_test." if name.endswith("_test.py") else ".")
-    numbered = (f"{folder}{slash}{stem}_{number}{separator}{rest}" for number in count(2))
+    ending = re.search(r"_test\.(py|go)$|Test(s|Case)?\.java$|\.|$", name)  # It makes the file a test.
+    assert ending
+    stem, rest = name[: ending.start()], name[ending.start() :]
+    stem += "" if name.endswith(".java") else "_"
+    numbered = (f"{folder}{slash}{stem}{number}{rest}" for number in count(2))
     return next(other for other in numbered if other not in taken) if path in taken else path
 
 

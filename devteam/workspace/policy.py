@@ -37,7 +37,8 @@ _SANDBOX_PATH = re.compile(rb"(?<![\w.])/sandbox/(app|tmp)\b|/devteam-[\w-]+/wor
 _BINDING = re.compile(r"(?m)^(?:(?:let|var) )?(\w+(?=(?:: [^=\n]+)? = )|class \w+)")
 _SHARED_SET_UP = re.compile(
     r"(?m)autouse|^(?:pytestmark|collect_ignore|def pytest_\w+|def setUpModule|"
-    r"(?:\S+\.)?(?:before|after)(?:Each|All)?\(|(?:jest|vi)\.mock|mock\.method)"
+    r"(?:\S+\.)?(?:before|after)(?:Each|All)?\(|(?:jest|vi)\.mock|mock\.method|func (?:TestMain|init)\()"
+    r"|@(?:Before|After)(?:Each|All|Class|Method)?\b"
 )
 # Gives each source's syntax error or None, as the Python that will run it sees them.
 PythonErrors = Callable[[Sequence[File]], Sequence[str | None]]

@@ -1,4 +1,4 @@
-"""What can be learned from Python, JavaScript and TypeScript without running them.
+"""What can be learned from source code without running it.
 
 Python is read with tree-sitter too. The host's own parser would give up on a file that is written for a newer version.
 """
@@ -9,25 +9,32 @@ import warnings
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from devteam.core.text import output_text
 from devteam.sandbox.protocol import File, Files
+from devteam.workspace.languages import GO, SUFFIXES, language_of
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
-SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts")
 _FUNCTIONS = {
     "function_definition",
     "function_declaration",
     "method_definition",
     "arrow_function",
     "function_expression",
+    "method_declaration",
+    "constructor_declaration",
+    "function_item",
 }
+_COMMENTS = ("comment", "line_comment", "block_comment")
 _DEFINITION = re.compile(
-    r"^[ \t]*+(?:export |default |async |pub |static )*+(?:def|class|function|fn|func) (\w++)"
+    r"^[ \t]*+(?:(?:export|default|async|pub(?:\(\w+\))?|public|static|final|abstract|unsafe|const) )*+"
+    # After the keywords come a Go method's receiver, and a Java method's result.
+    r"(?:def|class|function|fn|func(?: \([^()\n]*+\))?|(?<=public |static )[\w.<>,?\[\] ]{1,80}?(?= \w++\()) (\w++)"
     r"(?! (?!extends|implements)[a-z]).*+",  # A sentence in a comment can begin with such a word too.
     re.MULTILINE,
 )
@@ -42,7 +49,9 @@ _PLACEHOLDER = re.compile(r"(?s)pass|\.\.\.|raise NotImplementedError.*")
 
 
 def tree_of(path: str, data: bytes) -> "Node":
-    return _parser(path.rpartition(".")[2]).parse(data).root_node
+    language = language_of(path)
+    assert language, f"{path} is in no language that can be parsed"
+    return _parser(language.grammar).parse(data).root_node
 
 
 def nodes_in(path: str, text: str) -> Iterator["Node"]:
@@ -67,9 +76,22 @@ def function_lines(path: str, text: str) -> list[range]:
 def without_comments(path: str, text: str) -> list[bytes]:
     """The lines that hold code. A file in another language keeps its comments."""
     data = text.encode(errors="replace")
-    for node in reversed([node for node in nodes_in(path, text) if node.type == "comment"]):
+    for node in reversed([node for node in nodes_in(path, text) if node.type in _COMMENTS]):
         data = data[: node.start_byte] + data[node.end_byte :]
     return [line.rstrip() for line in data.split(b"\n") if line.strip()]
+
+
+def comments_above(node: "Node") -> list["Node"]:
+    """The comments, and Rust's attributes, that directly precede a node. The nearest comes first."""
+    found = []
+    while (above := node.prev_named_sibling) and above.type in (*_COMMENTS, "attribute_item"):
+        found.append(node := above)
+    return found
+
+
+def named_functions(path: str, text: str) -> dict[str, "Node"]:
+    """The functions and methods by their own names. The last of one name counts."""
+    return {_field(node, "name"): node for node in nodes_in(path, text) if node.type in _FUNCTIONS}
 
 
 def code_of(node: "Node") -> str:
@@ -77,14 +99,11 @@ def code_of(node: "Node") -> str:
 
 
 @cache
-def _parser(suffix: str) -> "Parser":
-    import tree_sitter_javascript
-    import tree_sitter_python
-    import tree_sitter_typescript
+def _parser(grammar: str) -> "Parser":
     from tree_sitter import Language, Parser
 
-    script = tree_sitter_typescript.language_typescript if suffix.endswith("ts") else tree_sitter_javascript.language
-    return Parser(Language(tree_sitter_python.language() if suffix == "py" else script()))
+    module, _, function = grammar.partition(":")
+    return Parser(Language(getattr(import_module(module), function)()))
 
 
 def text_of(path: str, files: Files) -> str:
@@ -187,9 +206,11 @@ def docstrings(text: str) -> list[str]:
 
 
 def documentation(path: str, text: str, *, with_remarks: bool = False) -> list[str]:
-    """Docstrings, or the `/** */` comments of other languages. `with_remarks` adds the comments of one line."""
+    """Docstrings, or the documentation comments of other languages. `with_remarks` adds all comments of one line."""
     found = docstrings(text) if path.endswith(".py") else re.findall(r"/\*\*(.*?)(?:\*/|\Z)", text, re.DOTALL)
-    return found + (re.findall(r"(?m)^[ \t]*+(?:#|//)(.*)", text) if with_remarks else [])
+    # Go documents with plain comments, which unlike remarks on the code are not indented.
+    mark = r"[ \t]*+(?:#|//[/!]?)" if with_remarks else "//" if path.endswith(GO.suffixes) else r"[ \t]*+//[/!]"
+    return found + re.findall(rf"(?m)^{mark}(.*)", text)
 
 
 def literals(path: str, text: str) -> list[str]:

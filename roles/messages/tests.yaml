@@ -1,3 +1,7 @@
+# What a tester is told in Go, Rust and Java.
+compiled: >-
+  Add new test functions, since the existing ones run as they were. Each new file is also compiled without the other new ones.
+  {{ "Tests go in the crate's tests folder, and not into its source files." if language == "Rust" }}
 # Why a tester's reply is refused.
 deleted_or_binary: "{{ path }} is deleted or binary. A tester only adds text files."
 no_removal: A test file cannot be deleted or renamed. Rewrite it instead.
@@ -13,5 +17,6 @@ stray: The project's tests would not include {{ path }}. Use a path like {{ usua
 unlisted: The project's test command lists its files, without {{ path }}. Add your tests to {{ listed }}.
 all_pass: Every test passes without the change. Add one that fails until the request is done.
 unused_import: "{{ path }} fails as it imports {{ missing }}, which no test uses. Add one that fails until the request is done."
+never_compiles: "Your tests cannot compile, whatever the programmer does: {{ error }}"
 changes_behaviour: "`{{ title }}` fails as the code stands, and behaviour must not change."
 not_outdated: Only edit tests that the project had before. Leave {{ path }} as it was.

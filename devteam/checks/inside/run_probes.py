@@ -52,6 +52,7 @@ class AppFolder:
 
     def __init__(self, root: Path) -> None:
         self.root, self._listed = root, listing(root)
+        self.output = b""  # What the last probe printed and reported.
         self._data = {p: Path(p).read_bytes() for p, known in self._listed.items() if known and not os.path.islink(p)}
 
     def restore(self) -> None:
@@ -84,6 +85,8 @@ class AppFolder:
             return (not probe["server"] or run.serves(probe["server"])) and all(map(run.holds, probe["steps"]))
         finally:
             run.end()
+            reports = [path.read_bytes() for path in home.glob("devteam-reports/*") if path.is_file()]
+            self.output = b"\n".join([run.output, *reports])
             if lines is not None:
                 lines += traced(home / "trace", self.root)
             shutil.rmtree(home, ignore_errors=True)
@@ -96,6 +99,7 @@ class Run:
     def __init__(self, folder: Path, variables: dict[str, str], seconds: float) -> None:
         self._folder, self._variables, self._until = folder, variables, time.monotonic() + seconds
         self._processes: list[subprocess.Popen[bytes]] = []
+        self.output = b""  # Of the last step.
 
     def serves(self, command: str) -> bool:
         server = self._start(command, subprocess.DEVNULL, subprocess.DEVNULL)
@@ -118,9 +122,10 @@ class Run:
                 raise OutOfTime
             output.seek(0)
             errors.seek(0)
-            printed = output.read(2_000_000).decode(errors="replace").split("\n")
-            has_crashed = step["stdout"] is not None and re.search(PLAN["crash"].encode(), errors.read(100_000), re.M)
-        stdout = "\n".join(line.rstrip() for line in printed).rstrip("\n")
+            printed, complaints = output.read(2_000_000), errors.read(100_000)
+        self.output = printed + complaints
+        has_crashed = step["stdout"] is not None and re.search(PLAN["crash"].encode(), complaints, re.M)
+        stdout = "\n".join(line.rstrip() for line in printed.decode(errors="replace").split("\n")).rstrip("\n")
         is_same = step["stdout"] in (None, stdout) or any(fnmatchcase(stdout, glob) for glob in step["like"])
         return is_same and step["exit_code"] in (None, exit_code) and exit_code != -signal.SIGKILL and not has_crashed
 
@@ -180,6 +185,8 @@ def result_of(job: dict[str, Any], place: AppFolder) -> dict[str, Any]:
         return {"passed": passed, "seconds": time.monotonic() - began, "lines": lines}
     for number in job["probes"]:
         if not place.passes(probe := PLAN["probes"][number], job["bug"]):
+            if job["does_not_compile"] and re.search(job["does_not_compile"].encode(), place.output):
+                return {"passed": False, "compiles": False}
             # A choice of tests can fail without any bug, if they depend on others.
             if number not in _sound:
                 _sound[number] = probe["is_sound"] or place.passes(probe, None)

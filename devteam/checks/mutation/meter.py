@@ -11,7 +11,8 @@ from devteam.core.result import Strength, Survivor
 from devteam.environment.python.interpreter import NoPython
 from devteam.sandbox.protocol import Files, digest_of
 from devteam.storage.event_log import EventLog
-from devteam.workspace.source import SUFFIXES, app_sources
+from devteam.workspace.languages import SUFFIXES
+from devteam.workspace.source import app_sources
 
 _MOST_BUGS = 300
 
@@ -59,6 +60,7 @@ class StrengthMeter:
         if not traces:
             return Strength(possible=len(mutants), notes=notes)
         survives = self._plant(mutants, digest_of(changed), report, traces, runner, deadline)
+        mutants = [mutant for mutant in mutants if survives.get(mutant, False) is not None]
         # Only an unbroken run of the shuffled bugs is a fair sample, since a survivor takes the longest.
         tried = list(takewhile(lambda mutant: mutant in survives, mutants))
         survivors = sorted((mutant for mutant in tried if survives[mutant]), key=lambda m: (m.path, m.start))
@@ -74,14 +76,14 @@ class StrengthMeter:
 
     def _plant(
         self, bugs: list[Mutant], code: str, report: Report, traces: list[Trace], runner: ProbeRunner, deadline: float
-    ) -> dict[Mutant, bool]:
-        """Whether each bug that was tried survives. `code` is a digest of the new code."""
+    ) -> dict[Mutant, bool | None]:
+        """Whether each bug that was tried survives, or None if it does not compile. `code` is a digest of the code."""
         earlier_checks, caught = self._caught.get(code, (set(), set()))
         # New tests leave a caught bug caught, so the time goes to the others.
-        survives = dict.fromkeys(caught if earlier_checks <= report.passing else (), False)
+        survives: dict[Mutant, bool | None] = dict.fromkeys(caught if earlier_checks <= report.passing else (), False)
         if waiting := [bug for bug in bugs[:_MOST_BUGS] if bug not in survives]:
             jobs = [Job(bug, [probe for trace in traces if (probe := trace.probe_for(bug))]) for bug in waiting]
             for position, result in runner.run(jobs, deadline - time.monotonic()).items():
-                survives[waiting[position]] = result.passed
-        self._caught[code] = report.passing, {bug for bug in survives if not survives[bug]}
+                survives[waiting[position]] = result.passed if result.compiles else None
+        self._caught[code] = report.passing, {bug for bug in survives if survives[bug] is False}
         return survives

@@ -23,11 +23,13 @@ from devteam.environment.ecosystem import Environment, Suite
 from devteam.environment.manifests import joined
 from devteam.environment.python.ecosystem import PYTEST, pytest_suite
 from devteam.sandbox.protocol import Files, plain_files
+from devteam.workspace.languages import language_of
 from devteam.workspace.paths import is_runnable_test
 
 _MOST_WORKERS, _OUTPUT_BYTES = 4, 100_000_000
 _TRACING_SHARE = 0.75  # Of the time, at most.
 _SUITE_SHARE = 0.25  # Of the time. A slower suite would leave too little for the bugs, as tracing slows it further.
+_QUICK_SUITE_SECONDS = 3.0
 Lines = dict[str, set[int]]  # By path.
 _MOST_TESTS = 400  # For one bug. Their ids must fit into a variable.
 _SLOWDOWN, _GRACE_SECONDS = 3, 2.0  # A probe that takes longer with a bug in place hangs.
@@ -70,14 +72,16 @@ class JobResult:
     passed: bool
     seconds: float = 0
     lines: Sequence[tuple[str, str, int]] = ()
+    compiles: bool = True  # A bug that the compiler refuses says nothing about the tests.
 
     @property
     def time_limit(self) -> float:
         return round(self.seconds * _SLOWDOWN + _GRACE_SECONDS, 2)
 
 
-def _plain_probes(report: Report, environment: Environment, has_server: bool) -> Iterator[Probe]:
+def _plain_probes(report: Report, environment: Environment, checks: CheckSuite) -> Iterator[Probe]:
     """A probe for each check but the pytest tests, which are chosen one by one for each bug."""
+    has_server = checks.kind in ("web", "page")
     evidence, folder, passing = report.evidence, environment.folder, report.passing
     server = evidence.app.run_command if has_server else ""
     for path, number, session in evidence.numbered_sessions():
@@ -96,6 +100,10 @@ def _plain_probes(report: Report, environment: Environment, has_server: bool) ->
     for suite in environment.suites:
         has_tests = suite in environment.suites_with_tests or any(map(suite.takes, evidence.tests.files))
         if has_tests and suite.framework != PYTEST:
+            # The tester's files catch most bugs in new code, and a slow suite would leave time for few.
+            own = [path for path in evidence.tests.files if is_runnable_test(path) and suite.takes(path)]
+            if own and checks.longest_run > _QUICK_SUITE_SECONDS:
+                yield Probe((Step(test_script(suite, [f"{checks.sandbox.app_folder}/{path}" for path in own])),))
             yield Probe((Step(test_script(suite)),))
 
 
@@ -152,7 +160,10 @@ class ProbeRunner:
         listed = []
         for job in jobs:
             bug = job.bug and {name: getattr(job.bug, name) for name in ("path", "start", "end", "text")}
-            listed.append({"bug": bug, "probes": [numbers.setdefault(probe, len(numbers)) for probe in job.probes]})
+            language = job.bug and language_of(job.bug.path)
+            refusal = language.does_not_compile.pattern if language and language.is_compiled else ""
+            probes = [numbers.setdefault(probe, len(numbers)) for probe in job.probes]
+            listed.append({"bug": bug, "does_not_compile": refusal, "probes": probes})
         plan = {
             "seconds": seconds,
             "workers": _MOST_WORKERS if self.in_copies else 1,
@@ -223,7 +234,7 @@ Trace = _PlainTrace | _PytestTrace
 def trace_checks(report: Report, environment: Environment, runner: ProbeRunner) -> list[Trace]:
     """Runs each check once on the unchanged code, to see which lines it reaches. The quickest are first."""
     suite = runner.suite
-    plain = list(_plain_probes(report, environment, has_server=suite.kind in ("web", "page")))
+    plain = list(_plain_probes(report, environment, suite))
     groups = _pytest_groups(report, environment)
     if groups and suite.longest_run > suite.settings.strength_seconds * _SUITE_SHARE:
         stems = [PurePosixPath(path).stem.strip("_") for path in runner.targets]

@@ -33,6 +33,7 @@ from devteam.team.schema import Phase
 from devteam.workflow import repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.steps.review import drop_finding
+from devteam.workspace.languages import JAVASCRIPT, language_of
 from devteam.workspace.paths import SCRIPT_SUFFIXES, unused_path
 from devteam.workspace.source import documentation, signatures
 
@@ -57,7 +58,7 @@ def prove_findings(context: StepContext, phase: Phase) -> None:
     for finding in list(filter(findings.awaits_proof, findings.open)):
         findings.tried.append(finding.fingerprint)
         if not (conventions := _conventions_for(context, finding)):
-            finding.evidence = "Proofs are written for Python, and for Node.js projects that have a test runner."
+            finding.evidence = "No test runner is known for this kind of file, so no proof was tried."
             continue
         path = unused_path(conventions.path_for(f"review_{finding.fingerprint[:8]}"), context.taken_paths)
         proof = _Proof(context, phase, finding, path, context.target.changeset(context.state))
@@ -79,6 +80,9 @@ def _conventions_for(context: StepContext, finding: Finding) -> Conventions | No
     if finding.path.endswith(".py"):
         return context.project.conventions(context.evidence, "Python")
     suites = context.project.evaluator.environment(context.evidence).suites
+    if (language := language_of(finding.path)) and language.is_compiled:
+        conventions = context.project.conventions(context.evidence, language.name, finding.path)
+        return conventions if conventions.framework else None
     if not (finding.path.endswith(SCRIPT_SUFFIXES) and any(suite.framework != PYTEST for suite in suites)):
         return None
     tests = [path for suite in suites for path in suite.tests if path.endswith(SCRIPT_SUFFIXES)] or [finding.path]
@@ -144,6 +148,7 @@ class _Proof:
         """The reply and its test. There is none if the change announces the behaviour or nothing backs a test."""
         context, finding, path = self.context, self.finding, self.path
         scratch, is_python = context.scratch_for(self.phase), path.endswith(".py")
+        language = language_of(path) or JAVASCRIPT
         module = proofs.import_name(finding.path, path, self.change.files)
 
         def parse(reply: str) -> tuple[str, str]:
@@ -154,7 +159,7 @@ class _Proof:
                 return reply, ""
             written = scratch.changes.get(path) if scratch else None
             texts = [written.text] if written else read_reply(reply, {}, path).texts.values()
-            tests = [text for text in texts if text and re.search(r"def test" if is_python else r"\b(test|it)\(", text)]
+            tests = [text for text in texts if text and language.test.search(text)]
             if len(tests) != 1:
                 raise UnusableReply("no-files", message("steps.one_file", path=path, is_python=is_python))
             source = self.change.text(finding.path) or self.change.old_text(finding.path)
@@ -168,8 +173,9 @@ class _Proof:
         values |= {"language": conventions.language, "framework": conventions.framework}
         prompt = builder.with_form("proof" if is_python else "script_proof", **values)
         fixtures = builder.agent.render("form_fixtures") if context.evidence.project.fixtures_file else ""
-        with_tools = f"{builder.agent.render('form_proof_with_tools', **values)}\n{fixtures}".strip()
-        prompt = replace(prompt, form=f"{prompt.form}\n{fixtures}".strip(), scratch=scratch, form_with_tools=with_tools)
+        advice = message("steps.compiled_proof", path=path) if language.is_compiled else fixtures
+        with_tools = f"{builder.agent.render('form_proof_with_tools', **values)}\n{advice}".strip()
+        prompt = replace(prompt, form=f"{prompt.form}\n{advice}".strip(), scratch=scratch, form_with_tools=with_tools)
         return answer_in(self.phase, context.agents, prompt, parse, _ATTEMPTS)
 
     def _run(self, commit: str) -> TestRun:
@@ -191,11 +197,12 @@ class _Proof:
         failures = [check for check in failures if proofs.reaches_the_code(check, finding.path)]
         is_new_file = self.change.diff.is_new(finding.path)
         new = [check for check in failures if proofs.tests_new_code(check, at_base, is_new_file=is_new_file)]
-        if not failures or not (proofs.uses_file(finding.test, finding.path) or (command and command in finding.test)):
+        uses_file = proofs.uses_file(finding.test, finding.path, self.change.text(finding.path))
+        if not failures or not (uses_file or (command and command in finding.test)):
             finding.evidence = "Its test did not get as far as the code."
         elif not new:
             finding.evidence = "Its test fails without this change too."
-        elif crash := next((check for check in new if check.crashed), None):
+        elif crash := next((check for check in new if proofs.has_crashed(check, finding.path)), None):
             self._mark_proven(crash, "")
         elif not rule:
             finding.evidence = "Its test fails, but quotes no docstring, spec or convention that says it should pass."

@@ -5,6 +5,7 @@ Tests are sent back if they check nothing, would never run, or do not fit the re
 
 import posixpath
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -19,6 +20,7 @@ from devteam.checks.outcomes import CheckOutcome
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fenced_blocks
 from devteam.core.text import shorten, unix_lines
+from devteam.environment.conventions import Conventions
 from devteam.environment.manifests import joined, under
 from devteam.environment.python.ecosystem import testpaths_of
 from devteam.small_model.tactics import is_possible
@@ -30,20 +32,15 @@ from devteam.team.messages import message
 from devteam.team.schema import Phase
 from devteam.workflow import repair
 from devteam.workflow.context import StepContext
-from devteam.workflow.prompt_context import builder_for
+from devteam.workflow.prompt_context import builder_for, overview_of
 from devteam.workflow.state import Gaps, Mistake
+from devteam.workspace.languages import JAVA, is_compiled, language_of
 from devteam.workspace.paths import SCRIPT_SUFFIXES, is_runnable_test, is_test_path, unused_path
 from devteam.workspace.source import asserts_something, defined_names, required_modules
 
 _MOST_SESSIONS, _SHOWN_SURVIVORS = 200, 8
 _OUR_FIXTURES = {"folder", "environment", "run", "shell", "server", "browser", "page"}
 _Labelled = tuple[str, Session]  # The label is the line above a session, which names its requirements.
-_SWITCHED_OFF = re.compile(
-    r"\bxfail\b|expectedFailure|(mark|unittest)\.skip\b|\b(it|test|describe)\.(skip|todo|only|fails|failing)\b"
-)
-_COMPARES_IN_SCRIPT = re.compile(
-    r"\bassert\w*[.(]|\)\.(?!toMatchSnapshot)(to|not|resolves|rejects)|\.should\b|\bt\.\w+\(|[eE]qual\(|\bok\("
-)
 _USES_THE_BROWSER = re.compile(r"def \w+\([^)]*\bpage\b")
 
 
@@ -74,8 +71,18 @@ def write_tests(context: StepContext, phase: Phase) -> None:
     repair.needs_checking(state)
 
 
+def _conventions(context: StepContext) -> Conventions:
+    """In a compiled language a test must lie near its code, which is taken to be what fits the request best."""
+    conventions = context.conventions
+    if not is_compiled(conventions.name_form):
+        return conventions
+    suffix = PurePosixPath(conventions.name_form).suffix
+    code = (path for path in overview_of(context).ranked if path.endswith(suffix) and not is_test_path(path))
+    return context.project.conventions(context.evidence, conventions.language, next(code, ""))
+
+
 def _prompt(context: StepContext, phase: Phase) -> Prompt:
-    builder, conventions, evidence = builder_for(context, phase), context.conventions, context.evidence
+    builder, conventions, evidence = builder_for(context, phase), _conventions(context), context.evidence
     agent, kind, is_in_project = builder.agent, evidence.app.kind, bool(context.project.base)
     usual = {"language": conventions.language, "framework": conventions.framework, "path": conventions.path_for("NAME")}
     if kind in ("page", "library"):
@@ -88,6 +95,8 @@ def _prompt(context: StepContext, phase: Phase) -> Prompt:
     fixtures, additions = agent.render("form_fixtures") if has_fixtures else "", []
     if evidence.tests.requirements:
         additions.append(agent.render("form_traces", language=conventions.language))
+    if is_in_project and is_compiled(conventions.name_form):
+        additions.append(message("tests.compiled", language=conventions.language))
     if _keeps_behaviour(context) and not phase.follows_up:
         additions.append(agent.render("form_same_behaviour"))
     with_tools = agent.render("form_checks_with_tools", follows_up=phase.follows_up, **usual)
@@ -112,7 +121,7 @@ def _parse(context: StepContext, phase: Phase, scratch: Scratch | None, reply: s
     fixtures = _take_fixtures(context, phase, named)
     # A helper that is there already is left out. A test that would replace one gets a new name.
     existing_helpers = [path for path in named if path in taken and not is_runnable_test(path)]
-    files = written | {unused_path(path, taken): text for path, text in named.items() if path not in existing_helpers}
+    files = written | dict(_under_unused_name(p, text, taken) for p, text in named.items() if p not in existing_helpers)
     files = _without_module_clashes(context, files)
     source_files = {path: named[path] for path in existing_helpers if not is_test_path(path)}
     _enforce_policy(context, phase, files | source_files)
@@ -120,6 +129,14 @@ def _parse(context: StepContext, phase: Phase, scratch: Scratch | None, reply: s
     for path in existing_helpers:
         context.log.notice(f"Left out the {phase.role}'s {path}, as that file exists.")
     return _Tests(reply, sessions, files | fixtures)
+
+
+def _under_unused_name(path: str, text: str, taken: Collection[str]) -> tuple[str, str]:
+    """A Java class is renamed along with its file."""
+    unused = unused_path(path, taken)
+    if path.endswith(JAVA.suffixes):
+        text = re.sub(rf"\b{re.escape(PurePosixPath(path).stem)}\b", lambda _: PurePosixPath(unused).stem, text)
+    return unused, text
 
 
 def _enforce_policy(context: StepContext, phase: Phase, texts: dict[str, str]) -> None:
@@ -162,7 +179,7 @@ def _files_in(context: StepContext, reply: str, is_required: bool) -> dict[str, 
 def _path_for_unnamed_file(context: StepContext) -> str:
     app = context.evidence.app
     if context.project.base and not app.is_python:
-        return context.conventions.path_for("change")
+        return _conventions(context).path_for("change")
     uses_pytest = app.is_python or app.kind == "page"
     return "tests/test_app.py" if uses_pytest else f"tests/app.test{PurePosixPath(app.entry).suffix}"
 
@@ -275,7 +292,8 @@ def _refusal(name: str, **values: str) -> UnusableReply:
 
 def _refuse_idle_file(context: StepContext, path: str, text: str) -> None:
     evidence, old = context.evidence, context.files[path].text if path in context.files else None
-    if len(_SWITCHED_OFF.findall(text)) > len(_SWITCHED_OFF.findall(old or "")):
+    language = language_of(path)
+    if language and len(language.switched_off.findall(text)) > len(language.switched_off.findall(old or "")):
         raise _refusal("switched_off", path=path)
     if path.endswith(".py"):
         uses_our_fixtures = evidence.project.fixtures_file and re.search(r"\b(shell|doctests)\(", text)
@@ -283,8 +301,8 @@ def _refuse_idle_file(context: StepContext, path: str, text: str) -> None:
             raise _refusal("asserts_nothing", path=path)
     elif not (context.project.evaluator.environment(evidence).suite_for(path) or evidence.app.test_command):
         raise _refusal("no_runner", path=path)
-    elif path.endswith(SCRIPT_SUFFIXES) and not _COMPARES_IN_SCRIPT.search(text):
-        raise _refusal("only_snapshots", path=path)
+    elif language and not language.assertion.search(text):
+        raise _refusal("asserts_nothing" if language.is_compiled else "only_snapshots", path=path)
 
 
 def _refuse_foreign_framework(context: StepContext, path: str, text: str) -> None:
@@ -296,7 +314,7 @@ def _refuse_foreign_framework(context: StepContext, path: str, text: str) -> Non
 
 def _refuse_stray_file(context: StepContext, path: str, text: str) -> None:
     """A file that the project's own test command would not find guards nothing once it has landed."""
-    evaluator, folder, usual = context.project.evaluator, context.project.folder, context.conventions.path_for("NAME")
+    evaluator, folder, usual = context.project.evaluator, context.project.folder, _conventions(context).path_for("NAME")
     if path.endswith(".py"):
         places = testpaths_of(context.files, folder)
         is_stray = any(under(place, [usual]) for place in places) and not any(under(place, [path]) for place in places)
@@ -327,6 +345,9 @@ def _refuse_passing_tests(context: StepContext, sessions: list[Session], files: 
     if not (failing := _failures_at_base(context, sessions, files)):
         raise _refusal("all_pass")
     for check in failing:
+        language = language_of(check.path)
+        if language and not check.ran and (mistake := language.mistake_in_test.search(check.details)):
+            raise _refusal("never_compiles", error=mistake[0])
         missing = re.search(r"cannot import name '(\w+)'", check.error + check.details)
         if missing and len(re.findall(rf"\b{missing[1]}\b", files.get(check.path, ""))) == 1:
             raise _refusal("unused_import", path=check.path, missing=missing[1])
@@ -335,7 +356,8 @@ def _refuse_passing_tests(context: StepContext, sessions: list[Session], files: 
 def _refuse_other_expectations(context: StepContext, sessions: list[Session], files: dict[str, str]) -> None:
     """The programmer would change behaviour to meet them. A test may still use a name that the refactor brings."""
     for check in _failures_at_base(context, sessions, files):
-        if check.kind == "test" and (check.commands or "AssertionError" in check.error + check.details):
+        compared = check.ran if is_compiled(check.path) else "AssertionError" in check.error + check.details
+        if check.kind == "test" and (check.commands or compared):
             raise _refusal("changes_behaviour", title=check.title)
 
 
