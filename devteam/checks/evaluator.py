@@ -85,6 +85,8 @@ class Evaluator:
 
     def _detect(self, evidence: Evidence, commit: str, files: Files | None) -> Environment:
         inner, missing = self._submodules(commit)
+        base = evidence.project.trusted
+        trusted = self._shareable(files, commit) if files and not base else self._users_files(base or commit)
         environment = detect(
             {**inner, **(files or self.repository.files(commit))},
             evidence.project.folder,
@@ -92,6 +94,7 @@ class Evaluator:
             installs=self.installs,
             submodules=self.repository.submodules(commit),
             node_packages=evidence.project.node_packages,
+            trusted={**self._submodules(base or commit)[0], **trusted},
         )
         if environment.python.projects:
             environment.version = self.repository.version_at(commit) or environment.version

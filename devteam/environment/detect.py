@@ -35,10 +35,13 @@ def detect(
     installs: bool = True,
     submodules: Collection[str] = (),
     node_packages: Mapping[str, str] | None = None,
+    trusted: Files | None = None,
 ) -> Environment:
     """A folder that is no project itself stands for those inside it. Without `installs`, the image has it all."""
     own = {path: file for path, file in files.items() if set(upwards(path)).isdisjoint(submodules)}
-    sources = Sources(own, files, submodules, test_command or "", node_packages or {})
+    sources = Sources(
+        own, files, submodules, test_command or "", node_packages or {}, files if trusted is None else trusted
+    )
     environment = Environment(folder, installs)
     for ecosystem in ECOSYSTEMS:
         if folders := ecosystem.detect(sources, environment):

@@ -76,6 +76,7 @@ class Sources:
     submodules: Collection[str]
     test_command: str
     node_packages: Mapping[str, str]  # Those that a role added, with their versions.
+    trusted: Files  # The user's own, without secrets: in a review, the base's. Only these may run with a network.
 
 
 @dataclass
