@@ -83,9 +83,9 @@ class DockerSandbox:
             self._start()
 
     def use_layer(self, key: str | None, fill: Callable[[LayerBuilder], None]) -> None:
-        self._layer = key, fill
         with self._engine_faults():
             image = layered_image(self._client, self._base, key, fill, self._settings) if key else self._base
+            self._layer = key, fill  # Only now, since `fill` may use another layer for a while.
             if image != self._image:
                 self._discard()
                 self._image = image
