@@ -20,6 +20,7 @@ from docker.utils.socket import STDOUT, frames_iter
 
 from devteam.core.errors import Unavailable
 from devteam.core.settings import Settings
+from devteam.sandbox import cache
 from devteam.sandbox.protocol import OUTPUT_LIMIT, Files, LayerBuilder, Outcome, Output, pack
 from devteam.storage.event_log import EventLog
 
@@ -134,26 +135,30 @@ def image_name(settings: Settings) -> str:
 
 def has_image(client: DockerClient, name: str, settings: Settings) -> bool:
     """An image that the engine lacks is loaded from the `image_cache`, if it is there."""
+    if name.startswith(cache.IMAGE_PREFIXES):
+        cache.hold(name, client)
     if (path := _saved_at(name, settings)) and path.is_file():
         path.touch()  # So that the unused ones can be told apart.
         if not _is_known(client, name):
             with path.open("rb") as file, suppress(APIError, ImageLoadError):  # A damaged one is made anew.
                 client.images.load(file)
+                cache.record_image(client, name, None)
     return _is_known(client, name)
 
 
-def _save_image(client: DockerClient, name: str, settings: Settings) -> None:
+def _store_image(client: DockerClient, name: str, base: str, settings: Settings) -> None:
+    cache.record_image(client, name, base)
     if path := _saved_at(name, settings):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             with open(Path(scratch, path.name), "wb") as file:
                 file.writelines(client.api.get_image(name))
             Path(scratch, path.name).replace(path)
+    cache.keep_within_limit(settings, client)
 
 
 def _saved_at(name: str, settings: Settings) -> Path | None:
-    is_ours = name.startswith(("devteam-sandbox:", "devteam-environment:"))
-    folder = settings.image_cache if is_ours else None
+    folder = settings.image_cache if name.startswith(cache.IMAGE_PREFIXES) else None
     return folder and folder.expanduser() / f"{name.replace(':', '-')}.tar"
 
 
@@ -216,7 +221,7 @@ def _build(client: DockerClient, name: str, recipe: Path, base: str, settings: S
             raise _missing(name, line["error"])
         if text := line.get("stream", "").strip():
             log.progress(text.splitlines()[-1])
-    _save_image(client, name, settings)
+    _store_image(client, name, base, settings)
 
 
 def _missing(name: str, cause: str) -> Unavailable:
@@ -243,7 +248,9 @@ def layered_image(
         finally:
             client.api.timeout = timeout
             container.remove()
-        _save_image(client, name, settings)
+        _store_image(client, name, base, settings)
+    if base.startswith(cache.IMAGE_PREFIXES):
+        cache.hold(base, client)  # Its last use is then the later one, so that its turn to go comes after its layers'.
     return name
 
 
