@@ -138,6 +138,7 @@ class Options(TypedDict, total=False):
     sandbox: str | None
     image: str | None
     test_command: str | None
+    lint_command: str | None
     setup_command: str | None
     allow_untested: bool | None
     strict: bool | None

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from devteam.environment.linters.tools import Linter
 from devteam.environment.manifests import upwards
 from devteam.environment.python.needs import PythonNeeds
 from devteam.sandbox.protocol import File, Files, LayerBuilder, Sandbox
@@ -91,6 +92,7 @@ class Environment:
     fetches: list[Fetch] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # For the user to read.
     gaps: list[str] = field(default_factory=list)  # Notes on what the environment lacks.
+    linters: list[Linter] = field(default_factory=list)
     version: str = "0.1"  # What the project's last tag says.
     # Any run can need Python packages, since a team may ask for some and a tester may write a pytest test.
     python: PythonNeeds = field(default_factory=PythonNeeds)

@@ -47,7 +47,9 @@ class Project:
 
     def _use_sandbox_of(self, run: RunContext) -> None:
         installs = not (run.settings.image or run.team.app.image)
-        self.evaluator = Evaluator(self.repository, lambda: run.suite, run.log, installs=installs)
+        self.evaluator = Evaluator(
+            self.repository, lambda: run.suite, run.log, installs=installs, lint_command=run.settings.lint_command
+        )
         self.gate = Gate(self.evaluator, run.log)
 
     @property

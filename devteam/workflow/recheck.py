@@ -144,4 +144,6 @@ def _evidence_in(repository: Repository, files: Files, allowed: list[str]) -> Ev
 def _own_evaluator(repository: Repository, settings: Settings, app: App, log: EventLog) -> Iterator[Evaluator]:
     with ExitStack() as resources:
         opener = partial(open_suite, settings, app, log, resources)
-        yield Evaluator(repository, opener, log, installs=not (settings.image or app.image))
+        yield Evaluator(
+            repository, opener, log, installs=not (settings.image or app.image), lint_command=settings.lint_command
+        )

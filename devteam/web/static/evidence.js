@@ -3,6 +3,7 @@ const KINDS = {
   example: "your example",
   command: "your command",
   existing: "the project's test",
+  lint: "the project's linter",
   test: "the tester's",
   smoke: "start-up only",
 };
