@@ -10,6 +10,7 @@ from docker.types import Ulimit
 
 from devteam.core.errors import Unavailable
 from devteam.core.settings import Settings
+from devteam.sandbox import cache
 from devteam.sandbox.engine import (
     APP_FOLDER,
     LAYER_FOLDER,
@@ -140,6 +141,7 @@ class DockerSandbox:
 
     def close(self) -> None:
         self._discard()
+        cache.release(self._client)
         self._client.close()
 
     @property

@@ -15,6 +15,7 @@ from typing import Any
 
 from devteam.core.errors import Unavailable
 from devteam.core.settings import Settings, cache_folder
+from devteam.sandbox import cache
 from devteam.sandbox.own_pytest import pytest_paths
 from devteam.sandbox.protocol import (
     FILE_LIMIT_MB,
@@ -92,7 +93,9 @@ class ProcessSandbox:
         with _disk_faults():
             Path(self.layer_folder).unlink(missing_ok=True)
             if key:
-                Path(self.layer_folder).symlink_to(_layer(key, fill))
+                name = f"{sys.implementation.cache_tag}-{key[:16]}"
+                cache.hold(name, self)
+                Path(self.layer_folder).symlink_to(_layer(name, fill, self._settings))
 
     def add_browser(self) -> None:
         raise Unavailable("A web page needs Docker: the process sandbox has no browser. Start Docker.")
@@ -145,6 +148,7 @@ class ProcessSandbox:
         return output.outcome(result.exit_code if result.exit_code >= 0 else 128 + signal, seconds)
 
     def close(self) -> None:
+        cache.release(self)
         _remove(self._root)
 
     def _policy(self) -> Any:
@@ -209,11 +213,11 @@ class _Builder:
         )
 
 
-def _layer(key: str, fill: Callable[[LayerBuilder], None]) -> Path:
-    folder = cache_folder().resolve() / "environments" / f"{sys.implementation.cache_tag}-{key[:16]}"
+def _layer(name: str, fill: Callable[[LayerBuilder], None], settings: Settings) -> Path:
+    folder = cache_folder().resolve() / "environments" / name
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        with tempfile.TemporaryDirectory(prefix=f"{name}.", dir=folder.parent) as scratch:
             (made := Path(scratch, "layer")).mkdir()
             fill(_Builder(made))
             try:
@@ -221,6 +225,8 @@ def _layer(key: str, fill: Callable[[LayerBuilder], None]) -> Path:
             except OSError:
                 if not folder.exists():  # Otherwise another run was first.
                     raise
+        os.utime(folder)  # Copying gave it the time of its source.
+        cache.keep_within_limit(settings)
     return folder
 
 
