@@ -79,7 +79,8 @@ def change(
     **options: Unpack[Options],
 ) -> Result:
     """Changes a git project. The commits land on its branch only if they pass."""
-    roles, (repository, place) = _team(team, options), _project_at(Path(directory))
+    repository, place = _project_at(Path(directory))
+    roles = _team(team, options, place)
     if not (base := repository.resolve("HEAD")):
         raise UsageError(f"{repository.root} has no commit yet. Commit the project first.")
     folder, secrets = RunFolder(place), secrets_of(roles)
@@ -95,7 +96,7 @@ def change(
         entry=earlier.app.entry if earlier else None,
         kind=earlier.app.kind if earlier else None,
     )
-    record = _record("change", job, roles, repository.project(), options)
+    record = _record("change", job, roles, repository.project(), options, place)
     record.settings = fitted_settings(record.settings, repository.files(base), job.folder)
     return Runner(TeamWorkflow, folder, on_event, ask).start(record, replace=True)
 
@@ -150,7 +151,8 @@ def resume(
     record.options |= given(options)
     # In a review, the working tree's devteam.toml belongs to the change.
     file_text = "" if record.command == "review" else None
-    record.settings = resolve_settings(record.options, defaults=record.settings, file_text=file_text)
+    project = folder.directory if record.command == "change" else None
+    record.settings = resolve_settings(record.options, defaults=record.settings, file_text=file_text, project=project)
     if record.command == "simulate" and folder.must_start_again():
         record.team = team_of(world_from(record.job, "The run's world"), record.settings)
     return Runner(_workflow_of(record.command), folder, on_event, ask).resume(record)
@@ -244,16 +246,23 @@ def _workflow_of(command: CommandName) -> Callable[[RunContext], Workflow[Any]]:
     return Simulation if command == "simulate" else TeamWorkflow
 
 
-def _team(name: str | Path | Team, options: Mapping[str, Any]) -> Team:
+def _team(name: str | Path | Team, options: Mapping[str, Any], place: Path | None = None) -> Team:
     if isinstance(name, Team):
         return name
-    team = load_team(str(name), partial(profile_of, resolve_settings(options)))
+    team = load_team(str(name), partial(profile_of, resolve_settings(options, project=place)))
     require_trusted_team(team, str(name))
     return team
 
 
-def _record(command: CommandName, job: BaseModel, team: Team, project: str, options: Mapping[str, Any]) -> RunRecord:
-    settings, stored = resolve_settings(options), job.model_dump(mode="json")
+def _record(
+    command: CommandName,
+    job: BaseModel,
+    team: Team,
+    project: str,
+    options: Mapping[str, Any],
+    place: Path | None = None,
+) -> RunRecord:
+    settings, stored = resolve_settings(options, project=place), job.model_dump(mode="json")
     return RunRecord(command=command, options=given(options), settings=settings, team=team, project=project, job=stored)
 
 

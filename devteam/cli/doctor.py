@@ -42,7 +42,7 @@ def doctor(
     **options: Any,
 ) -> None:
     """Say what a build would use here, or how a project's tests run."""
-    settings = resolve_settings(options)
+    settings = resolve_settings(options, project=directory and directory.expanduser())
     if directory:
         exit_code = _show_project(directory.expanduser(), settings)
     else:

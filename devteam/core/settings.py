@@ -161,27 +161,57 @@ def resolve_settings(
     place: Path = Path(SETTINGS_FILE),
     advice: str = "",
     used: Collection[str] | None = None,
+    project: Path | None = None,
 ) -> Settings:
     """Merges `defaults`, the settings file, the environment and `options`, and checks that the file is trusted.
 
     `file_text` stands in for the file at `place`. `advice` is added to the message about an untrusted file. A command
-    that reads only the settings in `used` needs no trust for the others.
+    that reads only the settings in `used` needs no trust for the others. `project` is a project's folder, whose own
+    settings file then counts too.
     """
-    if file_text is None:
-        file_text = read_text(place) if os.path.exists(place) else ""
-    try:
-        from_file = tomllib.loads(file_text)
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{SETTINGS_FILE} is not valid TOML: {error}.{pasting_advice(file_text)}") from error
-    layers = [(SETTINGS_FILE, from_file)]
+    places = _settings_files(project) if project and file_text is None else [place]
+    layers = [(str(one) if project else SETTINGS_FILE, _parsed(one, file_text)) for one in places]
     layers += [(variable, {key: os.environ[variable]}) for key, variable in VARIABLES.items() if os.getenv(variable)]
     layers.append(("Options", given(options)))
     settings = _merged(defaults, layers)
-    deciding = set(from_file if used is None else used).difference(*(layer for _, layer in layers[1:]))
-    if defaults:  # A stored run goes on with the values that it began with.
-        deciding = {key for key in deciding if getattr(settings, key) != getattr(defaults, key)}
-    _require_trusted_file(settings, place, sensitive_values(from_file, place.parent), deciding, advice)
+    for index, one in enumerate(places):
+        from_file, stronger = layers[index][1], [layer for _, layer in layers[index + 1 :]]
+        deciding = set(from_file if used is None else used).difference(*stronger)
+        if defaults:  # A stored run goes on with the values that it began with.
+            deciding = {key for key in deciding if getattr(settings, key) != getattr(defaults, key)}
+        _require_trusted_file(settings, one, sensitive_values(from_file, one.parent), deciding, advice)
     return settings
+
+
+def project_settings_file(project: Path) -> Path | None:
+    """The nearest settings file in a project's folder or above it, within its repository."""
+    files = (folder / SETTINGS_FILE for folder in _up_to_repository(project))
+    return next(filter(os.path.exists, files), None)
+
+
+def _settings_files(project: Path) -> list[Path]:
+    """The weakest first. The file in the working folder is the user's own, unless it lies in the same repository."""
+    here = Path(SETTINGS_FILE)
+    if not (nearest := project_settings_file(project)):
+        return [here]
+    return [nearest] if _up_to_repository(project)[-1] in _up_to_repository(Path()) else [nearest, here]
+
+
+def _up_to_repository(folder: Path) -> list[Path]:
+    """The folder and those above it, up to the root of its repository. Outside a repository, there are none."""
+    folders = [Path(os.path.realpath(folder)), *Path(os.path.realpath(folder)).parents]
+    roots = [index for index, one in enumerate(folders) if os.path.exists(one / ".git")]
+    return folders[: roots[0] + 1] if roots else []
+
+
+def _parsed(place: Path, text: str | None) -> dict[str, Any]:
+    name = place if text is None else SETTINGS_FILE
+    if text is None:
+        text = read_text(place) if os.path.exists(place) else ""
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{name} is not valid TOML: {error}.{pasting_advice(text)}") from error
 
 
 def _merged(defaults: Settings | None, layers: list[tuple[str, dict[str, Any]]]) -> Settings:
@@ -218,7 +248,7 @@ def _require_trusted_file(
 
     advice += "\nOr give your own value by a flag or a variable, which beats the file."
     require_trust(place, values, does_harm, advice)
-    settings._role_key_refusal = refusal(place, values, takes_effect, advice)
+    settings._role_key_refusal += refusal(place, values, takes_effect, advice)
 
 
 def _sends_a_key(settings: Settings) -> bool:

@@ -72,7 +72,7 @@ def recheck(
 ) -> Result:
     folder, files = RunFolder(directory), repository.working_files()
     record = folder.read("run", RunRecord) if folder.has("run") else None
-    settings = resolve_settings(options, defaults=record.settings if record else None)
+    settings = resolve_settings(options, defaults=record.settings if record else None, project=directory)
     log = EventLog(None, listener, record.secrets if record else Secrets())
     evidence = last_evidence(folder)
     has_not_landed = evidence and evidence.project.base and not evidence.own_paths <= files.keys()
