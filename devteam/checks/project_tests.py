@@ -68,8 +68,9 @@ class ProjectTests:
         """The result for a new file of which the project's own command reported no test."""
         if not (run.tests or self.run_suite(others, suite, "existing", ()).tests):
             return run  # The command has only an exit code.
-        details = "The project's test command ran no test of this file." if run.tests else describe(run.outcome)
-        check = CheckOutcome(path, "test", path, "not_run", details, cause="not_picked_up" if run.tests else None)
+        has_run = bool(run.tests) or (run.names_files and not run.quit_early and not run.skipped)
+        details = "The project's test command ran no test of this file." if has_run else describe(run.outcome)
+        check = CheckOutcome(path, "test", path, "not_run", details, cause="not_picked_up" if has_run else None)
         return TestRun(run.outcome, {path: check})
 
     def _whole(self, files: Files, suite: Suite, kind: CheckKind) -> TestRun:

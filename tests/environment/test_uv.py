@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from devteam.core.errors import NotPrepared
-from devteam.environment.python.wheels import obtain_uv
+from devteam.environment.python.uv import obtain_uv
 
 
 def script(version):
@@ -14,7 +14,7 @@ def script(version):
 @pytest.fixture
 def users_uv(tmp_path, monkeypatch):
     """The only uv in reach, once a test has written it. pip finds packages in the test's folder alone."""
-    monkeypatch.setattr("devteam.environment.python.wheels.sysconfig.get_path", lambda _: str(tmp_path / "none"))
+    monkeypatch.setattr("devteam.environment.python.uv.sysconfig.get_path", lambda _: str(tmp_path / "none"))
     for name, value in {"PATH": tmp_path, "PIP_NO_INDEX": 1, "PIP_FIND_LINKS": tmp_path}.items():
         monkeypatch.setenv(name, str(value))
     (tmp_path / "uv").touch(0o755)

@@ -24,6 +24,7 @@ class TestRun:
     outcome: Outcome
     tests: dict[str, CheckOutcome] = field(default_factory=dict)
     skipped: set[str] = field(default_factory=set)
+    skip_reasons: dict[str, str] = field(default_factory=dict)  # By the test's name, where its runner gives one.
     empty_files: set[str] = field(default_factory=set)
     names_files: bool = False  # The runner is a known one, which can be told to run single files.
     quit_early: bool = False
@@ -87,6 +88,7 @@ def joined_runs(runs: list[TestRun]) -> TestRun:
     for run in runs:
         joined.tests |= run.tests
         joined.skipped |= run.skipped
+        joined.skip_reasons |= run.skip_reasons
         joined.empty_files |= run.empty_files
         joined.quit_early |= run.quit_early
         joined.opened_by_tests |= run.opened_by_tests

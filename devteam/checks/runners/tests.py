@@ -47,7 +47,7 @@ class ReportReader:
     root: str
 
     def events(self, report: str) -> None:
-        """Reads the lines of JSON that devteam's own reporters write, for pytest, node:test and Mocha."""
+        """Reads the lines of JSON that devteam's own reporters write, for pytest, unittest, node:test and Mocha."""
         run = self.run
         try:
             entries = [entry for entry in map(json.loads, report.splitlines()) if isinstance(entry, dict)]
@@ -92,8 +92,10 @@ class ReportReader:
             text = "\n".join(f"{fault.get('message', '')}\n{fault.text or ''}".strip() for fault in faults)
             if faults:
                 self._add(name, "not_run" if _DID_NOT_LOAD.search(f"{name} {text}") else "failed", text)
+            elif (skip := case.find("skipped")) is not None:
+                self._add(name, None, skip.get("message") or skip.text or "")
             else:
-                self._add(name, "passed" if case.find("skipped") is None else None, "")
+                self._add(name, "passed", "")
 
     def tap(self, output: str) -> None:
         results = list(_TAP_RESULT.finditer(output))
@@ -101,7 +103,7 @@ class ReportReader:
             name, passed = without_sandbox_paths(result[3]).strip() or f"test {number}", result[2] == "ok"
             details = "" if passed else output[result.end() : following.start() if following else None][:1500]
             if directive := re.search(r"(?i) *# (SKIP|TODO)", name):
-                self._add(name[: directive.start()], None, "")
+                self._add(name[: directive.start()], None, name[directive.end() :])
             # Node reports a file that ran no test, or crashed, as one test named after the file.
             elif not re.fullmatch(r"\S+\.[cm]?[jt]s", name):
                 self._add(name, status_of(passed), details)
@@ -123,19 +125,20 @@ class ReportReader:
         status: Status | None = status_of(outcome == "passed", bool(entry.get("crashed")))
         if outcome in ("skipped", "not_run"):
             status = None if outcome == "skipped" else "not_run"
-        name = self._add(name, status, str(entry.get("text", "")))
+        name = self._add(name, status, str(entry.get("text" if status else "reason", "")))
         if name in run.tests and "error" in entry:
             source, error, in_app = str(entry.get("source", "")), str(entry["error"]), bool(entry.get("in_app"))
             run.tests[name] = replace(run.tests[name], source=source, error=error, raised_in_app=in_app)
 
     def _add(self, name: str, status: Status | None, text: str) -> str:
-        """Returns the name under which the test was added. A test without a status was skipped."""
+        """Returns the name that the test got. A test without a status was skipped for the reason in `text`."""
         name = self.run.unused_name(well_formed(name))
         if status:
             details = without_sandbox_paths(_COLOUR.sub("", well_formed(text)).replace("file:///", "/"))
             self.run.tests[name] = CheckOutcome(name, self.kind, name, status, shorten(details, 3_000))
         else:
             self.run.skipped.add(name)
+            self.run.skip_reasons[name] = shorten(without_sandbox_paths(well_formed(text)).strip(), 300)
         return name
 
     def _relative(self, name: str) -> str:

@@ -1,4 +1,4 @@
-"""Python projects: finds their tests, and makes pytest run all of those and nothing else."""
+"""Python projects: finds their tests, and makes pytest or Django run all of those and nothing else."""
 
 import posixpath
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from devteam.environment.ecosystem import Ecosystem, Environment, Sources, Suite
+from devteam.environment.ecosystem import OWN_COMMAND, Ecosystem, Environment, Sources, Suite
 from devteam.environment.manifests import (
     PYTHON_MANIFESTS,
     SIDE_FOLDERS,
@@ -23,6 +23,7 @@ from devteam.environment.manifests import (
     upwards,
 )
 from devteam.environment.python.declared import declared_in
+from devteam.environment.python.django import DJANGO, STARTS_DJANGO, django_suite
 from devteam.environment.python.needs import python_needs
 from devteam.environment.python.toolchain import PythonToolchain
 from devteam.sandbox.protocol import Files
@@ -36,6 +37,11 @@ _START_PYTEST = 'python "$DEVTEAM_TOOLS/checks/run_pytest.py" --continue-on-coll
 _LOAD_PLUGIN = """export DEVTEAM_REPORT="$DEVTEAM_REPORTS/pytest.events"
 export PYTEST_PLUGINS="devteam_report${PYTEST_PLUGINS:+,$PYTEST_PLUGINS}"
 """
+# Django would start a worker for each of the host's cores.
+_WATCH_UNITTEST = """export DEVTEAM_UNITTEST="$PWD"/{folder} DJANGO_TEST_PROCESSES=1
+export PYTHONPATH="$PYTHONPATH:$DEVTEAM_TOOLS/checks/startup"
+"""
+_STARTS_UNITTEST = re.compile(r"-m +unittest\b")
 _VALUE = r"""(?:"[^"]*"|'[^']*'|[^\s;&|()"'])*+"""
 _ASSIGNMENT = re.compile(rf"(?:^|[ ;&(])([A-Z_]\w*={_VALUE})")
 _OWN_PYTHON_PATH = re.compile(rf"""(?<![\w'"])PYTHONPATH={_VALUE}""")
@@ -47,13 +53,14 @@ _HOLDS_TESTS = re.compile(
 )
 _DEFINES_TESTS = re.compile(r"^[ \t]++(async )?def test\w*\(\s*self|^(async )?def test_", re.MULTILINE)
 _DOCTEST_COMMAND = re.compile(r"^[^#\n]*?\bpy\.?test\b(.*--doctest-.*)", re.MULTILINE)
+_IMPORTS_PYTEST = re.compile(rb"^\s*(import|from) pytest\b", re.MULTILINE)
 _DOCTEST = re.compile(r"^[ \t]*+>>> ", re.MULTILINE)
 
 
 class Python(Ecosystem):
     name = "Python"
     languages = {"Python": (".py",)}
-    frameworks = (PYTEST,)
+    frameworks = (PYTEST, DJANGO)
     tools = Path(__file__).with_name("inside")
     toolchain = PythonToolchain
 
@@ -64,18 +71,19 @@ class Python(Ecosystem):
         for folder in [environment.folder, *inner]:
             foreign = [*sources.submodules, *(inner if folder == environment.folder else ())]
             tests = _python_tests(files, folder, foreign)
-            arguments = shlex.join(_pytest_arguments(files, folder, tests, foreign))
-            environment.suites.append(pytest_suite(folder, arguments, [joined(folder, path) for path in tests]))
+            environment.suites += _suites(files, folder, tests, foreign)
             has_tests |= bool(tests)
             if tests or has_any(files, folder, PYTHON_MANIFESTS):
                 folders.append(folder)
-        environment.has_only_unittest = has_tests and _only_unittest(files, sources.test_command)
+        environment.has_only_unittest = has_tests and _only_unittest(files, sources.test_command, environment.suites)
         if environment.installs:
             environment.python = python_needs(sources.all_files, folders)
         return folders
 
     def command(self, suite: Suite, only: Sequence[str]) -> str:
-        """The plugin finds `only` in `$DEVTEAM_ONLY`. A report that stays empty shows that pytest did not start."""
+        """The plugin finds `only` in `$DEVTEAM_ONLY`. A report that stays empty shows that no runner started."""
+        if suite.framework == DJANGO:
+            return f': >"$DEVTEAM_REPORT"\n{suite.command}'
         return (
             f': >"$DEVTEAM_REPORT"\n'
             f"export DEVTEAM_IMPORT_PATHS={shlex.quote(' '.join(suite.import_paths))} DEVTEAM_NO_COVERAGE=1\n"
@@ -83,15 +91,18 @@ class Python(Ecosystem):
         )
 
     def instrument(self, suite: Suite, script: str) -> str:
-        if "pytest" in script:
+        runs_unittest = suite.framework in (DJANGO, OWN_COMMAND)
+        if "pytest" in script or runs_unittest:
             # The sandbox's usual Python finds the plugin anyway. One that is named by its path needs PYTHONPATH.
             script = _OWN_PYTHON_PATH.sub(r'\g<0>:"$DEVTEAM_TOOLS/checks/plugins"', script)
+        if runs_unittest:
+            script = _WATCH_UNITTEST.format(folder=shlex.quote(suite.folder)) + script
         seed = f"export PYTHONHASHSEED={suite.hash_seed}\n" if suite.hash_seed else ""
         return _LOAD_PLUGIN + seed + script
 
     def standalone_suite(self, path: str, folder: str, suite: Suite | None) -> Suite | None:
-        """pytest, with the variables that the project's own command sets."""
-        if not path.endswith(".py"):
+        """pytest, with the variables that the project's own command sets. It could not set Django up."""
+        if not path.endswith(".py") or starts_django(suite):
             return None
         if suite and suite.framework == PYTEST:
             return suite
@@ -101,6 +112,8 @@ class Python(Ecosystem):
         return "{}_test.py" if sample.endswith("_test.py") and not sample.startswith("test_") else "test_{}.py"
 
     def test_framework(self, environment: Environment, suite: Suite | None) -> str:
+        if suite and starts_django(suite):
+            return message("runners.django", command=suite.shown)
         return message("runners.only_unittest") if environment.has_only_unittest else PYTEST
 
     def app(self, language: str, files: Files, folder: str) -> App:
@@ -109,6 +122,24 @@ class Python(Ecosystem):
 
 def pytest_suite(folder: str, arguments: str = "", tests: Sequence[str] = (), variables: str = "") -> Suite:
     return Suite(folder, PYTEST, arguments, f"pytest {arguments}".strip(), tuple(tests), (".py",), variables)
+
+
+def starts_django(suite: Suite | None) -> bool:
+    """Whether a suite's tests are run by Django's own runner, which only takes unittest's classes."""
+    if suite and suite.framework == OWN_COMMAND:
+        return bool(STARTS_DJANGO.search(suite.command))
+    return bool(suite and suite.framework == DJANGO)
+
+
+def _suites(files: Files, folder: str, tests: list[str], foreign: Sequence[str]) -> list[Suite]:
+    """Django's runner takes the tests below the folder in which it starts, and pytest takes any others."""
+    django = django_suite(files, folder, [joined(folder, path) for path in tests], foreign)
+    if django and django.folder == folder:
+        return [django]
+    if django:
+        tests, foreign = [path for path in tests if not django.takes(joined(folder, path))], [*foreign, django.folder]
+    arguments = shlex.join(_pytest_arguments(files, folder, tests, foreign))
+    return [pytest_suite(folder, arguments, [joined(folder, path) for path in tests]), *filter(None, [django])]
 
 
 def python_version(files: Files, folder: str) -> str:
@@ -172,8 +203,15 @@ def _pytest_arguments(files: Files, folder: str, tests: list[str], foreign: Coll
     return arguments + _doctest_arguments(files, folder, tests)
 
 
-def _only_unittest(files: Files, test_command: str) -> bool:
-    """Whether the project's tests are unittest's, and nothing in it names pytest."""
+def _only_unittest(files: Files, test_command: str, suites: Sequence[Suite]) -> bool:
+    """Whether the project's tests are unittest's, and either its runner is too or nothing in it names pytest."""
+    with_tests = [suite for suite in suites if suite.tests]
+    if test_command:
+        has_own_runner = bool(STARTS_DJANGO.search(test_command) or _STARTS_UNITTEST.search(test_command))
+    else:
+        has_own_runner = all(map(starts_django, with_tests))
+    if has_own_runner and "pytest" not in test_command:
+        return not any(_IMPORTS_PYTEST.search(files[path].data) for suite in with_tests for path in suite.tests)
     texts = [file.data for path, file in files.items() if not path.endswith("ignore")]
     has_pytest = "pytest" in test_command or any(re.search(rb"pytest(?!_cache)", text) for text in texts)
     return not has_pytest and any(b"TestCase" in text for text in texts)

@@ -27,7 +27,7 @@ _READS_METADATA = re.compile(rb"importlib\.metadata|importlib import metadata|pk
 # Where a package's name does not give away its module.
 _MODULES = {"attrs": "attr", "beautifulsoup4": "bs4", "pillow": "pil", "scikit-learn": "sklearn", "gitpython": "git"}
 _ARCHIVES = (".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz")
-_DEFAULT_BACKEND = "setuptools.build_meta:__legacy__"
+DEFAULT_BACKEND = "setuptools.build_meta:__legacy__"
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class LocalProject:
 
 @dataclass
 class PythonNeeds:
-    """One of the `requirements` may be left out if it has no wheel. One that was `asked_for` may not."""
+    """One of the `requirements` may be left out if it cannot be had. One that was `asked_for` may not."""
 
     requirements: list[str] = field(default_factory=list)
     asked_for: list[str] = field(default_factory=list)
@@ -170,7 +170,7 @@ class _Chooser:
             return
         try:
             system = declared.pyproject.get("build-system", {})
-            backend, lines = str(system.get("build-backend", _DEFAULT_BACKEND)), [*system.get("requires", [])]
+            backend, lines = str(system.get("build-backend", DEFAULT_BACKEND)), [*system.get("requires", [])]
             for hook in declared.tool("hatch", "build", "hooks").values():
                 lines += hook.get("dependencies", [])
             paths = tuple(map(str, system.get("backend-path", [])))

@@ -14,7 +14,8 @@ from devteam.core.text import shorten, write_whole
 from devteam.environment.ecosystem import Built, Environment, Layer, Toolchain
 from devteam.environment.manifests import joined
 from devteam.environment.python.interpreter import Interpreter, NoPython, interpreter_of, venv_files
-from devteam.environment.python.needs import LocalProject
+from devteam.environment.python.needs import LocalProject, name_of
+from devteam.environment.python.source_builds import SourceBuilder
 from devteam.environment.python.wheels import Wheels, index_variables, matches_host
 from devteam.sandbox.own_pytest import pytest_files
 from devteam.sandbox.protocol import File, Files, LayerBuilder, Sandbox, digest_of
@@ -50,16 +51,21 @@ class PythonToolchain(Toolchain):
         if not needs.has_packages:
             return None
         lists = (needs.requirements, needs.asked_for, needs.pins, needs.local_names, needs.build_requirements)
-        return lists, sorted(index_variables().items()), sys.platform
+        return lists, sorted(index_variables().items()), sys.platform, "with source packages"
 
     def fill_layer(self, environment: Environment, files: Files, builder: LayerBuilder, layer: Layer) -> None:
         needs, python = environment.python, self.interpreter
         wanted = ", ".join(needs.asked_for + needs.requirements) or "the build tools"
         self.log.progress(f"fetching {shorten(wanted, 200)}")
-        with tempfile.TemporaryDirectory() as folder:
-            packages = Wheels(python, Path(folder, "python"), layer.gaps, needs.local_names)
+        sources = SourceBuilder(self.sandbox, python, self._layer.key, self.log)
+        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as built:
+            packages = Wheels(python, Path(folder, "python"), layer.gaps, needs.local_names, sources.build, Path(built))
             packages.install(needs.requirements, needs.asked_for, needs.pins)
-            Wheels(python, Path(folder, "build"), layer.gaps).install(needs.build_requirements)
+            tools = Wheels(python, Path(folder, "build"), layer.gaps, (), sources.build, Path(built))
+            tools.install(needs.build_requirements)
+            sources.add_libraries(
+                sorted(name_of(path.name.partition("-")[0]) for path in Path(built).iterdir()), builder
+            )
             builder.add(Path(folder))
             layer.packages += sorted(path.stem.replace("-", " ") for path in Path(folder).glob("python/*.dist-info"))
         if not matches_host(python):  # The layer is read-only later, and each run would compile it all anew.

@@ -37,6 +37,7 @@ export default async function* report(events) {
         id: `${file}::${[...titles.slice(0, data.nesting), data.name].join(" > ")}`,
         outcome: skipped ? "skipped" : !error ? "passed" : didNotRun ? "not_run" : "failed",
         is_final: true,
+        reason: [data.skip, data.todo].find((reason) => typeof reason === "string") ?? "",
         text,
       });
     }

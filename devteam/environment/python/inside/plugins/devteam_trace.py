@@ -1,4 +1,4 @@
-"""Records which lines of some files run, and in which pytest test. Each is written at once, in case of a kill.
+"""Records which lines of some files run, and in which test. Each is written at once, in case of a kill.
 
 It is loaded before pytest is. PYTEST_DONT_REWRITE keeps pytest from warning of that, which some projects make an error.
 """
@@ -32,7 +32,7 @@ def _on_call(frame: Any, *_: Any) -> Any:
         _paths[filename] = _target(filename)
     if not (path := _paths[filename]):
         return None
-    test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
+    test = os.environ.get("DEVTEAM_TEST") or os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
 
     def on_line(frame: Any, *_: Any) -> Any:
         if (entry := (test, path, frame.f_lineno or 0)) not in _seen:
