@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 import shlex
 from dataclasses import dataclass
 from itertools import count
@@ -15,6 +16,7 @@ from devteam.workspace.repository import Changes, Repository, file_at
 
 APP_BRANCH = "main"
 _KEPT = "kept-"
+_RUN_BRANCH = re.compile(rf"devteam[/-](?:(?:change|fix)-(?P<run>[0-9a-f]{{6}})(?:-\d+)?|{_KEPT}[0-9a-f]{{8}})")
 
 
 @dataclass(frozen=True)
@@ -118,12 +120,43 @@ class WorkBranch:
         ]
 
     def _tips(self) -> dict[str, _Tip]:
-        form = "--format=%(refname:strip=2) %(objectname) %(if)%(worktreepath)%(then)in-use%(else)free%(end)"
-        listing = self._repository.git("for-each-ref", form, f"refs/heads/{self._first_name}*")
-        return {name: _Tip(commit, use == "in-use") for name, commit, use in map(str.split, listing.splitlines())}
+        return _tips_matching(self._repository, f"refs/heads/{self._first_name}*")
 
     def _is_ours(self, tip: _Tip) -> bool:
         return not tip.is_checked_out and not self._repository.has_foreign_commits(tip.commit, self._base or "")
+
+
+@dataclass(frozen=True)
+class RunBranch:
+    """A branch that a run made. `run` is the start of the run's id, and `size` that of what no other branch has."""
+
+    name: str
+    commit: str
+    run: str | None
+    size: int
+    has_landed: bool
+    is_checked_out: bool
+
+
+def run_branches(repository: Repository) -> list[RunBranch]:
+    """A run's branch has landed if one of the user's own branches has all its commits."""
+    tips = _tips_matching(repository, "refs/heads")
+    own = "".join(f"^{tip.commit}\n" for name, tip in tips.items() if not _RUN_BRANCH.fullmatch(name))
+    branches = []
+    for name, tip in tips.items():
+        if match := _RUN_BRANCH.fullmatch(name):
+            objects = repository.git("rev-list", "--objects", "--stdin", stdin=f"{tip.commit}\n{own}".encode())
+            names = "".join(f"{line.partition(' ')[0]}\n" for line in objects.split("\n") if line)
+            sizes = repository.git("cat-file", "--batch-check=%(objectsize:disk)", stdin=names.encode()).split()
+            size = sum(map(int, sizes))
+            branches.append(RunBranch(name, tip.commit, match["run"], size, not objects, tip.is_checked_out))
+    return branches
+
+
+def _tips_matching(repository: Repository, pattern: str) -> dict[str, _Tip]:
+    form = "--format=%(refname:strip=2) %(objectname) %(if)%(worktreepath)%(then)in-use%(else)free%(end)"
+    rows = [line.split(" ") for line in repository.git("for-each-ref", form, pattern).split("\n") if line]
+    return {name: _Tip(commit, use == "in-use") for name, commit, use in rows}
 
 
 class AppFolder:
