@@ -10,14 +10,14 @@ from typing import Annotated
 
 import typer
 
-from devteam.cli import clean, doctor, experiment, memory, runs, team, trust
+from devteam.cli import clean, doctor, experiment, init, memory, runs, team, trust
 from devteam.cli.output import LastingStream, report_error, say
 from devteam.core.errors import INTERRUPTED, DevteamError, public_errors
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (runs.build, runs.change, runs.resume, runs.check, runs.review, experiment.experiment, runs.write):
     app.command()(command)
-for command in (runs.simulate, memory.talk, runs.view, doctor.doctor, trust.trust, clean.clean):
+for command in (runs.simulate, memory.talk, runs.view, init.init, doctor.doctor, trust.trust, clean.clean):
     app.command()(command)
 app.add_typer(team.app, name="team")
 app.add_typer(memory.app, name="memory")
