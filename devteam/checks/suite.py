@@ -4,7 +4,7 @@ import json
 import shlex
 import time
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +23,7 @@ from devteam.core.settings import Settings
 from devteam.environment.detect import ECOSYSTEMS
 from devteam.environment.ecosystem import PLAIN_COMMAND, Environment, Suite
 from devteam.environment.provider import Provider
+from devteam.environment.services.provider import ServiceProvider
 from devteam.sandbox.choose import open_sandbox
 from devteam.sandbox.protocol import File, Files, Outcome, Sandbox, digest_of, text_file
 from devteam.spec.sessions import Session
@@ -41,6 +42,8 @@ class CheckSuite:
     def __init__(self, sandbox: Sandbox, settings: Settings, log: EventLog) -> None:
         self.sandbox, self.settings, self._log = sandbox, settings, log
         self.provider = Provider(sandbox, settings, log)
+        self.services = ServiceProvider(sandbox, settings, log)
+        self._trusted: Files = {}
         self.longest_run = 0.0  # In seconds, of the project's tests.
         self.loads = 0  # Counts the loads, so that a role's shell can tell whether its files are still there.
         self._environment = Environment()
@@ -71,6 +74,11 @@ class CheckSuite:
         # In someone's own project, an import of tkinter or Flask says little about its entry file.
         self.kind = evidence.app.kind or ("terminal" if evidence.project.base else startup.kind_of(files))
         self._provide_for(self.kind)
+        self._trusted = trusted
+        # A role can print any variable, so none comes from a file that is kept from its commands.
+        self.services.enter(
+            {p: f for p, f in trusted.items() if p not in self.private.from_commands}, environment.folder
+        )
         self.provider.enter(environment, self.safe(trusted) if self.settings.setup_command else {}, self.safe(files))
         if evidence.app.command and not evidence.project.base and evidence.app != self._launched:
             script = text_file(launcher(evidence.app, self.sandbox.app_folder))
@@ -132,7 +140,7 @@ class CheckSuite:
         """Whether the app starts, installs and does as its README says, and a picture of it."""
         checks, picture = [], None
         if self.kind in ("window", "web", "page") and (evidence.entry in files or not evidence.project.base):
-            self.load(files)
+            self.load_with_services(files)
             check, picture = startup.smoke_test(self.sandbox, evidence.app, self.kind)
             checks.append(check)
         if evidence.project.must_install:
@@ -150,7 +158,7 @@ class CheckSuite:
         """What each command does on a fresh copy of the app. Those after a hang are not run, and count as crashes."""
         results: Results = {}
         while untried := [line for line in lines if line not in results]:
-            self.load(files)
+            self.load_with_services(files)
             if not (finished := try_cases(self.sandbox, untried, self.settings.check_seconds)):
                 break
             results |= finished
@@ -166,11 +174,11 @@ class CheckSuite:
     def _session(
         self, evidence: Evidence, files: Files, path: str, number: int, session: Session
     ) -> Iterator[CheckOutcome]:
-        self.load(files)
+        self.load_with_services(files)
         serves = self.kind in ("web", "page")
         no_server = startup.why_no_server(self.sandbox, evidence.app) if serves else ""
         if no_server:
-            self.load(files)
+            self.load_with_services(files)
         stopped = bool(no_server)
         for check in run_session(self.sandbox, evidence, path, number, session, self.settings.check_seconds):
             stopped = stopped or check.crashed
@@ -200,11 +208,12 @@ class CheckSuite:
     def _run_once(self, files: Files, suite: Suite, kind: CheckKind, only: Sequence[str]) -> TestRun:
         test_seconds = self.settings.check_seconds * _TEST_SECONDS_FACTOR if kind == "test" else 0
         seeded = replace(suite, hash_seed=suite.hash_seed + self._hash_seed)
-        self.load(files, "")
+        failed_migrations = self.load_with_services(files, "")
         began = time.monotonic()
         run = run_tests(self.sandbox, seeded, kind, self.settings.suite_seconds, only, test_seconds)
         if kind == "existing":
             self.longest_run = max(self.longest_run, time.monotonic() - began)
+            self._add_broken_migrations(run, failed_migrations)
         run.outcome = self._without_private(run.outcome)
         for name, test in run.tests.items():
             if not test.passed:
@@ -212,12 +221,36 @@ class CheckSuite:
                 run.tests[name] = replace(test, details=details, source=source)
         return run
 
-    def load(self, files: Files, folder: str | None = None) -> None:
+    def _add_broken_migrations(self, run: TestRun, failed: Mapping[str, Outcome]) -> None:
+        """A migration that a change breaks fails the run, as in CI. One that fails without the change is a gap."""
+        if failed and self.services.failing_at_base is None:
+            self.services.note_failures_at_base(self.load_with_services(self._trusted, ""))
+        for command in sorted(set(failed).difference(self.services.failing_at_base or ())):
+            if run.tests:
+                details = f"This step, which prepares the services, fails.\n{failed[command].ending}"
+                run.tests[command] = CheckOutcome(command, "existing", command, "failed", details)
+            else:
+                run.outcome = failed[command]
+
+    def load(self, files: Files, folder: str | None = None, *, secrets: Files | None = None) -> None:
+        """Starts no service. `secrets` are loaded as they are, over the other files."""
         folder = self._environment.folder if folder is None else folder
         self.loads += 1
-        self.sandbox.load(self.provider.built.generated | self.safe(files), folder)
+        loaded = {**self.provider.built.generated, **self.safe(files), **(secrets or {})}
+        self.sandbox.load(loaded, folder, self.services.plan.variables)
         if self.kind == "window":
             startup.start_display(self.sandbox)
+
+    def load_with_services(
+        self, files: Files, folder: str | None = None, *, secrets: Files | None = None
+    ) -> dict[str, Outcome]:
+        """The services are fresh, and have had the migrations of these files. Returns the migrations that failed."""
+        self.load(files, folder, secrets=secrets)
+        failed = self.services.migrate(self.safe(files)) if self.services.start() else {}
+        if any(outcome.exceeded for outcome in failed.values()):
+            self.load(files, folder, secrets=secrets)
+            self.services.start()
+        return {command: self._without_private(outcome) for command, outcome in failed.items()}
 
     def safe(self, files: Files) -> dict[str, File]:
         """The files as the sandbox gets them: checked out, and without secrets."""

@@ -16,8 +16,11 @@ from devteam.core.providers import PROVIDERS, provider_at, split_model
 from devteam.core.schema import Strict, pasting_advice, validate
 from devteam.core.text import read_text, well_formed
 from devteam.core.trust import Sensitive, refusal, require_trust, sensitive_values
+from devteam.core.variables import checked_variables
 
 SETTINGS_FILE = "devteam.toml"
+HOST_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}"
+IMAGE_NAME = r"[A-Za-z0-9]+(?:[_.:/@-]{1,2}[A-Za-z0-9]+)*"
 _LONGEST_COMMAND = 120_000
 VARIABLES = {
     "base_url": "OPENAI_BASE_URL",
@@ -45,6 +48,13 @@ def _checked_command(command: str) -> str:
     return command
 
 
+def _checked_port(port: int | str) -> int | str:
+    parts = str(port).split(":")
+    if len(parts) > 2 or not all(part.isdecimal() and 0 < int(part) < 2**16 for part in parts):
+        raise ValueError('should be a port such as 5432, or "5433:5432" if the tests use another than the service')
+    return port
+
+
 def unrunnable(command: str) -> str | None:
     """Why a shell cannot be started with this command, or None if it can."""
     if "\0" in command:
@@ -67,6 +77,16 @@ class Price(Strict):
 class ReviewSettings(Strict):
     exclude: list[str] = Field([], description="Globs of the paths that a review leaves out.")
     rules: dict[str, str] = Field({}, description="Rules for the reviewer, by a glob of the paths that they hold for.")
+
+
+class ServiceSettings(Strict):
+    image: str = Field(pattern=f"^{IMAGE_NAME}$", description="A Docker image, such as `postgres:17`.")
+    command: list[ShellCommand] = Field([], description="The arguments of the image's entry point.")
+    variables: dict[str, ShellCommand] = Field({}, description="The service's environment variables.")
+    ports: list[Annotated[int | str, AfterValidator(_checked_port)]] = Field(
+        [], description="Each as `5432` or `PORT_OF_THE_TESTS:5432`. By default, those that the image exposes."
+    )
+    health_check: ShellCommand = Field("", description="A shell command that succeeds once the service is ready.")
 
 
 class Settings(Strict):
@@ -104,6 +124,12 @@ class Settings(Strict):
         None, description="Runs the project's linters, in place of what is detected. Empty runs none."
     )
     setup_command: ShellCommand | None = Field(None, description="Prepares the sandbox once, as root with a network.")
+    services: dict[Annotated[str, Field(pattern=f"^{HOST_NAME}$")], ServiceSettings] | None = Field(
+        None, description="Servers for the tests, by host name, in place of those that are detected. `{}` starts none."
+    )
+    test_variables: Annotated[dict[str, ShellCommand], AfterValidator(checked_variables)] = Field(
+        {}, description="Environment variables for the tests, over those that are detected. They are no secrets."
+    )
     allow_untested: bool = Field(False, description="Go on although some of the project's tests did not run.")
     strength_seconds: NonNegativeFloat = Field(60, description="Time for planting bugs. Zero plants none.")
     strict: bool = Field(False, description="Fail if a requirement has no test, or the tests are too weak.")

@@ -1,7 +1,7 @@
 """The Docker sandbox: one warm, locked-down container."""
 
 import shlex
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 import docker
@@ -27,12 +27,14 @@ from devteam.sandbox.protocol import (
     Files,
     LayerBuilder,
     Outcome,
+    Service,
     command_variables,
     in_folder,
     inside,
     pack,
     refusal_of,
 )
+from devteam.sandbox.services import ServiceGroup
 from devteam.storage.event_log import EventLog
 
 LABEL = "devteam.run"
@@ -68,7 +70,10 @@ class DockerSandbox:
     app_folder, tools_folder, layer_folder = APP_FOLDER, _TOOLS, LAYER_FOLDER
 
     def __init__(self, client: docker.DockerClient, settings: Settings, run_id: str, log: EventLog) -> None:
-        self._client, self._settings, self._run_id, self._log = client, settings, run_id, log
+        self._client, self._settings, self._log = client, settings, log
+        self._labels = {LABEL: run_id.partition("-")[0]}
+        self._services = ServiceGroup(client, settings, log, self._labels)
+        self._variables: Mapping[str, str] = {}
         self._container: Container | None = None
         self._tools: dict[str, bytes] = {}
         self._folder, self._has_browser = "", False
@@ -107,18 +112,36 @@ class DockerSandbox:
             if self._is_running:
                 self._unpack_tools(folder)
 
-    def load(self, files: Files, folder: str = "") -> None:
-        archive, self._folder = pack(files), folder
+    def use_services(self, services: Sequence[Service]) -> None:
+        if list(services) != list(self._services.wanted):
+            self._discard()  # A container's host names are fixed when it is made.
+            self._services = ServiceGroup(self._client, self._settings, self._log, self._labels, services)
+
+    def load(self, files: Files, folder: str = "", variables: Mapping[str, str] | None = None) -> None:
+        archive, self._folder, self._variables = pack(files), folder, variables or {}
         command = f"{_CLEAN} && {unpacking(archive, APP_FOLDER)}"
         with self._engine_faults():
             if self._is_running:
                 # What the last program left, such as a full process table, can defeat the cleaning.
                 with suppress(Unavailable):
                     self._run_or_raise(command, _APP_USER, archive)
+                    self._services.remove_if_used()
                     return
-                self._discard()
+            self._discard()
             self._start()
             self._run_or_raise(command, _APP_USER, archive)
+
+    def start_services(self) -> list[str]:
+        assert self._container
+        with self._engine_faults():
+            self._services.start(self._container, _TOOLS_USER)
+        return list(self._services.problems.values())
+
+    def run_in_service(
+        self, name: str, command: str, seconds: float, variables: Mapping[str, str], data: bytes = b""
+    ) -> Outcome:
+        with self._engine_faults():
+            return refusal_of(command) or self._services.run(name, command, seconds, variables, data)
 
     def update(self, files: Files, removed: Collection[str]) -> None:
         archive = pack(files)
@@ -132,7 +155,9 @@ class DockerSandbox:
         assert self._container and self._is_running, "load() must follow an exceeded limit"
         with self._engine_faults():
             command = in_folder(self._folder, command)
-            outcome = self._container.execute(command, _APP_USER, seconds, limit=output_limit, folder=APP_FOLDER)
+            outcome = self._container.execute(
+                command, _APP_USER, seconds, limit=output_limit, folder=APP_FOLDER, variables=self._variables
+            )
             if outcome.exit_code >= 126 and self._is_running:
                 self._container.handle.reload()
                 if self._container.handle.status != "running":
@@ -161,8 +186,9 @@ class DockerSandbox:
             self._image,
             user=_TOOLS_USER,
             environment=ours,
-            labels={LABEL: self._run_id.partition("-")[0]},
+            labels=self._labels,
             network_mode="none",
+            extra_hosts=self._services.hosts,
             read_only=True,
             cap_drop=["ALL"],
             mem_limit=f"{memory}m",
@@ -185,6 +211,7 @@ class DockerSandbox:
         self._run_or_raise(command, _TOOLS_USER, archive)
 
     def _discard(self) -> None:
+        self._services.remove()
         if self._container:
             self._container.remove()
 

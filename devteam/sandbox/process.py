@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 import venv
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from devteam.sandbox.protocol import (
     LayerBuilder,
     Outcome,
     Output,
+    Service,
     command_variables,
     in_folder,
     pack,
@@ -66,6 +67,7 @@ class ProcessSandbox:
 
     def __init__(self, settings: Settings, run_id: str) -> None:
         self._sandlock, self._settings = load_sandlock(), settings
+        self._services: Sequence[Service] = ()
         with _disk_faults():
             for leftover in Path(tempfile.gettempdir()).glob(f"devteam-{run_id}-*"):
                 shutil.rmtree(leftover, ignore_errors=True)
@@ -105,8 +107,20 @@ class ProcessSandbox:
             shutil.rmtree(self._tools / folder, ignore_errors=True)
             _write(files, self._tools / folder)
 
-    def load(self, files: Files, folder: str = "") -> None:
-        self._folder = folder
+    def use_services(self, services: Sequence[Service]) -> None:
+        self._services = services
+
+    def start_services(self) -> list[str]:
+        names = ", ".join(service.name for service in self._services)
+        return [f"The process sandbox has no services, so it lacks {names}. Start Docker."] if names else []
+
+    def run_in_service(
+        self, name: str, command: str, seconds: float, variables: Mapping[str, str], data: bytes = b""
+    ) -> Outcome:
+        return Outcome(127, "", "The process sandbox has no services.")
+
+    def load(self, files: Files, folder: str = "", variables: Mapping[str, str] | None = None) -> None:
+        self._folder, self._variables = folder, variables or {}
         with _disk_faults():
             _remove(self._work)
             (self._work / "tmp").mkdir(parents=True)
@@ -161,7 +175,7 @@ class ProcessSandbox:
             extra_deny_syscalls=_METADATA_CALLS.split(),
             cwd=str(self._work),
             clean_env=True,
-            env=command_variables(str(self._work), str(self._tools), self.layer_folder, path),
+            env={**self._variables, **command_variables(str(self._work), str(self._tools), self.layer_folder, path)},
             max_memory=f"{self._settings.memory_mb}M",
             max_processes=self._settings.max_processes,
         )

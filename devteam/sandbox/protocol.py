@@ -5,7 +5,7 @@ import io
 import os
 import shlex
 import tarfile
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -117,8 +117,22 @@ class Sandbox(Protocol):
         Programs are looked for in `blocked`, `commands` and `venv/bin`, and Python modules in `checks/plugins`.
         """
 
-    def load(self, files: Files, folder: str = "") -> None:
-        """Ends every process, and leaves exactly these files in the app's folder. Commands then start in `folder`."""
+    def use_services(self, services: Sequence[Service]) -> None:
+        """Chooses the services that `start_services` starts. `load` must come next."""
+
+    def load(self, files: Files, folder: str = "", variables: Mapping[str, str] | None = None) -> None:
+        """Ends every process, wipes the services' data, and leaves exactly these files in the app's folder.
+
+        Commands then start in `folder`, and have these `variables` besides the sandbox's own.
+        """
+
+    def start_services(self) -> list[str]:
+        """Returns once the services are ready, with a sentence on each that is left out. It must follow `load`."""
+
+    def run_in_service(
+        self, name: str, command: str, seconds: float, variables: Mapping[str, str], data: bytes = b""
+    ) -> Outcome:
+        """Runs a command beside a service's server, where its client programs are. `data` is the command's input."""
 
     def update(self, files: Files, removed: Collection[str]) -> None:
         """Changes some of the loaded files, and leaves all else as it is."""

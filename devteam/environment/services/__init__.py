@@ -1,0 +1,1 @@
+"""The servers, variables and migrations that a project's tests need."""
