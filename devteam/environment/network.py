@@ -6,7 +6,7 @@ from pathlib import Path
 from devteam.sandbox.protocol import File, Files
 
 CERTIFICATES = "/sandbox/app/.devteam-certificates"
-_PROXY = ("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy")
+_PROXY = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy")
 _CERTIFICATE_VARIABLES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
 # Shell code after which `$SSL_CERT_FILE` holds the image's certificates and the user's.
 TRUST_CERTIFICATES = f"""mkdir -p /tmp/devteam

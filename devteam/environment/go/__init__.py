@@ -1,0 +1,1 @@
+"""Go projects: their modules, their toolchain, and the results of `go test`."""
