@@ -47,7 +47,7 @@ _NAMED_FILES = 10
 _OBSTACLES = {
     "The sandbox has no network or services": (
         r"Network is unreachable|name resolution|Name or service not known|getaddrinfo|NameResolutionError|"
-        r"Connection ?[Rr]efused|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED"
+        r"Connection ?[Rr]efused|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|Connect call failed|Can't connect to"
     ),
     "The sandbox does not permit what it does": (
         r"Read-only file system|Operation not permitted|Permission denied|EACCES|EPERM|EROFS|MemoryError"

@@ -129,7 +129,7 @@ class Evaluator:
         """What the environment that was prepared last is known to lack."""
         environment, provider = self.environment(evidence, commit), self.suite.provider
         gaps = [*environment.gaps, *environment.python.notes, *provider.notes, *filter(None, [provider.built.error])]
-        return gaps + self._withheld(commit or evidence.origin)
+        return gaps + self.suite.services.gaps + self._withheld(commit or evidence.origin)
 
     def _withheld(self, commit: str | None) -> list[str]:
         return [f"The sandbox lacks {path}, as it is secret." for path in private_files(self.repository, commit).needed]
@@ -178,6 +178,7 @@ class Evaluator:
             self._has_warned_of_one_result = True
             self._log.notice("A test command reports no single tests, so all of them count as one.", warning=True)
         gaps = [*environment.gaps, *environment.python.notes, *self.suite.provider.lacking, *self._withheld(commit)]
+        gaps = [*(self.suite.services.failing_at_base or {}).values(), *gaps]
         run = without_obstructed(run, gaps, self.suite.safe(files), self.repository.root, evidence.project.folder)
         return replace(run, build_error=self.suite.provider.built.error)
 

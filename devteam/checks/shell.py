@@ -110,7 +110,7 @@ class Shell:
                 return bool(differing or removed)
         whole = self._evaluator.prepare(self._evidence, files)
         suite.provider.python.provide_pytest(is_required=False)
-        suite.load(whole)
+        suite.load_with_services(whole)
         self._sent, self._loads = dict(files), suite.loads
         return True
 

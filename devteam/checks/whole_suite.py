@@ -13,7 +13,6 @@ from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import CheckOutcome, Report, status_of
 from devteam.checks.project_tests import ProjectTests
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
-from devteam.checks.runners.startup import start_display
 from devteam.checks.runners.tests import run_tests
 from devteam.core.result import CheckKind
 from devteam.environment.detect import detect
@@ -139,9 +138,7 @@ class WholeSuite:
         suite = self.evaluator.suite
         suite.provider.python.provide_pytest(is_required=False)
         checked_out = suite.checkout.of(secrets) if suite.checkout else secrets
-        suite.sandbox.load({**suite.provider.built.generated, **suite.safe(files), **checked_out})
-        if suite.kind == "window":
-            start_display(suite.sandbox)
+        suite.load_with_services(files, "", secrets=checked_out)
         run = run_tests(suite.sandbox, tests, kind, suite.settings.suite_seconds, only)
         suite.sandbox.load({})
         return run

@@ -6,6 +6,7 @@ Each is traced once, so that a planted bug meets only the probes that reach its 
 import json
 import posixpath
 import shlex
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -142,9 +143,37 @@ class ProbeRunner:
 
     def run(self, jobs: Sequence[Job], seconds: float) -> dict[int, JobResult]:
         """The results of the jobs that ended in time, by their positions."""
+        if not self.suite.services.plan.services:
+            return self._run_together(jobs, seconds)
+        deadline, results = time.monotonic() + seconds, {}
+        for position, job in enumerate(jobs):
+            if not (result := self._run_on_fresh_services(job, deadline)):
+                break
+            results[position] = result
+        return results
+
+    def _run_on_fresh_services(self, job: Job, deadline: float) -> JobResult | None:
+        """Each probe gets a load of its own, or it could fail on the data that an earlier one left."""
+
+        def alone(bug: Mutant | None, probe: Probe) -> JobResult | None:
+            left = deadline - time.monotonic()
+            return self._run_together([Job(bug, [replace(probe, is_sound=True)])], left).get(0) if left > 0 else None
+
+        if not job.bug:
+            return alone(None, job.probes[0])
+        for probe in job.probes:
+            if not (with_bug := alone(job.bug, probe)):
+                return None
+            if not with_bug.passed:
+                without_bug = JobResult(passed=True) if probe.is_sound else alone(None, probe)
+                if not without_bug or without_bug.passed:
+                    return without_bug and with_bug
+        return JobResult(passed=True)
+
+    def _run_together(self, jobs: Sequence[Job], seconds: float) -> dict[int, JobResult]:
         tools = {"plan.json": self._plan(jobs, seconds), "tracing/sitecustomize.py": "import devteam_trace\n"}
         self.suite.sandbox.install("strength", plain_files(tools))
-        self.suite.load(self.files, "")
+        self.suite.load_with_services(self.files, "")
         ran = self.suite.sandbox.run('python "$DEVTEAM_TOOLS/checks/run_probes.py"', seconds + 30, _OUTPUT_BYTES)
         if cause := ran.exceeded or ran.stderr.strip().rpartition("\n")[2]:
             self.notes.append(f"Planting bugs broke off: {shorten(cause, 200)}.")
