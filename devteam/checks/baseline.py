@@ -59,6 +59,13 @@ _OBSTACLES = {
     "The sandbox gets none of your variables": r"KeyError: '[A-Z][A-Z\d]*_[A-Z\d_]+'|(?i:environment variable)",
     "It read the pointer to a file in Git LFS": r"version https://git-lfs",
 }
+_HINTS_ON_OBSTACLES = {
+    "network or services": "Name a database or another server under `services` in devteam.toml. "
+    "No test can reach an outside host.",
+    "your variables": "Set the variables in --test-command, as in `NAME=value pytest`.",
+    "program": "Install the program with --setup-command, or give an --image that has it.",
+    "secret": "Tests get no secret, ignored or uncommitted file. Commit a sample of it for them.",
+}
 _MISSING_FILE = re.compile(
     r"""(?i:no such file or directory)[:,](?: \w+)? ['"]([^'"\n]+)['"]|spawn(?:Sync)? (\S+) ENOENT"""
 )
@@ -154,6 +161,7 @@ def advice(tests: Sequence[CheckOutcome], settings: Settings) -> list[str]:
         supply = "Have it in the --image, which gets nothing installed"
     found = [hint for limit, hint in _HINTS_ON_LIMITS.items() if limit in text]
     found += [hint for cause, hint in _HINTS.items() if any(test.cause == cause for test in tests)]
+    found += [hint for words, hint in _HINTS_ON_OBSTACLES.items() if any(words in test.obstacle for test in tests)]
     if _MISSING_PACKAGE.search(text):
         found.append(f"A package is missing. {supply}, or install it with --setup-command.")
     return found or [

@@ -29,7 +29,10 @@ if TYPE_CHECKING:
     from devteam.workflow.recheck import Survey
 
 _STYLES = {"ok": "green", "note": "yellow", "warning": "yellow", "problem": "red"}
-_SHOWN_FAILURES = 5
+_NO_TESTS = "None were found.\nIf the project has tests, name their folder, give --test-command, or run 'devteam init'."
+_ON_FAILURES = "A failing test guards no change. If it passes for you, give your --test-command or a --setup-command."
+_ON_SKIPS = "A skipped test guards no change. If it lacks a package, declare that for the project's tests."
+_TO_INCLUDE = "If that is wrong, give --test-command."
 
 
 @with_flags("model", "base_url", "profile", *ENVIRONMENT)
@@ -78,22 +81,30 @@ def _show_project(directory: Path, settings: Settings) -> int:
 
 
 def _show_tests(found: "Survey", settings: Settings) -> int:
-    from devteam.checks.baseline import advice, listing
-    from devteam.checks.runners.results import by_file
+    from devteam.checks import diagnosis
+    from devteam.checks.baseline import advice
 
     if not (run := found.run):
-        _row("note", "tests", "none were found")
-        return 0
-    failing = [f"fails: {test.id}" for test in run.tests.values() if test.ran and not test.passed]
-    passed = len(run.passing)
-    counts = f"{passed + len(failing)} run: {passed} pass, {len(failing)} fail; {len(run.skipped)} are skipped"
-    _row("ok" if passed else "problem", "tests", "\n".join([counts, *failing[:_SHOWN_FAILURES]]))
+        _row("problem", "tests", _NO_TESTS)
+        return Unavailable.exit_code
+    passed, failed = len(run.passing), len(run.failing)
+    counts = f"{passed + failed} run: {passed} pass, {failed} fail; {len(run.skipped)} are skipped"
+    _row("ok" if passed else "problem", "tests", counts)
+    if lines := diagnosis.failures(run):
+        _row("warning", "fail", "\n".join([*lines, _ON_FAILURES]))
+    if lines := diagnosis.skips(run):
+        _row("note", "skipped", "\n".join([*lines, _ON_SKIPS]))
     if odd := [path for path in found.environment.unclaimed if path not in run.tests]:
-        _row("note", "tests", f"No runner is known for {len(odd)} files that look like tests, such as {odd[0]}.")
+        _row("note", "tests", f"No runner is known for {_files(odd)}. {_TO_INCLUDE}")
+    if odd := diagnosis.passed_over(found.environment, run):
+        _row("note", "tests", f"The runner ran no test of {_files(odd)}. {_TO_INCLUDE}")
     if run.not_run:
-        files = textwrap.dedent(listing(by_file(run.not_run)))
-        _row("problem", "not run", "\n".join([files, *advice(run.not_run, settings)]))
+        _row("problem", "not run", "\n".join([*diagnosis.not_run(run), *advice(run.not_run, settings)]))
     return Unavailable.exit_code if run.not_run or not passed else 0
+
+
+def _files(paths: list[str]) -> str:
+    return paths[0] + (f" and {len(paths) - 1} more that look like tests" if paths[1:] else "")
 
 
 def _row(state: str, name: str, text: str) -> None:

@@ -119,6 +119,26 @@ def test_a_workspace_gets_its_locked_packages_and_runs_no_install_script(cli, ap
 
 
 @pytest.mark.download
+@pytest.mark.parametrize(
+    ("manager", "script"),
+    [
+        ("pnpm@10.0.0", "corepack enable && corepack pnpm@10 exec node --test"),
+        ("pnpm@11.0.0", "pnpm exec node --test"),
+        ("yarn@1.22.0", "true; yarn run unit"),
+        ("yarn@4.0.0", "true; yarn run unit"),
+    ],
+)
+def test_a_script_can_call_the_package_manager_that_the_project_pins(cli, app, manager, script):
+    manifest = package_json(scripts={"test": script, "unit": "node --test"}, packageManager=manager)
+    files = {"package.json": manifest, "index.js": SCRIPT, "test/a.test.js": NODE_TEST, "test/b.test.js": NODE_TEST}
+    if manager.startswith("yarn@4"):
+        files[".yarnrc.yml"] = "yarnPath: .yarn/releases/absent.cjs\n"
+    commit(app, files)
+    ran = cli("doctor", app)
+    assert (ran.code, "2 run: 2 pass" in ran.out) == (0, True), ran.out + ran.err
+
+
+@pytest.mark.download
 @pytest.mark.parametrize(("allowed", "verdict"), [([], "failed"), (["ms"], "passed")])
 def test_a_package_that_a_model_adds_needs_permission(model, app, allowed, verdict):
     commit(app, PROJECT)
@@ -138,6 +158,8 @@ def test_a_package_that_a_model_adds_needs_permission(model, app, allowed, verdi
             "tsc; jest --ci",
         ),
         ({"test": "run-s test:*", "test:a": "vitest run", "test:types": "tsc --noEmit"}, "vitest run"),
+        ({"test": "pnpm types && pnpm vitest run", "types": "tsgo --noEmit"}, "pnpm vitest run"),
+        ({"test": "pnpm run /^test:/", "test:a": "node --run b", "b": "jest", "test:c": "oxfmt --check"}, "jest"),
         ({"test": "sh -c 'a && b'"}, "sh -c 'a && b'"),
         ({"test": 'echo "Error: no test specified" && exit 1'}, "node --test"),
         ({"test": "npm test", "build": "tsup"}, "tsup; node --test"),

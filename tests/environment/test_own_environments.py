@@ -56,7 +56,7 @@ def test_the_testers_tests_run_through_the_command(model, app):
 
 
 @pytest.mark.runs_pytest
-@pytest.mark.parametrize("runner", ["pytest -x tests", "python -m unittest discover -s tests -p none.py; true"])
+@pytest.mark.parametrize("runner", ["pytest -x tests", "python -c pass"])
 def test_a_command_that_sets_the_python_path_serves_proofs_too(model, app, runner):
     make_project(app, model)
     git(app, "switch", "-q", "main")

@@ -13,6 +13,9 @@ WHOLE_RUN = "(the whole run)"
 _ERROR_LINE = re.compile(
     r"^(?:E +)?(\S*(?:Error|Exception)\b.*|fixture .* not found|.*(?:Cannot find|error TS|not found|error:).*)$", re.M
 )
+# The exception that ends a Python traceback, whatever it is called, with the next line if the first only announces it.
+_RAISED = re.compile(r"(?m)^Traceback \(most recent call last\):\n(?: .*\n|\n|\[.*\n)+(\w.*(?:(?<=:)\n.+)?)")
+_RAISED_UNDER_PYTEST = re.compile(r"(?m)^(?!E ).*\nE +((?!File )[\w.]+(?:: .*|$)|assert .*)")
 
 
 @dataclass
@@ -115,7 +118,9 @@ def cause_of(test: CheckOutcome) -> str:
     summary, output = "", printable(test.details).strip()
     if WHOLE_RUN in test.id:
         summary, _, output = output.partition("\n")
-    if errors := _ERROR_LINE.findall(output) or re.findall(r"(?m)^E +(.*)", output)[:1]:
+    if raised := _RAISED.findall(output) or _RAISED_UNDER_PYTEST.findall(output):
+        line = raised[-1]
+    elif errors := _ERROR_LINE.findall(output) or re.findall(r"(?m)^E +(.*)", output)[:1]:
         line = errors[-1] if re.search(r"\.py\b", output) else errors[0]  # Only Python names the cause last.
     else:
         line = output[-300:]

@@ -5,6 +5,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from devteam.environment.ecosystem import Fetch
@@ -23,6 +24,7 @@ _LAYOUT_SETTING = re.compile(
     r"(public-)?hoist-pattern(\[\])?|link-workspace-packages) *=.*\n?",
     re.MULTILINE,
 )
+_OFFLINE_MANAGER = Path(__file__).with_name("offline_manager.sh").read_text(encoding="utf-8")
 _PNPM_BY_LOCK_VERSION = {"5": "7", "6": "8"}
 _NO_SCRIPTS = {
     "npm_config_ignore_scripts": "true",
@@ -77,11 +79,14 @@ def node_fetch(files: Files, folder: str, added: Mapping[str, str]) -> Fetch | N
             given[path] = _for_fetching(manifest, added if place == folder else {})
         elif relative in (lock, _PNPM_WORKSPACE) or relative.endswith((".patch", ".tgz")):
             given[path] = files[path]
-    if not has_packages:
+    manager = _manager(files, root, lock)
+    if not (has_packages or (manager != "npm" and manager in str(manifest_at(files, folder).get("scripts")))):
         return None
     layout = "".join(match[0] for match in _LAYOUT_SETTING.finditer(text_at(files, root, ".npmrc")))
     given[joined(root, ".npmrc")] = text_file(layout)
     command = f"cd ./{shlex.quote(root)} && {{ {_install_command(files, root, lock)}; }}"
+    if manager != "npm":
+        command += f" || exit\nmanager={manager}\n{_OFFLINE_MANAGER}"
     return Fetch(joined(root, lock or NODE_MANIFEST), command, given, _fetching_variables())
 
 
@@ -99,11 +104,23 @@ def _for_fetching(manifest: dict[str, Any], added: Mapping[str, str]) -> File:
     return text_file(json.dumps(manifest))
 
 
+def _named_manager(files: Files, root: str) -> re.Match[str] | None:
+    """The name and the major version in `packageManager`, or else in `devEngines`."""
+    manifest = manifest_at(files, root)
+    engine = (manifest.get("devEngines") or {}).get("packageManager")
+    fallback = f"{engine.get('name')}@{engine.get('version')}" if isinstance(engine, dict) else ""
+    return re.match(r"(pnpm|yarn)@[\^~>=]*(\d+)", str(manifest.get("packageManager", fallback)))
+
+
+def _manager(files: Files, root: str, lock: str) -> str:
+    if named := _named_manager(files, root):
+        return named[1]
+    return "pnpm" if joined(root, _PNPM_WORKSPACE) in files else _LOCK_FILES.get(lock, "npm")
+
+
 def _install_command(files: Files, root: str, lock: str) -> str:
     """Each manager keeps the locked versions that still fit package.json."""
-    named = re.match(r"(pnpm|yarn)@(\d+)", str(manifest_at(files, root).get("packageManager", "")))
-    by_files = "pnpm" if joined(root, _PNPM_WORKSPACE) in files else _LOCK_FILES.get(lock, "npm")
-    manager = named[1] if named else by_files
+    named, manager = _named_manager(files, root), _manager(files, root, lock)
     locked = text_at(files, root, lock)
     get, program = 'npm install --global --prefix "$DEVTEAM_LAYER"', f'"$DEVTEAM_LAYER/bin/{manager}"'
     if manager == "pnpm":

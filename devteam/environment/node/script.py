@@ -25,13 +25,15 @@ _UNKNOWN_RUNNER = "the project's test script"
 FRAMEWORKS = (*_RUNNERS, _UNKNOWN_RUNNER)
 _STATIC_CHECK = re.compile(
     r"(^| )(eslint|xo|standard|ts-standard|neostandard|semistandard|prettier|biome|oxlint|jshint|tslint|dtslint|tsd|"
-    r"tstyche|attw|publint|knip|flow|size-limit|markdownlint\S*)( |$)|\b(vue-)?tsc .*--noEmit"
+    r"tstyche|attw|publint|knip|flow|size-limit|markdownlint\S*|oxfmt|dprint)( |$)|\b(vue-)?ts(c|go) .*--noEmit"
 )
 _OTHER_SCRIPT = re.compile(
-    r"(?:npm|pnpm|yarn|bun)(?: -s| --silent)?(?: run| run-script)?(?: -s| --silent)? ([\w:.-]+)(?: --)?( .*)?"
+    r"(?:(?:corepack )?(?:npm|pnpm|yarn|bun)(?: -s| --silent)?(?: run| run-script)?(?: -s| --silent)?|node --run)"
+    r" ([\w:.-]+)(?: --)?( .*)?"
 )
 _IN_OTHER_PACKAGE = re.compile(r" (-w|--workspace|-r\b|--recursive|--prefix|--filter)")
 _SHELL_LOGIC = re.compile(r"\|\||[(){;]\s|\$\(|^\(|\bcd .*\b(npm|pnpm|yarn) ")
+_MATCHING_SCRIPTS = re.compile(r"""pnpm run(?: --[\w-]+)* ['"]?/(\^?[\w:-]+(?:\.[*+])?\$?)/['"]?""")
 _SEVERAL_SCRIPTS = re.compile(r"(?:run-s|run-p|npm-run-all2?) (.*)")
 _ENTRY_IMPORT = r"""(?:from|require\(|import\()\s*['"](?:{name}|(?:\.\./?)+|[./]+/(?:{built})(?:/[^'"]*)?)['"]"""
 
@@ -122,6 +124,9 @@ def _steps(scripts: Mapping[str, str], name: str, callers: tuple[str, ...], argu
         other = _OTHER_SCRIPT.fullmatch(step)
         if other and other[1] in scripts and not _IN_OTHER_PACKAGE.search(step):
             yield from _steps(scripts, other[1], (*callers, name), other[2] or "")
+        elif matching := _MATCHING_SCRIPTS.fullmatch(step):
+            for found in [key for key in scripts if re.search(matching[1], key)]:
+                yield from _steps(scripts, found, (*callers, name))
         elif several := _SEVERAL_SCRIPTS.fullmatch(step):
             for pattern in several[1].split():
                 for found in [key for key in scripts if fnmatchcase(key, pattern.strip("'\""))]:
