@@ -21,7 +21,8 @@ from devteam.workspace.source import code_of, nodes_in, text_of
 
 _WHOLE_FILES = {
     "conftest.py", "pytest.py", "devteam_report.py", "sitecustomize.py", "usercustomize.py", "pytest.ini",
-    ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini",
+    ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "devteam_events.py", "devteam_unittest.py",
+    "runtests.py",
 }  # fmt: skip
 _NODE_RUNNERS = ("jest", "vitest", "mocha", "ava")
 _NODE_SETTINGS = re.compile(r"(jest|vitest|ava)\.(config|setup|workspace)\..+|\.mocharc\..+|setupTests\.\w+")

@@ -19,7 +19,16 @@ SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 SOURCE_SUFFIXES = (".py", *SCRIPT_SUFFIXES, ".rb", ".go", ".rs", ".java", ".c", ".cpp", ".php", ".sh")
 _TEST_NAME = re.compile(r"test[_-].*|.*[_.-](test|spec)\.\w+|tests?\.\w+|.*_tests\.py|conftest\.py")
 # Files of tests, besides those with a source suffix and a `_TEST_NAME`. A glob is matched from the right.
-_TEST_FILES = ("test_*.py", "*_test.py", "*_test.go", "tests/*.rs", "*Test.java", "*Tests.java", "*TestCase.java")
+_TEST_FILES = (
+    "test_*.py",
+    "*_test.py",
+    "*_test.go",
+    "tests/*.rs",
+    "*Test.java",
+    "*Tests.java",
+    "*TestCase.java",
+    "tests.py",
+)
 _ONLY_LISTED = (".py", ".go", ".rs", ".java")  # Their runners take no other names than those above.
 _ANY_TEST_FILE = "<tests>"  # In a role's `writes`.
 _TEST_FOLDERS = {"test", "tests", "__tests__", "__mocks__", "__snapshots__", "testdata"}

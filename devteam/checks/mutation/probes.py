@@ -22,7 +22,8 @@ from devteam.core.text import shorten
 from devteam.environment.detect import standalone_suite
 from devteam.environment.ecosystem import Environment, Suite
 from devteam.environment.manifests import joined
-from devteam.environment.python.ecosystem import PYTEST, pytest_suite
+from devteam.environment.python.django import DJANGO
+from devteam.environment.python.ecosystem import PYTEST, pytest_suite, starts_django
 from devteam.sandbox.protocol import Files, plain_files
 from devteam.workspace.languages import language_of
 from devteam.workspace.paths import is_runnable_test
@@ -31,6 +32,7 @@ _MOST_WORKERS, _OUTPUT_BYTES = 4, 100_000_000
 _TRACING_SHARE = 0.75  # Of the time, at most.
 _SUITE_SHARE = 0.25  # Of the time. A slower suite would leave too little for the bugs, as tracing slows it further.
 _QUICK_SUITE_SECONDS = 3.0
+_RUN_SINGLE_TESTS = (PYTEST, DJANGO)  # These take tests by their ids, and tell the tracer which one runs.
 Lines = dict[str, set[int]]  # By path.
 _MOST_TESTS = 400  # For one bug. Their ids must fit into a variable.
 _SLOWDOWN, _GRACE_SECONDS = 3, 2.0  # A probe that takes longer with a bug in place hangs.
@@ -100,7 +102,7 @@ def _plain_probes(report: Report, environment: Environment, checks: CheckSuite) 
             yield Probe((Step(f"{evidence.app.test_command} {shlex.quote(path)}"),))
     for suite in environment.suites:
         has_tests = suite in environment.suites_with_tests or any(map(suite.takes, evidence.tests.files))
-        if has_tests and suite.framework != PYTEST:
+        if has_tests and suite.framework not in _RUN_SINGLE_TESTS:
             # The tester's files catch most bugs in new code, and a slow suite would leave time for few.
             own = [path for path in evidence.tests.files if is_runnable_test(path) and suite.takes(path)]
             if own and checks.longest_run > _QUICK_SUITE_SECONDS:
@@ -114,9 +116,9 @@ def _pytest_groups(report: Report, environment: Environment) -> dict[Suite, list
     for check in sorted(report.standing, key=lambda check: check.kind != "test"):
         if check.passed and check.path.endswith(".py") and "::" in check.id and not check.commands:
             suite = environment.suite_for(check.path)
-            if suite and suite.framework == PYTEST:
+            if suite and suite.framework in _RUN_SINGLE_TESTS:
                 groups.setdefault(suite, []).append(check.id)
-            elif check.kind == "test":
+            elif check.kind == "test" and not starts_django(suite):
                 groups.setdefault(pytest_suite(environment.folder), []).append(check.id)
     return groups
 

@@ -22,7 +22,7 @@ from devteam.core.fences import fenced_blocks
 from devteam.core.text import shorten, unix_lines
 from devteam.environment.conventions import Conventions
 from devteam.environment.manifests import joined, under
-from devteam.environment.python.ecosystem import testpaths_of
+from devteam.environment.python.ecosystem import starts_django, testpaths_of
 from devteam.small_model.tactics import is_possible
 from devteam.spec.examples.transcripts import sessions_in
 from devteam.spec.request_kind import kind_of_request, says_behaviour_stays
@@ -87,7 +87,7 @@ def _prompt(context: StepContext, phase: Phase) -> Prompt:
     usual = {"language": conventions.language, "framework": conventions.framework, "path": conventions.path_for("NAME")}
     if kind in ("page", "library"):
         prompt = builder.with_form(f"{kind}_checks")
-    elif evidence.app.is_python or not is_in_project:
+    elif not is_in_project or (evidence.app.is_python and not _is_for_django(context, usual["path"])):
         prompt = builder.with_form("checks", folder=conventions.folder or ".")
     else:
         prompt = builder.with_form("project_checks", **usual)
@@ -312,10 +312,14 @@ def _refuse_foreign_framework(context: StepContext, path: str, text: str) -> Non
             raise _refusal("no_pytest", path=path)
 
 
+def _is_for_django(context: StepContext, path: str) -> bool:
+    return starts_django(context.project.evaluator.environment(context.evidence).suite_for(path))
+
+
 def _refuse_stray_file(context: StepContext, path: str, text: str) -> None:
     """A file that the project's own test command would not find guards nothing once it has landed."""
     evaluator, folder, usual = context.project.evaluator, context.project.folder, _conventions(context).path_for("NAME")
-    if path.endswith(".py"):
+    if path.endswith(".py") and not _is_for_django(context, usual):
         places = testpaths_of(context.files, folder)
         is_stray = any(under(place, [usual]) for place in places) and not any(under(place, [path]) for place in places)
     elif path.endswith(SCRIPT_SUFFIXES):
