@@ -88,6 +88,7 @@ _BY_SUFFIX = {
     for suffix in language.suffixes
 }
 SUFFIXES = tuple(_BY_SUFFIX)
+COMPILED = {language.name for language in _BY_SUFFIX.values() if language.is_compiled}
 
 
 def language_of(path: str) -> Language | None:
