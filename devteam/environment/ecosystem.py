@@ -37,6 +37,7 @@ class Suite:
     variables: str = ""  # Assignments that go before the command.
     import_paths: tuple[str, ...] = USUAL_IMPORT_PATHS
     hash_seed: int = 0
+    has_inline_tests: bool = False  # Files of code hold tests too, and are not listed in `tests`.
 
     def takes(self, path: str) -> bool:
         suffixes = self.suffixes or tuple(posixpath.splitext(test)[1] for test in self.tests)
@@ -100,7 +101,9 @@ class Environment:
 
     @property
     def suites_with_tests(self) -> list[Suite]:
-        return [suite for suite in self.suites if suite.tests or suite.framework == OWN_COMMAND]
+        return [
+            suite for suite in self.suites if suite.tests or suite.has_inline_tests or suite.framework == OWN_COMMAND
+        ]
 
     def suite_for(self, path: str) -> Suite | None:
         fitting = [suite for suite in self.suites if suite.takes(path)]

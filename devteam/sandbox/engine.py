@@ -8,7 +8,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -242,8 +242,8 @@ def layered_image(
         )
         timeout = client.api.timeout
         try:
-            fill(_Builder(container))
             client.api.timeout = _SECONDS
+            fill(_Builder(client, container, settings))
             container.handle.commit(*name.split(":"))
         finally:
             client.api.timeout = timeout
@@ -255,8 +255,8 @@ def layered_image(
 
 
 class _Builder:
-    def __init__(self, container: Container) -> None:
-        self._container = container
+    def __init__(self, client: DockerClient, container: Container, settings: Settings) -> None:
+        self._client, self._container, self._settings = client, container, settings
 
     def add(self, folder: Path) -> None:
         with tempfile.TemporaryFile() as file:
@@ -275,6 +275,27 @@ class _Builder:
         return self._container.execute(
             command, _ROOT, _SECONDS, limit=_OUTPUT_LIMIT, folder=APP_FOLDER, variables=variables
         )
+
+    def run_offline(self, command: str, files: Files, kept: str) -> Outcome:
+        client, settings = self._client, self._settings
+        limits = {"mem_limit": f"{2 * settings.memory_mb}m", "pids_limit": settings.max_processes}
+        with ExitStack() as resources:
+            image = self._container.handle.commit().id
+            resources.callback(_remove_image, client, image)
+            copy = Container(client, image, user=_ROOT, network_mode="none", cap_drop=["ALL"], **limits)
+            resources.callback(copy.remove)
+            outcome = _Builder(client, copy, settings).run(command, files, {})
+            if not outcome.exit_code:
+                file = resources.enter_context(tempfile.TemporaryFile())
+                file.writelines(copy.handle.get_archive(f"{LAYER_FOLDER}/{kept}")[0])
+                file.seek(0)
+                self._container.handle.put_archive(LAYER_FOLDER, file)
+            return outcome
+
+
+def _remove_image(client: DockerClient, image: str) -> None:
+    with suppress(DockerException):  # It has the label of an environment, so it can be pruned later.
+        client.images.remove(image, force=True)
 
 
 def _readable(entry: tarfile.TarInfo) -> tarfile.TarInfo:

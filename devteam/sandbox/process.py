@@ -218,6 +218,9 @@ class _Builder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
+    def run_offline(self, command: str, files: Files, kept: str) -> Outcome:
+        return self.run(command, files, {})
+
     def add(self, folder: Path) -> None:
         shutil.copytree(folder, self._folder, dirs_exist_ok=True)
 

@@ -94,6 +94,12 @@ class LayerBuilder(Protocol):
     def run(self, command: str, files: Files, variables: Mapping[str, str]) -> Outcome:
         """Adds these files to the working folder, and runs a command there with a network. What it does is kept."""
 
+    def run_offline(self, command: str, files: Files, kept: str) -> Outcome:
+        """Runs a command on a copy of what is there so far, with no network, so that it may be anyone's code.
+
+        Only the layer's folder `kept` comes back, and only if the command succeeds.
+        """
+
 
 class Sandbox(Protocol):
     name: str

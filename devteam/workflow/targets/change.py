@@ -129,7 +129,7 @@ class Change(Commission):
             app = app_in(language, files, job.folder)
         shown = shown_app(app, job.spec, as_package=True)
         if shown and shown.kind != "library" and not shown.command and shown.interpreter == app.interpreter:
-            app = app.model_copy(update={"entry": checked_entry(shown)})
+            app = app.model_copy(update={"entry": app.entry if shown.entry == app.entry else checked_entry(shown)})
         if shown and shown.command in declared_in(files, job.folder).scripts:
             app = app.model_copy(update={"command": shown.command})
         if self.run.team.app.kind:
