@@ -97,6 +97,7 @@ def test_a_programmer_cannot_edit_a_file_that_a_suite_runs_whatever_its_name(mod
     assert (result.verdict, result.fallbacks, (app / "t/double.t").read_text()) == ("failed", 1, script)
 
 
+@pytest.mark.download
 @pytest.mark.runs_pytest
 def test_it_reports_single_tests_and_runs_a_new_one_where_its_conventions_put_it(ecosystem, usual_sandbox):
     sample = SAMPLES[ecosystem.name]
@@ -109,6 +110,7 @@ def test_it_reports_single_tests_and_runs_a_new_one_where_its_conventions_put_it
 
     with_new_test = files | plain_files({path: sample.failing_test})
     with ExitStack() as resources:
+        resources.enter_context(sample.registry())
         suite = open_suite(
             resolve_settings({"sandbox": usual_sandbox}), App(), EventLog(None, None, Secrets()), resources
         )

@@ -91,19 +91,13 @@ def test_a_test_that_drops_out_of_a_report_blocks_unless_the_change_removes_it(m
     assert (result.exit_code, len(result.findings)) == (exit_code, 1)
 
 
-MAVEN = {"pom.xml": "<project/>", "src/main/java/Shop.java": "class Shop {}\n"}
-
-
 @pytest.mark.parametrize(
     ("files", "edit"),
     [
-        (
-            MAVEN | {"src/test/java/com/example/ShopTest.java": "class ShopTest { @Test void a() {} }"},
-            "src/main/java/Shop.java",
-        ),
+        ({"Shop.cs": "class Shop {}\n", "Checks.cs": "class Checks { [Fact] void A() {} }"}, "Shop.cs"),
         ({"Cargo.toml": "", "src/lib.rs": "#[test]\nfn a() {}\n", "src/main.rs": ""}, "src/main.rs"),
     ],
-    ids=["maven", "cargo"],
+    ids=["dotnet", "cargo"],
 )
 def test_tests_that_no_runner_is_known_for_stop_a_review(model, app, files, edit):
     assert review(with_branch(app, files, {edit: "does not compile\n"})).exit_code == 3

@@ -1,5 +1,7 @@
 """One small project for each ecosystem, in a module that has the name of the ecosystem's folder."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 
@@ -9,3 +11,4 @@ class Sample:
 
     files: dict[str, str]
     failing_test: str
+    registry: Callable[[], AbstractContextManager] = nullcontext  # Serves its packages while it is open.
