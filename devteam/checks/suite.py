@@ -237,7 +237,7 @@ class CheckSuite:
         folder = self._environment.folder if folder is None else folder
         self.loads += 1
         loaded = {**self.provider.built.generated, **self.safe(files), **(secrets or {})}
-        self.sandbox.load(loaded, folder, self.services.plan.variables)
+        self.sandbox.load(loaded, folder, self.services.variables)
         if self.kind == "window":
             startup.start_display(self.sandbox)
 
@@ -246,7 +246,10 @@ class CheckSuite:
     ) -> dict[str, Outcome]:
         """The services are fresh, and have had the migrations of these files. Returns the migrations that failed."""
         self.load(files, folder, secrets=secrets)
-        failed = self.services.migrate(self.safe(files)) if self.services.start() else {}
+        if self.services.start():  # A service is missing, and the variables that lead to it are now dropped.
+            self.load(files, folder, secrets=secrets)
+            self.services.start()
+        failed = self.services.migrate(self.safe(files)) if self.services.plan.migrations else {}
         if any(outcome.exceeded for outcome in failed.values()):
             self.load(files, folder, secrets=secrets)
             self.services.start()

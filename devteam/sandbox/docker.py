@@ -131,11 +131,11 @@ class DockerSandbox:
             self._start()
             self._run_or_raise(command, _APP_USER, archive)
 
-    def start_services(self) -> list[str]:
+    def start_services(self) -> Mapping[str, str]:
         assert self._container
         with self._engine_faults():
             self._services.start(self._container, _TOOLS_USER)
-        return list(self._services.problems.values())
+        return self._services.problems
 
     def run_in_service(
         self, name: str, command: str, seconds: float, variables: Mapping[str, str], data: bytes = b""
@@ -188,7 +188,6 @@ class DockerSandbox:
             environment=ours,
             labels=self._labels,
             network_mode="none",
-            extra_hosts=self._services.hosts,
             read_only=True,
             cap_drop=["ALL"],
             mem_limit=f"{memory}m",
@@ -200,6 +199,7 @@ class DockerSandbox:
                 "/tmp": f"exec,mode=1777,size={memory // 4}m",
                 _TOOLS: f"exec,mode=775,size={memory // 2}m",
             },
+            **self._services.naming,
         )
         self._run_or_raise(_ADD_PYTHON, _TOOLS_USER)
         for folder in self._tools:

@@ -110,9 +110,10 @@ class ProcessSandbox:
     def use_services(self, services: Sequence[Service]) -> None:
         self._services = services
 
-    def start_services(self) -> list[str]:
-        names = ", ".join(service.name for service in self._services)
-        return [f"The process sandbox has no services, so it lacks {names}. Start Docker."] if names else []
+    def start_services(self) -> Mapping[str, str]:
+        names = [service.name for service in self._services]
+        sentence = f"The process sandbox has no services, so it lacks {', '.join(names)}. Start Docker."
+        return dict.fromkeys(names, sentence)
 
     def run_in_service(
         self, name: str, command: str, seconds: float, variables: Mapping[str, str], data: bytes = b""

@@ -132,8 +132,8 @@ class Sandbox(Protocol):
         Commands then start in `folder`, and have these `variables` besides the sandbox's own.
         """
 
-    def start_services(self) -> list[str]:
-        """Returns once the services are ready, with a sentence on each that is left out. It must follow `load`."""
+    def start_services(self) -> Mapping[str, str]:
+        """Returns once the services are ready, and says by name why any is left out. It must follow `load`."""
 
     def run_in_service(
         self, name: str, command: str, seconds: float, variables: Mapping[str, str], data: bytes = b""

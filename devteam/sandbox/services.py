@@ -10,7 +10,7 @@ from typing import Any
 
 from docker import DockerClient
 from docker.credentials.errors import StoreError
-from docker.errors import DockerException, NotFound
+from docker.errors import APIError, DockerException
 from docker.types import Ulimit
 
 from devteam.core.errors import Unavailable
@@ -22,8 +22,9 @@ from devteam.storage.event_log import EventLog
 READY_SECONDS = 180.0
 _COMMAND_SECONDS, _POLL_SECONDS = 60, 0.05
 _FORWARDER = Path(__file__).with_name("forward_ports.py")
-# The official entry points start as root, give the data folder to the server's user, and become that user.
-_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID"]
+# The official entry points start as root, give the data folder to the server's user, and give up their rights.
+_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETPCAP", "SETUID"]
+_HOST_NAME = "sandbox"
 _LEAST_MEMORY_MB, _PROCESSES = 1024, 1024
 _LOG, _ENDED = "/dev/shm/devteam-log", "/dev/shm/devteam-ended"
 _START = f": >{_LOG}; chmod 666 {_LOG}; ({{command}}; echo $? >{_ENDED}) >>{_LOG} 2>&1 &"
@@ -55,8 +56,11 @@ class ServiceGroup:
     _forwarding_in: Container | None = None
 
     @property
-    def hosts(self) -> dict[str, str]:
-        return {name: "127.0.0.1" for service in self.wanted for name in (service.name, *service.aliases)}
+    def naming(self) -> dict[str, Any]:
+        """The options of the sandbox's container that make names resolve. Some servers look their own host up."""
+        names = [name for service in self.wanted for name in (service.name, *service.aliases)]
+        hosts = dict.fromkeys([_HOST_NAME, *names], "127.0.0.1")
+        return {"hostname": _HOST_NAME, "extra_hosts": hosts} if names else {}
 
     def start(self, sandbox: Container, tools_user: str) -> None:
         """A service that fails at its first start is left out. One that fails later is a fault of the machine."""
@@ -66,13 +70,13 @@ class ServiceGroup:
             if service.name not in self.problems:
                 try:
                     self._running[service.name] = self._launch(service, sandbox)
-                except Unavailable as problem:
+                except (Unavailable, APIError) as problem:
                     self._leave_out(service, problem)
         deadline = time.monotonic() + READY_SECONDS
         for running in list(self._running.values()):
             try:
                 _await_ready(running, deadline)
-            except Unavailable as problem:
+            except (Unavailable, APIError) as problem:
                 self._leave_out(running.service, problem)
         self._has_started = True
         if self._running:
@@ -95,8 +99,9 @@ class ServiceGroup:
         while self._running:
             self._running.popitem()[1].container.remove()
 
-    def _leave_out(self, service: Service, problem: Unavailable) -> None:
-        sentence = f"The service {service.name} ({service.image}) {problem}"
+    def _leave_out(self, service: Service, problem: Unavailable | APIError) -> None:
+        cause = f"cannot be started: {problem.explanation}" if isinstance(problem, APIError) else problem
+        sentence = f"The service {service.name} ({service.image}) {cause}"
         if self._has_started:
             self.remove()
             raise Unavailable(sentence) from problem
@@ -133,8 +138,8 @@ class ServiceGroup:
         try:
             start = _START.format(command=shlex.join(words) or "false")
             outcome = container.execute(start, "", _COMMAND_SECONDS, folder=image.get("WorkingDir") or "/")
-        except (DockerException, OSError) as error:
-            outcome = Outcome(126, "", str(getattr(error, "explanation", None) or error))
+        except APIError as error:
+            outcome = Outcome(126, "", str(error.explanation))
         if outcome.exit_code:
             container.remove()
             raise Unavailable(f"cannot be started. Its image needs sh, cat and tail.\n{outcome.ending}")
@@ -166,7 +171,7 @@ class ServiceGroup:
         container = next(iter(self._running.values())).container
         try:
             counters = container.execute("cat /proc/net/snmp", "", _COMMAND_SECONDS).stdout
-        except NotFound:
+        except DockerException:
             return ""
         rows = [line.split() for line in counters.splitlines() if line.startswith("Tcp:")]
         return dict(zip(*rows, strict=True)).get("PassiveOpens", "") if len(rows) == 2 else ""

@@ -90,6 +90,12 @@ def test_only_what_the_tests_need_is_started(more, folder, names):
     assert [service.name for service in plan(SHOP | more, folder).services] == names
 
 
+def test_a_guessed_address_goes_with_its_service_and_cis_stays():
+    found = plan(SHOP | workflow("docker compose up -d db mail", "DB_NAME=ci pytest"), "api")
+    assert found.variables_without(["mail"]) == found.variables
+    assert found.variables_without(["db"]) == {"CONNECTIONS": "50", "DB_NAME": "ci"}
+
+
 def test_the_settings_beat_what_is_detected():
     toml = """test_variables = {CONNECTIONS = "3"}
     services.queue = {image = "nats:2", ports = [4222, "9000:8222"], command = ["-js"]}"""

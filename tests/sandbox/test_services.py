@@ -65,7 +65,7 @@ def test_a_service_is_reached_by_name_and_port_and_is_fresh_after_use(docker):
 
     def started():
         sandbox.load({})
-        assert sandbox.start_services() == []
+        assert sandbox.start_services() == {}
         return {container["Id"] for container in containers(run_id)}
 
     run_id = uuid.uuid4().hex
@@ -86,14 +86,14 @@ def test_postgres_is_ready_and_confined(docker):
     variables = {"POSTGRES_USER": "app", "POSTGRES_PASSWORD": "pw"}
     database = Service("db", stand_in("postgres"), variables=variables, health_check="pg_isready -U app")
     with serving(uuid.uuid4().hex, database) as sandbox:
-        assert sandbox.start_services() == []
+        assert sandbox.start_services() == {}
         assert sandbox.run(f"python -c {shlex.quote(LOG_IN)}", 60).stdout == "R\n"
         query = sandbox.run_in_service("db", "psql -At -h localhost -U app", 60, {"PGPASSWORD": "pw"}, b"select 6 * 7")
         assert query.stdout == "42\n"
         routes = sandbox.run_in_service("db", "tail -n +2 /proc/net/route", 60, {})
         assert (routes.exit_code, routes.stdout) == (0, "")
         capabilities = sandbox.run_in_service("db", "grep CapBnd /proc/self/status", 60, {}).stdout.split()[1]
-        assert int(capabilities, 16) == 0b11001011  # CHOWN, DAC_OVERRIDE, FOWNER, SETGID and SETUID
+        assert int(capabilities, 16) == 0b111001011  # CHOWN, DAC_OVERRIDE, FOWNER, SETGID, SETUID and SETPCAP
 
 
 def test_services_that_cannot_start_are_named_with_the_cause(docker, monkeypatch):
@@ -102,12 +102,12 @@ def test_services_that_cannot_start_are_named_with_the_cause(docker, monkeypatch
         absent = Service("absent", f"{registry}/postgres:17")
         unwell = python_service("unwell", "import time; time.sleep(600)", ports={}, health_check="echo no disk; false")
         with serving(uuid.uuid4().hex, absent, unwell) as sandbox:
-            missing, sick = sandbox.start_services()
+            missing, sick = sandbox.start_services().values()
     assert absent.image in missing and "no disk" in sick
 
     monkeypatch.undo()
     with serving(uuid.uuid4().hex, python_service("db", "exit('no password')"), python_service("twin", "")) as sandbox:
-        twin, ended = sandbox.start_services()
+        twin, ended = sandbox.start_services().values()
         assert "no password" in ended and "7000" in twin
         assert sandbox.run("true", 60).exit_code == 0
 
@@ -119,7 +119,7 @@ with serving({run_id!r}, python_service("counter", COUNTER)) as sandbox:
     print(sandbox.start_services(), flush=True)
     input()"""
     with subprocess.Popen([sys.executable, "-c", code], cwd=Path(__file__).parents[2], stdin=-1, stdout=-1) as child:
-        assert child.stdout.readline() == b"[]\n"
+        assert child.stdout.readline() == b"{}\n"
         ids = [container["Id"] for container in containers(run_id)]
         with closing(connect()) as client:
             events = client.events(filters={"container": ids, "event": "destroy"}, decode=True)
@@ -133,6 +133,5 @@ def test_the_process_sandbox_has_variables_but_no_services():
     with opened(need("process"), uuid.uuid4().hex) as sandbox:
         sandbox.use_services([Service("db", "postgres:17")])
         sandbox.load({}, variables={"STAGE": "it's $HOME"})
-        [problem] = sandbox.start_services()
-        assert "db" in problem
+        assert list(sandbox.start_services()) == ["db"]
         assert sandbox.run('printf %s "$STAGE"', 60).stdout == "it's $HOME"

@@ -114,6 +114,8 @@ def _add_service(compose: Compose, name: str, entry: dict[str, Any], known: Mapp
     aliases = tuple(fill(entry[key]) for key in ("container_name", "hostname") if entry.get(key))
     command = tuple(map(fill, words_of(entry.get("command"))))
     compose.services.append(Service(name, image, command, variables, ports_of(ports), health_check, aliases))
+    if "docker-entrypoint-initdb.d" in str(entry.get("volumes")):
+        compose.gaps.append(f"The service {name} lacks the set-up scripts that {compose.path} mounts into it.")
     if kind:  # An app often reads the variables that configure its database.
         compose.variables |= {key: value for key, value in variables.items() if key.startswith(kind.prefixes)}
 

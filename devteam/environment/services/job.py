@@ -96,17 +96,18 @@ class TestJob:
 
 
 def test_job(files: Files, folder: str) -> TestJob | None:
-    """Of the jobs that run tests in the project's folder or above it, the nearest, and then one with services."""
+    """Of the jobs that run tests in, below or above the project's folder, the nearest, and then one with services."""
     ranked = []
     for job in jobs_of(files):
         lines = list(_lines_of(job))
         for position, line in enumerate(lines):
-            if line.folder in upwards(folder) and _RUNS_TESTS.search(line.text) and not _INSTALLS.search(line.text):
+            is_related = line.folder in upwards(folder) or folder in upwards(line.folder)
+            if is_related and _RUNS_TESTS.search(line.text) and not _INSTALLS.search(line.text):
                 if _MIGRATES.search(line.text) and "&&" not in line.text:
                     continue
                 commands = [earlier.text + _scripts_of(earlier, files) for earlier in lines[: position + 1]]
                 found = TestJob(job, lines[:position], line, "\n".join([*(step.uses for step in job.steps), *commands]))
-                is_near = line.folder == folder or folder in line.text
+                is_near = folder in upwards(line.folder) or folder in line.text
                 is_plain = not _OTHER_TESTS.search(f"{posixpath.basename(job.file)} {job.name} {line.text}")
                 ranked.append(((is_near, is_plain, bool(job.services or _COMPOSE.search(found.text))), found))
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None

@@ -1,7 +1,7 @@
 """Works out the services, variables and migrations of a project's tests, from the settings and the project's files."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from devteam.core.settings import HOST_NAME, IMAGE_NAME, SETTINGS_FILE, ServiceSettings, Settings, unrunnable
@@ -9,16 +9,14 @@ from devteam.core.variables import is_allowed_variable
 from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS, under
 from devteam.environment.services.compose import Compose, read_compose
 from devteam.environment.services.job import Migration, TestJob, test_job
-from devteam.environment.services.kinds import MYSQL, POSTGRES, REDIS, base_name, kind_of
+from devteam.environment.services.kinds import KINDS, MYSQL, POSTGRES, REDIS, base_name, kind_of
 from devteam.environment.services.variables import sample_variables
 from devteam.environment.workflows import ports_of
 from devteam.sandbox.protocol import Files, Service
 
 _STARTS_A_SERVER = re.compile(r"(?i)docker|compose|postgres|mysql|mariadb|redis|mongo|\b(make|just|task) ")
 _COPIES_A_SAMPLE = re.compile(r"env[\w.]*\.(example|sample|template)|(example|sample)\.env")
-_LEADS_TO_A_SERVER = re.compile(
-    r"(?i)(^|_)(DB|DATABASE|POSTGRES(QL)?|PG\w*|MYSQL|MARIADB|REDIS|MONGO(DB)?|CACHE|BROKER|SQL\w*)(_|$)"
-)
+_LEADS_TO_A_SERVER = re.compile(rf"(?i)(^|_)({'|'.join(kind.variables for kind in KINDS)})(_|$)")
 # A sample or a compose file sets these for running the app. A test runner has values of its own for them.
 _FOR_RUNNING_THE_APP = {"NODE_ENV", "DJANGO_SETTINGS_MODULE", "DJANGO_CONFIGURATION", "PORT", "CI"}
 _LISTS_PACKAGES = (*PYTHON_MANIFESTS, NODE_MANIFEST, *OTHER_MANIFESTS, ".txt", ".in")
@@ -32,9 +30,17 @@ class ServicePlan:
     source: str = ""
     variables: Mapping[str, str] = field(default_factory=dict)
     origins: Mapping[str, str] = field(default_factory=dict)
+    guessed: Collection[str] = ()  # The variables that neither CI nor the settings give.
     migrations: Sequence[Migration] = ()
     gaps: Sequence[str] = ()
     ignored: Sequence[str] = ()  # The names of the project's variables that the tests do not get.
+
+    def variables_without(self, missing: Collection[str]) -> dict[str, str]:
+        """Drops the guessed addresses of services that could not start, as the tests may have defaults that work."""
+        kinds = [kind_of(service.image) for service in self.services if service.name in missing]
+        pattern = "|".join(kind.variables for kind in kinds if kind)
+        dropped = {name for name in self.guessed if pattern and re.search(rf"(?i)(^|_)({pattern})(_|$)", name)}
+        return {name: value for name, value in self.variables.items() if name not in dropped}
 
     def describe(self) -> list[tuple[str, str]]:
         """A label and a line for each thing that the tests get. No variable's value is shown."""
@@ -80,6 +86,7 @@ def plan_services(files: Files, folder: str, settings: Settings) -> ServicePlan:
         source,
         variables={name: value for name, (_, value) in taken.items()},
         origins={name: origin for name, (origin, _) in taken.items()},
+        guessed=taken.keys() - from_ci.keys() - settings.test_variables.keys(),
         migrations=job.migrations(files, services) if job and services else (),
         gaps=compose.gaps + gaps,
         ignored=sorted(given.keys() - taken.keys()),

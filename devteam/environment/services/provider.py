@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import replace
 
 from devteam.core.errors import NotPrepared
 from devteam.core.settings import Settings
@@ -22,21 +21,25 @@ class ServiceProvider:
         # A sentence for each migration that fails on the user's own commit. None until that has been tried.
         self.failing_at_base: dict[str, str] | None = None
         self._key, self._is_announced = "", False
+        self._missing: set[str] = set()
+
+    @property
+    def variables(self) -> dict[str, str]:
+        variables = self.plan.variables_without(self._missing)
+        return {name: self._log.secrets.redact(value) for name, value in variables.items()}
 
     def enter(self, trusted: Files, folder: str) -> None:
         """Plans from the files of the user's own commit, and starts nothing."""
         if (key := digest_of(trusted, folder)) == self._key:
             return
-        plan = plan_services(trusted, folder, self._settings)
-        variables = {name: self._log.secrets.redact(value) for name, value in plan.variables.items()}
-        self.plan, self._key = replace(plan, variables=variables), key
+        self.plan, self._key = plan_services(trusted, folder, self._settings), key
         self.gaps, self.failing_at_base = [], None
-        self._sandbox.use_services(plan.services)
-        for gap in plan.gaps:
+        self._sandbox.use_services(self.plan.services)
+        for gap in self.plan.gaps:
             self._add_gap(gap)
 
     def start(self) -> bool:
-        """Returns whether there are services. Only one that the user asked for stops the run if it fails."""
+        """Only a service that the user asked for stops the run if it fails. Returns whether `variables` changed."""
         if not self.plan.services:
             return False
         if not self._is_announced:
@@ -45,15 +48,17 @@ class ServiceProvider:
             self._log.notice(f"Services, from {self.plan.source}: {listed}.")
         problems = self._sandbox.start_services()
         if problems and self._settings.services and not self._settings.allow_untested:
-            raise NotPrepared("\n".join([*problems, "Check `services` in devteam.toml."]))
-        for problem in problems:
+            raise NotPrepared("\n".join([*dict.fromkeys(problems.values()), "Check `services` in devteam.toml."]))
+        for problem in problems.values():
             self._add_gap(problem)
-        return self._sandbox.name == "docker" and len(problems) < len(self.plan.services)
+        before, self._missing = self.variables, set(problems)
+        return self.variables != before
 
     def migrate(self, files: Files) -> dict[str, Outcome]:
         """Runs the migrations on the loaded `files`, and returns those that failed."""
         failed = {}
-        for migration in self.plan.migrations:
+        has_services = any(service.name not in self._missing for service in self.plan.services)
+        for migration in self.plan.migrations if has_services else ():
             outcome = self._run(migration, files)
             if outcome.exit_code:
                 failed[migration.command] = outcome
@@ -70,7 +75,7 @@ class ServiceProvider:
             self._add_gap(gap)
 
     def _run(self, migration: Migration, files: Files) -> Outcome:
-        seconds, variables = self._settings.suite_seconds, {**self.plan.variables, **migration.variables}
+        seconds, variables = self._settings.suite_seconds, {**self.variables, **migration.variables}
         if migration.service:
             data = files.get(migration.input_file, File(b"")).data
             if migration.input_file and migration.input_file not in files:

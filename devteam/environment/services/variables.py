@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 
+from devteam.core.settings import unrunnable
 from devteam.environment.manifests import joined, text_at, upwards
 from devteam.sandbox.protocol import Files
 from devteam.workspace.paths import is_secret_path
@@ -58,7 +59,8 @@ def filled(text: str, known: Mapping[str, str], *, makes_up: bool = False) -> st
             return None
         parts += [text[position : found.start()], value]
         position = found.end()
-    return "".join([*parts, text[position:]])
+    whole = "".join([*parts, text[position:]])
+    return None if unrunnable(whole) else whole  # Values that refer to each other can double with each line.
 
 
 def made_up(name: str, *, is_required: bool = False) -> str | None:
