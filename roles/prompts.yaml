@@ -47,6 +47,9 @@ failure: |
   {{ check.expected }}
   Actual:
   {{ check.actual }}
+  {% elif check.kind == "lint" %}
+  The project's linter `{{ check.source }}` finds new errors. Fix their causes in the code. The tester mends its own files.
+  {{ check.actual }}
   {% else %}
   {{ check.title }} {{ "is one of the project's tests, and must pass" if check.kind == "existing" else "failed" }}.
   {% if check.source %}
@@ -184,7 +187,15 @@ tools: |
   Your tools work on a copy of the project. You can make several calls in one reply, and they run in order.
   {% if "run" in tools %}
   Commands run in {{ folder or "its root" }}, with the packages that its tests need, but no network or git history.
+  {% if lint_commands and may_write %}
+  Your work must bring no new error for these linters and formatters. Errors that the project has already are not yours to fix:
+  {% for command in lint_commands %}
+  - `{{ command }}`
+  {% endfor %}
+  The formatters are applied to your lines for you. Editing the linters' settings, or silencing them broadly, does not count.
+  {% elif not lint_commands %}
   Linters and formatters may be missing.
+  {% endif %}
   {% if test_command %}
   Its tests run with `{{ test_command }}`.
   {% endif %}
@@ -242,6 +253,10 @@ update_tests: |
   The programmer says that the change outdates these failing tests: {{ reason }}
   Judge that for yourself. If a test only records the behaviour that the request replaces, update it with the smallest edit
   that keeps it as strict as it was. If it shows a real regression, change nothing, and reply STILL RIGHT and why.
+lint_tests: |
+  The project's linters find these errors in your tests:
+  {{ errors }}
+  Mend them with the smallest edits. Each test must check what it does now. Do not change the code or the linters' settings.
 not_outdated: "The tests that you called outdated stay as they are. {{ reason }}"
 
 # Gaps in the evidence.

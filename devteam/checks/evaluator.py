@@ -16,6 +16,7 @@ from devteam.checks.shipping import shared_fixtures
 from devteam.checks.suite import CheckSuite
 from devteam.environment.detect import detect
 from devteam.environment.ecosystem import Environment
+from devteam.environment.linters.find import add_linters
 from devteam.sandbox.protocol import File, Files, digest_of, plain_files
 from devteam.spec.sessions import Session
 from devteam.storage.event_log import EventLog
@@ -96,6 +97,8 @@ class Evaluator:
             node_packages=evidence.project.node_packages,
             trusted={**self._submodules(base or commit)[0], **trusted},
         )
+        if evidence.project.base:
+            add_linters(environment, files or self.repository.files(commit), self._lint_command)
         if environment.python.projects:
             environment.version = self.repository.version_at(commit) or environment.version
         for path in missing:

@@ -8,6 +8,7 @@ from devteam.checks.dependencies import check_install
 from devteam.checks.edited_evidence import find_evidence_edits
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
+from devteam.checks.linting import Linting, remarks_on_linters
 from devteam.checks.mutation.meter import StrengthMeter
 from devteam.checks.outcomes import CheckOutcome, Report, traced_requirements
 from devteam.checks.runners.results import TestRun
@@ -39,16 +40,17 @@ class Gate:
     def __init__(self, evaluator: Evaluator, log: EventLog) -> None:
         self._evaluator, self._log = evaluator, log
         self.strength = StrengthMeter(evaluator, log)
+        self.linting = Linting(evaluator, log)
         self._tried: dict[str, tuple[list[CheckOutcome], TestRun | None]] = {}
         self._logged: set[tuple[str, bool, int]] = set()
 
     def evaluate(self, evidence: Evidence, files: Files) -> Report:
-        """Runs each piece of evidence. If all hold, it then tries the files as their user will get them."""
+        """Runs each piece of evidence. If all hold, it tries the files as their user will get them, and lints them."""
         report = self._evaluator.evaluate(evidence, files)
         if report.failing or report.deferred:
             return report
         faults, _ = self._try_as_delivered(evidence, files)
-        return report.with_checks(faults)
+        return report.with_checks(faults + self.linting.check_work(evidence, files).failing)
 
     def evaluate_commit(self, evidence: Evidence, files: Files, commit: str | None) -> Report:
         """Evaluates the files, and logs the outcomes unless the log has them already."""
@@ -125,11 +127,16 @@ class Gate:
             result.request_kind = kind_of_request(evidence.spec)
         if not delivery.is_proven:  # A review measures the whole change, and not its repairs.
             result.requirements = traced_requirements(report)
+        if any(check.kind != "lint" for check in report.failing):
+            return result  # The linters wait until the tests pass.
+        lint = self.linting.check_work(evidence, files)
+        result.linters = lint.results
         if objection:
             return result
         if evidence.project.base and not any(check.from_user for check in showing):
             result.evidence = "model" if showing else "regression-only"
         sentences = _summary(report, result, len(showing)) + self._caveats(evidence, files)
+        sentences += remarks_on_linters(lint.results) + lint.remarks()
         if not delivery.is_proven:
             result.strength = self.strength.measure(report, files, self._evaluator.repository.files(evidence.origin))
             sentences += _remarks_on_strength(result, report)
@@ -160,6 +167,8 @@ def _why_checks_fail(report: Report) -> str:
     failing = report.failing
     if any(check.cause == "no_server" for check in failing):
         return "The server never started, so no request could be checked."
+    if all(check.kind == "lint" for check in failing):
+        return f"The tests pass, but the change brings errors for {', '.join(check.title for check in failing)}."
     verb = "crashes" if failing[0].crashed else "fails"
     others = f", and {len(failing) - 1} more of {len(report.standing)} checks fail" if len(failing) > 1 else ""
     reason = f"`{failing[0].title}` {verb}{others}."
@@ -259,6 +268,8 @@ def _unseen_messages(report: Report) -> list[str]:
 def _shortfall(result: Result, least: float) -> str:
     if any(not requirement.checks for requirement in result.requirements):
         return "every requirement needs a test"
+    if any(linter.cause for linter in result.linters):
+        return "all the project's linters must run"
     return "all the project's tests must run" if result.not_run else strength_shortfall(result.strength, least)
 
 

@@ -34,6 +34,10 @@ _FLAGS: dict[str, Any] = {
     "test_command": Annotated[
         str | None, Option(metavar="CMD", help="Runs the project's tests, in place of what is detected.")
     ],
+    "lint_command": Annotated[
+        str | None,
+        Option(metavar="CMD", help="Runs the project's linters, in place of what is detected. '' runs none."),
+    ],
     "setup_command": Annotated[
         str | None, Option(metavar="CMD", help="Prepares the sandbox once, as root with a network.")
     ],
@@ -42,7 +46,10 @@ _FLAGS: dict[str, Any] = {
     ],
     "strict": Annotated[
         bool | None,
-        Option("--strict", help="Fail if a requirement has no test, or the tests miss too many planted bugs."),
+        Option(
+            "--strict",
+            help="Fail if a requirement has no test, a linter cannot run, or the tests miss too many planted bugs.",
+        ),
     ],
     "allow_packages": Annotated[
         list[str] | None,
@@ -50,7 +57,7 @@ _FLAGS: dict[str, Any] = {
     ],
 }
 MODEL = ("model", "base_url", "profile", "budget_tokens", "budget_cost", "budget_minutes", "memory")
-ENVIRONMENT = ("sandbox", "image", "setup_command", "test_command")
+ENVIRONMENT = ("sandbox", "image", "setup_command", "test_command", "lint_command")
 SANDBOX = (*ENVIRONMENT, "allow_packages")
 
 

@@ -95,6 +95,8 @@ def _show_evidence(result: Result) -> None:
     for check in [check for check in checks if not check.passed][:_SHOWN_FAILURES]:
         expected = f"expected:\n{check.expected}\ngot:" if check.expected else check.title
         _row("Failing", f"{expected}\n{shorten(check.actual, 600)}")
+    states = [f"{one.name}: {'did not run' if one.cause else f'{one.errors} new'}" for one in result.linters]
+    _row("Linters", ", ".join(states))
     if survivors := result.strength and result.strength.survivors:
         lines = [f"{bug.path}:{bug.line} {bug.change}" for bug in survivors[:_SHOWN_SURVIVORS]]
         more = [f"and {len(survivors) - len(lines)} more, which --json lists"] if survivors[len(lines) :] else []

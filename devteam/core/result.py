@@ -9,7 +9,7 @@ Verdict = Literal["passed", "failed", "stopped", "completed"]
 Evidence = Literal["user", "model", "regression-only"]
 RequestKind = Literal["new-behaviour", "same-behaviour"]
 Severity = Literal["critical", "major", "minor"]
-CheckKind = Literal["example", "command", "existing", "test", "smoke"]
+CheckKind = Literal["example", "command", "existing", "test", "smoke", "lint"]
 USERS_KINDS: tuple[CheckKind, ...] = ("example", "command", "existing")
 
 
@@ -94,6 +94,7 @@ class Finding(BaseModel):
     output: str = ""
     suggestion: Suggestion | None = None
     raised_by: str = ""  # The phase and the role, as in `review/reviewer`. Empty if a test run found it.
+    linter: str = ""  # The project's linter that found it.
 
 
 class Skipped(BaseModel):
@@ -106,6 +107,16 @@ class NotRun(BaseModel):
 
     path: str
     cause: str
+
+
+class LinterResult(BaseModel):
+    """One of the project's linters, formatters and type checkers. With a `cause`, it did not check the change."""
+
+    name: str
+    command: str
+    source: str  # The file in which it was found.
+    errors: int = 0  # Those that the change brings.
+    cause: str = ""
 
 
 class NotTaken(BaseModel):
@@ -190,6 +201,7 @@ class Result(BaseModel):
     requirements: list[Requirement] = []
     strength: Strength | None = None
     not_run: list[NotRun] = []
+    linters: list[LinterResult] = []
     not_taken: list[NotTaken] = []
     understood: Understood | None = None
     proposed_tests: ProposedTests | None = None

@@ -11,6 +11,7 @@ from devteam.core.errors import NotPrepared
 from devteam.core.settings import Settings
 from devteam.environment.detect import ECOSYSTEMS
 from devteam.environment.ecosystem import Built, Environment, Layer, Suite, Toolchain
+from devteam.environment.linters.install import LintersNotFetched, LintToolchain
 from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS
 from devteam.environment.python.ecosystem import PYTEST
 from devteam.environment.python.toolchain import PythonToolchain
@@ -34,6 +35,8 @@ class Provider:
         self._toolchains = [ecosystem.toolchain(sandbox, log) for ecosystem in ECOSYSTEMS]
         # devteam's own tools are written in Python, so they need that toolchain in any project.
         self.python = next(toolchain for toolchain in self._toolchains if isinstance(toolchain, PythonToolchain))
+        self.linters = LintToolchain(self.python)
+        self._toolchains.append(self.linters)
         self.built, self._layer = Built(), Layer()
         self._said: set[str] = set()
         self._failed_keys: set[str | None] = set()
@@ -60,7 +63,13 @@ class Provider:
         recipe = _Recipe(environment, files, self._settings.setup_command, trusted, self._toolchains, self._log)
         key = recipe.key()
         if key != self.key and key not in self._failed_keys:
-            self._switch(key, recipe)
+            try:
+                self._switch(key, recipe)
+            except LintersNotFetched as error:  # The tests need no linter.
+                self.linters.failure = str(error)
+                self._say(str(error), warning=True)
+                self.enter(environment, trusted, files)
+                return
 
         self.built = Built()
         for toolchain in self._toolchains:
@@ -78,6 +87,8 @@ class Provider:
     def _switch(self, key: str | None, recipe: "_Recipe") -> None:
         try:
             self._sandbox.use_layer(key, recipe.fill)
+        except LintersNotFetched:
+            raise
         except NotPrepared as error:
             if isinstance(error, NoSuchWheel) or not self._settings.allow_untested:
                 self._sandbox.use_layer(None, recipe.fill)

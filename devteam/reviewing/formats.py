@@ -23,6 +23,10 @@ _RULES = {
         "A bug, shown by a test that was run.",
         "Run the test in the review to see it. If the new behaviour is meant, say so in the description.",
     ),
+    "lint-error": (
+        "One of the project's linters finds an error that it did not find before.",
+        "Run the command in the review to see it.",
+    ),
     "suspected-bug": (
         "A suspected bug that no test has shown.",
         "Check it by hand. If it is mistaken, dismiss it with --dismiss.",
@@ -60,6 +64,7 @@ def as_annotations(result: Result) -> str:
             commands.append(_annotation(level, finding.problem, **properties))
     for entry in result.not_run[:_ANNOTATIONS_PER_LEVEL]:
         commands.append(_annotation("notice", entry.cause, file=entry.path, title="Tests not run"))
+    commands += [_annotation("notice", text, title="Linter not run") for _, text in _linters_not_run(result)]
     if _is_incomplete(result):
         commands.append(_annotation("error", result.reason))
     return "\n".join([*commands, as_text(result)])
@@ -84,6 +89,8 @@ def as_code_quality(result: Result) -> str:
     for entry in result.not_run:
         name = fingerprint("not run", entry.path)
         issues.append(issue(f"Not run: {entry.cause}", "tests-not-run", name, "info", entry.path, 1))
+    for path, text in _linters_not_run(result):
+        issues.append(issue(text, "linter-not-run", fingerprint(text.partition(":")[0]), "info", path, 1))
     return _as_json(issues)
 
 
@@ -99,6 +106,7 @@ def as_sarif(result: Result) -> str:
     ]
     notes = [("note", f"Not reviewed: {file.path} ({file.reason})") for file in result.skipped]
     notes += [("warning", f"Not run: {entry.path} ({entry.cause})") for entry in result.not_run]
+    notes += [("warning", text) for _, text in _linters_not_run(result)]
     invocation = {
         "executionSuccessful": not _is_incomplete(result),
         "toolExecutionNotifications": [{"level": kind, "message": {"text": _sarif_text(text)}} for kind, text in notes],
@@ -142,6 +150,11 @@ def _open(result: Result) -> list[Finding]:
     return [finding for finding in result.findings if finding.blocking or not finding.fixed]
 
 
+def _linters_not_run(result: Result) -> list[tuple[str, str]]:
+    """For each, the file in which it was found, and a sentence."""
+    return [(one.source, f"{one.name} did not run: {one.cause}") for one in result.linters if one.cause]
+
+
 def _is_incomplete(result: Result) -> bool:
     """Whether the review failed for another reason than a finding."""
     return bool(result.exit_code) and not any(finding.blocking for finding in result.findings)
@@ -152,6 +165,8 @@ def _level(finding: Finding) -> str:
 
 
 def _rule(finding: Finding) -> str:
+    if finding.linter:
+        return "lint-error"
     return "failing-test" if finding.failing_test else "proven-bug" if finding.proven else "suspected-bug"
 
 

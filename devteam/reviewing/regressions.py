@@ -20,7 +20,7 @@ from devteam.checks.outcomes import CheckOutcome, Report
 from devteam.checks.runners.results import WHOLE_RUN, TestRun, by_file, without_runner
 from devteam.checks.whole_suite import users_import_paths
 from devteam.core.events import Checked
-from devteam.core.result import Finding, NotRun, Strength
+from devteam.core.result import Finding, LinterResult, NotRun, Strength
 from devteam.reviewing.changeset import Changeset
 from devteam.reviewing.diff import Edit
 from devteam.reviewing.findings import fingerprint
@@ -35,13 +35,14 @@ RunTests = Callable[[Files, list[str]], Tests]  # Runs some test files on a vers
 
 
 class TestComparison(BaseModel):
-    """What the project's tests did with the change."""
+    """What the project's tests and linters did with the change."""
 
     passed: dict[str, bool] = {}  # For each test, whether it passed.
     not_run: list[NotRun] = []
     skipped: int = 0
     old_failures: dict[str, str] = {}  # The tests that fail without the change too, each with its cause.
     strength: Strength | None = None
+    linters: list[LinterResult] = []
 
 
 @dataclass(frozen=True)

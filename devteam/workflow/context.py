@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from devteam.agent.agent import Agent, Agents
@@ -72,6 +73,10 @@ class StepContext:
     def policy(self) -> WritePolicy:
         return self.target.write_policy(self.state)
 
+    @property
+    def lint_commands(self) -> list[str]:
+        return [linter.shown(self.project.folder) for linter in self.project.gate.linting.linters(self.evidence)]
+
     def evaluate(self) -> Report:
         """Runs the evidence on the current code, as if the proposed changes to the user's tests were accepted."""
         texts = self.target.test_files(self.evidence) | self.evidence.user.revised
@@ -116,7 +121,7 @@ class StepContext:
         if tests_from_spec:  # Such tests must not be fitted to the team's code.
             before = self.project.repository.files(evidence.origin)
             files = applied({path: before.get(path) for path in self.state.written}, files)
-        return self.project.scratch(
+        scratch = self.project.scratch(
             self.agents[phase.role],
             evidence,
             self.policy,
@@ -124,3 +129,4 @@ class StepContext:
             is_tester=is_tester,
             is_read_only=phase.produces not in ("checks", "files"),
         )
+        return scratch and replace(scratch, lint_commands=self.lint_commands)

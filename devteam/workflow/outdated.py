@@ -16,7 +16,7 @@ from devteam.core.text import shorten, unix_lines
 from devteam.environment.manifests import under
 from devteam.team.messages import message
 from devteam.team.schema import Phase
-from devteam.workflow import repair
+from devteam.workflow import linters, repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.runner import ask_person
 from devteam.workspace.check_inputs import steers_tests
@@ -41,7 +41,7 @@ def propose(context: StepContext, phase: Phase, reason: str) -> None:
     role = next((other.role for other in context.team.phases if other.produces == "checks"), phase.role)
     failures = "\n\n".join(failure_text(context.agents[role], check) for check in failing)
     try:
-        texts = _ask_for_revision(context, role, reason, failures)
+        texts = linters.formatted_texts(context, _ask_for_revision(context, role, reason, failures))
     except UnusableReply as refusal:
         state.repair.setback = context.agents.render("not_outdated", reason=str(refusal))
         context.log.notice(f"The {role} did not rewrite the tests. {refusal}", warning=True)

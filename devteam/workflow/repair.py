@@ -19,7 +19,7 @@ from devteam.small_model.cases import open_cases
 from devteam.spec.sessions import UNLESS_IT_CRASHES, Command
 from devteam.team.messages import message
 from devteam.team.profiles import leading_role, limits_of
-from devteam.workflow import disputes
+from devteam.workflow import disputes, linters
 from devteam.workflow.context import StepContext
 from devteam.workflow.state import Attempt, FixedCheck, RepairState, State
 from devteam.workspace.paths import unused_path
@@ -68,12 +68,14 @@ def check(context: StepContext) -> None:
         context.project.evaluator.retry_failures(state.evidence, context.files, failed)
     if not any(failure.from_user or failure.crashed for failure in current_failures(context)):
         keep_crashes_as_tests(context)
+    linters.mend_tests(context)
     if attempt and repair.accepted:
         _keep_or_drop(context, attempt, repair.accepted)
     disputes.reinstate(context)
     # While the user's evidence fails, the tester's failures are most likely the code's too.
     if not any(failure.from_user for failure in current_failures(context)):
         disputes.weigh(context, current_failures(context))
+        linters.mend_tests(context)  # A disputed test no longer keeps the linters waiting.
     _close_findings(context)
 
     failing = current_failures(context)

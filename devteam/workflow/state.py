@@ -178,6 +178,7 @@ class State(BaseModel):
     revise: bool = False  # The user has asked for another pass.
     outdated_because: str = ""
     suspected: list[str] = []  # Code that looked hard-coded, and for which the tester was asked for fresh inputs.
+    linted_tests: list[str] = []  # A digest of each set of the linters' errors that the tester was asked to mend.
     mistakes: list[Mistake] = []
     caveats: list[str] = []  # Sentences for the verdict.
     fallbacks: int = 0

@@ -89,6 +89,7 @@ class Turn:
             may_write=bool(scratch.writes),
             folder=scratch.policy.folder,
             test_command=scratch.test_command,
+            lint_commands=scratch.lint_commands,
         )
         form = prompt.form if prompt.form_with_tools is None else prompt.form_with_tools
         about_notes = render("form_remember") if self._takes_notes else ""

@@ -37,6 +37,7 @@ class Scratch:
     shell: Shell
     is_tester: bool = False
     test_command: str = ""
+    lint_commands: Sequence[str] = ()
     commands: dict[str, str] = field(default_factory=dict)  # For each file that a command wrote last, that command.
 
     @cached_property

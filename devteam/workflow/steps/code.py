@@ -13,7 +13,7 @@ from devteam.core.result import Finding
 from devteam.core.text import shorten
 from devteam.small_model import drafts, tactics
 from devteam.team.schema import Phase
-from devteam.workflow import outdated, repair
+from devteam.workflow import linters, outdated, repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import builder_for, overview_of
 from devteam.workflow.state import Mistake
@@ -32,6 +32,7 @@ def write_code(context: StepContext, phase: Phase) -> None:
         changes, reply = _ask(context, builder)
     finally:
         state.findings.mark_answered([finding for finding in findings if not finding.proven])
+    changes = linters.formatted(context, changes)
     context.commit(changes, phase.role, context.commit_message(phase, reply if phase.drafts == 1 else ""))
     state.written = list(dict.fromkeys([*state.written, *changes]))
     repair.note_attempt(state, phase.role, is_repair="failures" in builder.sections, has_changed=bool(changes))

@@ -24,7 +24,7 @@ from devteam.environment.manifests import joined, under, upwards
 from devteam.reviewing.changeset import Changeset
 from devteam.sandbox.protocol import Files
 from devteam.team.schema import Phase, Step, Team
-from devteam.workflow import repair
+from devteam.workflow import linters, repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.project import Project
 from devteam.workflow.prompt_context import builder_for
@@ -116,9 +116,13 @@ class Target(ABC):
     def test_files(self, evidence: Evidence) -> dict[str, str]:
         """The evidence as test files that run without devteam."""
         has_pytest = evidence.app.is_python and not self.project.evaluator.environment(evidence).has_only_unittest
-        return shipping.test_files(evidence, with_sessions=has_pytest)
+        texts = shipping.test_files(evidence, with_sessions=has_pytest)
+        new = {path: text for path, text in texts.items() if path not in self.project.base_files}
+        generated = {path: text for path, text in new.items() if text != evidence.tests.files.get(path)}
+        return texts | self.project.gate.linting.tidy_generated(evidence, generated)
 
     def commit_tests(self, context: StepContext, author: str, message: str) -> None:
+        linters.format_tests(context)
         context.commit_texts(self.test_files(context.evidence), author, message)
 
     def code_prompt(self, context: StepContext, builder: PromptBuilder, prompt: Prompt) -> Prompt:

@@ -111,8 +111,8 @@ class NewApp(Commission):
     def _users_evidence(self) -> Evidence:
         run, spec = self.run, self.job.spec
         evidence = self.project.first_evidence(new_app(run.team, spec), spec)
-        test_command = run.log.secrets.redact(run.settings.test_command or "")
-        evidence.user = evidence.user.replace(commands=[*self.job.checks, *filter(None, [test_command])])
+        given = [run.log.secrets.redact(one) for one in (run.settings.test_command, run.settings.lint_command) if one]
+        evidence.user = evidence.user.replace(commands=[*self.job.checks, *given])
         take_examples(evidence, None)
         announce_examples(evidence, run.log, "spec")
         wanted = evidence.project.packages

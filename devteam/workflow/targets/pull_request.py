@@ -21,12 +21,13 @@ from devteam.reviewing.changeset import Changeset
 from devteam.reviewing.diff import matches
 from devteam.reviewing.findings import blocks, fingerprint, lines_by_fingerprint
 from devteam.reviewing.from_base import imports_refused, module_from_base, with_scripts_from_base
+from devteam.reviewing.lint_findings import lint_findings
 from devteam.reviewing.regressions import ChangeUnderTest, TestComparison
 from devteam.sandbox.protocol import Files
 from devteam.team.messages import message
 from devteam.team.profiles import leading_role, limits_of
 from devteam.team.schema import Phase, RunChecks, Step, Team
-from devteam.workflow import repair
+from devteam.workflow import linters, repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.project import Project
 from devteam.workflow.prompt_context import builder_for
@@ -109,6 +110,8 @@ class PullRequest(Target):
 
     def commit_tests(self, context: StepContext, author: str, message: str) -> None:
         """Tests are committed only with the repair that makes them pass."""
+        if self.job.fix:
+            linters.format_tests(context)
 
     def code_prompt(self, context: StepContext, builder: PromptBuilder, prompt: Prompt) -> Prompt:
         return replace(prompt, form_with_tools=builder.agent.render("form_repair_with_tools"))
@@ -252,6 +255,10 @@ class PullRequest(Target):
         state, change = context.state, self.under_test(context.state)
         comparison, findings = change.compare()
         state.findings.open += [one for one in findings if one.proven or one.fingerprint not in self._dismissed]
+        lint = self.project.gate.linting.check_commits(state.evidence, self.job.base, self.job.head)
+        comparison.linters = lint.results
+        state.findings.open += lint_findings(lint, self.submitted)
+        state.caveats += lint.remarks()
         comparison.strength = change.measure_strength(self.project.gate.strength)
         if self.job.fix:
             state.evidence.baseline = review_result.baseline_for(self, comparison, state.evidence, state.findings.open)

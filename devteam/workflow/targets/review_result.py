@@ -9,6 +9,7 @@ from devteam.checks.baseline import remark_on_old_failures
 from devteam.checks.evaluator import INSTALLATION
 from devteam.checks.evidence import Baseline, Evidence
 from devteam.checks.gate import Delivery, strength_shortfall
+from devteam.checks.linting import remarks_on_linters
 from devteam.checks.outcomes import Report
 from devteam.checks.runners.results import WHOLE_RUN
 from devteam.checks.whole_suite import users_import_paths
@@ -19,6 +20,7 @@ from devteam.reviewing.changeset import Changeset
 from devteam.reviewing.diff import single_edit
 from devteam.reviewing.findings import blocks, lines_by_fingerprint
 from devteam.reviewing.github import post_review
+from devteam.reviewing.lint_findings import lint_findings
 from devteam.reviewing.proofs import all_pass
 from devteam.reviewing.regressions import TestComparison
 from devteam.reviewing.summary import summary_of
@@ -51,7 +53,8 @@ def accept_fix(target: "PullRequest", context: StepContext, role: str, accepted:
     """Commits the repair on top of `accepted`, with the team's tests that it makes pass. Or returns an objection."""
     state, report, tests = context.state, context.evaluate(), context.state.comparison
     assert tests
-    fixed = [finding for finding in target.findings_to_fix(state) if _is_fixed(context, finding, report)]
+    fixed = [one for one in target.findings_to_fix(state) if not one.linter and _is_fixed(context, one, report)]
+    fixed += _fixed_lint_findings(target, context)
     answers_a_step = any(outcome.failure for outcome in state.outcomes.values())
     if not (fixed or answers_a_step):
         return message("steps.fixed_nothing")
@@ -64,6 +67,7 @@ def accept_fix(target: "PullRequest", context: StepContext, role: str, accepted:
         failures = [shorten(check.actual, 1_500) for check in result.checks if not check.passed]
         return "\n".join([result.reason, *failures[:1]])
 
+    state.caveats += context.project.gate.linting.check_work(evidence, files).remarks()
     if fixed and accepted == target.job.head:
         fixed[0].suggestion = _suggestion(target, context.files, fixed[0].path)
     problems = "\n".join(f"- {finding.path}: {' '.join(finding.problem.split())}" for finding in fixed)
@@ -85,6 +89,18 @@ def _is_fixed(context: StepContext, finding: Finding, report: Report) -> bool:
     if _is_whole_run(finding.failing_test):
         return bool(report.checks) and not any(check.kind == "existing" for check in report.failing)
     return all_pass(finding.failing_tests or [context.state.findings.proofs[finding.fingerprint]], report)
+
+
+def _fixed_lint_findings(target: "PullRequest", context: StepContext) -> list[Finding]:
+    """Those that their linter no longer finds, with the settings of the change under review."""
+    linting, job = context.project.gate.linting, target.job
+    if not (findings := [finding for finding in target.findings_to_fix(context.state) if finding.linter]):
+        return []
+    files = linting.with_users_settings(context.evidence, context.files)
+    report = linting.check_commits(context.evidence, job.base, job.head, files)
+    left = {finding.fingerprint for finding in lint_findings(report, target.submitted)}
+    not_run = {linter.name for linter in report.results if linter.cause}
+    return [finding for finding in findings if finding.fingerprint not in left and finding.linter not in not_run]
 
 
 def _written(target: "PullRequest", files: Files) -> list[str]:
@@ -116,12 +132,13 @@ def conclude(target: "PullRequest", context: StepContext) -> Result:
     sentences = [incomplete, "" if diff.files else "No file that a model can review has changed."]
     sentences += _on_findings(findings, len(state.findings.dropped))
     sentences += [f"Under --strict, {shortfall}."] if shortfall else []
-    sentences += _on_tests(tests, untested) + _on_fixes(target, context, landing)
+    sentences += _on_tests(tests, untested) + remarks_on_linters(tests.linters) + _on_fixes(target, context, landing)
     sentences += [*state.caveats, *remarks_on_failed_steps(state)]
     has_change = bool(diff.files or diff.skipped)
 
     failed = bool(any(finding.blocking for finding in findings) or incomplete or shortfall)
     holds = bool(tests.passed) and all(tests.passed.values()) and not (tests.not_run or state.findings.open or untested)
+    holds &= not any(linter.cause for linter in tests.linters)
     result = Result(
         verdict="failed" if failed else "passed" if holds else "completed",
         evidence="user" if tests.passed else None,
@@ -131,6 +148,7 @@ def conclude(target: "PullRequest", context: StepContext) -> Result:
         branch=landing.branch if landing else None,
         tests=Tally(passed=sum(tests.passed.values()), total=len(tests.passed)),
         not_run=tests.not_run,
+        linters=tests.linters,
         findings=findings,
         skipped=diff.skipped,
         dropped=state.findings.dropped,
@@ -167,6 +185,8 @@ def _strict_shortfall(target: "PullRequest", context: StepContext, tests: TestCo
         return ""
     if tests.not_run or not tests.passed:
         return "all the project's tests must run" if tests.not_run else "the project must have tests"
+    if any(linter.cause for linter in tests.linters):
+        return "all the project's linters must run"
     if context.state.head != target.job.head:
         tests.strength = change.measure_strength(context.project.gate.strength)
     return strength_shortfall(tests.strength, settings.min_strength) if change.change.changes_code else ""
