@@ -1,0 +1,47 @@
+# The steps of a fetch, for fetch.py. Each takes the folder of a build.
+PATH=$DEVTEAM_LAYER/bin:$PATH
+log=/tmp/devteam/log
+mkdir -p /tmp/devteam
+
+# Only a download that fails is an error here. Any other fault of the build shows when its tests run.
+maven() (
+  cd "$1" || exit
+  set -- --fail-never -Dtest=ProbeTest -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false \
+    -Dmaven.test.failure.ignore=true -Dmaven.compiler.failOnError=false -Dmaven.gitcommitid.skip=true test
+  mvn "$@" >"$log" 2>&1
+  # A linter that objects to the empty classes keeps the later plugins from running.
+  if grep -q 'Failed to execute goal' "$log"; then
+    mvn "$@" -Dcheckstyle.skip -Dspotless.check.skip -Dspotless.apply.skip -Dlicense.skip -Drat.skip -Denforcer.skip \
+      -Dfmt.skip -Dformatter.skip -Dspring-javaformat.skip -Dpmd.skip -Dspotbugs.skip >"$log" 2>&1
+  fi
+  # So does any other plugin that misses the sources. These goals still fetch what the tests need.
+  if grep -q 'Failed to execute goal' "$log"; then
+    for goals in resources:resources resources:testResources 'compiler:compile compiler:testCompile surefire:test'; do
+      mvn "$1" "$2" "$3" "$4" "$5" "$6" $goals >/dev/null 2>&1
+    done
+  fi
+  ! grep -E '^\[(ERROR|FATAL)\].*(not be resolved|not resolve|Non-resolvable|Unresolveable|not transfer|not find artifact)' \
+    "$log" >/tmp/devteam/errors || { head -n 1 /tmp/devteam/errors | cut -c 1-850 >&2; exit 1; }
+)
+
+# With no sources and no test phase, no class of a dependency is loaded. What is missing shows when the tests run.
+maven_added() (
+  cd "$1" && DEVTEAM_SETTINGS=$DEVTEAM_LAYER/java/one-repository.xml mvn --fail-never test-compile >"$log" 2>&1
+  exit 0
+)
+
+gradle_with() (
+  cd "$1" || exit
+  DEVTEAM_ADDED=$2 gradle --init-script "$DEVTEAM_LAYER/java/fetch.gradle" -Dorg.gradle.configuration-cache=false \
+    -Dorg.gradle.unsafe.configuration-cache=false --continue devteamFetch >"$log" 2>&1 && exit
+  sed -n '/What went wrong/,/^\* Try/p' "$log" | grep . | head -c 850 | grep . >&2 || tail -n 20 "$log" >&2
+  exit 1
+)
+
+# The arguments are the exit code and the folder to delete.
+end() {
+  rm -rf "$2" "$DEVTEAM_LAYER"/java/gradle-home/daemon "$HOME/.m2" "$HOME/.kotlin"
+  # These record where each file came from, and which downloads failed. Offline, they only hide files that are there.
+  find "$DEVTEAM_LAYER/java/repository" \( -name _remote.repositories -o -name '*.lastUpdated' \) -exec rm {} +
+  exit "$1"
+}
