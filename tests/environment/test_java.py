@@ -266,7 +266,7 @@ def test_the_fetch_gets_the_plugins_and_the_files_that_a_gradle_build_needs():
     assert {path for path in given if not path.endswith(".keep")} == {*build, *needed}
 
 
-PLUGIN = "<plugin><artifactId>maven-antrun-plugin</artifactId><version>3</version><configuration>RUN</configuration></plugin>"
+PLUGIN = "<plugin><artifactId>maven-antrun-plugin</artifactId><version>3</version><goals>RUN</goals></plugin>"
 CHANGED_POM = pom(
     "calc",
     "new:library:${new}",

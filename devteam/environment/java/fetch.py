@@ -133,6 +133,7 @@ def gradle_packages(files: Files, root: str) -> set[str]:
     text = gradle_text(files, root)
     values = dict(re.findall(r"""(\w+) *= *["']?(\d[\w.-]*)""", text))
     text = re.sub(r"\$\{?(?:\w+\.)*(\w+)\}?", lambda found: values.get(found[1], found[0]), text)
+    text = re.sub(r".*version\.ref.*", "", text)  # Those entries of a catalog are read below.
     text = re.sub(r"""["'], *(?:name|version) *[:=] *["']""", ":", text)
     names = set(re.findall(r"""["']([\w.-]+:[\w.-]+(?::[\w.+-]+)?)["']""", text))
     for path in [path for path in under(root, files) if path.endswith(".versions.toml")]:
