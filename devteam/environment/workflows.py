@@ -32,6 +32,7 @@ class Step:
     variables: Mapping[str, str] = field(default_factory=dict)  # With those of the job and of the file.
     uses: str = ""  # An action, such as `actions/setup-python@v5`.
     inputs: Mapping[str, str] = field(default_factory=dict)  # The action's `with`.
+    runs: bool = True  # False if its `if` is known to fail for the matrix's first values.
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,8 @@ def _github_job(path: str, workflow: dict[str, Any], name: str) -> Job:
         known_here = known | {f"env.{key}": value for key, value in own.items()}
         place = joined("", _fill(step.get("working-directory") or folder, known_here))
         inputs = _overlay({}, step.get("with"), known_here)
-        steps.append(Step(_fill(step.get("run") or "", known_here), place, own, step.get("uses") or "", inputs))
+        runs = _may_hold(step.get("if") or "", known_here)
+        steps.append(Step(_fill(step.get("run") or "", known_here), place, own, step.get("uses") or "", inputs, runs))
     services = [_github_service(key, entry, known) for key, entry in _mapping(job.get("services")).items()]
     image = _fill(container.get("image") or "", known)
     return Job(path, name, tuple(steps), tuple(service for service in services if service.image), image)
@@ -140,6 +142,16 @@ def _first_of_matrix(job: dict[str, Any]) -> dict[str, str]:
             chosen |= extra
     nested = {f"{key}.{inner}": value for key in chosen for inner, value in _mapping(chosen[key]).items()}
     return {key: value for key, value in (chosen | nested).items() if isinstance(value, str)}
+
+
+def _may_hold(condition: str, known: Mapping[str, str]) -> bool:
+    """Only a single comparison with a known value is understood."""
+    condition = _EXPRESSION.sub(r"\1", condition).strip()
+    if (found := re.fullmatch(r"([\w.-]+) *(==|!=) *'([^']*)'", condition)) and found[1] in known:
+        return (known[found[1]] == found[3]) == (found[2] == "==")
+    if (found := re.fullmatch(r"startsWith\(([\w.-]+), *'([^']*)'\)", condition)) and found[1] in known:
+        return known[found[1]].startswith(found[2])
+    return condition != "false"
 
 
 def _fill(text: str, known: Mapping[str, str]) -> str:

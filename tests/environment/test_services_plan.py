@@ -82,6 +82,7 @@ def test_a_compose_file_gives_the_database_and_no_real_value(monkeypatch, start,
         (workflow("pytest", e2e={"services": {"x": "mongo"}, "steps": [{"run": "npm test"}]}), "api", []),
         (workflow("pytest", b={"services": {"x": "mongo"}, "steps": [{"run": "cd web && npm test"}]}), "web", ["x"]),
         (workflow("pip install pytest", test={"services": {"store": "any/image"}}), "web", []),
+        (workflow("scripts/test", test={"services": {"store": "any/image"}}), "", ["store"]),
         ({"compose.test.yaml": "services: {tested: {image: postgres}}"}, "api", ["tested"]),
         ({"compose.yaml": "services: [", "compose.prod.yaml": COMPOSE}, "api", []),
     ],
@@ -146,6 +147,22 @@ def test_the_steps_that_prepare_the_database_are_migrations():
         Migration("bash prestart.sh"),
     ]
     assert not plan(files | workflow(*steps)).migrations
+
+
+def test_servers_that_a_step_starts_are_services():
+    docker_run = "docker run -d --name mysql -v /:/host -e KEY -e DB=$NAME -p 3307:3306 mysql:8 --sql-mode=ANSI"
+    steps = [
+        {"run": docker_run, "env": {"NAME": "shop"}},
+        {"uses": "someone/redis-github-action@1", "with": {"redis-version": "7"}, "if": "matrix.db != 'postgres'"},
+        {"run": "docker run -d postgres", "if": "${{ matrix.db == 'postgres' }}"},
+        {"run": "docker run -d org/app && docker run --rm postgres psql"},
+        {"run": "pytest"},
+    ]
+    job = {"steps": steps, "strategy": {"matrix": {"db": ["mysql", "postgres"]}}}
+    assert plan(workflow(test=job)).services == [
+        Service("redis", "redis:7"),
+        Service("mysql", "mysql:8", ("--sql-mode=ANSI",), {"DB": "shop"}, {3307: 3306}),
+    ]
 
 
 def test_two_servers_of_one_kind_get_their_published_ports():

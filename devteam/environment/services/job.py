@@ -20,6 +20,7 @@ _RUNS_TESTS = re.compile(
     r"(?<![\w./-])(pytest|py\.test|tox|nox|unittest|jest|vitest|mocha|nextest|coverage run)(?![\w.-])"
     r"|(manage\.py|django(-admin)?|npm|pnpm|yarn|bun|turbo|nx|node|go|cargo|make|just|task|poe|hatch|pdm|pipenv|mvnw?"
     r"|gradlew?)\b[^&;|]* (--|\w+:)?(tests?|cov|coverage|verify)\b|\b(run[_-]?)?tests?([_-]\w+)?\.sh\b|\bruntests\.py"
+    r"|\b(scripts?|bin)/(run[_-]?)?tests?(?![\w./-])"
 )
 _OTHER_TESTS = re.compile(r"(?i)e2e|end.to.end|playwright|cypress|selenium|browser|lint|mypy|bench|deploy|release|docs")
 _MIGRATES = re.compile(
@@ -33,6 +34,7 @@ _VALUE = r"""(?:"[^"]*"|'[^']*'|[^\s"';&|])*"""
 _LEADING_ASSIGNMENTS = re.compile(rf"(?:export )?(?:\w+={_VALUE}(?: +|$))+")
 _INTO_GITHUB_ENV = re.compile(r"""echo (["']?)(\w+)=(.*)\1 *>> *"?\$\{?GITHUB_ENV""")
 _COMPOSE = re.compile(r"docker[ -]compose\b([^&;|]*?) (?:up|run|start)\b([^&;|]*)")
+_SCRIPT = re.compile(r"[\w./-]+\.sh\b|(?:\./)?(?:scripts?|bin)/[\w-]+(?![\w./-])")
 _INPUT_FILE = re.compile(r"(?:(?<!<)<|-f|--file)[ =]*([\w./-]+)(?=\s|$)")
 # A quoted text or a here-document can span lines.
 _LINE = re.compile(r"""(?:<<-? ?["']?(\w+)(?s:.*?)\n\s*\1\b|"(?:\\.|[^"\\])*"|'[^']*'|.)+""")
@@ -109,14 +111,14 @@ def test_job(files: Files, folder: str) -> TestJob | None:
                 found = TestJob(job, lines[:position], line, "\n".join([*(step.uses for step in job.steps), *commands]))
                 is_near = folder in upwards(line.folder) or folder in line.text
                 is_plain = not _OTHER_TESTS.search(f"{posixpath.basename(job.file)} {job.name} {line.text}")
-                ranked.append(((is_near, is_plain, bool(job.services or _COMPOSE.search(found.text))), found))
+                ranked.append(((is_near, is_plain, bool(job.services), bool(_COMPOSE.search(found.text))), found))
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
 def _lines_of(job: Job) -> Iterator[Line]:
     """Follows `cd`, `export`, assignments before a command, and what is written to `$GITHUB_ENV`."""
     lasting: dict[str, str] = {}
-    for step in job.steps:
+    for step in (step for step in job.steps if step.runs):
         folder, variables = step.folder, {**lasting, **step.variables}
         script = re.sub(r"(?m)^\s*#.*", "", step.run).replace("\\\n", " ")
         for text in (part.strip() for line in _LINE.finditer(script) for part in _chained(line[0])):
@@ -147,7 +149,7 @@ def _assignments(text: str, known: Mapping[str, str]) -> dict[str, str]:
 
 def _scripts_of(line: Line, files: Files) -> str:
     """The text of the shell scripts that a command names, without their comments."""
-    texts = (text_at(files, line.folder, path) for path in re.findall(r"[\w./-]+\.sh\b", line.text))
+    texts = (text_at(files, line.folder, path) for path in _SCRIPT.findall(line.text))
     return "".join("\n" + re.sub(r"(?m)^\s*#.*", "", text) for text in texts)
 
 

@@ -10,6 +10,7 @@ from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON
 from devteam.environment.services.compose import Compose, read_compose
 from devteam.environment.services.job import Migration, TestJob, test_job
 from devteam.environment.services.kinds import KINDS, MYSQL, POSTGRES, REDIS, base_name, kind_of
+from devteam.environment.services.started import started_services
 from devteam.environment.services.variables import sample_variables
 from devteam.environment.workflows import ports_of
 from devteam.sandbox.protocol import Files, Service
@@ -63,8 +64,8 @@ def plan_services(files: Files, folder: str, settings: Settings) -> ServicePlan:
     from_ci, compose = job.test.variables if job else {}, Compose()
     if settings.services is not None:
         found, source = [_configured(name, one) for name, one in settings.services.items()], SETTINGS_FILE
-    elif job and job.job.services:
-        found, source = [one for one in job.job.services if base_name(one.image) != "docker"], job.job.file
+    elif job and (of_ci := [*job.job.services, *started_services(job)]):
+        found, source = [one for one in of_ci if base_name(one.image) != "docker"], job.job.file
     else:
         compose = _from_compose(files, folder, job, {**samples, **from_ci})
         found, source = compose.services, compose.path
@@ -129,6 +130,9 @@ def _startable(services: Sequence[Service], source: str) -> tuple[list[Service],
         is_named = re.fullmatch(HOST_NAME, service.name) and re.fullmatch(IMAGE_NAME, service.image)
         if not is_named or any(map(unrunnable, texts)) or any(port >= 2**16 for port in service.ports):
             gaps.append(f"The service {service.name} ({service.image}) of {source} has a value that cannot be used.")
+            continue
+        if any(other.name == service.name for other in kept):
+            gaps.append(f"{source} has two services named {service.name}, so {service.image} is left out.")
             continue
         aliases = tuple(alias for alias in service.aliases if re.fullmatch(HOST_NAME, alias))
         kept.append(replace(service, aliases=aliases))

@@ -10,6 +10,9 @@ from devteam.environment.services.plan import ServicePlan, plan_services
 from devteam.sandbox.protocol import File, Files, Outcome, Sandbox, digest_of, in_folder
 from devteam.storage.event_log import EventLog
 
+# CI's machine has `mysql`, and newer images of MariaDB do not.
+_MYSQL_FOR_MARIADB = 'command -v mysql >/dev/null || mysql() { mariadb "$@"; }\n'
+
 
 class ServiceProvider:
     """`gaps` name what the tests go without. They are complete once tests have run."""
@@ -80,7 +83,8 @@ class ServiceProvider:
             data = files.get(migration.input_file, File(b"")).data
             if migration.input_file and migration.input_file not in files:
                 return Outcome(1, "", f"There is no file {migration.input_file}.")
-            return self._sandbox.run_in_service(migration.service, migration.command, seconds, variables, data)
+            command = _MYSQL_FOR_MARIADB + migration.command
+            return self._sandbox.run_in_service(migration.service, command, seconds, variables, data)
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in migration.variables.items())
         root = shlex.quote(self._sandbox.app_folder)
         command = f'export PATH="$PWD/node_modules/.bin:"{root}"/node_modules/.bin:$PATH"\n{exports}{migration.command}'
