@@ -36,8 +36,8 @@ _EXAMPLES = """\
 _CONSENT = """\
 The model wants to try:
 {settings}
-An image is pulled from its registry. A set-up command runs as root in a container that has a network and the project's
-committed files, but none of your variables or secret files. Run this?"""
+Images are pulled from their registries. A set-up command runs as root in a container that has a network and the
+project's committed files, but none of your variables or secret files. Run this?"""
 
 
 @with_flags(*(flag for flag in MODEL if flag != "memory"), *ENVIRONMENT)

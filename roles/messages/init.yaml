@@ -11,11 +11,17 @@ form: |
   - `setup_command` runs once, as root and with a network, on a Debian image that has Python, Node.js, git and make, but no
     compiler. Install tools and dependencies with it, by preference with `apt-get update && apt-get install -y`. The user must
     agree to each new one. It does not run again when the code changes, so it must not build or install the project itself.
-  - `test_command` runs as an ordinary user on a fresh copy of the files, with no network and no git history. It can write only
+  - `test_command` runs as an ordinary user on a fresh copy of the files, with no outside network and no git history. It can write only
     in the project and in $TMPDIR. It must report single tests: write JUnit XML to a file `*.xml` in one of those places, or
     print TAP. pytest, Jest, Vitest, Mocha and node:test need no option for that. It must also pick up test files that are added
     later, so do not list them. Run all the tests that can run without a network, and let the command fail if one fails.
-  - `lint_command` runs the linters of the project's CI, if it has any that devteam can install.
+  - `test_variables` is a table of environment variables for the tests. Its values are made up, and never real secrets.
+  - `services` are servers that run beside the tests, in place of those that devteam finds in the CI and compose files. The
+    tests reach one by its name or on localhost. For example:
+    `services.db = {image = "postgres:17", variables = {POSTGRES_PASSWORD = "test"}}`. A service can also have a `command`
+    list, `ports` and a `health_check`.
+  - `lint_command` runs the linters that the project's CI enforces, and should print each error as `path:line: text`. Leave it
+    out for Python, JavaScript, Go, Rust and Java, whose linters devteam finds by itself.
   - `image` names a Docker image to use in place of the default one. Prefer a `setup_command`.
   - `suite_seconds` (300) and `memory_mb` (2048) are the limits of a run of the tests.
   {% if current %}

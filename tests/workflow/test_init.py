@@ -172,7 +172,7 @@ def test_without_a_model_tests_that_do_not_run_are_an_error_and_flags_are_kept_o
 def test_proposals_are_tried_until_one_holds_and_the_commands_then_use_it(app, model, cli):
     commit(app, PROJECT)
     fakes = ["sh test/calc_test.sh || true", "sh test/calc_test.sh >/dev/null", "echo ok 1 - doubles"]
-    replies = [proposing(base_url="http://localhost/v1"), *(proposing(test_command=fake) for fake in fakes)]
+    replies = [proposing(base_url=model.url), *(proposing(test_command=fake) for fake in fakes)]
     replies += [proposing(test_command=RUNS_THEM, lint_command="no-such-linter"), proposing(test_command=RUNS_THEM)]
     model.play(set_up=replies)
     assert (cli("init", app, "--yes").code, settings_in(app)) == (0, {"test_command": RUNS_THEM})
@@ -206,6 +206,17 @@ def test_the_search_needs_a_terminal_or_yes_and_is_bounded(app, model, cli, flag
     commit(app, PROJECT)
     model.play(set_up="Hmm.")
     assert (cli("init", app, *flags).code, len(model.requests), (app / "devteam.toml").exists()) == (code, calls, False)
+
+
+@pytest.mark.parametrize("key", ["image", "services"])
+def test_an_image_needs_consent_too(app, model, cli, typing, key):
+    image = f"{model.root.removeprefix('http://')}/none"  # Should it be pulled, only this test's server is asked.
+    pulled = {key: image if key == "image" else {"db": {"image": image}}}
+    commit(app, PROJECT)
+    working = {"test_command": f'[ "$MODE" = on ] && {RUNS_THEM}', "test_variables": {"MODE": "on"}}
+    model.play(set_up=[proposing(**pulled, **working), proposing(**working)])
+    typing("n", "y")
+    assert (cli("init", app).code, settings_in(app), len(model.requests)) == (0, working, 2)
 
 
 def test_a_declined_proposal_is_not_written(app, model, cli, typing):

@@ -34,8 +34,8 @@ from devteam.workspace.repository import Repository
 
 ROLE, _PHASE, _MOST_PROPOSALS = "installer", "set_up", 8
 # These run something with a network, or have an image pulled, so the user agrees to each value before it is tried.
-_NEED_CONSENT = ("setup_command", "image")
-_PROPOSED = (*_NEED_CONSENT, "test_command", "lint_command", "suite_seconds", "memory_mb")
+_NEED_CONSENT = ("setup_command", "image", "services")
+_PROPOSED = (*_NEED_CONSENT, "test_command", "test_variables", "lint_command", "suite_seconds", "memory_mb")
 _GIVES_UP = re.compile(r"(?ms)^\W{0,3}GIVE UP\W{0,3}:(.*)")
 # The files that say how a project is built and tested, the most telling first.
 _GUIDES = (

@@ -57,7 +57,9 @@ class Trial:
         project = ProjectConfig(base=commit, folder=folder, suite_command=settings.test_command)
         self._evidence = Evidence(app=App(kind="terminal"), spec="", project=project)
         opener = partial(open_suite, self._settings, self._evidence.app, log, self._resources)
-        self._evaluator = Evaluator(repository, opener, log, installs=installs and not settings.image)
+        self._evaluator = Evaluator(
+            repository, opener, log, installs=installs and not settings.image, lint_command=settings.lint_command
+        )
         self.shell = Shell(self._evaluator, self._evidence, repository.ignored)
         self.is_prepared = False
 
