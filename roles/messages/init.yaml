@@ -48,6 +48,9 @@ not_run: Some tests did not run, or failed for want of something in the sandbox.
 one_result: The command reports no single tests. Have it write JUnit XML or print TAP.
 most_fail: At most half of the tests pass.
 too_few: Only {{ ran }} tests ran, and the project has about {{ expected }}. Run them all, with a result for each.
+some_fail: >-
+  These settings would do, but some tests fail. If the sandbox is the cause, such as a missing program, correct that. If not,
+  give the same settings again, and tell the user why those tests fail. Do not leave them out.
 ended_badly: No single test fails, and yet the command does.
 ignores_the_code: >-
   With every source file of the project broken, {{ count }} of the tests still pass. So the command does not test the code in
@@ -59,7 +62,7 @@ lint_did_not_run: |
 report: |
   {{ problem }}
   Tests: {{ counts }}.
-  {% for line in gaps + faults %}
+  {% for line in lines %}
   - {{ line }}
   {% endfor %}
   {{ output }}

@@ -187,6 +187,18 @@ def test_proposals_are_tried_until_one_holds_and_the_commands_then_use_it(app, m
     assert cli("review", app, "--base", "main", "--sandbox", changed.sandbox).code == 1
 
 
+@pytest.mark.parametrize(
+    ("second", "variables"), [({"test_variables": {"MODE": "on"}}, {"MODE": "on"}), ({}, None), (None, None)]
+)
+def test_failing_tests_go_back_to_the_model_once(app, model, cli, second, variables):
+    needy = '. ./calc.sh\ndouble 0 >/dev/null && echo ok 2 - loads\n[ "$MODE" = on ] || printf "not "; echo ok 3 - needs a mode\n'
+    commit(app, PROJECT | {"test/mode_test.sh": needy})
+    last = "GIVE UP: No." if second is None else proposing(test_command=RUNS_THEM, **second)
+    model.play(set_up=[proposing(test_command=RUNS_THEM), last])
+    assert (cli("init", app, "--yes").code, settings_in(app).get("test_variables")) == (0, variables)
+    assert len(model.requests) == 2 and "needs a mode" in model.requests[1].text
+
+
 def test_the_model_sees_no_private_file(app, model, cli):
     commit(app, PROJECT | {".env": "A=hush-1\n", "data.csv": "hush-2\n", "README.md": "See data.csv."})
     commit(app, {".gitignore": "data.csv\n"})

@@ -13,7 +13,7 @@ from devteam.agent.agent import Agent, Agents
 from devteam.agent.prompt import Prompt, cut_to_fit
 from devteam.agent.tools.scratch import Scratch
 from devteam.checks.runners.results import TestRun
-from devteam.core.errors import UnusableReply, UsageError
+from devteam.core.errors import BudgetReached, UnusableReply, UsageError
 from devteam.core.fences import fence, fenced_blocks
 from devteam.core.schema import validate
 from devteam.core.settings import Settings, resolve_settings
@@ -27,7 +27,7 @@ from devteam.team.messages import message
 from devteam.team.profiles import local_name, profile_of
 from devteam.team.schema import Role, Team
 from devteam.workflow.init.settings_file import as_toml
-from devteam.workflow.init.trial import Trial, command_hiding_failure
+from devteam.workflow.init.trial import Trial, command_hiding_failure, report
 from devteam.workspace.policy import WritePolicy
 from devteam.workspace.privacy import private_files
 from devteam.workspace.repository import Repository
@@ -92,6 +92,7 @@ class Installer:
         self._agreed: list[tuple[str, Any]] = []
         self._resources = ExitStack()
         self._passed_before, self._last_tried = 0, ""
+        self._imperfect: Proposal | None = None  # The first that was good enough, although some tests fail with it.
 
     def propose(self, team: Team) -> Proposal:
         settings = self._settings_with({})
@@ -110,12 +111,20 @@ class Installer:
             self._scratch = self._new_scratch()
             try:
                 return agent.ask(self._prompt(agent, settings, first.problem), self._try_reply, _MOST_PROPOSALS)
-            except UnusableReply as refusal:
+            except (UnusableReply, NoProposal, BudgetReached) as refusal:
+                if self._imperfect:
+                    self._log.notice("The search has ended, so an earlier proposal stands.", warning=True)
+                    return self._imperfect
+                if not isinstance(refusal, UnusableReply):
+                    raise
                 last = f" The last that was tried:\n{self._last_tried}" if self._last_tried else ""
                 raise NoProposal(f"None of {_MOST_PROPOSALS} proposals made the tests run.{last}") from refusal
 
     def _try_reply(self, reply: str) -> Proposal:
         changes = self._settings_in(reply)
+        explanation = shorten(reply.partition("```")[0].strip(), 1_000)
+        if self._imperfect and changes == self._imperfect.settings:
+            return Proposal(changes, self._imperfect.run, explanation)
         self._require_consent(changes)
         self._last_tried = as_toml(changes)
         self._log.notice(f"Trying:\n{self._last_tried.rstrip()}")
@@ -127,7 +136,11 @@ class Installer:
         trial.close()
         if tried.problem or not tried.run:
             raise UnusableReply("settings", self._log.secrets.redact(tried.problem))
-        return Proposal(changes, tried.run, shorten(reply.partition("```")[0].strip(), 1_000))
+        proposal = Proposal(changes, tried.run, explanation)
+        if tried.run.failing and not self._imperfect:  # The sandbox may only lack a tool, so the role gets one look.
+            self._imperfect = proposal
+            raise UnusableReply("settings", self._log.secrets.redact(report(message("init.some_fail"), tried.run)))
+        return max([proposal, self._imperfect or proposal], key=lambda one: len(one.run.passing))
 
     def _settings_in(self, reply: str) -> dict[str, Any]:
         blocks = [block for block in fenced_blocks(reply) if block.language in ("toml", "")]

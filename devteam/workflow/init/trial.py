@@ -1,7 +1,7 @@
 """Tries settings on a project, and says why they are not good enough. No model has a say in that."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -73,8 +73,7 @@ class Trial:
             return Tried(None, message("init.not_prepared", error=str(error)))
         problem = shortfall(run, max(declared_tests(self._files, self._folder), passed_before))
         if run and problem:
-            gaps = self._evaluator.gaps(self._evidence)
-            problem = message("init.report", problem=problem, counts=counts(run), gaps=gaps, **_faults(run))
+            problem = report(problem, run, self._evaluator.gaps(self._evidence))
         elif run:
             problem = self._ignores_the_code(run) or self._lint_problem()
         return Tried(run, problem)
@@ -147,8 +146,10 @@ def code_files(files: Files, folder: str, test_command: str) -> list[str]:
     return [path for path in code if not files[path].link and not is_named_in(test_command, path)]
 
 
-def _faults(run: TestRun) -> dict[str, Any]:
+def report(problem: str, run: TestRun, gaps: Sequence[str] = ()) -> str:
+    """What the model is told of a run that is not good enough."""
     faults = [f"{entry.path}: {entry.cause}" for entry in by_file(run.not_run) if entry.path != "."]
     faults += [f"{test.id}: {cause_of(test)}" for test in run.failing]
-    has_run = bool(run.outcome.stdout or run.outcome.stderr or run.outcome.exceeded or not faults)
-    return {"faults": faults[:_SHOWN_FAULTS], "output": describe(run.outcome) if has_run else ""}
+    has_started = not any(test.cause == "no_runner" for test in run.not_run)
+    output, lines = describe(run.outcome) if has_started else "", [*gaps, *faults[:_SHOWN_FAULTS]]
+    return message("init.report", problem=problem, counts=counts(run), lines=lines, output=output)
