@@ -5,7 +5,7 @@ cd "$DEVTEAM_LAYER/bin"
 program=$(readlink -f "$manager")
 rm "$manager"
 # Yarn gives scripts the Node.js that it runs on, which would pass by the `node` that asks runners for their results.
-echo 'process.execPath = process.env.DEVTEAM_NODE' >../yarn_preload.cjs
+echo 'process.env.DEVTEAM_REAL_NODE = process.execPath; process.execPath = process.env.DEVTEAM_NODE' >../yarn_preload.cjs
 case $manager in yarn) preload="--require $DEVTEAM_LAYER/yarn_preload.cjs" ;; *) preload= ;; esac
 
 cat >"$manager" <<END
