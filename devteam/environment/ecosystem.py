@@ -32,12 +32,11 @@ class Suite:
     framework: str  # One of an ecosystem's `frameworks`, or OWN_COMMAND or PLAIN_COMMAND.
     command: str
     shown: str  # The command as the user knows it.
-    tests: tuple[str, ...] = ()  # The test files that were found.
+    tests: tuple[str, ...] = ()  # The files in which tests were found.
     suffixes: tuple[str, ...] = ()  # Of the files that it can run. By default, those of its `tests`.
     variables: str = ""  # Assignments that go before the command.
     import_paths: tuple[str, ...] = USUAL_IMPORT_PATHS
     hash_seed: int = 0
-    has_inline_tests: bool = False  # Files of code hold tests too, and are not listed in `tests`.
 
     def takes(self, path: str) -> bool:
         suffixes = self.suffixes or tuple(posixpath.splitext(test)[1] for test in self.tests)
@@ -101,9 +100,7 @@ class Environment:
 
     @property
     def suites_with_tests(self) -> list[Suite]:
-        return [
-            suite for suite in self.suites if suite.tests or suite.has_inline_tests or suite.framework == OWN_COMMAND
-        ]
+        return [suite for suite in self.suites if suite.tests or suite.framework == OWN_COMMAND]
 
     def suite_for(self, path: str) -> Suite | None:
         fitting = [suite for suite in self.suites if suite.takes(path)]

@@ -2,8 +2,6 @@
 
 # A tester can write in these, and the tests run through a test command of the user's.
 suffixes:
-  Go: .go
-  Rust: .rs
   Java: .java
   Ruby: .rb
   PHP: .php
