@@ -280,7 +280,7 @@ class _Builder:
         client, settings = self._client, self._settings
         limits = {"mem_limit": f"{2 * settings.memory_mb}m", "pids_limit": settings.max_processes}
         with ExitStack() as resources:
-            image = self._container.handle.commit().id
+            image = str(self._container.handle.commit().id)
             resources.callback(_remove_image, client, image)
             copy = Container(client, image, user=_ROOT, network_mode="none", cap_drop=["ALL"], **limits)
             resources.callback(copy.remove)
