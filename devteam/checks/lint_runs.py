@@ -22,7 +22,6 @@ from devteam.storage.event_log import EventLog
 _SCRIPT = ".devteam-lint"  # A list of files can be longer than a command may be.
 _OUTPUT_LIMIT = 50_000_000
 _NOT_STARTED = (126, 127)
-_WARNINGS_FAIL = re.compile(r"max-warnings|deny-warnings|error-on-warnings|--warnings|basedpyright|checkstyle")
 
 
 @dataclass(frozen=True)
@@ -121,7 +120,7 @@ class LintRunner:
 
     def _read(self, linter: Linter, outcome: Outcome, files: Files) -> LintRun:
         suite, tool, output = self._evaluator.suite, linter.tool, f"{outcome.stdout}\n{outcome.stderr}"
-        with_warnings = bool(_WARNINGS_FAIL.search(linter.command()))
+        with_warnings = linter.fails_on_warnings
         problems = [
             replace(problem, text=problem.rule or "an error") if problem.path in suite.private.from_prompts else problem
             for problem in problems_in(
@@ -131,7 +130,8 @@ class LintRunner:
         is_broken = tool.broken and re.search(tool.broken, output, re.MULTILINE)
         if outcome.exit_code and (is_broken or not problems or outcome.exit_code not in tool.exit_codes):
             return replace(self._failed(outcome), problems=problems)
-        return LintRun(succeeded=not outcome.exit_code, problems=problems)
+        was_lenient = tool.lenient and with_warnings
+        return LintRun(succeeded=not (outcome.exit_code or (was_lenient and problems)), problems=problems)
 
     def _failed(self, outcome: Outcome) -> LintRun:
         output = without_sandbox_paths(printable(f"{outcome.stdout.strip()}\n{outcome.stderr.strip()}")).strip()
@@ -144,6 +144,8 @@ class LintRunner:
 
 
 def _command(linter: Linter, paths: Sequence[str]) -> str:
+    if linter.tool.lenient and linter.fails_on_warnings:
+        linter = replace(linter, options=(*linter.options, linter.tool.lenient))
     relative = [posixpath.relpath(f"/{path}", f"/{linter.folder}") for path in paths]
     return linter.command(linter.tool.flags, shlex.join(f"./{path}" if path[0] in "-@" else path for path in relative))
 

@@ -15,7 +15,7 @@ from devteam.core.result import LinterResult
 from devteam.core.text import shorten
 from devteam.environment.linters.output import Problem
 from devteam.environment.linters.settings import changed_settings
-from devteam.environment.linters.tools import TOOLS, Linter
+from devteam.environment.linters.tools import OWN_TOOL, TOOLS, UNKNOWN_TOOL, Linter
 from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS
 from devteam.sandbox.protocol import File, Files, plain_files
 from devteam.storage.event_log import EventLog
@@ -57,6 +57,7 @@ class LintReport:
     linted: Sequence[Linted] = ()
     silenced: Sequence[Problem] = ()  # New comments that switch a named rule off for one line.
     settings: Sequence[str] = ()  # The files in which the linters' settings change.
+    unknown: Sequence[str] = ()  # The project's other checks.
 
     @property
     def failing(self) -> list[CheckOutcome]:
@@ -67,12 +68,17 @@ class LintReport:
         return [one.rendered() for one in self.linted]
 
     def remarks(self) -> list[str]:
-        """Sentences for the verdict on the ways in which the change eases the linters' work."""
+        """Sentences for the verdict on what the linters were kept from checking."""
         sentences = [f"It changes the linters' settings in {', '.join(self.settings)}."] if self.settings else []
         if places := list(dict.fromkeys(f"{problem.path}:{problem.line}" for problem in self.silenced)):
-            more = f" and {len(places) - _NAMED} more" if places[_NAMED:] else ""
-            sentences.append(f"It silences a linter at {', '.join(places[:_NAMED])}{more}.")
+            sentences.append(f"It silences a linter at {_listed(places)}.")
+        if self.unknown:
+            sentences.append(f"devteam does not run the project's other checks: {_listed(self.unknown)}.")
         return sentences
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if names[_NAMED:] else "")
 
 
 def remarks_on_linters(results: Sequence[LinterResult]) -> list[str]:
@@ -91,7 +97,11 @@ class Linting:
     def linters(self, evidence: Evidence, commit: str | None = None) -> list[Linter]:
         """Those of a commit of the user's, by default the base. A new app has none."""
         linters = self._evaluator.environment(evidence, commit).linters if evidence.project.base else []
-        return [linter for linter in linters if not linter.tool.family] or linters
+        return [one for one in linters if one.tool is OWN_TOOL] or [one for one in linters if one.tool.family]
+
+    def unknown_checks(self, evidence: Evidence) -> list[str]:
+        """The names of the project's other checks, such as hooks, which devteam cannot run."""
+        return [one.call for one in self._evaluator.environment(evidence).linters if one.tool is UNKNOWN_TOOL]
 
     def survey(self, evidence: Evidence, files: Files) -> list[LinterResult]:
         """Runs each linter on files that stand in for the base. Here `errors` counts all that it finds."""
@@ -109,7 +119,7 @@ class Linting:
     def check_work(self, evidence: Evidence, files: Files) -> LintReport:
         """Checks what the team made of the base. It cannot get by with other settings, or with a blanket comment."""
         if not (linters := self.linters(evidence)):
-            return LintReport()
+            return LintReport(unknown=self.unknown_checks(evidence))
         base = self._version(evidence)
         changes, strict = FileChanges(base.files, files), self.with_users_settings(evidence, files)
         authored = {path: file for path, file in files.items() if path not in evidence.own_paths}
@@ -120,19 +130,13 @@ class Linting:
             if strict != files and not one.problems:
                 as_set = self._compare(linter, linter, base, replace(base, files=strict))
                 note = message("linters.users_settings", paths=changed_settings([linter], base.files, files))
-                one = replace(one, problems=[replace(found, details=note) for found in as_set.problems])
-            blankets = [
-                replace(found, text=message("linters.blanket", comment=found.text), rule="blanket")
-                for found in _comments(linter, comments, "blanket")
-                if not any(
-                    found.line == known.line and found.path == known.path and known.rule == "blanket"
-                    for other in linted
-                    for known in other.problems
-                )
-            ]
+                problems = [replace(found, details=note) for found in as_set.problems]
+                one = Linted(linter, problems, one.cause or as_set.cause)
+            blankets = [_blanket(found) for found in _comments(linter, comments, "blanket")]
+            blankets = [found for found in blankets if all(found not in other.problems for other in linted)]
             linted.append(replace(one, problems=[*one.problems, *blankets]))
         silenced = [found for one in linted for found in _comments(one.linter, comments, "ignore")]
-        return LintReport(linted, silenced, _edited_settings(linters, changes))
+        return LintReport(linted, silenced, _edited_settings(linters, changes), self.unknown_checks(evidence))
 
     def check_commits(self, evidence: Evidence, base: str, head: str, files: Files | None = None) -> LintReport:
         """Checks a change as its CI would: each commit with its own settings. `files` stand in for `head`."""
@@ -150,7 +154,7 @@ class Linting:
         silenced = [
             found for one in linted for key in ("blanket", "ignore") for found in _comments(one.linter, changes, key)
         ]
-        return LintReport(linted, silenced, _edited_settings(linters, changes))
+        return LintReport(linted, silenced, _edited_settings(linters, changes), self.unknown_checks(evidence))
 
     def with_users_settings(self, evidence: Evidence, files: Files) -> Files:
         """The files with the linters' settings as the base has them, apart from those that the request names."""
@@ -263,6 +267,10 @@ def _comments(linter: Linter, changes: FileChanges, key: str) -> Iterator[Proble
     for tool in [linter.tool] if linter.tool.family else [one for one in TOOLS if one.program in linter.call.split()]:
         if pattern := getattr(tool, key):
             yield from changes.new_comments(pattern, list(filter(tool.reads, linter.select(changes.paths))))
+
+
+def _blanket(comment: Problem) -> Problem:
+    return replace(comment, text=message("linters.blanket", comment=comment.text), rule="blanket")
 
 
 def _breakdown(linter: Linter, changes: FileChanges, output: str) -> Problem:

@@ -42,6 +42,8 @@ def calls_in(files: Files, places: Sequence[str]) -> list[Call]:
     for job in jobs_of(files):
         for step in job.steps:
             script = re.sub(r"\$\{\{.*?\}\}", "$UNKNOWN", step.run)
+            if re.search(r"(-D|--deny)[ =]?warnings", step.variables.get("RUSTFLAGS", "")):
+                script = re.sub(r"(?m)( clippy\b(?:(?! -- )[^\n&;|])*)(?: -- )?", r"\1 -- -Dwarnings ", script)
             calls += _read(files, script, Call((), step.folder, job.file))
     for place in places:
         calls += _of_tox(files, place)

@@ -12,11 +12,13 @@ from devteam.environment.linters.arguments import STARTERS, Invocation, invocati
 from devteam.environment.linters.commands import Call, calls_in
 from devteam.environment.linters.hooks import HOOKS_FILE, Hook, hooks_of
 from devteam.environment.linters.settings import settings_file
-from devteam.environment.linters.tools import OWN_TOOL, TOOLS, Linter, Tool
+from devteam.environment.linters.tools import OWN_TOOL, TOOLS, UNKNOWN_TOOL, Linter, Tool
 from devteam.environment.linters.versions import Versions
 from devteam.environment.manifests import joined, upwards
 from devteam.sandbox.protocol import Files
 
+_PROGRAMS = {"pre-commit", "prek", "tox", *(tool.program for tool in TOOLS)}
+_DOES_NO_CHECK = ("echo", "printf", "exit", "set", "rm", "mkdir", "export", "fi", "done")
 _PYTHON_VERSION = re.compile(r" --python-?version[= ]3\.(\d+)")
 _OTHER_TOOLS = re.compile(
     r"bandit|codespell|pydocstyle|pyupgrade|vulture|deptry|pyrefly|yapf|autopep8|autoflake|stylelint|jshint|tslint|tsd|"
@@ -36,8 +38,8 @@ def add_linters(environment: Environment, files: Files, lint_command: str | None
         tools = [tool for tool in TOOLS if tool.family == "python" and tool.program in missing]
         linters += [finder.by_default(tool, environment.folder, "devteam.toml") for tool in tools]
         linters.append(Linter(OWN_TOOL, environment.folder, "devteam.toml", lint_command))
-    elif others := ", ".join(finder.others()):
-        environment.notes.append(f"These checks of the project's are not run, as devteam does not know them: {others}.")
+    else:
+        linters += [Linter(UNKNOWN_TOOL, "", "", name) for name in finder.others()]
     environment.linters = linters if environment.installs else [replace(one, packages=()) for one in linters]
 
 
@@ -67,11 +69,18 @@ class _Finder:
         return sorted(unique.values(), key=lambda linter: TOOLS.index(linter.tool))
 
     def others(self) -> list[str]:
-        """The hooks and the well-known tools that the project runs, and that are not in the table."""
+        """The project's hooks, well-known tools and steps of a `lint` script that are not in the table."""
         names = [hook.id for hook in self._hooks if not any(_started_by(tool, hook) for tool in TOOLS)]
         for call in self._calls:
             words = call.words if STARTERS.fullmatch(call.words[0]) else (call.words[0], " ".join(call.words[:2]))
             names += [] if "install" in call.words else filter(_OTHER_TOOLS.fullmatch, words)
+            is_lint_step = (
+                call.origin.partition(":")[0] == "lint"
+                and call.words[0] not in _DOES_NO_CHECK
+                and "install" not in call.words
+            )
+            is_known = any(_OTHER_TOOLS.fullmatch(word) or word in _PROGRAMS for word in (*call.words, *words))
+            names += [" ".join(call.words[:3])] if is_lint_step and not is_known else []
         return list(dict.fromkeys(names))
 
     def by_default(self, tool: Tool, folder: str, source: str) -> Linter:

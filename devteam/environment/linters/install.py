@@ -14,7 +14,7 @@ from devteam.environment.node.packages import node_fetch
 from devteam.environment.python.interpreter import NoPython
 from devteam.environment.python.needs import name_of
 from devteam.environment.python.toolchain import PythonToolchain
-from devteam.environment.python.wheels import NoSuchWheel, Wheels, index_variables
+from devteam.environment.python.wheels import NoSuchWheel, Wheels, index_variables, matches_host
 from devteam.sandbox.protocol import Files, LayerBuilder, digest_of, text_file
 
 # The sandbox's usual Python runs the tool, so that a type checker finds the project's packages behind the tool's own.
@@ -83,6 +83,10 @@ class LintToolchain(Toolchain):
             wheels = Wheels(self._python.interpreter, Path(scratch, folder), notes, needs.local_names)
             wheels.install(lines[1:], lines[:1], pins)
             builder.add(Path(scratch))
+        if not matches_host(self._python.interpreter):  # The layer is read-only later, so each run would compile it.
+            builder.run(
+                f'$(command -v python || command -v python3) -I -m compileall -qq "$DEVTEAM_LAYER/{folder}"', {}, {}
+            )
         for note in notes:
             self.log.notice(f"For {name_of(lines[0])}: {note}", warning=True)
 

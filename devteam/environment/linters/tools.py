@@ -48,6 +48,8 @@ class Tool:
     usual: str = ""  # Its options if the project has settings for it, and no command.
     default: str = "."  # What it is given if the project names no path.
     exit_codes: Sequence[int] = (1,)  # Those with which it has checked everything, and found errors.
+    warnings_fail: str = ""  # Matches the commands with which its warnings count as errors.
+    lenient: str = ""  # Makes such a command go on after a warning, and end well. It is put behind `--`.
     broken: str = ""  # Matches output which shows that it has not checked everything.
     # Comments that silence it.
     ignore: str = ""  # Matches any of them.
@@ -74,7 +76,8 @@ class Tool:
 
 
 TOOLS = [Tool(name, **row) for name, row in yaml.safe_load(Path(__file__).with_name("tools.yaml").read_bytes()).items()]
-OWN_TOOL = Tool("your lint command", default="", exit_codes=range(1, 124))
+OWN_TOOL = Tool("your lint command", default="", exit_codes=range(1, 124), warnings_fail=r"warnings")
+UNKNOWN_TOOL = Tool("unknown")  # It stands for a check of the project's that is only named, and never run.
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,10 @@ class Linter:
         """Whether it can be given single files, and still keeps to what the project wants checked."""
         has_globs = any(re.search(r"[*?{!]", path) for path in self.paths)
         return bool(self.included or (self.tool.rewrites and self.tool.file_flags and not has_globs))
+
+    @property
+    def fails_on_warnings(self) -> bool:
+        return bool(self.tool.warnings_fail and re.search(self.tool.warnings_fail, self.command()))
 
     def select(self, paths: Iterable[str]) -> list[str]:
         """Those of the repository's paths that it may be run on."""

@@ -53,6 +53,7 @@ pyright: &pyright
   companions: *stubs
   settings: pyrightconfig\.json
   section: pyright
+  warnings_fail: --warnings
   default: ""
   ignore: '#\s*(type|pyright): *ignore'
   blanket: '#\s*(type|pyright): *ignore(?! *\[)|#\s*pyright: *(basic|standard|\w+ *= *(false|none))'
@@ -60,6 +61,7 @@ pyright: &pyright
 basedpyright:
   <<: *pyright
   section: basedpyright
+  warnings_fail: basedpyright
 ty check:
   family: python
   kind: types
@@ -70,6 +72,7 @@ ty check:
   section: ty
   default: ""
   flags: --output-format=concise
+  warnings_fail: --error-on-warning
   ignore: '#\s*(type|ty): *ignore'
   blanket: '#\s*(type|ty): *ignore(?! *\[)'
 isort:
@@ -102,6 +105,7 @@ eslint: &eslint
   section: eslintConfig
   dropped: -f \S+|-o \S+
   flags: --format=stylish --no-color
+  warnings_fail: --max-warnings|--deny-warnings
   ignore: (//|/\*)\s*(es|ox)lint-disable
   blanket: (//|/\*)\s*(es|ox)lint(-disable(?!-)|-disable(-next)?-line\s*($|\*/|--)| +[\w@/-]+ *:)
 oxlint:
@@ -128,6 +132,7 @@ biome check:
   hooks: [biome-check, biome-ci, biome-lint]
   settings: biome\.jsonc?
   flags: --reporter=github --max-diagnostics=5000 --colors=off
+  warnings_fail: --error-on-warnings
   file_flags: --no-errors-on-unmatched --files-ignore-unknown=true
   suffixes: &web .js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .json .jsonc .css
   ignore: biome-ignore
@@ -184,7 +189,7 @@ go vet:
   hooks: [go-vet, go-vet-mod, go-vet-repo-mod]
   declared: {go.mod: module}
   default: ./...
-  exit_codes: [1, 2]
+  broken: "^vet: "
 golangci-lint run:
   family: go
   package: golangci-lint
@@ -215,6 +220,10 @@ cargo clippy:
   flags: --offline --message-format=short
   default: ""
   exit_codes: [101]
+  warnings_fail: " (-D|--deny)"
+  # An old error in one crate would otherwise keep it from checking those that use the crate.
+  lenient: --cap-lints=warn
+  broken: 'error\[E\d+\]'
   ignore: '#\[(allow|expect)\('
   blanket: '#!\[(allow|expect)\(|#\[(allow|expect)\([^)]*\b(warnings|clippy::(all|pedantic))\b'
 cargo fmt:
