@@ -73,6 +73,8 @@ def _show_project(directory: Path, settings: Settings) -> int:
         _row("ok", "fetch", f"the packages of {fetch.source}")
     if settings.setup_command:
         _row("ok", "set-up", settings.setup_command)
+    for label, line in found.services.describe():
+        _row("ok", label, line)
     for suite in environment.suites_with_tests:
         _row("ok", "runner", suite.shown + (f" (in {suite.folder})" if suite.folder else ""))
     for gap in found.gaps:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from devteam.environment.detect import fitted_settings
 from devteam.environment.ecosystem import Environment
 from devteam.environment.manifests import project_folder, text_at
 from devteam.environment.packages import installable, runtime_packages
+from devteam.environment.services.plan import ServicePlan
 from devteam.sandbox.protocol import Files
 from devteam.scaffold.readme import DESIGN_FILE, SPEC_FILE
 from devteam.spec.app_kind import chosen_app, fitted_app, shown_app
@@ -47,6 +48,7 @@ class Survey:
     environment: Environment
     run: TestRun | None
     gaps: list[str]
+    services: ServicePlan = field(default_factory=ServicePlan)
 
 
 def survey(directory: Path, settings: Settings, log: EventLog) -> Survey:
@@ -60,7 +62,9 @@ def survey(directory: Path, settings: Settings, log: EventLog) -> Survey:
     evidence = Evidence(app=App(kind="terminal"), spec="", project=project)
     with _own_evaluator(repository, fitted_settings(settings, files, folder), evidence.app, log) as evaluator:
         run = evaluator.run_project_tests(evidence, head, files)
-        return Survey(evaluator.environment(evidence), run, evaluator.gaps(evidence) if run else [])
+        if not run:
+            return Survey(evaluator.environment(evidence), None, [])
+        return Survey(evaluator.environment(evidence), run, evaluator.gaps(evidence), evaluator.suite.services.plan)
 
 
 def last_evidence(folder: RunFolder) -> Evidence | None:
