@@ -58,6 +58,7 @@ class LintReport:
     silenced: Sequence[Problem] = ()  # New comments that switch a named rule off for one line.
     settings: Sequence[str] = ()  # The files in which the linters' settings change.
     unknown: Sequence[str] = ()  # The project's other checks.
+    blankets: Sequence[Problem] = ()  # In a review, new comments that silence more than that. They are no errors there.
 
     @property
     def failing(self) -> list[CheckOutcome]:
@@ -151,10 +152,16 @@ class Linting:
                 linted.append(self._compare(linter, twin, before, after))
         lost = [one for one in earlier if all(one.name != other.name for other in linters)]
         linted += [Linted(one, cause="The change takes it out of the project.") for one in lost]
-        silenced = [
-            found for one in linted for key in ("blanket", "ignore") for found in _comments(one.linter, changes, key)
+        silenced, blankets = (
+            list(dict.fromkeys(found for one in linted for found in _comments(one.linter, changes, key)))
+            for key in ("ignore", "blanket")
+        )
+        old_commands = {(one.name, one.command(), one.included, one.excluded) for one in earlier}
+        edited = [
+            one.source for one in linters if (one.name, one.command(), one.included, one.excluded) not in old_commands
         ]
-        return LintReport(linted, silenced, _edited_settings(linters, changes), self.unknown_checks(evidence))
+        settings = sorted({*_edited_settings(linters, changes), *edited})
+        return LintReport(linted, silenced, settings, self.unknown_checks(evidence), blankets)
 
     def with_users_settings(self, evidence: Evidence, files: Files) -> Files:
         """The files with the linters' settings as the base has them, apart from those that the request names."""

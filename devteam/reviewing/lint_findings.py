@@ -34,4 +34,16 @@ def lint_findings(report: LintReport, change: Changeset) -> list[Finding]:
                 evidence=shorten(f"$ {linter.shown()}\n{output}", 3_000),
                 linter=linter.name,
             )
-    return list(findings.values())
+    return list(findings.values()) + [_of_blanket(comment, change) for comment in report.blankets]
+
+
+def _of_blanket(comment: Problem, change: Changeset) -> Finding:
+    text = shorten(comment.text, 200) if change.text(comment.path) else "A comment"
+    return Finding(
+        fingerprint=fingerprint(comment.path, comment.text),
+        path=comment.path,
+        line=comment.line,
+        severity="minor",
+        problem=f"`{text}` silences a linter for more than one rule on one line.",
+        in_diff=change.diff.covers(comment.path, comment.line),
+    )

@@ -128,3 +128,14 @@ def test_a_linter_that_the_index_does_not_give_stops_nothing(shop, change_shop, 
         result = change_shop()
     assert result.verdict == "passed" and "ruff" in result.linters[0].cause
     assert any((tmp_path / "cache").rglob("linters")) is not is_down  # A passing fault is not cached.
+
+
+@pytest.mark.download
+def test_a_review_points_out_how_a_change_gets_by(model, app):
+    loose = RUFF[".github/workflows/ci.yml"].replace("check .", "check --ignore F401 .", 1)
+    with_branch(
+        app, RUFF | {"a.py": ""}, {"a.py": "import os\n\nprint(x)  # noqa\n", ".github/workflows/ci.yml": loose}
+    )
+    result = devteam.review(app, base="main")
+    assert [(one.line, one.proven) for one in result.findings] == [(3, False)]
+    assert (result.exit_code, ".github/workflows/ci.yml" in result.reason) == (0, True)

@@ -254,10 +254,10 @@ class PullRequest(Target):
             return TestComparison()
         state, change = context.state, self.under_test(context.state)
         comparison, findings = change.compare()
-        state.findings.open += [one for one in findings if one.proven or one.fingerprint not in self._dismissed]
         lint = self.project.gate.linting.check_commits(state.evidence, self.job.base, self.job.head)
         comparison.linters = lint.results
-        state.findings.open += lint_findings(lint, self.submitted)
+        findings += lint_findings(lint, self.submitted)
+        state.findings.open += [one for one in findings if one.proven or one.fingerprint not in self._dismissed]
         state.caveats += lint.remarks()
         comparison.strength = change.measure_strength(self.project.gate.strength)
         if self.job.fix:
