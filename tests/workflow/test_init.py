@@ -191,7 +191,8 @@ def test_proposals_are_tried_until_one_holds_and_the_commands_then_use_it(app, m
     ("second", "variables"), [({"test_variables": {"MODE": "on"}}, {"MODE": "on"}), ({}, None), (None, None)]
 )
 def test_failing_tests_go_back_to_the_model_once(app, model, cli, second, variables):
-    needy = '. ./calc.sh\ndouble 0 >/dev/null && echo ok 2 - loads\n[ "$MODE" = on ] || printf "not "; echo ok 3 - needs a mode\n'
+    needy = ". ./calc.sh\ndouble 0 >/dev/null && echo ok 2 - loads\n"
+    needy += '[ "$MODE" = on ] || printf "not "; echo ok 3 - needs a mode\n'
     commit(app, PROJECT | {"test/mode_test.sh": needy})
     last = "GIVE UP: No." if second is None else proposing(test_command=RUNS_THEM, **second)
     model.play(set_up=[proposing(test_command=RUNS_THEM), last])
