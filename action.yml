@@ -18,6 +18,8 @@ inputs:
     default: .
   test-command:
     description: Runs the project's tests, in place of what is detected.
+  lint-command:
+    description: Runs the project's linters, in place of what is detected.
   setup-command:
     description: Prepares the sandbox once, as root with a network.
   image:
@@ -57,6 +59,7 @@ runs:
         BASE: ${{ inputs.base }}
         FAIL_ON: ${{ inputs.fail-on }}
         TEST_COMMAND: ${{ inputs.test-command }}
+        LINT_COMMAND: ${{ inputs.lint-command }}
         SETUP_COMMAND: ${{ inputs.setup-command }}
         ALLOW_UNTESTED: ${{ inputs.allow-untested }}
         DIRECTORY: ${{ inputs.directory }}
@@ -76,6 +79,7 @@ runs:
         if [ -n "$API_KEY" ]; then export "$variable=$API_KEY"; fi
         if [ -n "$BASE_URL" ]; then flags+=(--base-url "$BASE_URL"); fi
         if [ -n "$TEST_COMMAND" ]; then flags+=(--test-command "$TEST_COMMAND"); fi
+        if [ -n "$LINT_COMMAND" ]; then flags+=(--lint-command "$LINT_COMMAND"); fi
         if [ -n "$SETUP_COMMAND" ]; then flags+=(--setup-command "$SETUP_COMMAND"); fi
         if [ "$ALLOW_UNTESTED" = true ]; then flags+=(--allow-untested); fi
         if [ "$POST" = true ]; then flags+=(--post); fi

@@ -123,6 +123,8 @@ def _detect(directory: Path, settings: Settings) -> tuple[list[str], str]:
     lines += [f"Runner: {suite.shown}" for suite in found.environment.suites_with_tests] or [
         "No test runner was found."
     ]
+    if linters := dict.fromkeys(linter.name for linter in found.environment.linters):
+        lines.append(f"Linters: {', '.join(linters)}")
     lines += [f"Tests: {counts(found.run)}"] if found.run else []
     not_run = listing(by_file(found.run.not_run)) if found.run else ""
     return lines, f"{shortfall(found.run)}\n{not_run}".strip()

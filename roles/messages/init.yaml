@@ -11,8 +11,8 @@ form: |
   - `setup_command` runs once, as root and with a network, on a Debian image that has Python, Node.js, git and make, but no
     compiler. Install tools and dependencies with it, by preference with `apt-get update && apt-get install -y`. The user must
     agree to each new one. It does not run again when the code changes, so it must not build or install the project itself.
-  - `test_command` runs as an ordinary user on a fresh copy of the files, with no outside network and no git history. It can write only
-    in the project and in $TMPDIR. It must report single tests: write JUnit XML to a file `*.xml` in one of those places, or
+  - `test_command` runs as an ordinary user on a fresh copy of the files, with no outside network or git history. It can
+    write only in the project and in $TMPDIR. It must report single tests: write JUnit XML to a file `*.xml` in one of those places, or
     print TAP. pytest, Jest, Vitest, Mocha and node:test need no option for that. It must also pick up test files that are added
     later, so do not list them. Run all the tests that can run without a network, and let the command fail if one fails.
   - `test_variables` is a table of environment variables for the tests. Its values are made up, and never real secrets.
@@ -38,7 +38,7 @@ form: |
 no_settings: It has no settings. Give them in a ```toml block, or reply with `GIVE UP:` and the reason.
 not_allowed: You cannot set `{{ key }}`. Use only {{ allowed | join(", ") }}.
 invalid: "The settings are not valid: {{ error }}"
-hides_failure: The {{ key }} ends well whatever happens. Remove its `|| true` or `exit 0`.
+hides_failure: The {{ key }} ends well whatever happens. It must not be empty, or have `|| true` or `exit 0`.
 declined: The user did not agree to this {{ keys | join(" and ") }}, so nothing was tried. Propose a plainer one, or give up.
 not_prepared: |
   The environment could not be made.
@@ -56,9 +56,8 @@ ignores_the_code: >-
   With every source file of the project broken, {{ count }} of the tests still pass. So the command does not test the code in
   the project's folder: its results are made up, or come from a copy that is installed or was built during the set-up.
 lint_did_not_run: |
-  The tests run, but the lint_command does not. Install its tools, or leave it out.
-  {{ output }}
-  [{{ ending }}]
+  The tests run, but the lint_command does not, or fails without naming a file and a line. Correct it, or leave it out.
+  {{ cause }}
 report: |
   {{ problem }}
   Tests: {{ counts }}.

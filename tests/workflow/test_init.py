@@ -123,6 +123,10 @@ def test_a_command_that_cannot_fail(command, hides):
     assert bool(command_hiding_failure({"test_command": command})) == hides
 
 
+def test_a_proposal_cannot_switch_the_linters_off():
+    assert command_hiding_failure({"test_command": "make", "lint_command": " "}) == "lint_command"
+
+
 def run_of(*statuses, skipped=0, exit_code=0, name="t"):
     tests = {f"{name}{at}": CheckOutcome(name, "existing", name, status, "") for at, status in enumerate(statuses)}
     return TestRun(Outcome(exit_code, "", ""), tests, set(map(str, range(skipped))))

@@ -9,13 +9,13 @@ from typing import Any
 
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence, ProjectConfig
+from devteam.checks.linting import Linting
 from devteam.checks.outcomes import describe
 from devteam.checks.runners.results import WHOLE_RUN, TestRun, by_file, cause_of
 from devteam.checks.shell import Shell
 from devteam.checks.suite import open_suite
 from devteam.core.errors import Unavailable
 from devteam.core.settings import Settings
-from devteam.core.text import shorten
 from devteam.environment.detect import fitted_settings
 from devteam.environment.manifests import is_aside, joined, under
 from devteam.sandbox.protocol import File, Files
@@ -96,18 +96,20 @@ class Trial:
         return message("init.ignores_the_code", count=len(unmoved)) if 2 * len(unmoved) > len(run.passing) else ""
 
     def _lint_problem(self) -> str:
-        """A linter may find faults, since only new ones count later. But it must start."""
-        if not (command := self._settings.lint_command):
+        """A linter may find faults, since only new ones count later. But it must run, and be understood."""
+        if not self._settings.lint_command:
             return ""
-        ran = self.shell.run(command, self._files, "lint.txt")
-        if ran.exit_code in (None, 124, 126, 127):
-            return message("init.lint_did_not_run", output=shorten(ran.output, 1_500), ending=ran.ending)
-        self._log.notice(f"The lint command ran, with exit code {ran.exit_code}.", warning=bool(ran.exit_code))
+        for result in Linting(self._evaluator, self._log).survey(self._evidence, self._files):
+            if result.cause:
+                return message("init.lint_did_not_run", cause=result.cause)
+            self._log.notice(f"The lint command runs, and finds {result.errors} errors. Only new ones will count.")
         return ""
 
 
 def command_hiding_failure(settings: Mapping[str, Any]) -> str | None:
-    """The name of a command that ends well whatever happens."""
+    """The name of a command that ends well whatever happens. An empty lint command switches the linters off."""
+    if not settings.get("lint_command", "unset").strip():
+        return "lint_command"
     return next((key for key in ("test_command", "lint_command") if _HIDES_FAILURE.search(settings.get(key, ""))), None)
 
 
