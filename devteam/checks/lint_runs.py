@@ -56,7 +56,9 @@ class LintRunner:
             files = self._prepare(version, version.files)
             paths = linter.select(version.files.keys() & files.keys()) if linter.takes_files else []
             outcome = self._execute(linter, files, _command(linter, paths))
-            self._runs[key] = self._read(linter, outcome, files)
+            run = self._read(linter, outcome, {**self._evaluator.suite.provider.built.generated, **files})
+            # Errors in what a build generates, or in a submodule, show that the tool works. They are not the change's.
+            self._runs[key] = replace(run, problems=[one for one in run.problems if one.path in version.files])
         return self._runs[key]
 
     def format(self, linter: Linter, version: Version, paths: Sequence[str]) -> LintRun:

@@ -7,9 +7,9 @@ import pytest
 
 import devteam
 from devteam.reviewing.formats import FORMATS
-from tests.projects import use_index, with_branch
+from tests.projects import BACKEND, use_index, with_branch
 from tests.samples import DISCOUNTED, NEW_TEST, REQUEST, SHOP, commit, file, git
-from tests.scripted import Http, Loopback
+from tests.scripted import Http, Loopback, use
 
 RUFF = {"ruff.toml": 'lint.select = ["F"]\n[format]\nquote-style = "single"\n'}
 RUFF[".github/workflows/ci.yml"] = json.dumps(
@@ -35,7 +35,11 @@ def test_errors_go_back_to_their_authors_and_the_work_lands_formatted(model, app
         write_tests=file("import json\n" + NEW_TEST.replace(" == ", "=="), "tests/test_shop.py"),
         code=file(code, "shop.py"),
         fix=file(code.removeprefix("import sys\n").replace("count-(", "count  -  ("), "shop.py"),
-        lint_tests=[file(text, "tests/test_shop.py") for text in (NEW_TEST.replace("== 29", "> 0"), NEW_TEST)],
+        lint_tests=[
+            file(NEW_TEST.replace("== 29", "> 0"), "tests/test_shop.py"),
+            use(("run", {"command": "ruff check --fix tests"})),
+            "Done.",
+        ],
     )
     result = devteam.change(app, REQUEST)
     assert result.verdict == "passed", result.reason
@@ -47,7 +51,7 @@ def test_errors_go_back_to_their_authors_and_the_work_lands_formatted(model, app
     assert (app / "tests/test_shop.py").read_text() == NEW_TEST.replace("\n\ndef", "\n\n\ndef")
     [repair] = model.prompts("fix")
     assert "`sys`" in repair and "`os`" not in repair and "ruff check ." in model.prompts("code")[0]
-    assert len(model.prompts("lint_tests")) == 2  # The first answer weakened the test.
+    assert len(model.prompts("lint_tests")) == 3  # The first answer weakened the test.
 
     (app / "shop.py").write_text("import re\n" + (app / "shop.py").read_text())
     assert [check.kind for check in devteam.check(app).checks if not check.passed] == ["lint"]
@@ -109,6 +113,15 @@ def test_a_linter_that_cannot_run_is_named(change_shop, configure, command):
     result = change_shop(lint_command=command)
     assert (strict.verdict, result.verdict) == ("failed", "passed")
     assert command.split()[-1].strip("2") in result.linters[0].cause and result.linters[0].name in result.reason
+
+
+def test_an_error_in_a_generated_file_hides_no_other(model, app):
+    backend = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    with_branch(
+        app, {"pyproject.toml": backend, "backend.py": BACKEND, "lib/calc/a.py": ""}, {"lib/calc/a.py": "x = 1\n"}
+    )
+    result = devteam.review(app, base="main", lint_command="! grep -rn VERSION lib")
+    assert (result.findings, [(one.errors, one.cause) for one in result.linters]) == ([], [(0, "")])
 
 
 class BrokenIndex(Loopback):
