@@ -20,7 +20,7 @@ from devteam.sandbox.protocol import Outcome, Service
 from devteam.storage.event_log import EventLog
 
 READY_SECONDS = 180.0
-_COMMAND_SECONDS, _POLL_SECONDS = 60, 0.05
+_COMMAND_SECONDS, _POLL_SECONDS = 60, 0.1
 _FORWARDER = Path(__file__).with_name("forward_ports.py")
 # The official entry points start as root, give the data folder to the server's user, and give up their rights.
 _CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETPCAP", "SETUID"]
