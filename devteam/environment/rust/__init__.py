@@ -1,0 +1,1 @@
+"""Rust projects: their crates, their toolchain, and the results of `cargo test`."""
