@@ -95,9 +95,9 @@ def recheck(
         packages=evidence.project.packages
         + [line for name, line in allowed.items() if name in declared and name not in given]
     )
-    evidence.user = evidence.user.replace(
-        commands=[*evidence.user.commands, *commands, *filter(None, [options.get("test_command")])]
-    )
+    # A new app has no base to compare a linter's errors with, so there the lint command is one more check.
+    more = [options.get("test_command"), None if evidence.project.base else options.get("lint_command")]
+    evidence.user = evidence.user.replace(commands=[*evidence.user.commands, *commands, *filter(None, more)])
     with _own_evaluator(repository, settings, evidence.app, log) as evaluator:
         if not evidence.project.suite_command:
             evaluator.suite.require(evidence.app)
