@@ -20,6 +20,9 @@ maven() (
       mvn "$1" "$2" "$3" "$4" "$5" "$6" $goals >/dev/null 2>&1
     done
   fi
+  # The project's linters run offline later. If their plugins cannot be had, they are then named as not run.
+  if grep -q maven-checkstyle-plugin pom.xml; then mvn --fail-never checkstyle:check >/dev/null 2>&1; fi
+  if grep -q spotless-maven-plugin pom.xml; then mvn --fail-never spotless:check >/dev/null 2>&1; fi
   ! grep -E '^\[(ERROR|FATAL)\].*(not be resolved|not resolve|Non-resolvable|Unresolveable|not transfer|not find artifact)' \
     "$log" >/tmp/devteam/errors || { head -n 1 /tmp/devteam/errors | cut -c 1-850 >&2; exit 1; }
 )
