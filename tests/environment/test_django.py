@@ -24,6 +24,7 @@ class Calc(TestCase):
 """
 APP = {"manage.py": MANAGE, "settings.py": "", "shop/__init__.py": "", "shop/calc.py": CODE, "shop/tests.py": TEST}
 LIBRARY = {"setup.cfg": "", "tests/settings.py": "", "tests/sqlite.py": "", "tests/test_calc.py": TEST}
+MARKED = "@pytest.mark.django_db\ndef test_it(): pass"
 WORKFLOW = """jobs:
   test:
     env: {DJANGO_SETTINGS_MODULE: ci}
@@ -68,13 +69,27 @@ def inside(folder, files):
             {**LIBRARY, "tox.ini": TOX.replace("\n", "\r\n")},
             {"": "DJANGO_SETTINGS_MODULE=tests.sqlite python -m django test tests"},
         ),
-        ({**LIBRARY, "requirements-dev.txt": "pytest_django>=4"}, {"": "pytest"}),
+        (
+            {**LIBRARY, "requirements-dev.txt": "pytest_django>=4", "Makefile": "test:\n\tpytest --ds tests.sqlite"},
+            {"": "DJANGO_SETTINGS_MODULE=tests.sqlite pytest"},
+        ),
+        ({**APP, "shop/tests.py": "", "test_it.py": MARKED}, {"": "DJANGO_SETTINGS_MODULE=settings pytest"}),
+        ({**LIBRARY, "tests/test_calc.py": "import django\ndef test_it(): pass"}, {"": "pytest"}),
         ({**LIBRARY, "tests/conftest.py": "django.setup()"}, {"": "pytest"}),
         ({"manage.py": "import flask", "tests/test_it.py": "def test_it(): pass"}, {"": "pytest"}),
     ],
 )
 def test_the_projects_own_command_is_found(files, expected):
     assert {suite.folder: suite.shown for suite in detect(plain_files(files), "").suites_with_tests} == expected
+
+
+def test_settings_for_pytest_django_bring_that_plugin():
+    files = {**LIBRARY, "pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = tests.sqlite\n"}
+    environment = detect(plain_files(files), "")
+    assert ([suite.shown for suite in environment.suites], environment.python.requirements) == (
+        ["pytest"],
+        ["pytest-django"],
+    )
 
 
 @pytest.mark.parametrize("command", [None, "coverage run manage.py test"])

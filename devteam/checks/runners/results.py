@@ -123,6 +123,8 @@ def cause_of(test: CheckOutcome) -> str:
     elif errors := _ERROR_LINE.findall(output) or re.findall(r"(?m)^E +(.*)", output)[:1]:
         line = errors[-1] if re.search(r"\.py\b", output) else errors[0]  # Only Python names the cause last.
     else:
-        line = output[-300:]
+        ending = output[-300:].split("\n")
+        whole_lines = ending[1:] if len(output) > 300 and ending[1:] else ending
+        line = " ".join(one for one in whole_lines if one.strip("-=_ "))
     obstacle = f"{test.obstacle}." if test.obstacle else ""
     return " ".join(f"{obstacle} {summary} {shorten(line, 300)}".split())

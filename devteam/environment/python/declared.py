@@ -21,6 +21,9 @@ from devteam.sandbox.protocol import Files
 
 LOCAL = "path:"  # Starts a line that names another folder of the repository, as in `path:libs/core[test]`.
 CONSTRAINT = "constraint:"  # Starts a line that limits a package's version, and installs nothing.
+PYTEST_SETTINGS_FILES = (
+    "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg",
+)  # fmt: skip
 _REQUIREMENTS_FILE = re.compile(
     r"(?i)((tests?|testing|ci)/)?([^/]*req(uirement)?s[^/]*|req(uirement)?s[^/]*/[^/]+)\.(txt|in)"
 )

@@ -1,4 +1,4 @@
-"""Finds the command with which a Django project runs its tests, unless it leaves them to pytest."""
+"""Finds how a Django project runs its tests: the command for Django's own runner, or the settings for pytest."""
 
 import posixpath
 import re
@@ -8,12 +8,14 @@ from dataclasses import dataclass, field, replace
 
 from devteam.environment.ecosystem import Suite
 from devteam.environment.manifests import TASK_FILES, is_aside, joined, text_at, under, upwards
-from devteam.environment.python.declared import declared_in
+from devteam.environment.python.declared import PYTEST_SETTINGS_FILES, declared_in
 from devteam.environment.python.needs import name_of
 from devteam.environment.workflows import jobs_of
 from devteam.sandbox.protocol import Files
+from devteam.workspace.paths import is_test_path
 
 DJANGO = "Django"
+_COMMAND_FILES = ("tox.ini", "tox.toml", "pyproject.toml", "setup.cfg", *TASK_FILES, ".travis.yml")
 _SCRIPT = r"[\w./-]*\b(?:run_?tests|quicktest)\.py"
 STARTS_DJANGO = re.compile(r"(?P<program>[\w./-]*\bmanage\.py|django-admin(?:\.py)?|(?<=-m )django)[)`\"']* +test\b")
 _COMMAND = re.compile(rf"(?:{STARTS_DJANGO.pattern}|(?P<script>{_SCRIPT}))(?P<rest>[^;&|>#\n]*)")
@@ -26,6 +28,10 @@ _OPTIONS = {
     "--top-level-directory", "-t",
 }  # fmt: skip
 _IMPORTS_DJANGO = re.compile(rb"(?m)^\s*(from|import) django\b")
+_DERIVED_CLASS = re.compile(rb"(?m)^\s*class \w+\(")
+_PLUGINS_MARK = re.compile(rb"(?m)^\s*(@|pytestmark\b.*)pytest\.mark\.django_db")
+_PYTEST_SECTION = re.compile(r"(?ms)^\[(?:tool[.:])?pytest[^\n]*\].*?(?=^\[|\Z)")
+_NAMED_SETTINGS = re.compile(r"""(?m)^[^#\n]*?(?:DJANGO_SETTINGS_MODULE['"]? *[?:]?[=,]|--ds[ ='",]) *['"]?([\w.]+)""")
 _SETS_DJANGO_UP = re.compile(r"django\.setup\(|settings\.configure\(|DJANGO_SETTINGS_MODULE")
 _TEST_SETTINGS = re.compile(r"(.*/)?(tests?/(\w+/)?(test_)?settings|test_?settings|settings[_/]test(s|ing)?)\.py")
 _COLLECTS_STATIC = b"ManifestStaticFilesStorage"
@@ -54,9 +60,9 @@ def django_suite(files: Files, folder: str, tests: Sequence[str], foreign: Seque
 
     `foreign` are the folders of other projects and repositories.
     """
-    sources = [joined(folder, path) for path in under(folder, files) if path.endswith(".py")]
-    sources = [path for path in sources if set(upwards(path)).isdisjoint(foreign)]
-    if not any(_IMPORTS_DJANGO.search(files[path].data) for path in sources) or _uses_pytest(files, folder, sources):
+    sources = _django_sources(files, folder, foreign)
+    has_only_functions = tests and not any(_DERIVED_CLASS.search(files[path].data) for path in tests)
+    if not sources or has_only_functions or _conftest_sets_up(files, sources) or needs_pytest_django(files, folder):
         return None
     named = [command for command in _named_commands(files, folder) if _can_run(command, files, sources)]
     # Of several databases, SQLite needs no server.
@@ -76,21 +82,59 @@ def django_suite(files: Files, folder: str, tests: Sequence[str], foreign: Seque
     return Suite(command.folder, DJANGO, shown, shown, own, (".py",))
 
 
-def _uses_pytest(files: Files, folder: str, sources: list[str]) -> bool:
-    """Whether pytest can set Django up, by its plugin or by a conftest.py."""
-    if any(_SETS_DJANGO_UP.search(files[path].text or "") for path in sources if path.endswith("conftest.py")):
-        return True
+def needs_pytest_django(files: Files, folder: str) -> bool:
+    """Whether a project relies on that plugin. Many install it only in their CI, or in their README."""
     for place in upwards(folder):
         declared = declared_in(files, place)
         lines = [*declared.runtime, *(line for group in declared.groups for line in group.lines)]
         if "pytest-django" in map(name_of, lines):
             return True
-    return False
+    tests = (joined(folder, path) for path in under(folder, files) if path.endswith(".py") and not is_aside(path))
+    is_marked = any(_PLUGINS_MARK.search(files[path].data) for path in tests if is_test_path(path))
+    return is_marked or _pytest_names_settings(files, folder)
+
+
+def settings_for_pytest(files: Files, folder: str, foreign: Sequence[str]) -> str:
+    """The assignment of the settings module that pytest-django needs, if only the project's commands name one."""
+    sources = _django_sources(files, folder, foreign)
+    if not sources or _pytest_names_settings(files, folder) or _conftest_sets_up(files, sources):
+        return ""
+    if not needs_pytest_django(files, folder):
+        return ""
+    texts = [text_at(files, folder, name) for name in _COMMAND_FILES]
+    for step in (step for job in jobs_of(files) for step in job.steps):
+        texts += [step.run, *(f"{name}={value}" for name, value in step.variables.items())]
+    modules = sorted(_NAMED_SETTINGS.findall("\n".join(texts)), key=lambda module: "sqlite" not in module)
+    modules += [_module(path) for path in under(folder, sources) if _TEST_SETTINGS.fullmatch(path)]
+    modules += _NAMED_SETTINGS.findall(text_at(files, folder, "manage.py"))
+    module = next((module for module in modules if _has_module(sources, module)), "")
+    return f"DJANGO_SETTINGS_MODULE={shlex.quote(module)}" if module else ""
+
+
+def _django_sources(files: Files, folder: str, foreign: Sequence[str]) -> list[str]:
+    """A project's own Python files, or none if it does not use Django."""
+    sources = [joined(folder, path) for path in under(folder, files) if path.endswith(".py")]
+    sources = [path for path in sources if set(upwards(path)).isdisjoint(foreign)]
+    return sources if any(_IMPORTS_DJANGO.search(files[path].data) for path in sources) else []
+
+
+def _pytest_names_settings(files: Files, folder: str) -> bool:
+    texts = (text_at(files, folder, name) for name in PYTEST_SETTINGS_FILES)
+    return any(_NAMED_SETTINGS.search(section) for text in texts for section in _PYTEST_SECTION.findall(text))
+
+
+def _conftest_sets_up(files: Files, sources: list[str]) -> bool:
+    return any(_SETS_DJANGO_UP.search(files[path].text or "") for path in sources if path.endswith("conftest.py"))
+
+
+def _has_module(sources: list[str], module: str) -> bool:
+    stem = "/" + module.replace(".", "/")
+    return any(f"/{path}".endswith((f"{stem}.py", f"{stem}/__init__.py")) for path in sources)
 
 
 def _named_commands(files: Files, folder: str) -> Iterator[_Command]:
     """The commands in the project's own files, with tox's first, and then those of its CI."""
-    for name in ("tox.ini", "tox.toml", "pyproject.toml", "setup.cfg", *TASK_FILES, ".travis.yml"):
+    for name in _COMMAND_FILES:
         text = re.sub(r"\{(toxinidir|tox_root)\}", ".", text_at(files, folder, name))
         text = re.sub(r"\{posargs:?([^{}]*)\}", r"\1", text)
         if name.endswith((".toml", ".py")):  # These give a command as a list of words.
@@ -135,8 +179,7 @@ def _arguments(text: str) -> Iterator[str]:
 
 def _can_run(command: _Command, files: Files, sources: list[str]) -> bool:
     """A command may name a script that was moved, or settings that only its CI job writes."""
-    module = "/" + command.settings.replace(".", "/")
-    has_settings = any(f"/{path}".endswith((f"{module}.py", f"{module}/__init__.py")) for path in sources)
+    has_settings = _has_module(sources, command.settings)
     if not command.program:
         return has_settings
     script = text_at(files, command.folder, command.program)

@@ -22,9 +22,15 @@ from devteam.environment.manifests import (
     under,
     upwards,
 )
-from devteam.environment.python.declared import declared_in
-from devteam.environment.python.django import DJANGO, STARTS_DJANGO, django_suite
-from devteam.environment.python.needs import python_needs
+from devteam.environment.python.declared import PYTEST_SETTINGS_FILES, declared_in
+from devteam.environment.python.django import (
+    DJANGO,
+    STARTS_DJANGO,
+    django_suite,
+    needs_pytest_django,
+    settings_for_pytest,
+)
+from devteam.environment.python.needs import name_of, python_needs
 from devteam.environment.python.toolchain import PythonToolchain
 from devteam.sandbox.protocol import Files
 from devteam.team.messages import message
@@ -45,7 +51,6 @@ _STARTS_UNITTEST = re.compile(r"-m +unittest\b")
 _VALUE = r"""(?:"[^"]*"|'[^']*'|[^\s;&|()"'])*+"""
 _ASSIGNMENT = re.compile(rf"(?:^|[ ;&(])([A-Z_]\w*={_VALUE})")
 _OWN_PYTHON_PATH = re.compile(rf"""(?<![\w'"])PYTHONPATH={_VALUE}""")
-_SETTINGS_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _USUAL_NAME = re.compile(r"test_.*|.*_test\.py")
 _UNITTEST_NAME = re.compile(r"test.*|.*_tests\.py")
 _HOLDS_TESTS = re.compile(
@@ -77,7 +82,10 @@ class Python(Ecosystem):
                 folders.append(folder)
         environment.has_only_unittest = has_tests and _only_unittest(files, sources.test_command, environment.suites)
         if environment.installs:
-            environment.python = python_needs(sources.all_files, folders)
+            environment.python = needs = python_needs(sources.all_files, folders)
+            names = set(map(name_of, needs.requirements))
+            if "pytest-django" not in names and any(needs_pytest_django(files, place) for place in folders):
+                needs.requirements.append("pytest-django")
         return folders
 
     def command(self, suite: Suite, only: Sequence[str]) -> str:
@@ -121,7 +129,9 @@ class Python(Ecosystem):
 
 
 def pytest_suite(folder: str, arguments: str = "", tests: Sequence[str] = (), variables: str = "") -> Suite:
-    return Suite(folder, PYTEST, arguments, f"pytest {arguments}".strip(), tuple(tests), (".py",), variables)
+    return Suite(
+        folder, PYTEST, arguments, f"{variables} pytest {arguments}".strip(), tuple(tests), (".py",), variables
+    )
 
 
 def starts_django(suite: Suite | None) -> bool:
@@ -139,7 +149,11 @@ def _suites(files: Files, folder: str, tests: list[str], foreign: Sequence[str])
     if django:
         tests, foreign = [path for path in tests if not django.takes(joined(folder, path))], [*foreign, django.folder]
     arguments = shlex.join(_pytest_arguments(files, folder, tests, foreign))
-    return [pytest_suite(folder, arguments, [joined(folder, path) for path in tests]), *filter(None, [django])]
+    settings = settings_for_pytest(files, folder, foreign)
+    return [
+        pytest_suite(folder, arguments, [joined(folder, path) for path in tests], settings),
+        *filter(None, [django]),
+    ]
 
 
 def python_version(files: Files, folder: str) -> str:
@@ -184,7 +198,7 @@ def _python_tests(files: Files, folder: str, foreign: Collection[str]) -> list[s
     found = matching(_HOLDS_TESTS, usual) + matching(_DEFINES_TESTS, named)
     globs = _words_of(files, folder, "python_files")
     found += [path for path in paths if path not in found and path not in usual and _fits(path, globs)]
-    has_doctests = any("--doctest-" in text_at(files, folder, name) for name in (*_SETTINGS_FILES, *TASK_FILES))
+    has_doctests = any("--doctest-" in text_at(files, folder, name) for name in (*PYTEST_SETTINGS_FILES, *TASK_FILES))
     if found := found or matching(_DEFINES_TESTS, others):
         return found
     if has_doctests and (found := matching(_DOCTEST, [*paths, *documents])):
@@ -240,7 +254,7 @@ def testpaths_of(files: Files, folder: str) -> list[str]:
 def _words_of(files: Files, folder: str, key: str) -> list[str]:
     """The list under one of pytest's keys, in an INI or a TOML file."""
     setting = re.compile(rf"^[ \t]*+[\w.]*\b{key}\s*[=:] *(\[[^]]*\]|.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
-    values = [value for name in _SETTINGS_FILES for value in setting.findall(text_at(files, folder, name))]
+    values = [value for name in PYTEST_SETTINGS_FILES for value in setting.findall(text_at(files, folder, name))]
     return re.findall(r"[\w*?/.-]+", " ".join(values))
 
 

@@ -18,6 +18,8 @@ from packaging.version import Version
 from devteam.core.errors import NotPrepared
 
 _SECONDS = 180
+# Some servers call an archive "compressed in transit", and it would then be unpacked and lose its hash.
+_HEADERS = {"Accept": "text/html, */*;q=0.1", "Accept-Encoding": "identity"}
 
 
 @dataclass(frozen=True)
@@ -106,9 +108,7 @@ class SourceIndex:
         is_trusted = place.hostname in self.trusted_hosts or f"{place.hostname}:{place.port}" in self.trusted_hosts
         verify = not is_trusted and (self.certificates or ssl.get_default_verify_paths().cafile or True)
         try:
-            answer = requests.get(
-                url, auth=login, headers={"Accept": "text/html, */*"}, verify=verify, timeout=_SECONDS
-            )
+            answer = requests.get(url, auth=login, headers=_HEADERS, verify=verify, timeout=_SECONDS)
         except OSError as error:  # Its text may hold a password.
             raise _unreachable(url, type(error).__name__) from None
         if not answer.ok and answer.status_code != 404:
