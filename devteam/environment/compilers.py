@@ -1,5 +1,6 @@
 """What the toolchains of Go and Rust share: the versions that a project accepts, and a C compiler."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Callable, Sequence
@@ -60,7 +61,7 @@ class CompilerToolchain(Toolchain):
     def activate(self, environment: Environment, files: Files, layer: Layer | None) -> Built:
         gap, refusal = "", ""
         if wanted := self.wanted(environment, files):
-            version, needed = self._version(wanted, environment, layer), f"{self.name} {wanted.shown}".strip()
+            version, needed = self._version(wanted, layer), f"{self.name} {wanted.shown}".strip()
             if not version or numbers_in(version) < wanted.least:
                 gap = (
                     f"The project needs {needed}, but the sandbox has {version or 'none'}. {self._remedy(environment)}"
@@ -80,10 +81,10 @@ class CompilerToolchain(Toolchain):
         cause = "It could not be had from conda-forge. " if environment.installs else ""
         return f"{cause}Give an --image that has it, or install it with --setup-command."
 
-    def _version(self, wanted: Wanted, environment: Environment, layer: Layer | None) -> str:
+    def _version(self, wanted: Wanted, layer: Layer | None) -> str:
         key = layer.key if layer else None, wanted.shown
         if key not in self._versions:
-            self.sandbox.load(wanted.files, environment.folder if wanted.files else "")
+            self.sandbox.load(wanted.files, posixpath.dirname(next(iter(wanted.files), "")))
             printed = self.sandbox.run(self.version_command, 60).stdout
             found = re.search(r"\d+\.\d+\S*", printed)
             self._versions[key] = found[0] if found else ""

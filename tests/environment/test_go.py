@@ -122,6 +122,9 @@ func TestTable(t *testing.T) {
     t.Run("bad", func(t *testing.T) { t.Error("wrong <value>") })
 }
 func TestSkipped(t *testing.T) { t.Skip() }
+/*
+func TestInAComment(t *testing.T) {}
+*/
 func Example() {
     fmt.Println(helper.Two())
     // Output: 2

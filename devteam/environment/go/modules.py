@@ -22,15 +22,15 @@ _USERS_SETTINGS = ("GOPROXY", "GONOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", 
 _FIRST_BINDING = (1, 21)  # Before this version, a `go` line did not say which release a module needs.
 _IMPORT = re.compile(r'^(?:import)?[ \t]*(?:[\w.]+ +)?"([a-z\d][\w-]*\.[\w./~-]+)"', re.MULTILINE)
 _MOST_IMPORTS = 1000
-# Compiling the imported packages runs none of their code, and only saves time later. Those of the project fail to load.
+# Compiling the imported packages runs none of their code, and only saves time later, so it may fail. The compilers get
+# none of the user's variables.
 _FETCH = """[ -x "$DEVTEAM_LAYER/bin/go" ] || exit 0
 export PATH="$DEVTEAM_LAYER/bin:$PATH"
+rm -f .devteam-certificates
 cd ./{folder} && {download} || exit
-export GOPROXY=off
-loaded=$(go list -e -f '{{{{if not (or .Error .DepsErrors)}}}}{{{{.ImportPath}}}}{{{{end}}}}' $DEVTEAM_IMPORTS)
-go build $loaded
-rm -f /sandbox/app/.devteam-certificates
-chmod -R a+rX "$DEVTEAM_LAYER/go-cache"
+usable='{{{{if not (or .Error .DepsErrors)}}}}{{{{.ImportPath}}}}{{{{end}}}}'
+exec env -i PATH="$PATH" HOME="$HOME" DEVTEAM_LAYER="$DEVTEAM_LAYER" GOWORK="$GOWORK" GOPROXY=off \\
+  sh -c 'go build $(go list -e -f "$0" "$@") || :' "$usable" $DEVTEAM_IMPORTS
 """
 
 

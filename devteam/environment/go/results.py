@@ -103,10 +103,10 @@ def _results(name: str, package: _Package, chosen: list[str] | None) -> Iterator
 
     for test, state in states.items():
         test_id = f"{package.functions.get(test.partition('/')[0], first_file)}::{test}"
-        if state in ("passed", "skipped"):
-            yield SingleResult(test_id, "passed" if state == "passed" else "skipped")
-        elif state == "failed":
-            yield SingleResult(test_id, "failed", package.output_of(test))
+        if state == "passed":
+            yield SingleResult(test_id, "passed")
+        elif state in ("failed", "skipped"):
+            yield SingleResult(test_id, "failed" if state == "failed" else "skipped", package.output_of(test))
         elif state == "running":
             yield SingleResult(test_id, "failed", f"The run ended during this test.\n{package.output_of(test)}{ending}")
         else:
@@ -114,6 +114,8 @@ def _results(name: str, package: _Package, chosen: list[str] | None) -> Iterator
 
     expected = [test for test, path in package.functions.items() if chosen is None or path in chosen]
     missing = [test for test in expected if _ALWAYS_RUNS.fullmatch(test) and test not in (*states, "TestMain")]
+    if re.search(r"(?m)^(PASS|FAIL)$", ending):  # All have run, so any others lie in comments or strings.
+        missing = []
     is_skipped_by_main = has_passed and not states and "TestMain" in package.functions
     for test in missing:
         yield SingleResult(

@@ -48,12 +48,12 @@ own='import json, sys; print(*(p["name"] for p in json.load(sys.stdin)["packages
 for root in {roots}; do (
   cd "./$root" && names=$(cargo metadata --format-version 1 | python3 -c "$own") || exit
   cargo test --workspace --no-run
+  cargo check --workspace --tests # For Clippy.
   for name in $names; do cargo clean -p "$name" || exit; done
   mkdir -p "$built/$root" && mv target "$built/$root/"
 ) done
 chmod -R a+rX "$built"
 """
-SCRIPTS = _FETCH, _BUILD
 
 
 @dataclass
@@ -76,11 +76,12 @@ class Crates:
     def key(self) -> str | None:
         """None if there are no dependencies. Cargo does not notice an edit to a vendored crate, so those count too."""
         tables = [self._tables[package] for package in self._reached()]
+        are_readable = all(tables)  # Cargo reads a newer TOML than Python does.
         tables += [table.get("workspace") or {} for table in tables]
         specs = [spec for table in tables for _, group in _dependency_tables(table) for spec in group.values()]
-        if all(entry_of(spec, "path") or entry_of(spec, "workspace") for spec in specs):
+        if are_readable and all(entry_of(spec, "path") or entry_of(spec, "workspace") for spec in specs):
             return None
-        return digest_of(self._manifests() | self._settings(), self._roots)
+        return digest_of(self._manifests() | self._settings(), self._roots, _FETCH, _BUILD)
 
     def fetch(self, builder: LayerBuilder) -> Fetched:
         """If that fails, it is tried once more without the dependencies that `cargo test` does not use."""
@@ -92,8 +93,9 @@ class Crates:
         if outcome.exit_code:
             for member in self._members:
                 table, dropped = self._without_unused(member)
-                given[joined(member, MANIFEST)] = File(_toml(table).encode())
-                unused |= dropped
+                if dropped:
+                    given[joined(member, MANIFEST)] = File(_toml(table).encode())
+                    unused |= dropped
             outcome = self._vendor(builder, given, keeps_locks=False) if unused else first
         if outcome.exit_code:
             sources = ", ".join(joined(root, MANIFEST) for root in self._to_fetch)

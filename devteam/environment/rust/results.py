@@ -143,7 +143,7 @@ def _results(run: str) -> Iterator[tuple[str, Outcome, str]]:
     failed = {line.strip() for line in "".join(failures[-1:]).splitlines()}
     for number, (name, text) in enumerate(zip(parts[::2], parts[1::2], strict=True), start=1):
         if text.startswith("ignored"):
-            yield name, "skipped", ""
+            yield name, "skipped", text.partition("\n")[0]
         elif not summary and number == len(parts) // 2:
             cause = "It did not end within its time." if _TIMED_OUT in text else "The run ended during this test."
             yield name, "failed", f"{cause}\n{text}"

@@ -13,7 +13,7 @@ from devteam.environment.compilers import (
 from devteam.environment.conda import INSTALL_SCRIPT, finish_install, install_from_conda
 from devteam.environment.ecosystem import Built, Environment, Layer
 from devteam.environment.manifests import joined
-from devteam.environment.rust.crates import LOCK, SCRIPTS, Crates
+from devteam.environment.rust.crates import LOCK, Crates
 from devteam.environment.rust.packages import channel_of, package_of, wanted_rust, workspace_of
 from devteam.sandbox.protocol import File, Files, LayerBuilder, Sandbox, plain_files
 from devteam.storage.event_log import EventLog
@@ -68,7 +68,7 @@ class RustToolchain(CompilerToolchain):
     def layer_key(self, environment: Environment, files: Files) -> object:
         if not (wanted := self.to_install(environment, files)):
             return None
-        scripts = INSTALL_SCRIPT, INSTALL_C, _RUSTDOC, _FINISH, _UNNEEDED, SCRIPTS, self._cargo(environment, files)
+        scripts = INSTALL_SCRIPT, INSTALL_C, _RUSTDOC, _FINISH, _UNNEEDED, self._cargo(environment, files)
         return wanted.choices, Crates(files, self._roots(environment, files)).key, scripts
 
     def fill_layer(self, environment: Environment, files: Files, builder: LayerBuilder, layer: Layer) -> None:
