@@ -100,6 +100,12 @@ def test_the_tester_is_told_the_runner(command):
     assert "manage.py test" in conventions.framework
 
 
+def test_the_first_test_goes_where_django_finds_it():
+    files = plain_files(inside("site", APP | {"shop/apps.py": "", "shop/tests.py": "from django.test import TestCase"}))
+    conventions = conventions_of(detect(files, ""), files)
+    assert (conventions.path_for("new"), "manage.py" in conventions.framework) == ("site/shop/test_new.py", True)
+
+
 SETTINGS = """SECRET_KEY, INSTALLED_APPS, TEST_RUNNER = "x", ["shop"], "runner.Runner"
 DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3"}}
 """

@@ -116,6 +116,13 @@ class Python(Ecosystem):
             return suite
         return pytest_suite(folder, variables=" ".join(_ASSIGNMENT.findall(suite.command)) if suite else "")
 
+    def test_folder(self, environment: Environment, files: Files) -> str:
+        """Django looks only in packages, so a new `tests` folder would be passed over. Its first app is one."""
+        if not (suite := next(filter(starts_django, environment.suites), None)):
+            return joined(environment.folder, "tests")
+        apps = sorted(posixpath.dirname(path) for path in under(suite.folder, files) if path.endswith("/apps.py"))
+        return joined(suite.folder, apps[0] if apps else "")
+
     def test_name(self, language: str, sample: str) -> str:
         return "{}_test.py" if sample.endswith("_test.py") and not sample.startswith("test_") else "test_{}.py"
 
