@@ -8,7 +8,8 @@ from devteam.checks.dependencies import check_install
 from devteam.checks.edited_evidence import find_evidence_edits
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
-from devteam.checks.linting import Linting, remarks_on_linters
+from devteam.checks.lint_report import remarks_on_linters
+from devteam.checks.linting import Linting
 from devteam.checks.mutation.meter import StrengthMeter
 from devteam.checks.outcomes import CheckOutcome, Report, traced_requirements
 from devteam.checks.runners.results import TestRun

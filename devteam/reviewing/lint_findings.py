@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from devteam.checks.lint_changes import kind_of
-from devteam.checks.linting import LintReport
+from devteam.checks.lint_report import LintReport
 from devteam.core.result import Finding
 from devteam.core.text import shorten
 from devteam.environment.linters.output import Problem

@@ -9,7 +9,7 @@ from devteam.checks.baseline import remark_on_old_failures
 from devteam.checks.evaluator import INSTALLATION
 from devteam.checks.evidence import Baseline, Evidence
 from devteam.checks.gate import Delivery, strength_shortfall
-from devteam.checks.linting import remarks_on_linters
+from devteam.checks.lint_report import remarks_on_linters
 from devteam.checks.outcomes import Report
 from devteam.checks.runners.results import WHOLE_RUN
 from devteam.checks.whole_suite import users_import_paths
