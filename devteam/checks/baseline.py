@@ -26,7 +26,8 @@ from devteam.workspace.source import decorated_functions, text_of
 _FILE, _PARAMETERS = re.compile(r"(?s)^.*?::"), re.compile(r"(?s)\[.*")  # Parts of a test's name.
 _MISSING_CODE = re.compile(
     r"""(?:No module named|cannot import name|has no attribute|Cannot find (?:module|package)|export named|"""
-    r"""no exported member|Failed to resolve import) ['"]([^'"\n]+)['"]|undefined: (\w+)"""
+    r"""no exported member|Failed to resolve import) ['"]([^'"\n]+)['"]|undefined: (\w+)|"""
+    r"""(?:cannot find \w+|no [\w ]+ named|unresolved import) `(?:[\w:]*::)?(\w+)`"""
 )
 _MISSING_PACKAGE = re.compile(r"""(?:No module named|Cannot find (?:module|package)) ['"]([\w@-]+)|fixture '\w+' not""")
 _MAKE_TESTS_PASS = re.compile(r"(?is)\btests?\b.{0,60}\b(pass|green)|\b(failing|broken) tests?\b|\bfix the tests\b")

@@ -227,7 +227,7 @@ class _Builder:
 
     def run(self, command: str, files: Files, variables: Mapping[str, str]) -> Outcome:
         raise Unavailable(
-            "Node.js packages and --setup-command need Docker, as the process sandbox has no network. Start Docker."
+            "Fetching packages and --setup-command need Docker, as the process sandbox has no network. Start Docker."
         )
 
 
