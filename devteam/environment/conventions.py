@@ -45,7 +45,8 @@ def conventions_of(environment: Environment, files: Files, language: str | None 
     counted = Counter(filter(None, tests.values() or map(_language_of, paths)))
     language = language or (counted.most_common(1)[0][0] if counted else next(iter(_languages())))
 
-    folder, sample = joined(environment.folder, "tests"), ""
+    ecosystem, sample = _ecosystem_for(language), ""
+    folder = ecosystem.test_folder(environment, files) if ecosystem else joined(environment.folder, "tests")
     # A file of code with tests inside shows neither the place nor the name of a test file.
     own = [path for path in tests if tests[path] == language and (is_test_path(path) or not may_hold_tests(path))]
     if own:
@@ -56,7 +57,7 @@ def conventions_of(environment: Environment, files: Files, language: str | None 
         folder = _folder_for_tests_of(code, files)
         sample = next((path for path in own if posixpath.dirname(path) == folder and is_test_path(path)), sample)
 
-    ecosystem, name = _ecosystem_for(language), posixpath.basename(sample)
+    name = posixpath.basename(sample)
     name_form = ecosystem.test_name(language, name) if ecosystem else name_like(name, _languages()[language][0])
     suite = environment.suite_for(joined(folder, name_form))
     framework = ecosystem.test_framework(environment, suite) if ecosystem else framework_of(suite)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from devteam.environment.linters.tools import Linter
-from devteam.environment.manifests import upwards
+from devteam.environment.manifests import joined, upwards
 from devteam.environment.python.needs import PythonNeeds
 from devteam.sandbox.protocol import File, Files, LayerBuilder, Sandbox
 from devteam.storage.event_log import EventLog
@@ -178,6 +178,10 @@ class Ecosystem(Protocol):
     def standalone_suite(self, path: str, folder: str, suite: Suite | None) -> Suite | None:
         """A suite that can run a test file without the project's help. `suite` is the project's for that file."""
         return None
+
+    def test_folder(self, environment: Environment, files: Files) -> str:
+        """Where the first test of a project goes."""
+        return joined(environment.folder, "tests")
 
     def test_name(self, language: str, sample: str) -> str:
         """The name of a new test file, with `{}` for its stem. `sample` is an existing one's name, or empty."""
