@@ -2,7 +2,6 @@
 
 import base64
 import posixpath
-import re
 import secrets
 import shlex
 from collections.abc import Sequence
@@ -84,7 +83,7 @@ class LintRunner:
         command = _command(linter, list(sent) if linter.takes_files else [])
         outcome = self._execute(linter, files, f"{command} >&2 || exit\n{reading}")
         contents = outcome.stdout.split(mark)[1:]
-        if outcome.exit_code or len(contents) != len(sent):
+        if outcome.exit_code or linter.tool.broke_off(outcome.stderr) or len(contents) != len(sent):
             return self._failed(replace(outcome, stdout=""))
         rewritten = {}
         for (path, file), content in zip(sent.items(), contents, strict=True):
@@ -129,14 +128,14 @@ class LintRunner:
                 output, files, linter.folder, suite.sandbox.app_folder, with_warnings=with_warnings
             )
         ]
-        is_broken = tool.broken and re.search(tool.broken, output, re.MULTILINE)
-        if outcome.exit_code and (is_broken or not problems or outcome.exit_code not in tool.exit_codes):
+        if outcome.exit_code and (tool.broke_off(output) or not problems or outcome.exit_code not in tool.exit_codes):
             return replace(self._failed(outcome), problems=problems)
         was_lenient = tool.lenient and with_warnings
         return LintRun(succeeded=not (outcome.exit_code or (was_lenient and problems)), problems=problems)
 
     def _failed(self, outcome: Outcome) -> LintRun:
         output = without_sandbox_paths(printable(f"{outcome.stdout.strip()}\n{outcome.stderr.strip()}")).strip()
+        output = output.rpartition("\n")[2] if output.startswith("Traceback") else output
         how = (
             f"It {outcome.exceeded}."
             if outcome.exceeded

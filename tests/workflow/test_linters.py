@@ -152,3 +152,11 @@ def test_a_review_points_out_how_a_change_gets_by(model, app):
     result = devteam.review(app, base="main")
     assert [(one.line, one.proven) for one in result.findings] == [(3, False)]
     assert (result.exit_code, ".github/workflows/ci.yml" in result.reason) == (0, True)
+
+
+@pytest.mark.download
+def test_isort_and_flake8_work_in_each_sandbox(model, app, each_sandbox):
+    base = {"setup.cfg": "[isort]\n[flake8]\n", "a.py": "import os\n", "b.py": ""}
+    with_branch(app, base, {"a.py": "import sys\nimport os\n"})
+    result = devteam.review(app, base="main", sandbox=each_sandbox)
+    assert [(one.name, one.errors, one.cause) for one in result.linters] == [("flake8", 1, ""), ("isort", 1, "")]

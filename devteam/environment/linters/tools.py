@@ -71,6 +71,9 @@ class Tool:
     def reads(self, path: str) -> bool:
         return not self.family or path.endswith(tuple((self.suffixes or _SUFFIXES[self.family]).split()))
 
+    def broke_off(self, output: str) -> bool:
+        return bool(self.broken and re.search(self.broken, output, re.MULTILINE))
+
     def is_set_by(self, path: str) -> bool:
         return bool(self.settings and re.fullmatch(self.settings, posixpath.basename(path)))
 

@@ -15,7 +15,7 @@ flake8:
   companions: flake8-.*|.*-flake8|pep8-naming|darglint2?|wemake-.*|hacking|pycodestyle|pyflakes
   settings: \.flake8
   section: flake8
-  flags: --format=default
+  flags: --format=default --jobs=1
   ignore: '#\s*(?i:noqa)'
   blanket: '#\s*(?i:noqa)(?!: *\w)|#\s*flake8[:=] *noqa'
   header: "# flake8: noqa"
@@ -30,7 +30,7 @@ pylint:
   companions: pylint[-_].*|perflint|astroid
   settings: \.?pylintrc(\.toml)?
   section: pylint
-  flags: --output-format=parseable --persistent=n
+  flags: --output-format=parseable --persistent=n --jobs=1
   default: --recursive=y .
   exit_codes: [2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30]
   ignore: '#\s*pylint: *disable'
@@ -81,6 +81,9 @@ isort:
   settings: \.isort\.cfg
   section: isort
   dropped: -c|--df
+  # It would otherwise set the mode of a new file, which the process sandbox forbids, and still end well.
+  flags: --overwrite-in-place
+  broken: Unable to parse file
   file_flags: --filter-files
   blanket: '#\s*isort: *(skip_file|off)'
 black:
