@@ -23,7 +23,7 @@ _FORMS = [
     )
 ]
 _REMARK = re.compile(r"(note|information|info|help)\b")
-_WARNING = re.compile(r"warning\b|.*\[Warning(/.*)?\]$")
+_WARNING = re.compile(r"warning\b|.*\(warning\)$|.*\[Warning(/.*)?\]$")
 _RULE = re.compile(r"^(?:error |\[)?([A-Z]+\d+)\b|^error\[([\w-]+)\]|[\[(]([\w@/()-]+)[\])]$|  ([\w@/-]+)$")
 
 
