@@ -23,6 +23,8 @@ PACKAGES = (
     "junit4", "junit5", "testng", "libsurefire-java", "libmaven-compiler-plugin-java", "libmaven-resources-plugin-java",
 )  # fmt: skip
 _ONLY_DEPENDS = [f"--no-{kind}" for kind in ("recommends", "suggests", "conflicts", "breaks", "replaces", "enhances")]
+_LISTING = """<metadata><versioning>
+<release>{0}</release><versions><version>{0}</version></versions></versioning></metadata>"""
 _RELOCATION = """<project><modelVersion>4.0.0</modelVersion>
 <groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>
 <distributionManagement><relocation><version>{}</version></relocation></distributionManagement></project>"""
@@ -37,7 +39,7 @@ def debians_repository(packages=PACKAGES):
             needed = subprocess.check_output(
                 ["apt-cache", "depends", "--recurse", *_ONLY_DEPENDS, *packages], text=True
             )
-            libraries = {*packages, *re.findall(r"(?m)^(?:lib\S+-java|junit\d?|testng)$", needed)}
+            libraries = {*packages, *re.findall(r"(?m)^(?:lib\S+-java|junit\d?|testng|bnd|velocity)$", needed)}
             subprocess.run(["apt-get", "download", "-qq", *libraries], cwd=scratch, check=True, capture_output=True)
             for archive in Path(scratch).glob("*.deb"):
                 subprocess.run(["dpkg-deb", "-x", archive, f"{scratch}/root"], check=True)
@@ -52,15 +54,21 @@ def content(repository, path):
         return None
     if file.is_file():
         return file.read_bytes()
-    artifact, wanted = file.parent.parent, file.parent.name
+    is_listing = file.name == "maven-metadata.xml"
+    artifact, wanted = file.parent if is_listing else file.parent.parent, file.parent.name
     poms = [pom for pom in sorted(artifact.glob("*/*.pom")) if b"<relocation>" not in pom.read_bytes()]
-    if file.suffix != ".pom" or not poms:
+    if not poms:
         return None
     # Debian has each under its real version, and under an alias such as `debian` or `4.x`.
     pom = min(poms, key=lambda pom: (bool(re.search("x$|debian|SNAPSHOT", pom.parent.name)), pom.parent.name))
     text, version = pom.read_text("utf-8"), pom.parent.name
-    if "<packaging>pom<" in text:  # A parent or a list of versions cannot be relocated.
-        return text.replace(f"<version>{version}<", f"<version>{wanted}<", 1).encode()
+    if is_listing:
+        return _LISTING.format(version).encode()
+    if file.suffix != ".pom":
+        jar = pom.with_name(file.name.replace(wanted, version))
+        return jar.read_bytes() if jar.is_file() else None
+    if "<packaging>maven-plugin<" not in text:  # A plugin's jar states its version, so a plugin is relocated.
+        return text.replace(f"<version>{version}<", f"<version>{wanted}<").encode()
     group = ".".join(artifact.parent.relative_to(repository).parts)
     return _RELOCATION.format(group, artifact.name, wanted, version).encode()
 

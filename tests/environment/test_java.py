@@ -59,7 +59,7 @@ MODULES = {
     f"quits/{TESTS}/QuitsTest.java": QUITS,
     f"broken/{TESTS}/BrokenTest.java": BROKEN,
 }
-TESTNG, ADDED = "org.testng:testng:6.x", "commons-io:commons-io:2.0.1"
+TESTNG, ADDED = "org.testng:testng:6.9.12", "commons-io:commons-io:2.0.1"
 
 
 def parent(*modules):
@@ -117,7 +117,7 @@ def test_a_change_to_a_build_of_several_modules_runs_offline_with_single_results
         print(run.outcome.stdout, *[(t.id, t.status, t.details) for t in run.tests.values()], run.skipped, sep="\n")
 
         # One module's folder and one file, twice in one load. The edit keeps the file's size and gets an old time.
-        [module] = detect(files, f"{tool}/core").suites
+        [module] = detect(files, f"{tool}/core").suites_with_tests
         script, code = script_of(module, [f"{suite.sandbox.app_folder}/{calc}"]), f"{tool}/core/{MAIN}/Calc.java"
         suite.load(files, "")
         before = suite.sandbox.run(script, 900)

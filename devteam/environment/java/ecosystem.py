@@ -19,13 +19,14 @@ from devteam.workspace.paths import is_test_path
 
 # A failing test must not end the build, or it would hide the tests of later modules. run.sh sets the exit code.
 _MAVEN_TEST = (
-    "mvn --batch-mode --offline --fail-at-end -Dmaven.test.failure.ignore=true -Dsurefire.skipAfterFailureCount=0 "
-    "-Dmaven.test.redirectTestOutputToFile=true -DtrimStackTrace=false -Dmaven.gitcommitid.skip=true "
-    '-Duser.home="$HOME"'
+    "mvn --batch-mode --offline --threads 1 --fail-at-end -Dmaven.test.failure.ignore=true "
+    "-Dsurefire.skipAfterFailureCount=0 -Dmaven.test.redirectTestOutputToFile=true -DtrimStackTrace=false "
+    '-Dmaven.gitcommitid.skip=true -Duser.home="$HOME"'
 )
 _GRADLE_TEST = (
     "gradle --offline --continue --rerun-tasks --no-build-cache --console=plain -Dorg.gradle.configuration-cache=false "
-    '-Dorg.gradle.unsafe.configuration-cache=false --init-script "$DEVTEAM_TOOLS/checks/java/tests.gradle"'
+    "-Dorg.gradle.unsafe.configuration-cache=false -Dorg.gradle.dependency.verification=lenient "
+    '--init-script "$DEVTEAM_TOOLS/checks/java/tests.gradle"'
 )
 _STARTS_BUILD = re.compile(r"\b(mvn|gradle)w?\b")
 _WRAPPER = re.compile(r"(?<![\w./-])(?:sh +|bash +)?\./(mvn|gradle)w\b")

@@ -44,8 +44,8 @@ def java_fetch(files: Files, trusted: Files, build: Build) -> Fetch:
     else:
         given = given or plain_files({joined(build.root, name): text for name, text in _EMPTY_GRADLE_BUILD.items()})
         # Gradle refuses a project whose folder is missing.
-        folders = {path.partition("/src/")[0] for path in trusted if "/src/" in path}
-        given |= {f"{folder}/.keep": File(b"") for folder in folders}
+        folders = {path.partition("/src/")[0] for path in under(build.root, trusted) if "/src/" in path}
+        given |= {joined(build.root, f"{folder}/.keep"): File(b"") for folder in folders}
         names = gradle_packages(files, build.root) - gradle_packages(trusted, build.root) if has_changed else set()
         steps.append(f"gradle_with {root} {shlex.quote(' '.join(sorted(names)))}")
     command = f'. "$DEVTEAM_LAYER/java/fetch.sh"; (cd {_WORK} && {" && ".join(steps)}); end $? {_WORK}'

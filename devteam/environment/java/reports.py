@@ -7,7 +7,7 @@ import os.path
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
@@ -17,7 +17,10 @@ from devteam.environment.java.builds import MAVEN
 _PART = re.compile(r"^devteam-java-part (\w+) ?(.*)\n", re.MULTILINE)
 _DECLARATION = re.compile(r"^(.+?\.(?:java|kt|groovy|scala)):(.*)$", re.MULTILINE)
 _SUREFIRE_RUNS = re.compile(r"Test\w*|\w*(Test|Tests|TestCase)")
-_ENDED_EARLY = re.compile(r".*(The forked VM terminated|The test JVM of .* ended|Gradle Test Executor.* exit value).*")
+_ENDED_EARLY = re.compile(r"(?:The forked VM terminated|The test JVM of .* ended|Gradle Test Executor.* exit value).*")
+_ENDED_IN = re.compile(r"The test JVM of (.*) ended")
+_SKIPPED_MODULE = re.compile(r"\. SKIPPED$", re.MULTILINE)
+_MAVENS_PLACE = re.compile(r"^\[ERROR\] (\S+):\[(\d+)[,\d]*\]( error:)?")
 _COMPILER_ERROR = re.compile(
     r"^(?:\[ERROR\] \S+\.\w+:\[\d.*|\S+\.\w+:\d+: error: .*|e: .*)(?:\n(?![\[>\n]|\S+:\d+: |\d+ errors?|e: ).*){0,4}",
     re.MULTILINE,
@@ -35,8 +38,8 @@ _SHOWN_ERRORS = 10
 
 @dataclass
 class _Source:
+    classes: set[str]
     package: str = ""
-    classes: set[str] = field(default_factory=set)
     has_tests: bool = False
     is_abstract: bool = False
 
@@ -48,7 +51,7 @@ def read_report(report: str) -> Iterator[SingleResult]:
     if "end" not in texts:
         raise ValueError("The report is cut off.")
     sources, log = _sources(texts["sources"]), re.sub(r"\x1b\[[\d;]*m", "", texts["log"])
-    ended_early = _ENDED_EARLY.search(log)
+    ended_in = tuple(f"{folder}/src/" for folder in _ENDED_IN.findall(log))
 
     reported, has_failures, is_whole = set(), False, True
     for path, xml in [(argument, text) for kind, argument, text in parts if kind == "xml"]:
@@ -58,20 +61,20 @@ def read_report(report: str) -> Iterator[SingleResult]:
             cases, is_whole = [], False
         for case in cases:
             result = _result(case, path, sources)
-            if ended_early and result.outcome == "skipped" and texts["tool"] != MAVEN:
-                result = SingleResult(result.id, "not_run", ended_early[0])
+            if result.outcome == "skipped" and result.id.startswith(ended_in):
+                result = SingleResult(result.id, "not_run", "The JVM ended before this test did.")
             reported.add(result.id.partition("::")[0])
             has_failures |= result.outcome in ("failed", "not_run")
             yield result
 
     # devteam's own commands succeed although tests fail, so any other exit code means that the build broke.
-    compiler_errors = list(dict.fromkeys(_COMPILER_ERROR.findall(log.replace("[ERROR]   ", "  "))))
-    if texts["exit"] != "0" and (texts["tool"] or compiler_errors or ended_early or not has_failures):
-        cause = _cause(log, compiler_errors, ended_early[0] if ended_early else "")
-        wanted = texts["wanted"].strip().splitlines() or _test_files(sources, texts["tool"])
-        missing = [path for path in wanted if path not in reported]
-        yield from (SingleResult(path, "not_run", cause) for path in missing)
-        is_whole &= bool(missing)
+    is_cut_short = _COMPILER_ERROR.search(log) or _ENDED_EARLY.search(log) or _SKIPPED_MODULE.search(log)
+    if texts["exit"] != "0" and (texts["tool"] or is_cut_short or not has_failures):
+        wanted = texts["wanted"].strip().splitlines()
+        missing = [path for path in wanted or _test_files(sources, texts["tool"]) if path not in reported]
+        causes = {module: _cause(log, module) for module in set(map(_module_of, missing))}
+        yield from (SingleResult(path, "not_run", causes[_module_of(path)]) for path in missing)
+        is_whole &= bool(missing or wanted)
     if not is_whole:
         raise ValueError("The build ended early.")
 
@@ -79,8 +82,8 @@ def read_report(report: str) -> Iterator[SingleResult]:
 def _sources(listing: str) -> dict[str, _Source]:
     sources: dict[str, _Source] = {}
     for path, line in _DECLARATION.findall(listing):
-        source, words = sources.setdefault(path, _Source()), line.replace("\ufeff", "").split()
-        if len(words) == 1:
+        source, words = sources.setdefault(path, _Source({_stem(path)})), line.replace("\ufeff", "").split()
+        if len(words) == 1 or words[0] == "extends":
             source.has_tests = True
         elif words[-2] == "package":
             source.package = source.package or words[-1]
@@ -118,13 +121,20 @@ def _file_of(full_name: str, report: str, sources: dict[str, _Source]) -> str:
     return max(declaring, key=lambda path: (len(os.path.commonpath([path, report])), _stem(path) == name), default="")
 
 
-def _cause(log: str, compiler_errors: list[str], ended_early: str) -> str:
-    errors = [error for error in _BUILD_ERROR.findall(log) if not _ADVICE.search(error)]
-    if compiler_errors:
-        shown = [re.sub(r"^\[ERROR\] (\S+):\[(\d+)[,\d]*\]( error:)?", r"\1:\2: error:", e) for e in compiler_errors]
-        return "\n".join(shown[:_SHOWN_ERRORS])
-    errors = [error for error in errors if "Failed to execute" in error] or errors
-    return ended_early or "\n".join(errors[:_SHOWN_ERRORS]) or log.strip()[-1500:]
+def _cause(log: str, module: str) -> str:
+    """The module's own compiler errors, or else all that went wrong, since it may depend on the module that broke."""
+    found = _COMPILER_ERROR.findall(log.replace("[ERROR]   ", "  "))
+    errors = list(dict.fromkeys(_MAVENS_PLACE.sub(r"\1:\2: error:", error) for error in found))
+    if own := [error for error in errors if module in error]:
+        return "\n".join(own[:_SHOWN_ERRORS])
+    if not (errors := [*dict.fromkeys(_ENDED_EARLY.findall(log)), *errors]):
+        errors = [error for error in _BUILD_ERROR.findall(log) if not _ADVICE.search(error)]
+        errors = [error for error in errors if "Failed to execute" in error] or errors
+    return "\n".join(errors[:_SHOWN_ERRORS]) or log.strip()[-1500:]
+
+
+def _module_of(path: str) -> str:
+    return "".join(path.rpartition("/src/")[:2])
 
 
 def _stem(path: str) -> str:

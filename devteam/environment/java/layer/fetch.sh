@@ -23,14 +23,24 @@ maven() (
   # The project's linters run offline later. If their plugins cannot be had, they are then named as not run.
   if grep -q maven-checkstyle-plugin pom.xml; then mvn --fail-never checkstyle:check >/dev/null 2>&1; fi
   if grep -q spotless-maven-plugin pom.xml; then mvn --fail-never spotless:check >/dev/null 2>&1; fi
-  ! grep -E '^\[(ERROR|FATAL)\].*(not be resolved|not resolve|Non-resolvable|Unresolveable|not transfer|not find artifact)' \
-    "$log" >/tmp/devteam/errors || { head -n 1 /tmp/devteam/errors | cut -c 1-850 >&2; exit 1; }
+  # After another fault, a module may only miss the one that was not built.
+  unresolved='not be resolved|not resolve|Non-resolvable|Unresolveable|Error resolving version'
+  grep -m 1 -A 3 -E "^\[(ERROR|FATAL)\].*($unresolved|Failed to execute goal)" "$log" >/tmp/devteam/first
+  head -n 1 /tmp/devteam/first | grep -qE "$unresolved" || refuse_broken_downloads
+  head -c 850 /tmp/devteam/first >&2
+  exit 1
 )
+
+# Exits. A download that broke off must not leave a gap in the cached layer.
+refuse_broken_downloads() {
+  grep -m 1 '^\[ERROR\].*not transfer' "$log" | head -c 850 | grep . >&2 && exit 1
+  exit 0
+}
 
 # With no sources and no test phase, no class of a dependency is loaded. What is missing shows when the tests run.
 maven_added() (
   cd "$1" && DEVTEAM_SETTINGS=$DEVTEAM_LAYER/java/one-repository.xml mvn --fail-never test-compile >"$log" 2>&1
-  exit 0
+  refuse_broken_downloads
 )
 
 gradle_with() (

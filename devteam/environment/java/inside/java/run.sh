@@ -32,7 +32,7 @@ mark=devteam-java-part
   echo $mark sources
   find "$PWD" -type f \( -name '*.java' -o -name '*.kt' -o -name '*.groovy' -o -name '*.scala' \) \
     ! -path '*/src/main/*' ! -path '*/src/*/resources/*' ! -newer "$began" -exec grep -aHoE \
-    '^[^*/"]*\b(package|class|record) +[^ {(<:;]+|^\s*@(\w+\.)*(\w*Test|TestFactory)\b' {} +
+    '^[^*/"]*\b(package|class|record) +[^ {(<:;]+|^\s*@(\w+\.)*(\w*Test|TestFactory)\b|extends +\w*(Test|TestCase)\b' {} +
   echo $mark log
   head -c 5000000 "$log"
   while IFS= read -r report; do
