@@ -12,7 +12,7 @@ from devteam.workspace.paths import is_named_in, is_test_path
 MAVEN, GRADLE = "Maven", "Gradle"
 JVM_SUFFIXES = (".java", ".kt", ".groovy", ".scala")
 _SETTINGS = ("settings.gradle", "settings.gradle.kts")
-_GRADLE_FILES = ("build.gradle", "build.gradle.kts", *_SETTINGS)
+GRADLE_FILES = ("build.gradle", "build.gradle.kts", *_SETTINGS)
 _GRADLE_INPUT = re.compile(r".*\.(gradle|gradle\.kts|versions\.toml|lockfile)|(.*/)?(gradle\.properties|versions\.\w+)")
 _CI_FILE = re.compile(r"\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.travis\.yml")
 _TEST_MARKER = re.compile(
@@ -34,13 +34,13 @@ def builds_in(files: Files, folder: str) -> list[Build]:
     """The build of a folder, or else those below it that have tests."""
     if build := build_at(files, folder):
         return [build]
-    inner = [build_at(files, place) for place in outermost_with(files, (POM, *_GRADLE_FILES), folder)]
+    inner = [build_at(files, place) for place in outermost_with(files, (POM, *GRADLE_FILES), folder)]
     return [build for build in inner if build and tests_in(files, build.folder)]
 
 
 def build_at(files: Files, folder: str) -> Build | None:
     """Of two builds, Maven's is taken, unless the project's CI runs only Gradle."""
-    has_gradle = has_any(files, folder, _GRADLE_FILES)
+    has_gradle = has_any(files, folder, GRADLE_FILES)
     if (pom := joined(folder, POM)) in files:
         ci = ci_text(files)
         if not (has_gradle and re.search(r"\bgradlew? ", ci) and not re.search(r"\bmvnw? ", ci)):

@@ -13,7 +13,7 @@ from contextlib import suppress
 from xml.etree.ElementTree import Element
 
 from devteam.environment.ecosystem import Fetch
-from devteam.environment.java.builds import GRADLE, MAVEN, Build, build_at, build_files, gradle_text
+from devteam.environment.java.builds import GRADLE_FILES, MAVEN, Build, build_at, build_files, gradle_text
 from devteam.environment.java.poms import POM, Pom, pom_at, reactor
 from devteam.environment.manifests import MALFORMED, joined, text_at, under
 from devteam.sandbox.protocol import File, Files, inside, plain_files
@@ -49,7 +49,8 @@ def java_fetch(files: Files, trusted: Files, build: Build) -> Fetch:
         names = gradle_packages(files, build.root) - gradle_packages(trusted, build.root) if has_changed else set()
         steps.append(f"gradle_with {root} {shlex.quote(' '.join(sorted(names)))}")
     command = f'. "$DEVTEAM_LAYER/java/fetch.sh"; (cd {_WORK} && {" && ".join(steps)}); end $? {_WORK}'
-    source = joined(build.root, POM if build.tool == MAVEN else f"the {GRADLE} build")
+    manifests = [joined(build.root, name) for name in ((POM,) if build.tool == MAVEN else GRADLE_FILES)]
+    source = next(path for path in manifests if path in files)
     return Fetch(source, command, inside(_WORK, inside("own", given) | inside("added", added)))
 
 
