@@ -176,6 +176,12 @@ def test_the_tester_writes_for_the_projects_library_and_examples_run_its_main_cl
     assert app_in("Java", files, "").entry == f"{MAIN}/Cli.java"
 
 
+def test_a_projects_first_test_goes_into_the_package_of_its_code():
+    files = plain_files({"pom.xml": pom("calc", JUNIT_5), f"{MAIN}/Calc.java": CALC})
+    conventions = conventions_of(detect(files, ""), files)
+    assert (conventions.framework, conventions.path_for("new")) == ("JUnit 5 with Maven", f"{TESTS}/NewTest.java")
+
+
 def level(name, value, more=""):
     return {"pom.xml": f"<project><properties><{name}>{value}</{name}></properties>{more}</project>"}
 
@@ -359,6 +365,11 @@ def test_a_result_is_named_by_its_source_file(case, name, outcome):
     assert [(result.id, result.outcome) for result in read_report(report(case))] == [
         (f"/t/ATest.java::{name}", outcome)
     ]
+
+
+def test_a_skipped_test_has_its_reason():
+    [result] = read_report(report('<testcase classname="p.ATest" name="a"><skipped message="Slow"/></testcase>'))
+    assert (result.outcome, result.text) == ("skipped", "Slow")
 
 
 def test_a_broken_build_names_the_files_that_would_have_run():

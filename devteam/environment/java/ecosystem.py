@@ -3,16 +3,26 @@
 import posixpath
 import re
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from devteam.environment.ecosystem import OWN_COMMAND, Ecosystem, Environment, Sources, Suite
-from devteam.environment.java.builds import GRADLE, JVM_SUFFIXES, MAVEN, Build, builds_in, module_folders, tests_in
+from devteam.environment.java.builds import (
+    GRADLE,
+    GRADLE_FILES,
+    JVM_SUFFIXES,
+    MAVEN,
+    Build,
+    builds_in,
+    module_folders,
+    tests_in,
+)
 from devteam.environment.java.fetch import java_fetch
 from devteam.environment.java.poms import POM
 from devteam.environment.java.reports import read_report
 from devteam.environment.java.toolchain import NAME, JavaToolchain
-from devteam.environment.manifests import joined, under
+from devteam.environment.manifests import joined, text_at, under
 from devteam.sandbox.protocol import Files
 from devteam.team.schema import App
 from devteam.workspace.paths import is_test_path
@@ -32,10 +42,10 @@ _STARTS_BUILD = re.compile(r"\b(mvn|gradle)w?\b")
 _WRAPPER = re.compile(r"(?<![\w./-])(?:sh +|bash +)?\./(mvn|gradle)w\b")
 _MAIN = re.compile(rb"\bvoid\s+main\s*\(")
 _FRAMEWORKS = {
-    "JUnit 5": "org.junit.jupiter",
-    "TestNG": "org.testng",
-    "JUnit 4": "org.junit.Test",
-    "JUnit 3": "junit.framework.TestCase",
+    "JUnit 5": r"junit[.-]jupiter",
+    "TestNG": r"org\.testng",
+    "JUnit 4": r"org\.junit\.(Test|\*)|junit:junit:4|<artifactId>junit<",
+    "JUnit 3": r"junit\.framework\.TestCase",
 }
 
 
@@ -80,6 +90,12 @@ class Java(Ecosystem):
     def test_name(self, language: str, sample: str) -> str:
         return "{}Tests.java" if sample.endswith("Tests.java") else "{}Test.java"
 
+    def test_folder(self, environment: Environment, files: Files) -> str:
+        """The package that has most of the code."""
+        code = [path for path in under(environment.folder, files) if "src/main/java/" in path]
+        folder = next((folder for folder, _ in Counter(map(posixpath.dirname, code)).most_common(1)), "src/main/java")
+        return joined(environment.folder, folder.replace("src/main/java", "src/test/java", 1))
+
     def app(self, language: str, files: Files, folder: str) -> App:
         sources = [path for path in sorted(under(folder, files)) if path.endswith(".java") and not is_test_path(path)]
         entries = [path for path in sources if _MAIN.search(files[joined(folder, path)].data)]
@@ -88,8 +104,9 @@ class Java(Ecosystem):
 
 def _suite(files: Files, build: Build, tests: list[str]) -> Suite:
     """Its framework names the library that most tests use, which is what the tester must write for."""
-    texts = [files[path].text or "" for path in tests]
-    counts = {library: sum(marker in text for text in texts) for library, marker in _FRAMEWORKS.items()}
+    manifests = [text_at(files, build.folder, name) for name in (POM, *GRADLE_FILES)]
+    texts = [files[path].text or "" for path in tests] or manifests
+    counts = {library: sum(bool(re.search(marker, text)) for text in texts) for library, marker in _FRAMEWORKS.items()}
     library = max(counts, key=counts.__getitem__)
     framework = f"{library} with {build.tool}" if counts[library] else build.tool
     if build.tool == GRADLE:

@@ -107,9 +107,11 @@ def _result(case: Element, report: str, sources: dict[str, _Source]) -> SingleRe
     name = _OBJECT_ADDRESS.sub("", case.get("name", "")).removesuffix("()")
     faults = [part for part in case if part.tag in ("failure", "error")]
     text = _FRAMEWORK_FRAME.sub("", "\n".join(part.text or part.get("message", "") for part in faults)).strip()
-    outcome: Literal["passed", "failed", "skipped", "not_run"] = "passed" if case.find("skipped") is None else "skipped"
+    outcome: Literal["passed", "failed", "skipped", "not_run"] = "passed"
     if faults:
         outcome = "not_run" if name in (*_WHOLE_CLASS, full_name) else "failed"
+    elif (skip := case.find("skipped")) is not None:
+        outcome, text = "skipped", skip.get("message") or (skip.text or "").strip().partition("\n")[0]
     title = " > ".join(filter(None, [*(classes[1:] if classes[0] == _stem(path) else classes), name]))
     return SingleResult(f"{path}::{title or classes[0]}", outcome, text)
 
