@@ -181,6 +181,8 @@ def test_a_module_with_a_dependency_in_docker(docker, monkeypatch):
             edited = files | plain_files({"calc.go": CODE.replace("2 *", "3 *")})
             [test] = suite.project_tests.only(edited, ["calc_test.go"]).values()
             assert (test.id, test.status) == ("calc_test.go::TestDouble", "failed")
+            compiled = suite.sandbox.run("go build -v example.test/helper net/http", 300)
+            assert (compiled.exit_code, compiled.stderr) == (0, ""), "They are to be in the cache."
             checked = suite.sandbox.run("gofmt -l calc.go kinds_test.go && go vet .", 300)
             assert (checked.exit_code, checked.stdout) == (0, "kinds_test.go\n")
 
