@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from devteam.workflow.recheck import Survey
 
 _STYLES = {"ok": "green", "note": "yellow", "warning": "yellow", "problem": "red"}
+_NAMED_PACKAGES = 8
 _NO_TESTS = "None were found.\nIf the project has tests, name their folder, give --test-command, or run 'devteam init'."
 _ON_FAILURES = "A failing test guards no change. If it passes for you, give your --test-command or a --setup-command."
 _ON_SKIPS = "A skipped test guards no change. If it lacks a package, declare that for the project's tests."
@@ -66,7 +67,8 @@ def _show_project(directory: Path, settings: Settings) -> int:
         _row("ok", "image", f"{settings.image}, into which nothing is installed")
     if python.requirements or python.sources:
         sources = ", ".join(["the project's dependencies", *python.sources])
-        _row("ok", "python", f"{', '.join(python.requirements)}\nfrom {sources}")
+        named, others = python.requirements[:_NAMED_PACKAGES], python.requirements[_NAMED_PACKAGES:]
+        _row("ok", "python", ", ".join(named) + (f" and {len(others)} more" if others else "") + f"\nfrom {sources}")
     for project in python.projects:
         _row("ok", "install", f"{project.folder or 'the project itself'}, with {project.backend}")
     for fetch in environment.fetches:
