@@ -26,8 +26,9 @@ _MOST_REQUESTS = 4
 
 def formatted(context: StepContext, changes: Changes) -> Changes:
     files, written = applied(changes, context.files), [path for path, file in changes.items() if file]
-    changes = {**changes, **context.project.gate.linting.format(context.evidence, files, written)}
-    return {path: file for path, file in changes.items() if file != context.files.get(path)}
+    tidy = context.project.gate.linting.format(context.evidence, files, written)
+    undone = {path for path, file in tidy.items() if file == context.files.get(path)}
+    return {path: file for path, file in {**changes, **tidy}.items() if path not in undone}
 
 
 def formatted_texts(context: StepContext, texts: Mapping[str, str]) -> dict[str, str]:
