@@ -14,7 +14,7 @@ ASKS = APP + file("twicer==1.0\ntkinter\nmain\n", "requirements.txt", "text")
 
 @pytest.fixture(autouse=True)
 def index(model, tmp_path, monkeypatch):
-    """A folder as the package index, with one wheel and one source package that must never be built."""
+    """A folder as the package index, with one wheel and one source package that must never be built on the host."""
     folder = tmp_path / "index"
     folder.mkdir()
     with zipfile.ZipFile(folder / "twicer-1.0-py3-none-any.whl", "w") as wheel:
@@ -58,9 +58,9 @@ def test_a_person_can_consent(model, build, consent, verdict):
     assert build(team="solo", ask=lambda question: answers[question.kind]).verdict == verdict
 
 
-def test_source_packages_are_never_built(build, team_file, tmp_path):
+def test_source_packages_are_never_built_on_the_host(build, team_file, tmp_path):
     result = build(team=team_file("extends: solo\napp: {packages: [sourced]}"))
-    assert (result.exit_code, "as wheels" in result.reason, (tmp_path / "built").exists()) == (3, True, False)
+    assert (result.exit_code, "sourced" in result.reason, (tmp_path / "built").exists()) == (3, True, False)
 
 
 def test_only_plain_names_of_third_party_packages_count():
