@@ -114,7 +114,6 @@ def test_a_change_to_a_build_of_several_modules_runs_offline_with_single_results
         suite = open_suite(settings, App(), EventLog(None, None, Secrets()), resources)
         suite.prepare(Evidence(app=App(kind="terminal"), spec=""), environment, base, files)
         run = suite.project_tests.all(files)
-        print(run.outcome.stdout, *[(t.id, t.status, t.details) for t in run.tests.values()], run.skipped, sep="\n")
 
         # One module's folder and one file, twice in one load. The edit keeps the file's size and gets an old time.
         [module] = detect(files, f"{tool}/core").suites_with_tests
@@ -123,7 +122,6 @@ def test_a_change_to_a_build_of_several_modules_runs_offline_with_single_results
         before = suite.sandbox.run(script, 900)
         after = suite.sandbox.run(f"sed -i 's/2 \\*/3 */' {code}; touch -t 200001010000 {code}\n{script}", 900)
         processes = suite.sandbox.run("sleep 2; cat /proc/[0-9]*/comm", 60).stdout.split()
-        print(before, after)
 
     by_file = {}
     for test in run.tests.values():
