@@ -49,6 +49,7 @@ def test_a_project_whose_tests_are_not_found_is_a_problem(cli, app):
             "shop.DoesNotExist: No book.",
         ),
         ("a.py:2: in test\n    f()\nE   assert 'x' == 'y'\nE     + ValueError: text", "assert 'x' == 'y'"),
+        ("a.js:1\n" + "e={error:1};" * 99 + "\n\nTypeError: no cache\n    at a.js:1:1", "TypeError: no cache"),
         ("TypeError: f is no function\n    at a.js:1:1", "TypeError: f is no function"),
     ],
 )

@@ -103,3 +103,19 @@ def test_an_earlier_minor_version_stands_in_before_a_later_one(files):
 @pytest.mark.parametrize("text", ["20", "^20.11", ">=20.11", "20.11 || 18.2"])
 def test_nothing_stands_in_for_a_range(text):
     assert len(pin_of(plain_files(engines(text)), [""]).choices) == 1
+
+
+@pytest.mark.parametrize(
+    ("versions", "command", "is_pinned"),
+    [
+        ("14", "npm test", True),
+        ("[12.x, '14.x']", "yarn test", True),
+        ("[14, 22]", "npm test", False),
+        ("[14, lts/*]", "npm test", False),
+        ("14", "npm publish", False),
+    ],
+)
+def test_a_project_that_its_ci_tests_only_on_old_versions_gets_the_newest_of_them(versions, command, is_pinned):
+    workflow = f"matrix:\n  node: {versions}\nwith:\n  node-version: ${{{{ matrix.node }}}}\nrun: {command}\n"
+    pin = pin_of(plain_files({".github/workflows/ci.yml": workflow}), [""])
+    assert (pin and (pin.allows("14.21.3"), pin.allows("24.0.0"))) == ((True, False) if is_pinned else None)

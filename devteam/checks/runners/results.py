@@ -15,6 +15,7 @@ _ERROR_LINE = re.compile(
 )
 # The exception that ends a Python traceback, whatever it is called, with the next line if the first only announces it.
 _RAISED = re.compile(r"(?m)^Traceback \(most recent call last\):\n(?: .*\n|\n|\[.*\n)+(\w.*(?:(?<=:)\n.+)?)")
+_MINIFIED_LINE = re.compile(r"(?m)^(?!E |\S*(?:Error|Exception)\b).{500,}")  # Node.js prints the line that threw.
 _RAISED_UNDER_PYTEST = re.compile(r"(?m)^(?!E ).*\nE +((?!File )[\w.]+(?:: .*|$)|assert .*)")
 
 
@@ -118,6 +119,7 @@ def cause_of(test: CheckOutcome) -> str:
     summary, output = "", printable(test.details).strip()
     if WHOLE_RUN in test.id:
         summary, _, output = output.partition("\n")
+    output = _MINIFIED_LINE.sub("", output).strip() or output
     if raised := _RAISED.findall(output) or _RAISED_UNDER_PYTEST.findall(output):
         line = raised[-1]
     elif errors := _ERROR_LINE.findall(output) or re.findall(r"(?m)^E +(.*)", output)[:1]:

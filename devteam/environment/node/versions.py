@@ -1,4 +1,4 @@
-"""Which versions of Node.js a project accepts, by the files of the version managers and by `engines`."""
+"""Which versions of Node.js a project accepts, by the files of the version managers, `engines` and its CI."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,6 +22,9 @@ _PIN_FILES = {
     "mise.toml": _MISE,
     ".mise.toml": _MISE,
 }
+_CI_VERSION = re.compile(r"^[ \t-]*+node(?:[-_]version)?:([^#\n]*)", re.MULTILINE)
+_RUNS_TESTS = re.compile(r"\b(npm|pnpm|yarn) (run )?test\b")
+_NEWEST_OLD_VERSION = 16
 _FLOATING = re.compile(r"node|stable|latest|current|system|default|lts([/-](\*|-\d+|latest))?")
 _LTS_NAMES = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton"  # 4, 6, 8 and so on.
 _COMPARATOR = re.compile(r"([<>]=?|[=^]|~>?|)v?(\d+(?:\.\d+){0,2}|[x*])(?:\.[x*])*(?:[-+][\w.]+)?")
@@ -82,6 +85,17 @@ def _pins(files: Files, folder: str) -> Iterator[Pin]:
         text = _manifest_entry(files, place, "engines")
         if text and (spans := _spans(text)):
             yield Pin(f"{text} (engines in {joined(place, NODE_MANIFEST)})", spans)
+    yield from _old_version_in_ci(files)
+
+
+def _old_version_in_ci(files: Files) -> Iterator[Pin]:
+    """The newest version that the workflows test on, if it is so old that its tools break on the image's."""
+    texts = [text_at(files, "", path) for path in files if path.startswith(".github/workflows/")]
+    values = [value for text in texts if _RUNS_TESTS.search(text) for value in _CI_VERSION.findall(text)]
+    words = [word.strip(" '\"") for value in values if "matrix." not in value for word in value.strip(" []").split(",")]
+    majors = [word.partition(".")[0] for word in words]
+    if majors and all(map(str.isdecimal, majors)) and (newest := max(map(int, majors))) <= _NEWEST_OLD_VERSION:
+        yield Pin(f"{newest} (.github/workflows)", _spans(str(newest)))
 
 
 def _manifest_entry(files: Files, folder: str, table: str) -> str:
