@@ -1,5 +1,6 @@
 """Rust projects: what is detected, which Rust runs, and how each test's result is read."""
 
+import json
 import tomllib
 
 import pytest
@@ -189,3 +190,13 @@ def test_a_workspace_with_dependencies_in_docker(docker, tmp_path, monkeypatch):
 
             prepare(suite, files, test_command="cd calc && cargo test -q --test calc -- --nocapture")
             assert statuses(suite.project_tests.all(files)) == {"calc/tests/calc.rs::doubles": "passed"}
+
+
+def test_a_failure_loses_rusts_hint_on_backtraces_which_would_read_as_a_missing_variable():
+    artifact = {"reason": "compiler-artifact", "executable": "/t/calc-1", "profile": {"test": True}}
+    artifact["target"] = {"name": "calc", "src_path": "/app/src/lib.rs"}
+    hint = "note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace"
+    output = "     Running unittests src/lib.rs (t/calc-1)\n\nrunning 1 test\ntest a ... FAILED\n\nfailures:\n\n"
+    output += f"---- a stdout ----\nboom\n{hint}\n\nfailures:\n    a\n\ntest result: FAILED.\n"
+    [result] = read_cargo_test(f"{json.dumps(artifact)}\n{output}\ndevteam-report\nend\n")
+    assert (result.id, result.outcome, result.text.strip()) == ("/app/src/lib.rs::a", "failed", "boom")

@@ -18,6 +18,8 @@ _CAPTURED = re.compile(r"(?ms)^---- ([^\n]+) stdout ----\n(.*?)(?=^---- [^\n]+ s
 _DOCTEST = re.compile(r"(.+?) - (?:(.*) )?\(line (\d+)\)")
 _PATH_ATTRIBUTE = re.compile(r'(?m)^path\t(.+?\.rs): *#\[path *= *"([^"]+)"\](?:.*\n){0,2}?.*?\bmod (\w+) *;')
 _CARGOS_ERROR = re.compile(r"(?m)^error: (?:doc)?test failed, to rerun")
+# Every panic has this line, which would make the failure look like that of a test which lacks a variable.
+_BACKTRACE_HINT = re.compile(r"note: run with `RUST_BACKTRACE=.*\n")
 _TIMED_OUT = "(exit status: 124)"
 
 Outcome = Literal["passed", "failed", "skipped"]
@@ -56,7 +58,7 @@ def read_cargo_test(report: str) -> Iterator[SingleResult]:
         raise ValueError("cargo test did not finish")
     build = _read_build(output, facts)
     programs = "|".join(map(re.escape, build.programs)) or "(?!)"
-    _, *parts = re.split(_HEADING.format(programs=programs), output)
+    _, *parts = re.split(_HEADING.format(programs=programs), _BACKTRACE_HINT.sub("", output))
     if build.has_failed and build.errors:
         # Cargo runs no test unless all of them compile.
         for path in dict.fromkeys(build.test_files or [build.errors[0][0]]):
