@@ -198,5 +198,6 @@ def test_a_failure_loses_rusts_hint_on_backtraces_which_would_read_as_a_missing_
     hint = "note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace"
     output = "     Running unittests src/lib.rs (t/calc-1)\n\nrunning 1 test\ntest a ... FAILED\n\nfailures:\n\n"
     output += f"---- a stdout ----\nboom\n{hint}\n\nfailures:\n    a\n\ntest result: FAILED.\n"
-    [result] = read_cargo_test(f"{json.dumps(artifact)}\n{output}\ndevteam-report\nend\n")
+    built = json.dumps(artifact, separators=(",", ":"))
+    [result] = read_cargo_test(f"{built}\n{output}\ndevteam-report\nend\n")
     assert (result.id, result.outcome, result.text.strip()) == ("/app/src/lib.rs::a", "failed", "boom")
