@@ -47,8 +47,9 @@ _HINTS = {
 _NAMED_FILES = 10
 _OBSTACLES = {
     "The sandbox has no network or services": (
-        r"Network is unreachable|name resolution|Name or service not known|getaddrinfo|NameResolutionError|"
-        r"Connection ?[Rr]efused|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|Connect call failed|Can't connect to"
+        r"[Nn]etwork is unreachable|name resolution|Name or service not known|getaddrinfo|NameResolutionError|"
+        r"[Cc]onnection ?[Rr]efused|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|Connect call failed|Can't connect to|"
+        r"dial tcp: lookup|disabled by GOPROXY=off|using offline mode"
     ),
     "The sandbox does not permit what it does": (
         r"Read-only file system|Operation not permitted|Permission denied|EACCES|EPERM|EROFS|MemoryError"
