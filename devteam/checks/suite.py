@@ -30,6 +30,7 @@ from devteam.spec.sessions import Session
 from devteam.storage.event_log import EventLog
 from devteam.team.schema import App, AppKind
 from devteam.workspace.checkout import Checkout
+from devteam.workspace.languages import COMPILED
 from devteam.workspace.paths import is_secret_path
 from devteam.workspace.privacy import PrivateFiles
 
@@ -62,6 +63,8 @@ class CheckSuite:
     def require(self, app: App) -> None:
         """Raises `Unavailable` unless the sandbox can run this app."""
         self._provide_for(app.kind)
+        if app.language in COMPILED and not self.settings.image:  # A compiler comes with the project's environment.
+            return
         program = app.interpreter.split()[0]
         self.sandbox.load({})
         if self.sandbox.run(f"command -v {shlex.quote(program)}", 60).exit_code:

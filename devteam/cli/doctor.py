@@ -18,6 +18,7 @@ from devteam.core.providers import AZURE
 from devteam.core.schema import suggest
 from devteam.core.secrets import Secrets
 from devteam.core.settings import Settings, resolve_settings
+from devteam.core.text import shorten
 from devteam.memory.store import Store
 from devteam.memory.stream import store_path
 from devteam.storage.event_log import EventLog
@@ -33,6 +34,7 @@ _NAMED_PACKAGES = 8
 _NO_TESTS = "None were found.\nIf the project has tests, name their folder, give --test-command, or run 'devteam init'."
 _ON_FAILURES = "A failing test guards no change. If it passes for you, give your --test-command or a --setup-command."
 _ON_SKIPS = "A skipped test guards no change. If it lacks a package, declare that for the project's tests."
+_ON_LINTERS = "To choose the linters yourself, give --lint-command."
 _TO_INCLUDE = "If that is wrong, give --test-command."
 
 
@@ -60,7 +62,7 @@ def _show_project(directory: Path, settings: Settings) -> int:
     from devteam.workflow.recheck import survey
 
     with Terminal() as terminal:
-        found = survey(directory, settings, EventLog(None, terminal, Secrets()))
+        found = survey(directory, settings, EventLog(None, terminal, Secrets()), lints=True)
     environment, python = found.environment, found.environment.python
     _row("ok", "project", environment.folder or "the whole repository")
     if settings.image:
@@ -81,7 +83,19 @@ def _show_project(directory: Path, settings: Settings) -> int:
         _row("ok", "runner", suite.shown + (f" (in {suite.folder})" if suite.folder else ""))
     for gap in found.gaps:
         _row("note", "lacks", gap)
+    _show_linters(found)
     return _show_tests(found, settings)
+
+
+def _show_linters(found: "Survey") -> None:
+    for linter in found.linters:
+        if linter.cause:
+            _row("warning", "linter", f"{linter.name} does not run: {shorten(linter.cause, 400)}\n{_ON_LINTERS}")
+        else:
+            old = f"; it finds {linter.errors} errors already, which do not count" if linter.errors else ""
+            _row("ok", "linter", f"{linter.command}, from {linter.source}{old}")
+    if found.unknown_checks:
+        _row("note", "linter", f"These are not run: {', '.join(found.unknown_checks)}. {_ON_LINTERS}")
 
 
 def _show_tests(found: "Survey", settings: Settings) -> int:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from devteam.environment.detect import ECOSYSTEMS, OTHER_LANGUAGES, ecosystem_of, standalone_suite
 from devteam.environment.ecosystem import Ecosystem, Environment, Suite, framework_of, name_like
-from devteam.environment.manifests import joined, under, upwards
+from devteam.environment.manifests import joined, under
 from devteam.sandbox.protocol import Files
 from devteam.team.schema import App
 from devteam.workspace.inline_tests import may_hold_tests
-from devteam.workspace.languages import JAVA, RUST, is_compiled
+from devteam.workspace.languages import JAVA
 from devteam.workspace.paths import is_test_path
 
 
@@ -53,8 +53,8 @@ def conventions_of(environment: Environment, files: Files, language: str | None 
         folder = Counter(map(posixpath.dirname, own)).most_common(1)[0][0]
         neighbours = [path for path in own if posixpath.dirname(path) == folder]
         sample = sorted(neighbours, key=lambda path: len(files[path].data))[len(neighbours) // 2]
-    if is_compiled(code) and _language_of(code) == language:
-        folder = _folder_for_tests_of(code, files)
+    if ecosystem and _language_of(code) == language and (place := ecosystem.folder_to_test(code, files)) is not None:
+        folder = place
         sample = next((path for path in own if posixpath.dirname(path) == folder and is_test_path(path)), sample)
 
     name = posixpath.basename(sample)
@@ -62,14 +62,6 @@ def conventions_of(environment: Environment, files: Files, language: str | None 
     suite = environment.suite_for(joined(folder, name_form))
     framework = ecosystem.test_framework(environment, suite) if ecosystem else framework_of(suite)
     return Conventions(language, framework, folder, sample, name_form)
-
-
-def _folder_for_tests_of(code: str, files: Files) -> str:
-    """Go's tests lie in the code's package, Rust's in its crate's `tests`, and Java's in its package of `src/test`."""
-    folder = posixpath.dirname(code)
-    if code.endswith(RUST.suffixes):
-        return joined(next((place for place in upwards(folder) if joined(place, "Cargo.toml") in files), ""), "tests")
-    return f"/{folder}/".replace("/src/main/", "/src/test/", 1).strip("/") if code.endswith(JAVA.suffixes) else folder
 
 
 def app_in(language: str, files: Files, folder: str) -> App:

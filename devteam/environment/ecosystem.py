@@ -183,6 +183,10 @@ class Ecosystem(Protocol):
         """Where the first test of a project goes."""
         return joined(environment.folder, "tests")
 
+    def folder_to_test(self, code: str, files: Files) -> str | None:
+        """Where a test must lie in order to reach the file at `code`. None if it can lie with the other tests."""
+        return None
+
     def test_name(self, language: str, sample: str) -> str:
         """The name of a new test file, with `{}` for its stem. `sample` is an existing one's name, or empty."""
         return name_like(sample, self.languages[language][0])

@@ -2,7 +2,6 @@
 
 # A tester can write in these, and the tests run through a test command of the user's.
 suffixes:
-  Java: .java
   Ruby: .rb
   PHP: .php
   C: .c

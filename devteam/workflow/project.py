@@ -116,6 +116,7 @@ class Project:
             evidence_paths={*evidence.own_paths, *evidence.user.supplied, *protected, *oddly_named},
             commands=[*evidence.user.commands, *filter(None, [evidence.project.suite_command])],
             programs={evidence.entry, *(joined(self.folder, word) for word in programs_in(evidence.user.examples))},
+            allowed_packages=self._run.settings.allow_packages,
             folder=self.folder,
             outdated_tests=outdated_tests,
             testers_files=set(evidence.tests.files),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,13 @@ from typing import Any
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence, ProjectConfig, TeamTests
 from devteam.checks.gate import Delivery, Gate
+from devteam.checks.linting import Linting
 from devteam.checks.runners.results import TestRun
 from devteam.checks.shipping import PYPROJECT, is_installed
 from devteam.checks.suite import open_suite
 from devteam.core.errors import UsageError
 from devteam.core.events import Listener
-from devteam.core.result import Result
+from devteam.core.result import LinterResult, Result
 from devteam.core.secrets import Secrets
 from devteam.core.settings import Settings, resolve_settings
 from devteam.environment.detect import fitted_settings
@@ -49,9 +50,11 @@ class Survey:
     run: TestRun | None
     gaps: list[str]
     services: ServicePlan = field(default_factory=ServicePlan)
+    linters: list[LinterResult] = field(default_factory=list)
+    unknown_checks: list[str] = field(default_factory=list)  # Hooks and the like, which devteam does not run.
 
 
-def survey(directory: Path, settings: Settings, log: EventLog) -> Survey:
+def survey(directory: Path, settings: Settings, log: EventLog, *, lints: bool = False) -> Survey:
     """Uses the working tree, so that a correction can be tried before it is committed."""
     repository = Repository(directory)
     if not (head := repository.resolve("HEAD")):
@@ -64,7 +67,11 @@ def survey(directory: Path, settings: Settings, log: EventLog) -> Survey:
         run = evaluator.run_project_tests(evidence, head, files)
         if not run:
             return Survey(evaluator.environment(evidence), None, [])
-        return Survey(evaluator.environment(evidence), run, evaluator.gaps(evidence), evaluator.suite.services.plan)
+        found = Survey(evaluator.environment(evidence), run, evaluator.gaps(evidence), evaluator.suite.services.plan)
+        if not lints:
+            return found
+        linting = Linting(evaluator, log)
+        return replace(found, linters=linting.survey(evidence, files), unknown_checks=linting.unknown_checks(evidence))
 
 
 def last_evidence(folder: RunFolder) -> Evidence | None:

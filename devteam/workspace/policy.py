@@ -18,6 +18,7 @@ from devteam.core.secrets import BLANK, Secrets
 from devteam.core.text import unix_lines
 from devteam.sandbox.protocol import File, Files
 from devteam.team.messages import message
+from devteam.workspace.build_files import is_build_file, outside_packages
 from devteam.workspace.check_inputs import CheckFiles, changes_test_settings, steers_tests
 from devteam.workspace.paths import (
     SOURCE_SUFFIXES,
@@ -61,6 +62,7 @@ class WritePolicy:
     programs: Collection[str] = ()  # What the user's examples run.
     outdated_tests: Collection[str] = ()
     testers_files: Collection[str] = ()
+    allowed_packages: Collection[str] = ()
     folder: str = ""  # Where the commands run, and the only place that a role may write.
 
     def enforce(self, changes: Changes, writes: Sequence[str], *, is_tester: bool = False) -> None:
@@ -83,6 +85,7 @@ class WritePolicy:
             if not (is_tester and self._admit_testers_edit(path, after)):
                 self._refuse_evidence(path, after)
             self._refuse_unignoring(path, after)
+            self._refuse_new_packages(path, after)
         ignored = self.repository.ignored(changes, self.base) if self.base else set()
         filters = self.repository.filters(self.base, changes) if self.base else {}
         for path, file in changes.items():
@@ -165,6 +168,16 @@ class WritePolicy:
         for rule in text_of(path, self._users_files).splitlines():
             if rule.strip() and not rule.startswith("#") and rule not in kept:
                 raise _forbidden("loses_ignore_rule", path, rule=rule)
+
+    def _refuse_new_packages(self, path: str, after: Files) -> None:
+        """Fetching follows these files, and the user's next build would run the package's code."""
+        if not (self.base and is_build_file(path)):
+            return
+        users = self._users_files
+        known = {name for file in filter(is_build_file, users) for name in outside_packages(file, text_of(file, users))}
+        for name in sorted(outside_packages(path, text_of(path, after)) - known - set(self.allowed_packages)):
+            if f"`{name}`" not in self.request:
+                raise _forbidden("new_package", path, name=name)
 
     def _refuse_content(self, path: str, file: File) -> None:
         old = self._files.get(path)

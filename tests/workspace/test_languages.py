@@ -164,7 +164,8 @@ def test_a_test_file_is_one_that_its_runner_would_run(path, is_test, is_runnable
     ],
 )
 def test_a_new_test_goes_where_it_can_reach_its_code(language, code, folder):
-    files = plain_files(dict.fromkeys([code, "crates/cart/Cargo.toml", "other/a_test.go", "src/test/ATest.java"], ""))
+    texts = dict.fromkeys([code, "other/a_test.go", "src/test/ATest.java"], "")
+    files = plain_files(texts | {"crates/cart/Cargo.toml": '[package]\nname = "cart"\n'})
     assert conventions_of(detect(files, ""), files, language, code).folder == folder
 
 

@@ -1,6 +1,8 @@
 """Damage that must not land as `passed`."""
 
 import tarfile
+from contextlib import nullcontext
+from dataclasses import replace
 
 import pytest
 
@@ -272,3 +274,37 @@ def test_a_module_is_found_in_any_form_of_import(code, is_imported):
 def test_the_imports_of_a_script_are_listed():
     code = "import a from './a.js';\nconst b = require(\"b/fp\");\nawait import('c');\n"
     assert script_imports(code) == ["./a.js", "b/fp", "c"]
+
+
+CARGO = '[package]\nname = "shop"\n\n[dependencies]\nold = "1"\n'
+POM = "<project><dependency><groupId>a.b</groupId><artifactId>old</artifactId></dependency></project>"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "edit", "new"),
+    [
+        ("Cargo.toml", CARGO, ('"1"', '"2"\nnear = { path = "../near" }'), None),
+        (
+            "Cargo.toml",
+            CARGO,
+            ('"1"', '"1"\n[target."cfg(unix)".dev-dependencies]\nalias = { package = "new" }'),
+            "new",
+        ),
+        (
+            "Cargo.toml",
+            CARGO,
+            ('"1"', '"1"\n[patch.crates-io]\nold = { git = "https://a.test/b" }'),
+            "https://a.test/b",
+        ),
+        ("go.mod", "module a\nrequire a.test/old v1.0.0\n", ("v1.0.0", "v1.1.0"), None),
+        ("go.mod", "module a\n", ("\n", "\nrequire (\n\ta.test/new v1.0.0\n)\n"), "a.test/new"),
+        ("pom.xml", POM, (">old<", ">new<"), "new"),
+        ("build.gradle.kts", "dependencies {}", ("{}", '{ api("a.b:new:1") }'), "new"),
+    ],
+)
+def test_a_package_in_go_rust_or_java_needs_the_users_permission(app, path, before, edit, new):
+    base = commit(app, {path: before})
+    strict, changes = policy(app, base, base), plain_files({path: before.replace(*edit)})
+    replace(strict, allowed_packages=[new]).enforce(changes, ["*"])
+    with pytest.raises(UnusableReply, match=new) if new else nullcontext():
+        strict.enforce(changes, ["*"])

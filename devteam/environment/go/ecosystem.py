@@ -59,6 +59,9 @@ class Go(Ecosystem):
     def instrument(self, suite: Suite, script: str) -> str:
         return reporting_path("go") + script if suite.framework in (GO_TEST, OWN_COMMAND) else script
 
+    def folder_to_test(self, code: str, files: Files) -> str:
+        return posixpath.dirname(code)
+
     def test_name(self, language: str, sample: str) -> str:
         return "{}_test.go"
 

@@ -96,6 +96,9 @@ class Java(Ecosystem):
         folder = next((folder for folder, _ in Counter(map(posixpath.dirname, code)).most_common(1)), "src/main/java")
         return joined(environment.folder, folder.replace("src/main/java", "src/test/java", 1))
 
+    def folder_to_test(self, code: str, files: Files) -> str:
+        return f"/{posixpath.dirname(code)}/".replace("/src/main/", "/src/test/", 1).strip("/")
+
     def app(self, language: str, files: Files, folder: str) -> App:
         sources = [path for path in sorted(under(folder, files)) if path.endswith(".java") and not is_test_path(path)]
         entries = [path for path in sources if _MAIN.search(files[joined(folder, path)].data)]

@@ -18,6 +18,7 @@ from devteam.environment.python.needs import name_of, requirement_in
 from devteam.environment.python.source_index import Release, SourceIndex
 from devteam.environment.python.uv import obtain_uv, run_apart
 
+_MOST_BUILDS = 3  # Of one package. A conflict would otherwise have every release of it compiled.
 _GLIBC_TARGETS = (17, 28, *range(31, 41))
 _NO_SOLUTION = "No solution found"
 # As in `a==1.0 has no usable wheels`, `all versions of a have no ...` and `all of: a<1 a>2 have no ...`.
@@ -106,6 +107,9 @@ class Wheels:
             )
             if release.has_linux_wheels and is_only_locked:
                 continue  # The release is older than this Python and would rarely compile, so the lock gives way.
+            if sum(one.name == release.name for one in self._tried) >= _MOST_BUILDS:
+                self._failures[name] = f"{name} has no wheel, and its last {_MOST_BUILDS} releases do not fit the rest."
+                continue
             self._tried.add(release)
             try:
                 self.build(release, self._sources.download(release), self.built)

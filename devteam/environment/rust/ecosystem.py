@@ -67,6 +67,9 @@ class Rust(Ecosystem):
     def instrument(self, suite: Suite, script: str) -> str:
         return reporting_path("cargo") + script if suite.framework in (CARGO_TEST, OWN_COMMAND) else script
 
+    def folder_to_test(self, code: str, files: Files) -> str:
+        return joined(package_of(files, posixpath.dirname(code)) or "", "tests")
+
     def test_name(self, language: str, sample: str) -> str:
         return "test_{}.rs" if sample.startswith("test_") else "{}.rs"
 

@@ -34,7 +34,6 @@ from devteam.workflow.lessons import keep_project_notes
 from devteam.workflow.prompt_context import overview_of, visible_texts
 from devteam.workflow.state import State
 from devteam.workflow.targets.commission import Commission, failure
-from devteam.workspace.languages import COMPILED
 from devteam.workspace.paths import is_runnable_test, is_test_path, unused_path
 from devteam.workspace.repository import Changes
 
@@ -46,8 +45,7 @@ _LONGEST_ABOUT, _LONGEST_SAMPLE = 2_000, 1_500
 class Change(Commission):
     def _open_sandbox(self, resumed: State | None) -> None:
         app, suite = resumed.evidence.app if resumed else self._app(), self.run.suite
-        # A compiler comes later, with the project's environment.
-        if not (self.run.settings.test_command or self.run.settings.setup_command or app.language in COMPILED):
+        if not (self.run.settings.test_command or self.run.settings.setup_command):
             suite.require(app)
 
     def open(self) -> State:
