@@ -16,7 +16,7 @@ from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.results import WHOLE_RUN, TestRun
 from devteam.core.fences import prose_of
-from devteam.core.text import shorten, unix_lines
+from devteam.core.text import unix_lines
 from devteam.environment.manifests import NODE_MANIFEST, OTHER_MANIFESTS, PYTHON_MANIFESTS, TASK_FILES
 from devteam.sandbox.protocol import Files, Outcome
 from devteam.workspace.check_inputs import steers_tests
@@ -125,7 +125,9 @@ class _Usage:
     def edit_to_tests(self, path: str, old: str, new: str) -> str:
         """What the edit does to the tests that were collected from this file. Adding to them is harmless."""
         if lost_tests := Counter(inline_tests(path, old)) - Counter(inline_tests(path, new)):
-            return f"it changes the test `{shorten(next(iter(lost_tests)), 120)}`"
+            code = next(iter(lost_tests))
+            function = re.search(r"fn (\w+)", code)
+            return f"it changes the test `{function[1] if function else code[:80]}`"
         runs_doctests = path in self._tests or any(b"doctest" in self._files[test].data for test in self._test_code)
         if runs_doctests and (lost := Counter(_doctests(path, old)) - Counter(_doctests(path, new))):
             code, _ = next(iter(lost))

@@ -100,7 +100,8 @@ def is_secret_path(path: str) -> bool:
     name = path.rpartition("/")[2]
     if _SECRET_FILE.fullmatch(name):
         return not name.endswith((".example", ".sample", ".template"))
-    is_fixture = is_test_path(path) and not re.search("prod|live|staging|secret", name)
+    is_test_data = is_test_path(path) or re.search(r"(^|/)_*fixtures_*/", path)
+    is_fixture = is_test_data and not re.search("prod|live|staging|secret", name)
     return name.endswith(".env") and not (is_fixture or _SAMPLE_NAME.search(name))
 
 

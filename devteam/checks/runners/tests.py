@@ -100,7 +100,8 @@ class ReportReader:
     def tap(self, output: str) -> None:
         results = list(_TAP_RESULT.finditer(output))
         for number, (result, following) in enumerate(zip(results, [*results[1:], None], strict=False), start=1):
-            name, passed = without_sandbox_paths(result[3]).strip() or f"test {number}", result[2] == "ok"
+            title = re.sub(r" # time=[\d.]+m?s$", "", without_sandbox_paths(result[3]).strip())
+            name, passed = title or f"test {number}", result[2] == "ok"
             details = "" if passed else output[result.end() : following.start() if following else None][:1500]
             if directive := re.search(r"(?i) *# (SKIP|TODO)", name):
                 self._add(name[: directive.start()], None, name[directive.end() :])

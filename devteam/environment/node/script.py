@@ -20,6 +20,7 @@ _RUNNERS = {
     "Mocha": r"(?<![\w.-])_?mocha(?![\w./-])",
     "AVA": r"(^| )ava( |$)",
     "tape": r"(^| )tape( |$)",
+    "tap": r"^(\S+=\S* |cross-env |npx )*tap( |$)",
 }
 _UNKNOWN_RUNNER = "the project's test script"
 FRAMEWORKS = (*_RUNNERS, _UNKNOWN_RUNNER)
@@ -77,6 +78,8 @@ def test_script(files: Files, folder: str, manifest: Mapping[str, Any]) -> TestS
     all_steps = list(_steps(scripts, "test", ())) if has_test_script(manifest) else []
     left_out = _static_checks(all_steps)
     steps = [step for step in all_steps if step not in left_out] or [_default_step(manifest)]
+    # Only tap's own reporter names single tests, and it is the default where there is no terminal.
+    steps = [re.sub(r" (--reporter|-R)[= ]?\S+", "", step) if _framework(step) == "tap" else step for step in steps]
     if _needs_build(files, folder, manifest):
         building = list(_steps(scripts, "build", ()))
         if not set(building) <= set(steps):

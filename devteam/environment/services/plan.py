@@ -11,7 +11,7 @@ from devteam.environment.services.compose import Compose, read_compose
 from devteam.environment.services.job import Migration, TestJob, test_job
 from devteam.environment.services.kinds import KINDS, MYSQL, POSTGRES, REDIS, base_name, kind_of
 from devteam.environment.services.started import started_services
-from devteam.environment.services.variables import sample_variables
+from devteam.environment.services.variables import required_by_settings, sample_variables
 from devteam.environment.workflows import ports_of
 from devteam.sandbox.protocol import Files, Service
 
@@ -75,6 +75,7 @@ def plan_services(files: Files, folder: str, settings: Settings) -> ServicePlan:
     if not (compose.services or settings.services or (job and services and _COPIES_A_SAMPLE.search(job.text))):
         samples = {name: value for name, value in samples.items() if not _LEADS_TO_A_SERVER.search(name)}
     layers = [
+        ("a settings class", required_by_settings(files, folder) if compose.services else {}),
         ("a sample file", {name: samples[name] for name in samples.keys() - _FOR_RUNNING_THE_APP}),
         (compose.path, {name: value for name, value in compose.variables.items() if name not in _FOR_RUNNING_THE_APP}),
         (job.job.file if job else "", from_ci),

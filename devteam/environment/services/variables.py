@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 
 from devteam.core.settings import unrunnable
-from devteam.environment.manifests import joined, text_at, upwards
+from devteam.environment.manifests import joined, text_at, under, upwards
 from devteam.sandbox.protocol import Files
-from devteam.workspace.paths import is_secret_path
+from devteam.workspace.paths import is_secret_path, is_test_path
 
 # Later ones win.
 SAMPLE_FILES = (
@@ -40,6 +40,18 @@ def sample_variables(files: Files, folder: str) -> dict[str, str]:
             value = single_quoted or filled(text.replace("\\n", "\n") if double_quoted else text, variables)
             if value and not re.search(r"<[\w -]+>|\{\{.*\}\}", value):
                 variables[name] = value
+    return variables
+
+
+def required_by_settings(files: Files, folder: str) -> dict[str, str]:
+    """Made-up values for the fields with no default of a pydantic settings class that reads a `.env` file."""
+    variables = {}
+    for path in [path for path in under(folder, files) if path.endswith(".py") and not is_test_path(path)]:
+        text = text_at(files, folder, path) if b"BaseSettings" in files[joined(folder, path)].data else ""
+        for body in re.findall(r"(?m)^class \w+\(BaseSettings\):.*\n((?:(?:[ \t].*)?\n)*)", text):
+            if "env_file" in body and "env_prefix" not in body:
+                names = [name.upper() for name in re.findall(r"(?m)^    (\w+): (?:str|SecretStr|EmailStr) *$", body)]
+                variables |= {name: made_up(name, is_required=True) or "" for name in names}
     return variables
 
 
