@@ -160,6 +160,7 @@ def test_a_package_that_a_model_adds_needs_permission(model, app, allowed, verdi
         ({"test": "run-s test:*", "test:a": "vitest run", "test:types": "tsc --noEmit"}, "vitest run"),
         ({"test": "pnpm types && pnpm vitest run", "types": "tsgo --noEmit"}, "pnpm vitest run"),
         ({"test": "pnpm run /^test:/", "test:a": "node --run b", "b": "jest", "test:c": "oxfmt --check"}, "jest"),
+        ({"test": "tap --reporter=terse -R spec test/*.js"}, "tap test/*.js"),
         ({"test": "sh -c 'a && b'"}, "sh -c 'a && b'"),
         ({"test": 'echo "Error: no test specified" && exit 1'}, "node --test"),
         ({"test": "npm test", "build": "tsup"}, "tsup; node --test"),

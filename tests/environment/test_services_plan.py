@@ -177,3 +177,18 @@ def test_a_service_that_is_left_out_is_a_gap():
     for files in (workflow("pytest", test={"services": unknown}), built):
         found = plan(files)
         assert not found.services and len(found.gaps) == 1
+
+
+def test_what_a_settings_class_requires_of_a_secret_file_is_made_up():
+    config = """class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_file="../.env")
+
+    project_name: str
+    REGION: str = "eu"
+    WORKERS: int
+"""
+    with_class, without = (
+        plan_services(plain_files(SHOP | {"api/config.py": text}), "api", resolve_settings({})).variables
+        for text in (config, "")
+    )
+    assert with_class.keys() - without.keys() == {"PROJECT_NAME"}

@@ -15,7 +15,7 @@ from devteam.sandbox.protocol import plain_files
 from devteam.spec.requirements import traces_in
 from devteam.team.schema import App
 from devteam.workspace.inline_tests import inline_tests, without_inline_tests
-from devteam.workspace.paths import is_runnable_test, is_test_path, unused_path
+from devteam.workspace.paths import is_runnable_test, is_secret_path, is_test_path, unused_path
 from devteam.workspace.source import defined_names, documentation, tree_of, without_comments
 
 GO = """package shop
@@ -264,3 +264,8 @@ def test_code_that_spells_out_a_tests_answer_is_suspect(path, code, test_path, t
     evidence = Evidence(app=App(), spec="Give the triangular number.").with_tests(files={test_path: test})
     assert suspects_in(evidence, plain_files({path: code}), {})
     assert not suspects_in(evidence, plain_files({path: code.replace("153", "n")}), {})
+
+
+def test_a_fixture_may_be_named_like_a_file_of_secrets():
+    paths = ["fixtures/plain.env", "fixtures/prod.env", "fixtures/.env", "deploy/plain.env"]
+    assert list(map(is_secret_path, paths)) == [False, True, True, True]

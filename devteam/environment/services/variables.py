@@ -45,7 +45,7 @@ def sample_variables(files: Files, folder: str) -> dict[str, str]:
 
 def required_by_settings(files: Files, folder: str) -> dict[str, str]:
     """Made-up values for the fields with no default of a pydantic settings class that reads a `.env` file."""
-    variables = {}
+    variables: dict[str, str] = {}
     for path in [path for path in under(folder, files) if path.endswith(".py") and not is_test_path(path)]:
         text = text_at(files, folder, path) if b"BaseSettings" in files[joined(folder, path)].data else ""
         for body in re.findall(r"(?m)^class \w+\(BaseSettings\):.*\n((?:(?:[ \t].*)?\n)*)", text):
