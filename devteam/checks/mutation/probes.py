@@ -82,7 +82,7 @@ class JobResult:
         return round(self.seconds * _SLOWDOWN + _GRACE_SECONDS, 2)
 
 
-def _plain_probes(report: Report, environment: Environment, checks: CheckSuite) -> Iterator[Probe]:
+def _plain_probes(report: Report, environment: Environment, checks: CheckSuite, notes: list[str]) -> Iterator[Probe]:
     """A probe for each check but the pytest tests, which are chosen one by one for each bug."""
     has_server = checks.kind in ("web", "page")
     evidence, folder, passing = report.evidence, environment.folder, report.passing
@@ -107,7 +107,10 @@ def _plain_probes(report: Report, environment: Environment, checks: CheckSuite) 
             own = [path for path in evidence.tests.files if is_runnable_test(path) and suite.takes(path)]
             if own and checks.longest_run > _QUICK_SUITE_SECONDS:
                 yield Probe((Step(test_script(suite, [f"{checks.sandbox.app_folder}/{path}" for path in own])),))
-            yield Probe((Step(test_script(suite)),))
+            if own and checks.longest_run > checks.settings.strength_seconds * _SUITE_SHARE:
+                notes.append("The project's suite is slow, so only the tester's files met the planted bugs.")
+            else:
+                yield Probe((Step(test_script(suite)),))
 
 
 def _pytest_groups(report: Report, environment: Environment) -> dict[Suite, list[str]]:
@@ -265,7 +268,7 @@ Trace = _PlainTrace | _PytestTrace
 def trace_checks(report: Report, environment: Environment, runner: ProbeRunner) -> list[Trace]:
     """Runs each check once on the unchanged code, to see which lines it reaches. The quickest are first."""
     suite = runner.suite
-    plain = list(_plain_probes(report, environment, suite))
+    plain = list(_plain_probes(report, environment, suite, runner.notes))
     groups = _pytest_groups(report, environment)
     if groups and suite.longest_run > suite.settings.strength_seconds * _SUITE_SHARE:
         stems = [PurePosixPath(path).stem.strip("_") for path in runner.targets]
