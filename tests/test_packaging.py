@@ -14,6 +14,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 import devteam
+from devteam.workspace.languages import SUFFIXES, language_of
 from tests.conftest import ROOT
 from tests.samples import SPEC
 
@@ -53,6 +54,7 @@ def test_the_declared_packages_are_those_that_the_source_uses():
     imported = imported_packages()
     # pip is run as a program, and the other two are copied into the sandbox.
     used = {"pip", "flit-core", "pytest"}.union(*imported.values())
+    used |= {canonicalize_name(language_of(suffix).grammar.partition(":")[0]) for suffix in SUFFIXES}
     assert [module for module, packages in imported.items() if not packages & declared] == []
     assert declared - used == set()
 
