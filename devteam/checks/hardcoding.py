@@ -93,6 +93,8 @@ def cases_in(evidence: Evidence, files: Files) -> list[Case]:
             name = _typed_test_name(node) if is_compiled(path) else _test_name(node)
             is_top_level = node.parent and not node.parent.parent
             is_table = is_top_level and node.type in ("expression_statement", "lexical_declaration")
+            if name and f"{path}::{name}" in evidence.tests.extended.get(path, ()):
+                continue  # The user's own test held before, so the new code need not recite it.
             if name or (is_table and not any(map(_test_name, descendants(node)))):
                 whole = node.parent if node.parent and node.parent.type == "decorated_definition" else node
                 values = _values(whole)

@@ -75,7 +75,10 @@ class StepContext:
 
     @property
     def lint_commands(self) -> list[str]:
-        return [linter.shown(self.project.folder) for linter in self.project.gate.linting.linters(self.evidence)]
+        return [
+            linter.shown(self.project.folder, for_a_role=True)
+            for linter in self.project.gate.linting.linters(self.evidence)
+        ]
 
     def evaluate(self) -> Report:
         """Runs the evidence on the current code, as if the proposed changes to the user's tests were accepted."""

@@ -201,3 +201,8 @@ def test_only_a_linters_own_settings_count_as_changed():
 def test_forms_of_output(output, rule):
     problems = problems_in(output, plain_files({"web/(a)/b.c": ""}), "web", "/app", with_warnings=False)
     assert [(one.path, one.line, one.rule) for one in problems] == [("web/(a)/b.c", 7, rule)]
+
+
+def test_a_role_is_told_to_format_single_files():
+    linters = detect(plain_files({"go.mod": "module a\n", "a.go": "package a\n"}), "").linters
+    assert [linter.shown(for_a_role=True) for linter in linters] == ["go vet ./...", "gofmt -w -e FILES"]

@@ -263,3 +263,9 @@ def test_an_image_alone_gets_nothing_installed(doctor, docker):
     assert doctor(files).code == 0
     ran = doctor({"README.md": ""}, "--image", image_name(resolve_settings({})))
     assert (ran.code, "No module named 'helper'" in ran.out, "--setup-command" in ran.out) == (3, True, True)
+
+
+@pytest.mark.parametrize(("arguments", "compiles"), [("", False), (", ext_modules=[speedups]", True)])
+def test_a_project_with_an_extension_gets_a_compiler(arguments, compiles):
+    files = {"setup.py": File(f"setup(name='calc'{arguments})".encode()), "tests/test_a.py": File(b"def test(): 1")}
+    assert [project.compiles for project in detect(files, "").python.projects] == [compiles]

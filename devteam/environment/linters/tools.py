@@ -131,9 +131,9 @@ class Linter:
         words = [self.call, shlex.join(self.options[:split]), flags, *targets, shlex.join(self.options[split:])]
         return " ".join(filter(None, words))
 
-    def shown(self, start: str = "") -> str:
-        """The command as a person types it in the folder `start`."""
-        command = self.command(files="FILES" if self.included else "")
+    def shown(self, start: str = "", *, for_a_role: bool = False) -> str:
+        """The command as it is typed in the folder `start`. A role must not format the files that it has left alone."""
+        command = self.command(files="FILES" if self.included or (for_a_role and self.takes_files) else "")
         if self.tool.family == "node" and not self.packages:
             command = f"npx {command}"
         way = posixpath.relpath(f"/{self.folder}", f"/{start}")

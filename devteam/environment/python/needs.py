@@ -37,6 +37,7 @@ class LocalProject:
     folder: str
     backend: str
     backend_path: tuple[str, ...]
+    compiles: bool = False  # It has an extension in C, C++ or Cython.
 
 
 @dataclass
@@ -181,7 +182,11 @@ class _Chooser:
         except MALFORMED as error:
             self._note(f"Cannot read the build system in {joined(folder, 'pyproject.toml')}: {error}.")
             return
-        self.needs.projects.append(LocalProject(folder, backend, paths))
+        names_extension = "ext_modules" in text_at(self._files, folder, "setup.py") or declared.tool("setuptools").get(
+            "ext-modules"
+        )
+        compiles = bool(names_extension) or backend.startswith(("mesonpy", "scikit_build"))
+        self.needs.projects.append(LocalProject(folder, backend, paths, compiles))
         self.needs.local_names += [canonicalize_name(declared.name)] if declared.name else []
         _add_new(self.needs.build_requirements, *requirements)
 

@@ -69,6 +69,11 @@ class SourceBuilder:
         if self.sandbox.name == "docker" and (packages := [_LIBRARIES[name] for name in names if name in _LIBRARIES]):
             _install_from_debian(" ".join(packages))(builder)
 
+    def add_compiler(self, builder: LayerBuilder) -> None:
+        """The project's own extension is built anew for each version of its code, so its compiler stays."""
+        if self.sandbox.name == "docker":
+            _install_from_debian(f"{_COMPILER} {_HEADERS}")(builder)
+
     def _build(self, release: Release, archive: bytes) -> dict[str, str]:
         source = {"source.zip" if release.filename.endswith(".zip") else "source.tar.gz": File(archive)}
         contents = self._run(source, "describe")

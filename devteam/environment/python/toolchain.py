@@ -51,7 +51,7 @@ class PythonToolchain(Toolchain):
         if not needs.has_packages:
             return None
         lists = (needs.requirements, needs.asked_for, needs.pins, needs.local_names, needs.build_requirements)
-        return lists, sorted(index_variables().items()), sys.platform, "with source packages"
+        return lists, sorted(index_variables().items()), sys.platform, any(one.compiles for one in needs.projects)
 
     def fill_layer(self, environment: Environment, files: Files, builder: LayerBuilder, layer: Layer) -> None:
         needs, python = environment.python, self.interpreter
@@ -66,6 +66,8 @@ class PythonToolchain(Toolchain):
             sources.add_libraries(
                 sorted(name_of(path.name.partition("-")[0]) for path in Path(built).iterdir()), builder
             )
+            if any(project.compiles for project in needs.projects):
+                sources.add_compiler(builder)
             builder.add(Path(folder))
             layer.packages += sorted(path.stem.replace("-", " ") for path in Path(folder).glob("python/*.dist-info"))
         if not matches_host(python):  # The layer is read-only later, and each run would compile it all anew.
