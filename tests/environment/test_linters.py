@@ -204,5 +204,5 @@ def test_forms_of_output(output, rule):
 
 
 def test_a_role_is_told_to_format_single_files():
-    linters = detect(plain_files({"go.mod": "module a\n", "a.go": "package a\n"}), "").linters
+    linters = linters_of({"go.mod": "module a\n", "a.go": "package a\n"})
     assert [linter.shown(for_a_role=True) for linter in linters] == ["go vet ./...", "gofmt -w -e FILES"]
