@@ -19,7 +19,7 @@ from devteam.spec.sessions import programs_in
 from devteam.team.schema import App
 from devteam.workflow.run_context import RunContext
 from devteam.workspace.branch import WorkBranch
-from devteam.workspace.inline_tests import may_hold_tests
+from devteam.workspace.languages import language_of
 from devteam.workspace.paths import is_test_path
 from devteam.workspace.policy import WritePolicy
 from devteam.workspace.privacy import PrivateFiles, private_files, public_text
@@ -105,7 +105,8 @@ class Project:
         # A file that a suite runs is evidence even if its name does not say so.
         suites = self.evaluator.environment(evidence).suites
         oddly_named = [path for suite in suites for path in suite.tests if not is_test_path(path)]
-        oddly_named = [path for path in oddly_named if not may_hold_tests(path)]  # The gate watches those tests.
+        # Code can hold tests too, such as doctests. The gate finds an edit to those, and asks the user.
+        oddly_named = [path for path in oddly_named if not language_of(path)]
         return WritePolicy(
             repository=self.repository,
             head=head,

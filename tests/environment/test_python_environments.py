@@ -269,3 +269,8 @@ def test_an_image_alone_gets_nothing_installed(doctor, docker):
 def test_a_project_with_an_extension_gets_a_compiler(arguments, compiles):
     files = {"setup.py": File(f"setup(name='calc'{arguments})".encode()), "tests/test_a.py": File(b"def test(): 1")}
     assert [project.compiles for project in detect(files, "").python.projects] == [compiles]
+
+
+def test_toxs_dependencies_are_also_read_from_setup_cfg():
+    files = {"setup.cfg": File(b"[testenv]\ndeps =\n  pytest\n  helper\n"), "tests/test_a.py": File(b"def test(): 1")}
+    assert "helper" in detect(files, "").python.requirements

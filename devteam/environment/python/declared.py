@@ -73,6 +73,7 @@ def declared_in(files: Files, folder: str = "") -> Declared:
         ("setup.cfg", reader.setup_cfg),
         ("setup.py", reader.setup_py),
         ("Pipfile", reader.pipfile),
+        ("setup.cfg", reader.tox_ini),  # tox also reads its sections from there.
         ("tox.ini", reader.tox_ini),
         ("tox.toml", lambda text: reader.tox_table(tomllib.loads(text))),
     ]
