@@ -24,6 +24,7 @@ from devteam.storage.folder import FOLDER_NAME, RunFolder
 from devteam.team.load import load_team, require_trusted_team
 from devteam.team.profiles import profile_of
 from devteam.team.schema import Team
+from devteam.workflow.comparing import compare_with_base
 from devteam.workflow.examples import understand
 from devteam.workflow.graph import team_graph
 from devteam.workflow.recheck import last_evidence, recheck
@@ -119,6 +120,19 @@ def review(
     repository = Repository(place := Path(directory).expanduser())
     record = review_record(repository, repository.folder_of(place), base, team, choices, options)
     return Runner(TeamWorkflow, RunFolder(repository.git_folder / "devteam"), on_event).start(record, replace=True)
+
+
+@public_errors()
+def compare(
+    directory: str | Path = ".",
+    *,
+    base: str | None = None,
+    uncommitted: bool = False,
+    on_event: Listener | None = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Runs the code with and without a change on the same inputs, and reports where they differ. It needs no model."""
+    return compare_with_base(Path(directory).expanduser(), base, uncommitted, given(options), on_event)
 
 
 @public_errors()

@@ -15,7 +15,16 @@ from devteam.cli.output import LastingStream, report_error, say
 from devteam.core.errors import INTERRUPTED, DevteamError, public_errors
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (runs.build, runs.change, runs.resume, runs.check, runs.review, experiment.experiment, runs.write):
+for command in (
+    runs.build,
+    runs.change,
+    runs.resume,
+    runs.check,
+    runs.review,
+    runs.compare,
+    experiment.experiment,
+    runs.write,
+):
     app.command()(command)
 for command in (runs.simulate, memory.talk, runs.view, init.init, doctor.doctor, trust.trust, clean.clean):
     app.command()(command)

@@ -85,6 +85,20 @@ def check(
     run_and_exit(partial(devteam.check, directory, checks=checks or (), **options), as_json)
 
 
+@with_flags("sandbox", "image", "setup_command")
+def compare(
+    directory: Annotated[Path, Argument(metavar="DIR", help="A git project.")] = Path(),
+    base: Annotated[str | None, Option(metavar="REF", help="The branch or commit that the change starts from.")] = None,
+    uncommitted: Annotated[
+        bool, Option("--uncommitted", help="Compare the working tree, by default with its last commit.")
+    ] = False,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """Show where a change makes the code behave differently. It runs both versions, and needs no model."""
+    run_and_exit(partial(devteam.compare, directory, base=base, uncommitted=uncommitted, **options), as_json)
+
+
 @with_flags(*MODEL, *ENVIRONMENT, "allow_untested", "strict")
 def review(
     base: Annotated[str, Option(metavar="REF", help="The branch that the change is to be merged into.")],

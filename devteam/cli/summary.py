@@ -47,6 +47,8 @@ def run_and_exit(
             result = Result(verdict="stopped", reason=Secrets().redact(str(error)), exit_code=error.exit_code)
     if as_json or result.verdict == "stopped" or result.command == "review":
         _print_report(result, "json" if as_json else output)
+    elif result.command == "compare":
+        _show_comparison(result)
     else:
         _show(result)
     raise typer.Exit(result.exit_code)
@@ -65,6 +67,20 @@ def _print_report(result: Result, output: str) -> None:
     elif result.posted is False and output != "github":
         print(FORMATS["github"](result), file=sys.stderr)  # A runner reads them there too, and stdout is a report.
     print(FORMATS[output](result))
+
+
+def _show_comparison(result: Result) -> None:
+    say(result.reason, "bold")
+    for difference in [one for one in result.differences if one.is_promised]:
+        place = ":".join(str(part) for part in (difference.path, difference.line) if part)
+        say(f"\n{place}", "bold")
+        say(textwrap.indent(difference.snippet.replace("\n\n", "\n").rstrip(), "    "))
+        say(f"  before  {difference.before}", "red")
+        say(f"  after   {difference.after}", "green")
+    if others := sum(not one.is_promised for one in result.differences):
+        say(f"\nNot counted: {others} more on inputs that the code does not promise to take, which --json lists.")
+    if result.compared and result.compared.unreached:
+        say(f"\nNot reached: {', '.join(result.compared.unreached)}", "yellow")
 
 
 def _show(result: Result) -> None:

@@ -176,6 +176,28 @@ class Strength(BaseModel):
     notes: list[str] = []
 
 
+class Difference(BaseModel):
+    """An input on which two versions of the code differ. `path` and `line` name the likeliest cause."""
+
+    path: str
+    line: int | None = None
+    input: str
+    before: str
+    after: str
+    snippet: str  # The whole input, with its imports, to be run in the project's folder.
+    is_promised: bool = True  # False if both versions refuse the input, or if it needs a private name.
+
+
+class Compared(BaseModel):
+    """How far a comparison reached. Only changed lines that hold code count."""
+
+    inputs: int = 0
+    lines_changed: int = 0
+    lines_reached: int = 0
+    unreached: list[str] = []  # Each as `PATH:LINE`.
+    not_compared: list[str] = []  # Changed code in other languages.
+
+
 class Spending(BaseModel):
     role: str
     phase: str
@@ -200,6 +222,8 @@ class Result(BaseModel):
     tests: Tally = Tally()
     requirements: list[Requirement] = []
     strength: Strength | None = None
+    differences: list[Difference] = []
+    compared: Compared | None = None
     not_run: list[NotRun] = []
     linters: list[LinterResult] = []
     not_taken: list[NotTaken] = []

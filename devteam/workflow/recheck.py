@@ -63,7 +63,7 @@ def survey(directory: Path, settings: Settings, log: EventLog, *, lints: bool = 
     folder = project_folder(files, repository.folder_of(directory))
     project = ProjectConfig(base=head, folder=folder, suite_command=settings.test_command)
     evidence = Evidence(app=App(kind="terminal"), spec="", project=project)
-    with _own_evaluator(repository, fitted_settings(settings, files, folder), evidence.app, log) as evaluator:
+    with own_evaluator(repository, fitted_settings(settings, files, folder), evidence.app, log) as evaluator:
         run = evaluator.run_project_tests(evidence, head, files)
         if not run:
             return Survey(evaluator.environment(evidence), None, [])
@@ -105,7 +105,7 @@ def recheck(
     # A new app has no base to compare a linter's errors with, so there the lint command is one more check.
     more = [options.get("test_command"), None if evidence.project.base else options.get("lint_command")]
     evidence.user = evidence.user.replace(commands=[*evidence.user.commands, *commands, *filter(None, more)])
-    with _own_evaluator(repository, settings, evidence.app, log) as evaluator:
+    with own_evaluator(repository, settings, evidence.app, log) as evaluator:
         if not evidence.project.suite_command:
             evaluator.suite.require(evidence.app)
         evidence.baseline = with_existing_tests(evaluator, evidence)
@@ -152,7 +152,7 @@ def _evidence_in(repository: Repository, files: Files, allowed: list[str]) -> Ev
 
 
 @contextmanager
-def _own_evaluator(repository: Repository, settings: Settings, app: App, log: EventLog) -> Iterator[Evaluator]:
+def own_evaluator(repository: Repository, settings: Settings, app: App, log: EventLog) -> Iterator[Evaluator]:
     with ExitStack() as resources:
         opener = partial(open_suite, settings, app, log, resources)
         yield Evaluator(

@@ -40,14 +40,7 @@ def review_record(
     choices: Mapping[str, Any],
     options: Mapping[str, Any],
 ) -> RunRecord:
-    trusted, head = repository.resolve(base), _head(repository)
-    is_shallow = repository.ask("rev-parse", "--is-shallow-repository") == "true"
-    if not trusted:
-        advice = f"This clone is shallow. {_DEEPEN}" if is_shallow else "Check the name, or fetch it."
-        raise UsageError(f"--base {base} is not a commit of this repository. {advice}")
-    if not (merge_base := repository.ask("merge-base", trusted, head)):
-        advice = f"This clone is shallow. {_DEEPEN}" if is_shallow else "Name the branch that this one started from."
-        raise UsageError(f"{base} and the head have no commit in common. {advice}")
+    trusted, merge_base, head = commits_since(repository, base)
     folder = project_folder(repository.files(head), folder)
     commits = {"base": merge_base, "trusted": trusted, "head": head, "branch": repository.branch()}
     job = validate(ReviewJob, {"root": repository.root, "folder": folder, **commits, **choices}, "Options")
@@ -62,11 +55,8 @@ def review_record(
     if job.post:
         require_pull_request()
     files = repository.files(trusted)
-    nearest = next((path for place in upwards(folder) if (path := joined(place, SETTINGS_FILE)) in files), None)
-    file_text = document_text(files[nearest].data, SETTINGS_FILE) if nearest else ""
-    place, advice = repository.root / (nearest or SETTINGS_FILE), f" --base {shlex.quote(base)}"
-    settings = resolve_settings(options, file_text=file_text, place=place, advice=advice)
-    settings = fitted_settings(settings, repository.files(head), folder)
+    settings = settings_on_base(repository, trusted, head, folder, base, options)
+    advice = f" --base {shlex.quote(base)}"
     if isinstance(team := wanted_team, str | Path):
         team, from_base, from_elsewhere = _team_on_base(repository, files, str(team), settings)
         require_review_phases(team, str(wanted_team), fixes=job.fix)
@@ -88,6 +78,31 @@ def review_record(
         project=repository.project(),
         job=job.model_dump(mode="json"),
     )
+
+
+def commits_since(repository: Repository, base: str) -> tuple[str, str, str]:
+    """The commit that `base` names, its merge base with the head, and the head."""
+    trusted, head = repository.resolve(base), _head(repository)
+    is_shallow = repository.ask("rev-parse", "--is-shallow-repository") == "true"
+    if not trusted:
+        advice = f"This clone is shallow. {_DEEPEN}" if is_shallow else "Check the name, or fetch it."
+        raise UsageError(f"--base {base} is not a commit of this repository. {advice}")
+    if not (merge_base := repository.ask("merge-base", trusted, head)):
+        advice = f"This clone is shallow. {_DEEPEN}" if is_shallow else "Name the branch that this one started from."
+        raise UsageError(f"{base} and the head have no commit in common. {advice}")
+    return trusted, merge_base, head
+
+
+def settings_on_base(
+    repository: Repository, trusted: str, head: str, folder: str, base: str, options: Mapping[str, Any]
+) -> Settings:
+    """`trusted` is the commit that the user named as `base`."""
+    files = repository.files(trusted)
+    nearest = next((path for place in upwards(folder) if (path := joined(place, SETTINGS_FILE)) in files), None)
+    file_text = document_text(files[nearest].data, SETTINGS_FILE) if nearest else ""
+    place, advice = repository.root / (nearest or SETTINGS_FILE), f" --base {shlex.quote(base)}"
+    settings = resolve_settings(options, file_text=file_text, place=place, advice=advice)
+    return fitted_settings(settings, repository.files(head), folder)
 
 
 def require_review_phases(team: Team, name: str, *, fixes: bool = False) -> None:
@@ -115,7 +130,7 @@ def _pull_request_text() -> str:
 
 def _head(repository: Repository) -> str:
     if not (head := repository.resolve("HEAD")):
-        raise UsageError(f"{repository.root} has no commit to review.")
+        raise UsageError(f"{repository.root} has no commit yet.")
     # GitHub checks out a trial merge, but comments belong on the lines of the pull request's own head.
     pull = pull_request()
     return pull.head if pull and pull.head and pull.head == repository.resolve("HEAD^2") else head

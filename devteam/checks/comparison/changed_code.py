@@ -1,0 +1,134 @@
+"""The lines that a change touches, and which lines must run for each of them to count as reached."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from typing import TYPE_CHECKING, Literal
+
+from devteam.checks.comparison.program import field_of, parts_of
+from devteam.sandbox.protocol import Files
+from devteam.workspace.languages import is_compiled, language_of
+from devteam.workspace.source import code_of, descendants, text_of, tree_of, without_comments
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+Side = Literal["base", "head"]
+FUNCTIONS = (
+    "function_definition",
+    "function_declaration",
+    "method_definition",
+    "arrow_function",
+    "function_expression",
+)
+_CLASSES = ("class_definition", "class_declaration")
+_BLOCKS = ("module", "block", "program", "statement_block", "class_body", "switch_case", "switch_default")
+_INERT = re.compile(r"import|comment|type_alias|interface|^type(_annotation|_parameters)?$|signature|ambient|decorator")
+_PUNCTUATION = re.compile(r"[\s()\[\]{},;:]*(else|try|finally)?[\s{:]*")
+
+
+@dataclass(frozen=True)
+class Target:
+    """A changed line. It is reached if one of `triggers` runs, and an input that runs one of `near` came close."""
+
+    side: Side
+    path: str
+    line: int
+    triggers: frozenset[int] = field(compare=False)
+    near: frozenset[int] = field(compare=False)
+    is_counted: bool = field(compare=False)  # A line of the base counts only if nothing took its place.
+    is_in_function: bool = field(compare=False)
+
+
+@dataclass
+class ChangedCode:
+    paths: list[str] = field(default_factory=list)  # The files in which more than comments changed.
+    targets: list[Target] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)  # The text of the changed lines, of both versions.
+    surroundings: list[str] = field(default_factory=list)  # The code of the functions and classes that hold them.
+    definitions: list[tuple[str, "Node"]] = field(default_factory=list)  # The head's changed ones, with their paths.
+
+
+def can_be_traced(path: str) -> bool:
+    return bool(language_of(path)) and not is_compiled(path) and not path.endswith(".d.ts")
+
+
+def changed_code(base: Files, head: Files, paths: list[str]) -> ChangedCode:
+    found = ChangedCode()
+    for path in filter(can_be_traced, paths):
+        texts: dict[Side, str] = {"base": text_of(path, base), "head": text_of(path, head)}
+        if without_comments(path, texts["base"]) == without_comments(path, texts["head"]):
+            continue
+        found.paths.append(path)
+        old, new = (text.split("\n") for text in texts.values())
+        rows: dict[Side, dict[int, bool]] = {"base": {}, "head": {}}  # Whether each changed row counts.
+        for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
+            if kind != "equal":
+                rows["base"] |= dict.fromkeys(range(old_start, old_end), kind == "delete")
+                rows["head"] |= dict.fromkeys(range(new_start, new_end), True)
+        for side, text in texts.items():
+            _add_targets(found, side, path, text, rows[side])
+    return found
+
+
+def _add_targets(found: ChangedCode, side: Side, path: str, text: str, rows: dict[int, bool]) -> None:
+    root, lines = tree_of(path, text.encode(errors="replace")), text.split("\n")
+    for row, is_counted in rows.items():
+        column = len(lines[row]) - len(lines[row].lstrip())
+        node = root.named_descendant_for_point_range((row, column), (row, column))
+        if not node or _PUNCTUATION.fullmatch(lines[row]) or any(map(_is_inert, [node, *_ancestors(node)])):
+            continue
+        statement = next(one for one in [node, *_ancestors(node)] if not one.parent or one.parent.type in _BLOCKS)
+        holders = [one for one in [statement, *_ancestors(node)] if one.type in (*FUNCTIONS, *_CLASSES)]
+        function = next((one for one in holders if one.type in FUNCTIONS), None)
+        if function and function.start_byte <= statement.start_byte and function != statement:
+            triggers, near = _own_lines(statement, row), _inner_lines(function)
+        else:  # It runs at import, and has an effect where its name is used.
+            triggers = near = _inner_lines(function) if function else _lines_that_use(statement, root, lines)
+        found.targets.append(Target(side, path, row + 1, triggers, near, is_counted, bool(function)))
+        found.lines.append(lines[row])
+        if (surrounding := code_of(function or next(iter(holders), statement))) not in found.surroundings:
+            found.surroundings.append(surrounding)
+        found.definitions += [(path, one) for one in holders if side == "head" and (path, one) not in found.definitions]
+
+
+def _ancestors(node: "Node") -> Iterator["Node"]:
+    while node.parent:
+        yield (node := node.parent)
+
+
+def _is_inert(node: "Node") -> bool:
+    is_docstring = node.type == "expression_statement" and node.children[0].type == "string"
+    only_declares = node.type == "assignment" and not node.child_by_field_name("right")
+    return is_docstring or only_declares or bool(_INERT.search(node.type))
+
+
+def _lines(node: "Node") -> frozenset[int]:
+    return frozenset(range(node.start_point.row + 1, node.end_point.row + 2))
+
+
+def _inner_lines(function: "Node") -> frozenset[int]:
+    return _lines(function.child_by_field_name("body") or function)
+
+
+def _own_lines(statement: "Node", row: int) -> frozenset[int]:
+    """The lines of a simple statement. In a compound one, those of the clause's header, such as an `elif`."""
+    blocks = [node for node in descendants(statement) if node.type in _BLOCKS and node.start_point.row > row]
+    if not any(node.type == "block" for node in descendants(statement)):
+        return _lines(statement) - frozenset().union(*map(_lines, blocks)) | {statement.start_point.row + 1}
+    clauses = [one for one in parts_of(statement) if one.type.endswith("_clause") and one.start_point.row <= row]
+    start = max(one.start_point.row for one in [statement, *clauses])
+    return frozenset(range(start + 1, max(blocks[0].start_point.row if blocks else 0, row + 1) + 1))
+
+
+def _lines_that_use(statement: "Node", root: "Node", lines: list[str]) -> frozenset[int]:
+    """The lines of functions that name what a statement defines, or the bodies of the functions that it holds."""
+    functions = [node for node in descendants(root) if node.type in FUNCTIONS]
+    held = [one for one in functions if statement.start_byte <= one.start_byte < statement.end_byte]
+    defining = next(
+        (one for one in descendants(statement) if field_of(one, "left") or field_of(one, "name")), statement
+    )
+    name = re.compile(rf"\b{re.escape(field_of(defining, 'left') or field_of(defining, 'name') or '?')}\b")
+    using = {line for function in functions for line in _inner_lines(function) if name.search(lines[line - 1])}
+    return frozenset(using).union(*map(_inner_lines, held))

@@ -1,0 +1,264 @@
+"""Runs the inputs of a comparison on this version of the code, and prints a line of JSON for each.
+
+The arguments are the plan's path and a seed. A line has the input's number, what was observed, the lines that ran, and
+the time that it took. Inputs run in forked processes, so that one which ends its process loses no other.
+"""
+
+from __future__ import annotations
+
+import ast
+import asyncio
+import contextlib
+import ctypes
+import datetime
+import functools
+import gc
+import inspect
+import io
+import itertools
+import json
+import os
+import random
+import re
+import resource
+import select
+import signal
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+PLAN = json.loads(Path(sys.argv[1]).read_text("utf-8"))
+SEED = int(sys.argv[2])
+TRACED = {os.path.join(PLAN["root"], path): path for path in PLAN["traced"]}
+SCRATCH = tempfile.mkdtemp()
+_now = time.monotonic
+_NOON = 1_718_366_400.0  # The clock stands at 12:00 UTC on 14 June 2024.
+_MOST_ITEMS, _LONGEST, _CHUNK, _MOST_WORKERS, _MEMORY = 50, 20_000, 100, 4, 1 << 30
+_OF_AN_OUTCOME = ("status_code", "exit_code", "returncode", "text", "output", "stdout")  # Of a response or a command.
+_ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]+|(?<= id=')\d+")
+_TEMPORARY = re.compile(rf"{re.escape(SCRATCH)}/[\w.-]+")
+_written: set[str] = set()
+_lines: set[tuple[str, int]] = set()
+
+
+class Hang(BaseException):
+    pass
+
+
+class Clock:
+    """It stands still, except that sleeping moves it on at once."""
+
+    at = _NOON
+
+    @classmethod
+    def install(cls) -> None:
+        def sleep(seconds: float) -> None:
+            cls.at += seconds
+            real_sleep(min(seconds, 0.001))
+
+        real_sleep = time.sleep
+        time.time, time.time_ns, time.sleep = lambda: cls.at, lambda: int(cls.at * 1e9), sleep  # type: ignore[assignment]
+        # A built-in type refuses new attributes, and a subclass in its place would fail checks of exact types.
+        members = gc.get_referents(datetime.datetime.__dict__)[0]
+        members["now"] = classmethod(lambda kind, tz=None: kind.fromtimestamp(cls.at, tz))
+        members["utcnow"] = classmethod(lambda kind: kind.fromtimestamp(cls.at, datetime.UTC).replace(tzinfo=None))
+        gc.get_referents(datetime.date.__dict__)[0]["today"] = classmethod(lambda kind: kind.fromtimestamp(cls.at))
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime.date))
+
+
+def described(value: Any, depth: int = 0) -> str:
+    """Like `repr`, but with sets in order, iterators used up, and something in place of a bare address."""
+    kind: Any = type(value)
+    if depth > 6:
+        return "..."
+    if kind in (list, tuple, set, frozenset):
+        items = [described(item, depth + 1) for item in itertools.islice(value, _LONGEST)]
+        if kind in (set, frozenset):
+            return f"{{{', '.join(sorted(items))}}}" if items else repr(value)
+        return f"[{', '.join(items)}]" if kind is list else f"({', '.join(items)}{',' * (len(items) == 1)})"
+    if kind is dict:
+        return "{" + ", ".join(f"{described(k, depth + 1)}: {described(v, depth + 1)}" for k, v in value.items()) + "}"
+    if isinstance(value, Iterator) and not isinstance(value, io.IOBase):
+        return f"an iterator over {described(list(itertools.islice(value, _MOST_ITEMS)), depth + 1)}"
+    if inspect.isroutine(value) or kind is functools.partial or inspect.isclass(value) or inspect.ismodule(value):
+        return f"<{getattr(value, '__name__', 'function')}>".replace("<<lambda>>", "<function>")
+    text = f"<{kind.__name__}>" if kind.__repr__ is object.__repr__ else repr(value)
+    if text.startswith("<"):
+        if any(hasattr(value, name) for name in _OF_AN_OUTCOME[:3]):
+            return text + "".join(
+                f" {name}={getattr(value, name)!r}" for name in _OF_AN_OUTCOME if hasattr(value, name)
+            )
+        if kind.__str__ is not object.__str__:
+            return f"{text} {str(value)!r}"
+    return text
+
+
+def trace(frame: Any, event: str, _: Any) -> Any:
+    path = TRACED.get(frame.f_code.co_filename)
+    if path and frame.f_code.co_flags & inspect.CO_OPTIMIZED:  # Only functions: all else runs at each import.
+        if event == "line":
+            _lines.add((path, frame.f_lineno))
+        return trace
+    return None
+
+
+def watch_files(event: str, arguments: tuple[Any, ...]) -> None:
+    """Notes the files that an input writes, and keeps it from harming the project's, which later inputs need."""
+    is_writing = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if (is_writing or event in ("os.remove", "os.rename", "shutil.rmtree")) and not isinstance(arguments[0], int):
+        path = os.path.abspath(os.fsdecode(arguments[0]))
+        is_the_projects = f"{path}/".startswith(f"{PLAN['root']}/") and os.path.exists(path) and path not in _written
+        if is_the_projects and not PLAN["alone"]:
+            raise PermissionError(path)
+        if is_writing and path.startswith((PLAN["root"], SCRATCH)) and not path.endswith(".pyc"):
+            _written.add(path)
+
+
+def execute(code: str, names: dict[str, Any]) -> None:
+    waiting = eval(compile(code, "<input>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True), names)
+    if waiting:
+        asyncio.run(waiting)
+
+
+def observe(preamble: str, body: str) -> tuple[dict[str, str], float]:
+    shown: list[str] = []
+    names: dict[str, Any] = {"__name__": "__main__", "__file__": os.path.abspath("tests/input.py")}
+    names["_show_"] = lambda value: shown.append(described(value))
+    output, given, error = io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", write_through=True), set(), ""
+    Clock.at, sys.stdout, sys.stderr, sys.stdin = _NOON, output, output, io.StringIO()
+    random.seed(SEED)
+    began = time.process_time()
+    with warnings.catch_warnings(record=True) as warned:
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 3 * PLAN["limit"])
+            execute(preamble, names)
+            warnings.simplefilter("always")
+            del warned[:]
+            given, began = set(names), time.process_time()
+            signal.setitimer(signal.ITIMER_PROF, PLAN["limit"])
+            sys.settrace(trace if TRACED else None)
+            execute(body, names)
+        except Hang:
+            error = "does not end"
+        except SystemExit as ending:
+            error = f"exits with {ending.code!r}"
+        except BaseException as raised:
+            error = f"raises {type(raised).__name__}"
+        finally:
+            sys.settrace(None)
+            signal.setitimer(signal.ITIMER_PROF, 0)
+    seconds = time.process_time() - began
+    aspects = {"result": error or "; ".join(shown)}
+    printed = b"" if output.closed else output.buffer.getvalue()
+    aspects["output"] = repr(printed.decode("utf-8", "replace")) if printed else ""
+    aspects["warnings"] = ", ".join(sorted({one.category.__name__ for one in warned} - {"ResourceWarning"}))
+    aspects["files"] = written_files()
+    for name in names.keys() - given if given else ():
+        if type(names[name]) in (list, dict, set, bytearray) and not name.startswith("_"):
+            aspects[f"{name} afterwards"] = described(names[name])
+        elif type(names[name]).__name__ == "MonkeyPatch":
+            names[name].undo()
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    scrubbed = {name: _TEMPORARY.sub("TMP", _ADDRESS.sub("...", text)) for name, text in aspects.items() if text}
+    return {name: text[:_LONGEST].encode("utf-8", "replace").decode() for name, text in scrubbed.items()}, seconds
+
+
+def written_files() -> str:
+    """Removes them too, for the next input."""
+    found = []
+    for path in [Path(path) for path in _written if os.path.isfile(path)]:
+        found.append(
+            f"{_TEMPORARY.sub('TMP', str(path)).replace(os.getcwd() + '/', '')} = {path.read_bytes()[:_LONGEST]!r}"
+        )
+        path.unlink()
+    _written.clear()
+    return ", ".join(sorted(found))
+
+
+def raise_hang(*_: Any) -> None:
+    raise Hang
+
+
+def run_in_child(numbers: list[int], pipe: int, deadline: float) -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
+    sys.addaudithook(watch_files)
+    with open(pipe, "w", encoding="utf-8") as answers:
+        for number in itertools.takewhile(lambda _: _now() < deadline, numbers):
+            _lines.clear()
+            aspects, seconds = observe(*PLAN["inputs"][number][:2])
+            lines: dict[str, list[int]] = {}
+            for path, line in _lines:
+                lines.setdefault(path, []).append(line)
+            print(json.dumps([number, aspects, lines, seconds]), file=answers, flush=True)
+
+
+class Child:
+    """A process that runs some inputs."""
+
+    def __init__(self, numbers: list[int], deadline: float) -> None:
+        self.numbers, self.heard, self.data = numbers, _now(), b""
+        self.pipe, writing = os.pipe()
+        self.pid = os.fork()
+        if not self.pid:
+            try:
+                run_in_child(numbers, writing, deadline)
+            finally:
+                os._exit(0)
+        os.close(writing)
+
+    def end(self) -> list[bytes]:
+        """Returns its whole lines."""
+        os.kill(self.pid, signal.SIGKILL)
+        os.waitpid(self.pid, 0)
+        os.close(self.pipe)
+        return self.data.split(b"\n")[:-1]
+
+
+def import_all() -> None:
+    """Imports what the inputs need once, before the forks."""
+    sys.path[:1] = [os.getcwd(), os.path.abspath("src")]
+    lines = (line for preamble, *_ in PLAN["inputs"] for line in preamble.split("\n"))
+    for line in dict.fromkeys(line for line in lines if line.startswith(("import ", "from "))):
+        with contextlib.suppress(BaseException):
+            signal.setitimer(signal.ITIMER_REAL, 15)
+            exec(line, {})
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    gc.freeze()
+
+
+def main() -> None:
+    results, silence = os.fdopen(os.dup(1), "wb"), os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(silence, stream)
+    os.environ["TMPDIR"] = tempfile.tempdir = SCRATCH
+    sys.argv[:] = ["program"]
+    for timer in (signal.SIGALRM, signal.SIGPROF):
+        signal.signal(timer, raise_hang)
+    Clock.install()
+    import_all()
+    deadline, size, count = _now() + PLAN["seconds"], 1 if PLAN["alone"] else _CHUNK, len(PLAN["inputs"])
+    waiting = [list(range(start, min(start + size, count))) for start in range(0, count, size)]
+    # Inputs that are repeated take turns, as two of them may write one file.
+    workers, children = 1 if PLAN["alone"] else min(len(os.sched_getaffinity(0)), _MOST_WORKERS), list[Child]()
+    while children or (waiting and _now() < deadline):
+        while waiting and len(children) < workers and _now() < deadline:
+            children.append(Child(waiting.pop(0), deadline))
+        ready = select.select([child.pipe for child in children], [], [], 0.5)[0]
+        for child in list(children):
+            if child.pipe in ready and (data := os.read(child.pipe, 1 << 20)):
+                child.data, child.heard = child.data + data, _now()
+            elif child.pipe in ready or _now() - child.heard > 4 * PLAN["limit"]:
+                children.remove(child)
+                lines = child.end()
+                results.writelines(line + b"\n" for line in lines)
+                waiting[:0] = filter(None, [child.numbers[len(lines) + 1 :]])  # The input after the last line ended it.
+    results.flush()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

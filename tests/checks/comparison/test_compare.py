@@ -1,0 +1,142 @@
+"""`devteam compare` on small projects, in a real sandbox."""
+
+import pytest
+
+import devteam
+from tests.projects import package_json
+from tests.samples import commit, git
+
+SHOP = """import random, tempfile, time, uuid
+from datetime import datetime
+
+def price(count: int) -> int:
+    return 3 * count
+
+def ranked(names: list[str]):
+    return sorted(names)
+
+def receipt(names: list[str]):
+    return [", ".join(set(names)), random.random(), uuid.uuid4().hex]
+
+def stamp():
+    return datetime.now(), time.time(), tempfile.mkdtemp(), object(), {"a", "b", "c"}
+
+class Cart:
+    def __init__(self):
+        self._items = []
+
+    def add(self, name):
+        self._items.append(name)
+
+    def total(self):
+        return price(len(self._items))
+
+def _unused(n):
+    return n
+"""
+TESTS = """from shop import Cart, price, ranked, receipt
+
+def test_price():
+    assert price(2) == 6
+
+def test_names():
+    names = ["b", "a", "c", "d", "e"]
+    assert ranked(names)[0] == "a" and receipt(names)
+
+def test_cart():
+    cart = Cart()
+    cart.add("tea")
+    assert cart.total() == 3
+"""
+
+
+@pytest.fixture(autouse=True)
+def few_inputs(monkeypatch):
+    """The search then ends by its count, and not by the clock."""
+    monkeypatch.setattr("devteam.checks.comparison.search._MOST_INPUTS", 500)
+
+
+@pytest.fixture
+def compare(app, usual_sandbox):
+    def run(files, edits, **options):
+        commit(app, {"devteam.toml": "compare_seconds = 300\n", **files})
+        for path, (old, new) in edits.items():
+            assert old in files[path]
+            (app / path).write_text(files[path].replace(old, new))
+        return devteam.compare(app, uncommitted=True, **{"sandbox": usual_sandbox, **options})
+
+    return run
+
+
+@pytest.fixture
+def shop(compare):
+    return lambda old, new: compare({"shop.py": SHOP, "tests/test_shop.py": TESTS}, {"shop.py": (old, new)})
+
+
+def test_a_difference_that_no_test_shows_is_found_with_its_line_and_a_snippet(shop):
+    result = shop("return 3 * count", "if count == 144:\n        raise KeyError\n    return 3 * count")
+    [found] = result.differences
+    assert (result.exit_code, found.path, found.line) == (1, "shop.py", 6)
+    assert (found.input, found.before, found.after) == ("price(144)", "432", "raises KeyError")
+    assert found.snippet == "from shop import price\n\nprint(repr(price(144)))\n"
+    assert (result.compared.lines_reached, result.compared.lines_changed) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [
+        ("return sorted(names)", "names.sort()\n    return names", "names afterwards"),
+        ("return sorted(names)", "print(names)\n    return sorted(names)", "output"),
+        ("self._items.append(name)", "self._items = list({*self._items, name})", "3"),
+        ("return 3 * count", "while count == 77:\n        pass\n    return 3 * count", "does not end"),
+    ],
+    ids=["a changed argument", "output", "a sequence of calls", "a hang"],
+)
+def test_more_than_the_result_is_observed(shop, old, new, shown):
+    assert any(found.after.startswith(shown) for found in shop(old, new).differences)
+
+
+def test_time_chance_addresses_sets_and_temporary_paths_are_no_difference(shop):
+    old = SHOP[SHOP.index('    return [", "') : SHOP.index("class Cart")]
+    new = old.replace("set(names)", "{*names[::-1]}").replace("random.random()", "1 - random.random()")
+    result = shop(old, new.replace('{"a", "b", "c"}', '{"c", "b", "a"}'))
+    assert (result.exit_code, result.differences, result.compared.lines_reached) == (0, [], 2)
+
+
+def test_a_change_that_nothing_reaches_is_not_called_the_same(shop):
+    result = shop("    return n\n", "    return -n\n")
+    assert (result.verdict, result.exit_code, result.compared.unreached) == ("stopped", 3, ["shop.py:27"])
+
+
+def test_another_language_is_named_and_a_comment_needs_no_comparison(compare, app):
+    result = compare({"a.rb": "p 1\n", "shop.py": SHOP}, {"a.rb": ("1", "2")})
+    assert (result.exit_code, result.compared.not_compared) == (3, ["a.rb"])
+    git(app, "checkout", "a.rb")
+    (app / "shop.py").write_text(f"# A shop.\n{SHOP}")
+    assert devteam.compare(app, uncommitted=True).exit_code == 0
+
+
+def test_the_command_compares_a_branch_and_leaves_the_tree_alone(app, cli, usual_sandbox):
+    commit(app, {"devteam.toml": "compare_seconds = 300\n", "shop.py": SHOP})
+    git(app, "switch", "-qc", "feature")
+    commit(app, {"shop.py": SHOP.replace("3 * count", "4 * count")})
+    (app / "shop.py").write_text("unfinished(")
+    ran = cli("compare", app, "--base", "main", "--sandbox", usual_sandbox)
+    assert (ran.code, "shop.py:5" in ran.out, (app / "shop.py").read_text()) == (1, True, "unfinished(")
+    assert cli("compare", app).code == 2
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "imports"),
+    [
+        ("src/shop.ts", "export const price = (n: number): number => 3 * n;\n", 'import { price } from "../src/shop";'),
+        ("src/shop.js", "exports.price = (n) => 3 * n;\n", 'const { price } = require("../src/shop");'),
+    ],
+)
+def test_scripts_are_compared(compare, docker, path, code, imports):
+    test = f'{imports}\ntest("two", () => {{ expect(price(2)).toBe(6); }});\n'
+    files = {"package.json": package_json(), path: code, f"test/shop.test{path[-3:]}": test}
+    result = compare(files, {path: ("3 * n", "(n === 144 ? 0 : 3 * n)")}, sandbox="docker")
+    assert [(one.line, one.input, one.before, one.after) for one in result.differences] == [
+        (1, "price(144)", "432", "0")
+    ]
