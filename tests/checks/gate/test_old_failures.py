@@ -95,9 +95,9 @@ def test_a_test_that_drops_out_of_a_report_blocks_unless_the_change_removes_it(m
     ("files", "edit"),
     [
         ({"Shop.cs": "class Shop {}\n", "Checks.cs": "class Checks { [Fact] void A() {} }"}, "Shop.cs"),
-        ({"Cargo.toml": "", "src/lib.rs": "#[test]\nfn a() {}\n", "src/main.rs": ""}, "src/main.rs"),
+        ({"mix.exs": "", "checks.exs": "use ExUnit.Case\n", "lib/shop.ex": ""}, "lib/shop.ex"),
     ],
-    ids=["dotnet", "cargo"],
+    ids=["dotnet", "elixir"],
 )
 def test_tests_that_no_runner_is_known_for_stop_a_review(model, app, files, edit):
     assert review(with_branch(app, files, {edit: "does not compile\n"})).exit_code == 3
