@@ -114,7 +114,7 @@ def test_help_does_not_import_the_heavy_libraries():
 def test_the_public_names():
     assert [name for name in devteam.__all__ if callable(getattr(devteam, name))] == [
         "DevteamError", "Event", "ExperimentResult", "Question", "Result", "StepInput", "StepOutput", "UsageError",
-        "build", "change", "check", "graph", "resume", "review", "run_experiment", "simulate", "write",
+        "build", "change", "check", "compare", "graph", "resume", "review", "run_experiment", "simulate", "write",
     ]  # fmt: skip
 
 
