@@ -91,7 +91,7 @@ def comments_above(node: "Node") -> list["Node"]:
 
 def named_functions(path: str, text: str) -> dict[str, "Node"]:
     """The functions and methods by their own names. The last of one name counts."""
-    return {_field(node, "name"): node for node in nodes_in(path, text) if node.type in _FUNCTIONS}
+    return {field_of(node, "name"): node for node in nodes_in(path, text) if node.type in _FUNCTIONS}
 
 
 def code_of(node: "Node") -> str:
@@ -142,7 +142,7 @@ def functions_in(text: str) -> dict[str, str]:
     functions = {}
     for function in _nodes(text, "function_definition"):
         owners = _ancestors(function, "class_definition", "function_definition")
-        full_name = ".".join(_field(node, "name") for node in [*reversed(owners), function])
+        full_name = ".".join(field_of(node, "name") for node in [*reversed(owners), function])
         line_count = _last_code_row(function) - function.start_point[0] + 1
         functions[full_name] = "\n".join(code_of(function).split("\n")[:line_count]).rstrip()
     return functions
@@ -156,7 +156,7 @@ def decorated_functions(text: str) -> dict[str, str]:
         start = min(node.start_point[0] for node in [function, *_decorators(function)])
         while start and lines[start - 1].strip()[:1] in ("", "#"):
             start -= 1
-        functions[_field(function, "name")] = "\n".join(lines[start : _last_code_row(function) + 1]) + "\n"
+        functions[field_of(function, "name")] = "\n".join(lines[start : _last_code_row(function) + 1]) + "\n"
     return functions
 
 
@@ -188,7 +188,7 @@ def _absolute_imports(statement: "Node") -> list[str]:
     if statement.type == "future_import_statement":
         return ["__future__"]
     names = statement.children_by_field_name("name" if statement.type == "import_statement" else "module_name")
-    modules = [_field(name, "name") or code_of(name) for name in names]
+    modules = [field_of(name, "name") or code_of(name) for name in names]
     return [module for module in modules if not module.startswith(".")]
 
 
@@ -233,19 +233,19 @@ def asserts_something(text: str) -> bool:
     conditions = [statement.named_children[0] for statement in _nodes(text, "assert_statement")]
     if any(part.type == "identifier" for condition in conditions for part in descendants(condition)):
         return True
-    return any(_field(node, "attribute").startswith(_ASSERTING_METHODS) for node in _nodes(text, "attribute"))
+    return any(field_of(node, "attribute").startswith(_ASSERTING_METHODS) for node in _nodes(text, "attribute"))
 
 
 def stubs_in(path: str, text: str) -> list[str]:
     """Descriptions of unfinished code, free of line numbers so that two versions can be compared."""
     stubs = [f"{path}: {line.strip()[:120]}" for line in text.split("\n") if _TODO.search(line)]
     functions = _nodes(text, "function_definition") if path.endswith(".py") else []
-    return stubs + [f"{path}: {_field(node, 'name')}() has no real body" for node in functions if _is_stub(node)]
+    return stubs + [f"{path}: {field_of(node, 'name')}() has no real body" for node in functions if _is_stub(node)]
 
 
 def _is_stub(function: "Node") -> bool:
     owners = _ancestors(function, "class_definition", "function_definition")
-    bases = _field(owners[0], "superclasses") if owners else ""
+    bases = field_of(owners[0], "superclasses") if owners else ""
     if _INTERFACE.search(" ".join([bases, *map(code_of, _decorators(function))])):
         return False
     statements = [node for node in function.children[-1].named_children if node.type != "comment"]
@@ -285,7 +285,7 @@ def _decorators(function: "Node") -> list["Node"]:
     return [node for node in function.parent.children if node.type == "decorator"] if function.parent else []
 
 
-def _field(node: "Node", name: str) -> str:
+def field_of(node: "Node", name: str) -> str:
     child = node.child_by_field_name(name)
     return code_of(child) if child else ""
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING, Literal
 
-from devteam.checks.comparison.program import field_of, parts_of
+from devteam.checks.comparison.program import parts_of
 from devteam.sandbox.protocol import Files
 from devteam.workspace.languages import is_compiled, language_of
-from devteam.workspace.source import code_of, descendants, text_of, tree_of, without_comments
+from devteam.workspace.source import code_of, descendants, field_of, text_of, tree_of, without_comments
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from devteam.core.text import output_text
-from devteam.workspace.source import code_of, descendants, tree_of
+from devteam.workspace.source import descendants, field_of, tree_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 SHOW = "_show_"  # The function that a program calls with the value to compare.
+CALLS = ("call", "call_expression", "new_expression")
 Edit = tuple[int, int, str]  # A range of bytes, and the text that takes its place.
 _PLAIN_TEXT = re.compile(r"""(?<![\w"'])[bru]?("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')""")
 _NAME = re.compile(r"(?<![\w$])(?<![^.]\.)(?:self\.)?[A-Za-z_$][\w$]*")
@@ -38,11 +39,6 @@ def replacing(node: "Node", text: str) -> Edit:
 def parts_of(node: "Node | None") -> list["Node"]:
     """A node's children, without punctuation and comments."""
     return [part for part in node.named_children if part.type != "comment"] if node else []
-
-
-def field_of(node: "Node", name: str) -> str:
-    child = node.child_by_field_name(name)
-    return code_of(child) if child else ""
 
 
 @dataclass(frozen=True)

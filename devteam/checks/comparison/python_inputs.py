@@ -16,7 +16,6 @@ from devteam.checks.comparison.program import (
     Program,
     Scope,
     edited,
-    field_of,
     names_in,
     parts_of,
     replacing,
@@ -26,7 +25,7 @@ from devteam.core.fences import fenced_blocks
 from devteam.core.text import unix_lines
 from devteam.environment.manifests import joined, upwards
 from devteam.sandbox.protocol import Files
-from devteam.workspace.source import code_of, descendants, docstrings, text_of, tree_of
+from devteam.workspace.source import code_of, descendants, docstrings, field_of, text_of, tree_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from devteam.checks.comparison.program import Definition, Program, Scope, edited, field_of, parts_of, replacing
+from devteam.checks.comparison.program import Definition, Program, Scope, edited, parts_of, replacing
 from devteam.checks.comparison.slicing import Step, paths_through, program_of
 from devteam.core.text import unix_lines
 from devteam.environment.manifests import joined
 from devteam.workspace.languages import TYPESCRIPT, language_of
-from devteam.workspace.source import code_of, descendants, tree_of
+from devteam.workspace.source import code_of, descendants, field_of, tree_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

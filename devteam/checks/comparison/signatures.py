@@ -7,11 +7,11 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from devteam.checks.comparison.changed_code import FUNCTIONS, ChangedCode, can_be_traced
-from devteam.checks.comparison.program import SHOW, Definition, Program, Scope, field_of, parts_of
+from devteam.checks.comparison.program import SHOW, Definition, Program, Scope, parts_of
 from devteam.checks.comparison.python_inputs import module_name
 from devteam.checks.comparison.script_inputs import specifier_of, suffix_for
 from devteam.sandbox.protocol import Files
-from devteam.workspace.source import app_sources, code_of, descendants, tree_of
+from devteam.workspace.source import app_sources, code_of, descendants, field_of, tree_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -8,8 +8,8 @@ from itertools import pairwise
 from textwrap import indent
 from typing import TYPE_CHECKING, Protocol
 
-from devteam.checks.comparison.program import SHOW, Program, Scope, field_of, names_in, parts_of, replacing
-from devteam.workspace.source import code_of, descendants
+from devteam.checks.comparison.program import CALLS, SHOW, Program, Scope, names_in, parts_of, replacing
+from devteam.workspace.source import code_of, descendants, field_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -21,7 +21,6 @@ _BINDS = re.compile(
 )
 _PLAIN_SELF = "self = types.SimpleNamespace()\n"  # Its attributes read better as variables.
 _NEAREST_EFFECTS = 2
-_CALLS = ("call", "call_expression", "new_expression")
 _CONTAINERS = ("list", "dictionary", "set", "array", "object")
 _NEEDS_BRACKETS = re.compile(r"operator|lambda|conditional|await|binary|ternary|arrow|expression_list|as_expression")
 _RUNS_LATER = re.compile(r"function|lambda|class|for_|while_|comprehension|generator|interpolation|shorthand")
@@ -109,7 +108,7 @@ def inlined(program: Program, *, containers: bool) -> Program:
             continue
         use, parts = uses[0], list(descendants(value))
         is_spread = bool(use.parent and use.parent.type in ("list_splat", "spread_element"))
-        is_constant = not any(part.type in (*_CALLS, "identifier") for part in parts)
+        is_constant = not any(part.type in (*CALLS, "identifier") for part in parts)
         is_next = use.end_byte <= following.end_byte
         if not (is_constant or is_next) or not _can_stand_for(use) or value.type == "type_annotation":
             continue

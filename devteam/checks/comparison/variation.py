@@ -12,10 +12,10 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from devteam.checks.comparison.changed_code import ChangedCode
-from devteam.checks.comparison.program import SHOW, Edit, Program, field_of, names_in, parts_of, replacing
+from devteam.checks.comparison.program import CALLS, SHOW, Edit, Program, names_in, parts_of, replacing
 from devteam.checks.comparison.signatures import Parameter, Signatures, changed_methods
 from devteam.checks.comparison.slicing import Step, inlined
-from devteam.workspace.source import code_of
+from devteam.workspace.source import code_of, field_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 _NUMBERS = ("integer", "float", "number")
 _OPPOSITES = {"True": "False", "False": "True", "true": "false", "false": "true"}
 _SEQUENCES = ("list", "tuple", "set", "dictionary", "array", "object", "argument_list", "arguments")
-_CALLS = ("call", "call_expression", "new_expression")
 _ODD_TEXTS = ("", " ", "\n", "\t", "a", "A", "0", "12", "-", "_", ".", ",", ":", "/", "~", "é", "中", "'", '"', "\\")
 _BRACKETS = ("[]", "()", "{}", "<>", '""', "  ")
 _QUOTED = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|`([^`\n]*)`|(?<=[(=,] )/([^/\n]+)/""")
@@ -113,9 +112,7 @@ class Variation:
     def _keyword(self, program: Program) -> Edit | None:
         """Gives a call one more argument, above all one that the changed code names."""
         is_python = program.scope.is_python
-        if not (
-            free := [pair for node in program.nodes if node.type in _CALLS for pair in self._free(node, is_python)]
-        ):
+        if not (free := [pair for node in program.nodes if node.type in CALLS for pair in self._free(node, is_python)]):
             return None
         weights = [1 + 10 * (one.name in self._near_names) + 20 * (one.name in self._changed_names) for _, one in free]
         [(arguments, parameter)] = self._random.choices(free, weights)
