@@ -1,7 +1,7 @@
 """Compares real commits with their parents, with each commit's own tests withheld.
 
-Run: python -m benchmarks.compare [NAME...] [--clones DIR]. A name is a commit or a kind in commits.tsv. It prints a
-line of JSON for each commit. The repositories are cloned from GitHub, unless DIR has a clone by the project's name.
+Run: python -m benchmarks.compare [NAME...] [--clones DIR]. A name is a commit, a kind or a part in commits.tsv. It
+prints a line of JSON for each commit. The repositories are cloned from GitHub, unless DIR has a clone by that name.
 """
 
 import argparse
@@ -34,7 +34,7 @@ def main() -> None:
     options = parser.parse_args()
     lines = Path(__file__).with_name("commits.tsv").read_text("utf-8").splitlines()
     for row in csv.DictReader((line for line in lines if not line.startswith("#")), delimiter="\t"):
-        if options.names and {row["commit"], row["kind"]}.isdisjoint(options.names):
+        if options.names and {row["commit"], row["kind"], row["part"]}.isdisjoint(options.names):
             continue
         name = row["repository"]
         source = str(options.clones / name.partition("/")[2]) if options.clones else f"https://github.com/{name}"

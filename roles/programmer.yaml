@@ -1,6 +1,6 @@
 prompt: You are the programmer.
 writes: ["*", "!tests/*", "!test_*", "!docs/design.md"]
-tools: [read, search, run, edit, write, delete]
+tools: [read, search, run, run_base, compare, edit, write, delete]
 phases:
   code: |
     {% if task %}

@@ -19,8 +19,8 @@ guide: |
 layout: |
   {% for heading, text in [
     ("About the project", background), ("Notes", notes), ("The project's files", outline), ("The code", files),
-    ("The change so far", diff), ("Unfinished", stubs), ("Failing checks", failures), ("Review findings", findings),
-    ("Gaps in the tests", gaps), ("The options", options),
+    ("The change so far", diff), ("What behaves otherwise", differences), ("Unfinished", stubs),
+    ("Failing checks", failures), ("Review findings", findings), ("Gaps in the tests", gaps), ("The options", options),
     ("What you remember from earlier work", memories), ("The conversation so far", dialogue)] if text %}
   ## {{ heading }}
   {{ text }}
@@ -47,6 +47,11 @@ failure: |
   {{ check.expected }}
   Actual:
   {{ check.actual }}
+  {% elif check.kind == "behaviour" %}
+  Your change has a regression on this input:
+  {{ check.source }}
+  {{ check.actual }}
+  Mend the cause. If the request cannot be met without this very result, add a line `REQUESTED: why` to your final reply.
   {% elif check.kind == "lint" %}
   The project's linter `{{ check.source }}` finds new errors. Fix their causes in the code. The tester mends its own files.
   {{ check.actual }}
@@ -209,6 +214,10 @@ tools: |
 tool_read: Shows a file with line numbers, optionally from line `start` to line `end`. For a folder, lists what it holds.
 tool_search: Finds the lines that match a regular expression. `path` narrows it to a file, a folder or a glob.
 tool_run: Runs a command with sh, and shows its output. Each starts in the project's folder. Long output is cut in the middle.
+tool_run_base: Runs a command on the code as it was before the change, with today's tests. Files in $TMPDIR are shared with run.
+tool_compare: >-
+  Runs the code with and without the change on thousands of inputs, and shows where they differ. It takes half a minute, and
+  empties $TMPDIR. `probes` may add fenced python, js, ts or sh blocks that print values.
 tool_edit: Replaces `old` with `new` in a file. `old` must stand there exactly once, with its indentation and without line numbers.
 tool_write: Creates a file, or replaces all of it. For a part of a file, use edit.
 tool_delete: Deletes a file.
@@ -345,6 +354,47 @@ setback: |
   {{ check.actual[-1500:] }}
 other_approach: Your last change did not fix these failures. Their cause is elsewhere; find it and fix it.
 refused_packages: "Not installed: {{ names | join(', ') }}. Do without, or have the user pass --allow-package."
+
+# Comparisons of two versions.
+probe: |
+  devteam runs the code with and without this change on the same inputs, to find where they differ.
+  {% if missed %}
+  None of its inputs reached these lines:
+  {% for place, text in missed %}
+  - {{ place }}: {{ text }}
+  {% endfor %}
+  {% elif not untraced %}
+  It has found no difference so far.
+  {% endif %}
+  {% if untraced %}
+  Only shell commands can run {{ untraced | join(", ") }}. A command may write a small program, and then build and run it.
+  {% endif %}
+  {% for sample in samples %}
+  {{ "These inputs came nearest:" if loop.first else "" }}
+  ```
+  {{ sample | trim }}
+  ```
+  {% endfor %}
+  Write up to 12 probes that run the changed code through public names, with the values on which the old and the new code are
+  likeliest to differ. Each is a fenced python, js, ts or sh block of its own, with its imports, that runs in the project's folder
+  without a network. It prints values and asserts nothing, and an exception ends it. Do not run them: devteam does, and varies
+  their values. If no input can get there, reply NO PROBE and why.
+label: |
+  The code was run with and without this change, and gave other results on these inputs:
+  {% for text in differences %}
+
+  {{ loop.index }}. {{ text }}
+  {% endfor %}
+
+  {% if objection %}
+  The programmer objects that the request needs these results: {{ objection }}
+  {% endif %}
+  Label each one:
+  - requested: the request or the change's description asks for it, or it plainly follows from that. Quote its words.
+  - regression: the result is worse, on a kind of input that the project's documentation, a test or a real caller uses or
+    promises. That the types allow the input is not enough. Quote that documentation, test or caller as it was before the change.
+  - side_effect: any other.
+  Reply as JSON: {"differences": [{"number": N, "reason": "one sentence", "label": "...", "quote": "copied exactly"}]}
 
 # Reviews of a change.
 review_context: |

@@ -1,5 +1,5 @@
 prompt: You are the reviewer.
-tools: [read, search, run]
+tools: [read, search, run, run_base, compare]
 phases:
   review: |
     {% if changing %}

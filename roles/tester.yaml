@@ -1,6 +1,6 @@
 prompt: You are the tester.
 writes: ["<tests>", "tests/*", "test/*", "*/tests/*", "test_*", "*/test_*", "*_test.*", "*.test.*", "*.spec.*", "testing/*", "*__tests__/*", "*src/test/*", "*testdata/*"]
-tools: [read, search, run, edit, write]
+tools: [read, search, run, run_base, compare, edit, write]
 phases:
   write_tests: |
     {% if task %}

@@ -134,10 +134,16 @@ def model(request, monkeypatch, configure, usual_sandbox):
     """A scripted model that builds the sample app."""
     if not request.node.get_closest_marker("odd_inputs"):
         monkeypatch.setattr("devteam.checks.odd_inputs._MOST_CASES", 1)  # Each is one more start of the app.
-    configure(sandbox=usual_sandbox, strength_seconds=0)  # Tests of planted bugs turn them on.
+    configure(sandbox=usual_sandbox, strength_seconds=0, compare_seconds=0)  # The tests of those turn them on.
     with closing(ScriptedModel(SCRIPT)) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         yield server
+
+
+@pytest.fixture
+def few_inputs(monkeypatch):
+    """A comparison then ends by its count, and not by the clock."""
+    monkeypatch.setattr("devteam.checks.comparison.search._MOST_INPUTS", 300)
 
 
 @pytest.fixture

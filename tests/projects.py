@@ -5,7 +5,7 @@ import zipfile
 
 from tests.samples import commit, git
 
-NO_PLANTING = "strength_seconds = 0\n"
+NO_PLANTING = "strength_seconds = 0\ncompare_seconds = 0\n"
 CODE = "def double(n):\n    return 2 * n\n"
 BUG = CODE.replace("2 * n", "3 * n")
 PLAIN_TEST = "from calc import double\n\ndef test_double():\n    assert double(2) == 4\n"

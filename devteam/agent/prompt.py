@@ -31,6 +31,7 @@ SECTION_SIZES = {
     "stubs": 1_500,
     "findings": 4_000,
     "gaps": 10_000,
+    "differences": 8_000,
     "diff": 12_000,
     "files": 40_000,
     "options": 40_000,
@@ -95,7 +96,8 @@ def newest_that_fit(entries: list[str], separator: str = "\n\n") -> Section:
 
 def _sizes_for(tokens: int, largest_scale: int, explores: bool) -> dict[str, int]:
     """The sections grow to half of the window. A role that explores a project picks its files."""
-    usual = sum(size for name, size in SECTION_SIZES.items() if name != "options")  # A vote is shown no files.
+    # A vote is shown no files, and a reviewer, who is shown differences, no gaps.
+    usual = sum(size for name, size in SECTION_SIZES.items() if name not in ("options", "differences"))
     scale = min(max(tokens * CHARACTERS_PER_TOKEN / 2 / usual, 1), largest_scale)
     sizes = {name: int(size * scale) for name, size in SECTION_SIZES.items()}
     return sizes | ({"files": min(_FILES_TO_START_WITH, tokens)} if explores else {})

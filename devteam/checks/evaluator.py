@@ -32,6 +32,7 @@ _MOST_FLAKES = 10
 _SLOW_SUITE_SECONDS = 10.0
 _DOCUMENT = re.compile(r"README\.md|\.gitignore|docs/[^/]+\.(md|png)")
 _CHANGES_NO_OUTCOME = {
+    "behaviour": {"probes", "code", "comparison"},
     "user": {"not_taken", "accepted"},
     "tests": {"disputed", "excused", "requirements", "traces", "labels", "cleared"},
 }

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from devteam.checks.comparison.found import Comparison, Probe
 from devteam.core.result import Dispute, NotRun, NotTaken, Requirement
 from devteam.environment.ecosystem import USUAL_IMPORT_PATHS
 from devteam.spec.sessions import Example, Session
@@ -93,10 +94,18 @@ class ProjectConfig(_Part):
     node_packages: dict[str, str] = {}
 
 
-class Evidence(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class Behaviour(_Part):
+    """How the code was last compared with the base."""
 
+    probes: list[Probe] = []
+    code: str = ""  # A digest of the code that `comparison` is about.
+    comparison: Comparison | None = None
+
+
+class Evidence(BaseModel):
     """Steps change the evidence in place. A `with_` method gives a variant to try, which shares the other parts."""
+
+    model_config = ConfigDict(extra="forbid")
 
     app: App
     spec: str
@@ -104,6 +113,7 @@ class Evidence(BaseModel):
     baseline: Baseline = Baseline()
     tests: TeamTests = TeamTests()
     project: ProjectConfig = ProjectConfig()
+    behaviour: Behaviour = Behaviour()
 
     def with_user(self, **changes: Any) -> "Evidence":
         return self.model_copy(update={"user": self.user.replace(**changes)})

@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from devteam.checks.baseline import remark_on_old_failures
+from devteam.checks.behaviour import BehaviourCheck, doubt_about_refactor, remarks_on_behaviour
+from devteam.checks.comparison.found import Comparison
 from devteam.checks.dependencies import check_install
 from devteam.checks.edited_evidence import find_evidence_edits
 from devteam.checks.evaluator import Evaluator
@@ -42,6 +44,7 @@ class Gate:
         self._evaluator, self._log = evaluator, log
         self.strength = StrengthMeter(evaluator, log)
         self.linting = Linting(evaluator, log)
+        self.behaviour = BehaviourCheck(evaluator, log)
         self._tried: dict[str, tuple[list[CheckOutcome], TestRun | None]] = {}
         self._logged: set[tuple[str, bool, int]] = set()
 
@@ -51,6 +54,7 @@ class Gate:
         if report.failing or report.deferred:
             return report
         faults, _ = self._try_as_delivered(evidence, files)
+        faults = faults + self.behaviour.failing(evidence, files)
         return report.with_checks(faults + self.linting.check_work(evidence, files).failing)
 
     def evaluate_commit(self, evidence: Evidence, files: Files, commit: str | None) -> Report:
@@ -69,6 +73,9 @@ class Gate:
         evaluator, evidence, files = self._evaluator, delivery.evidence, delivery.files
         evaluator.stop_deferring()
         report = self.evaluate(evidence, files)
+        if evidence.project.base and not (report.failing or delivery.is_proven):
+            self.behaviour.examine(evidence, files)
+            report = self.evaluate(evidence, files)
         if report.failing:
             return self._result(delivery, report, _why_checks_fail(report))
         work = ShownWork(evaluator, report, files, delivery.written, is_proven=delivery.is_proven)
@@ -128,6 +135,8 @@ class Gate:
             result.request_kind = kind_of_request(evidence.spec)
         if not delivery.is_proven:  # A review measures the whole change, and not its repairs.
             result.requirements = traced_requirements(report)
+        if comparison := self.behaviour.current(evidence, files):
+            result.differences, result.compared = comparison.differences, comparison.compared
         if any(check.kind != "lint" for check in report.failing):
             return result  # The linters wait until the tests pass.
         lint = self.linting.check_work(evidence, files)
@@ -136,13 +145,20 @@ class Gate:
             return result
         if evidence.project.base and not any(check.from_user for check in showing):
             result.evidence = "model" if showing else "regression-only"
-        sentences = _summary(report, result, len(showing)) + self._caveats(evidence, files)
+        sentences = _summary(report, result, len(showing), is_compared=bool(result.compared and result.compared.inputs))
+        sentences += remarks_on_behaviour(result, comparison) + self._caveats(evidence, files)
         sentences += remarks_on_linters(lint.results) + lint.remarks()
         if not delivery.is_proven:
             result.strength = self.strength.measure(report, files, self._evaluator.repository.files(evidence.origin))
             sentences += _remarks_on_strength(result, report)
         result.reason = " ".join(filter(None, sentences))
-        if settings.strict and not delivery.is_proven and (shortfall := _shortfall(result, settings.min_strength)):
+        if doubt := doubt_about_refactor(result, comparison):
+            result.reason = doubt
+        elif (
+            settings.strict
+            and not delivery.is_proven
+            and (shortfall := _shortfall(result, comparison, settings.min_strength))
+        ):
             result.reason = f"Under --strict, {shortfall}. {result.reason}"
         else:
             result.verdict, result.exit_code = "passed", 0
@@ -170,6 +186,8 @@ def _why_checks_fail(report: Report) -> str:
         return "The server never started, so no request could be checked."
     if all(check.kind == "lint" for check in failing):
         return f"The tests pass, but the change brings errors for {', '.join(check.title for check in failing)}."
+    if failing[0].kind == "behaviour":
+        return f"The tests pass, but the change has a regression on `{failing[0].title}`. {failing[0].details}"
     verb = "crashes" if failing[0].crashed else "fails"
     others = f", and {len(failing) - 1} more of {len(report.standing)} checks fail" if len(failing) > 1 else ""
     reason = f"`{failing[0].title}` {verb}{others}."
@@ -191,14 +209,14 @@ def _lack_of_evidence(report: Report) -> str:
     return ""
 
 
-def _summary(report: Report, result: Result, gained: int) -> list[str]:
+def _summary(report: Report, result: Result, gained: int, *, is_compared: bool) -> list[str]:
     """`gained` is the number of checks that fail without the work."""
     count = len(report.standing)
     sentences = [f"All {count} checks hold." if count > 1 else "The one check holds."]
     if result.request_kind == "same-behaviour" and gained:
         sentences.append(f"The request reads as one that keeps behaviour, yet {gained} went from failing to passing.")
     elif result.request_kind == "same-behaviour":
-        sentences.append("The request keeps behaviour as it is, so it needs no new test.")
+        sentences += [] if is_compared else ["The request keeps behaviour as it is, so it needs no new test."]
     elif report.evidence.project.base:
         sentences.append(f"The request is for new behaviour, and {gained} went from failing to passing.")
     return sentences
@@ -266,7 +284,9 @@ def _unseen_messages(report: Report) -> list[str]:
     return [f"`{message.text}`" for message in never_printed(report.evidence.spec, report.outputs)]
 
 
-def _shortfall(result: Result, least: float) -> str:
+def _shortfall(result: Result, comparison: Comparison | None, least: float) -> str:
+    if result.request_kind == "same-behaviour" and (not comparison or comparison.missed or comparison.is_blind):
+        return "the comparison with the old code must reach every new line"
     if any(not requirement.checks for requirement in result.requirements):
         return "every requirement needs a test"
     if any(linter.cause for linter in result.linters):

@@ -18,6 +18,7 @@ from devteam.core.result import Check, NotTaken, Result, Understood
 from devteam.core.secrets import Secrets
 from devteam.core.text import shorten
 from devteam.reviewing.formats import FORMATS
+from devteam.reviewing.summary import shown_difference
 
 _STYLES = {"passed": "bold green", "failed": "bold red", "stopped": "bold yellow", "completed": "bold"}
 _WHOSE = {
@@ -72,8 +73,7 @@ def _print_report(result: Result, output: str) -> None:
 def _show_comparison(result: Result) -> None:
     say(result.reason, "bold")
     for difference in [one for one in result.differences if one.is_promised]:
-        place = ":".join(str(part) for part in (difference.path, difference.line) if part)
-        say(f"\n{place}", "bold")
+        say(f"\n{difference.place}", "bold")
         say(textwrap.indent(difference.snippet.replace("\n\n", "\n").rstrip(), "    "))
         say(f"  before  {difference.before}", "red")
         say(f"  after   {difference.after}", "green")
@@ -111,6 +111,8 @@ def _show_evidence(result: Result) -> None:
     for check in [check for check in checks if not check.passed][:_SHOWN_FAILURES]:
         expected = f"expected:\n{check.expected}\ngot:" if check.expected else check.title
         _row("Failing", f"{expected}\n{shorten(check.actual, 600)}")
+    for difference in result.side_effects:
+        _row("Changed", f"{difference.place}\n{shown_difference(difference)}".strip())
     states = [f"{one.name}: {'did not run' if one.cause else f'{one.errors} new'}" for one in result.linters]
     _row("Linters", ", ".join(states))
     if survivors := result.strength and result.strength.survivors:

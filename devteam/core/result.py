@@ -9,7 +9,8 @@ Verdict = Literal["passed", "failed", "stopped", "completed"]
 Evidence = Literal["user", "model", "regression-only"]
 RequestKind = Literal["new-behaviour", "same-behaviour"]
 Severity = Literal["critical", "major", "minor"]
-CheckKind = Literal["example", "command", "existing", "test", "smoke", "lint"]
+Label = Literal["requested", "side_effect", "regression"]
+CheckKind = Literal["example", "command", "existing", "test", "smoke", "lint", "behaviour"]
 USERS_KINDS: tuple[CheckKind, ...] = ("example", "command", "existing")
 
 
@@ -95,6 +96,7 @@ class Finding(BaseModel):
     suggestion: Suggestion | None = None
     raised_by: str = ""  # The phase and the role, as in `review/reviewer`. Empty if a test run found it.
     linter: str = ""  # The project's linter that found it.
+    input: str = ""  # If a comparison found it, the input whose result got worse. `test` is then its snippet.
 
 
 class Skipped(BaseModel):
@@ -185,7 +187,14 @@ class Difference(BaseModel):
     before: str
     after: str
     snippet: str  # The whole input, with its imports, to be run in the project's folder.
-    is_promised: bool = True  # False if both versions refuse the input, or if it needs a private name.
+    language: str = "python"  # Of the snippet: `python`, `js`, `ts` or `sh`.
+    is_promised: bool = True  # False if both versions crash on the input, or if it needs a private name.
+    label: Label | None = None  # None if nobody has judged it.
+    reason: str = ""  # For the label.
+
+    @property
+    def place(self) -> str:
+        return ":".join(str(part) for part in (self.path, self.line) if part)
 
 
 class Compared(BaseModel):
@@ -195,7 +204,8 @@ class Compared(BaseModel):
     lines_changed: int = 0
     lines_reached: int = 0
     unreached: list[str] = []  # Each as `PATH:LINE`.
-    not_compared: list[str] = []  # Changed code in other languages.
+    untraced: list[str] = []  # Changed code in other languages. Only commands run it, and its lines are not counted.
+    seconds: float = 0.0  # Without the time for preparing the environment.
 
 
 class Spending(BaseModel):
@@ -250,3 +260,8 @@ class Result(BaseModel):
     seconds: float = 0.0
     model: str | None = None
     sandbox: str | None = None
+
+    @property
+    def side_effects(self) -> list[Difference]:
+        """What else changed: the differences that are neither requested nor reported as regressions."""
+        return [one for one in self.differences if one.is_promised and one.label in (None, "side_effect")]

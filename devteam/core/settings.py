@@ -132,7 +132,7 @@ class Settings(Strict):
     )
     allow_untested: bool = Field(False, description="Go on although some of the project's tests did not run.")
     strength_seconds: NonNegativeFloat = Field(60, description="Time for planting bugs. Zero plants none.")
-    compare_seconds: PositiveFloat = Field(30, description="Time for comparing two versions of the code.")
+    compare_seconds: NonNegativeFloat = Field(30, description="Time for comparing two versions. Zero compares none.")
     strict: bool = Field(False, description="Fail if a requirement has no test, or the tests are too weak.")
     min_strength: float = Field(0.8, ge=0, le=1, description="The share of planted bugs that `strict` demands caught.")
     review: ReviewSettings = Field(ReviewSettings(), description="Paths to leave out of a review, and rules by path.")

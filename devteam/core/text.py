@@ -79,6 +79,10 @@ def shorten(text: str, limit: int) -> str:
     return text[:head] + gap + text[-(limit - len(gap) - head) :]
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def is_quoted(quote: str, source: str) -> bool:
     """Whether `quote` stands in `source`, apart from spacing, emphasis and the kind of quotation marks."""
     words = _bare(quote).strip(" .")

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Literal
 
 from devteam.agent.answers import Remark
-from devteam.core.result import Finding
+from devteam.core.result import Difference, Finding
 from devteam.environment.manifests import joined
 from devteam.reviewing.changeset import Changeset
 from devteam.reviewing.diff import FileChange
@@ -43,6 +43,27 @@ def without_place(remark: Remark, path: str) -> Finding:
         problem=remark.problem.strip()[:_LONGEST_PROBLEM],
         evidence="The code that it quotes is not there.",
     )
+
+
+def finding_of(regression: Difference, change: Changeset) -> Finding:
+    """It has the fingerprint of its line, so that a dismissal holds for any input that is found there."""
+    path, line = regression.path or min(change.diff.files, default=""), regression.line or 1
+    quote = "".join(change.text(path).split("\n")[line - 1 : line]) if regression.line else ""
+    remark = Remark(path=path, line=line, quote=quote, problem=regression.reason)
+    finding = _in_text(remark, path, change.text(path)) or without_place(remark, path)
+    finding.proven, finding.in_diff = True, change.diff.covers(path, finding.line)
+    finding.input, finding.test = regression.input, regression.snippet
+    finding.evidence = f"before  {regression.before}\nafter   {regression.after}"
+    return finding
+
+
+def add_regression(findings: list[Finding], new: Finding) -> None:
+    """It takes the place of an unproven finding on its line."""
+    twin = next((known for known in findings if known.fingerprint == new.fingerprint), None)
+    if not twin:
+        findings.append(new)
+    elif not twin.proven:
+        findings[findings.index(twin)] = new
 
 
 def add_finding(findings: list[Finding], new: Finding, change: Changeset) -> None:

@@ -7,10 +7,18 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
+from devteam.checks.comparison.found import listed
 from devteam.core.result import Finding, Result
 from devteam.core.text import defused, printable, shorten
 from devteam.reviewing.findings import fingerprint
-from devteam.reviewing.summary import headline_of, label_of, listed_tests, summary_markdown, unguarded_lines
+from devteam.reviewing.summary import (
+    headline_of,
+    label_of,
+    listed_tests,
+    shown_difference,
+    summary_markdown,
+    unguarded_lines,
+)
 
 _ANNOTATIONS_PER_LEVEL = 10
 # Each kind of finding, with its description and its advice.
@@ -48,6 +56,10 @@ def as_text(result: Result) -> str:
         ]
         lines.append(f"{finding.path}:{finding.line}: {label_of(finding)} [{finding.fingerprint}]")
         lines.append(textwrap.indent("\n".join(filter(None, details)), "    ") + "\n")
+    for difference in result.side_effects:
+        lines += [f"Also changed: {difference.place}", textwrap.indent(shown_difference(difference), "    ") + "\n"]
+    if result.compared and result.compared.unreached:
+        lines.append(f"Not reached by the comparison: {listed(result.compared.unreached)}")
     lines += [f"Not reviewed: {file.path} ({file.reason})" for file in result.skipped]
     lines += [f"Not run: {entry.path} ({entry.cause})" for entry in result.not_run]
     lines += [f"No test guards: {place}" for place in unguarded_lines(result.strength)]

@@ -4,8 +4,8 @@ import re
 from itertools import groupby
 
 from devteam.core.fences import fence
-from devteam.core.result import Finding, Result, Strength
-from devteam.core.text import printable, shorten
+from devteam.core.result import Difference, Finding, Result, Strength
+from devteam.core.text import counted, printable, shorten
 from devteam.reviewing.diff import Diff
 
 _ZERO_WIDTH_SPACE = "\u200b"
@@ -20,12 +20,12 @@ def summary_of(diff: Diff, description: str, result: Result) -> str:
     added, removed = sum(len(edit.new) for edit in edits), sum(len(edit.old) for edit in edits)
     title = " ".join(shorten(description.partition("\n")[0], 120).split()).rstrip(".")
     sentences = [
-        f"{title or 'The change'}: {_counted(len(diff.files) + len(diff.skipped), 'file')}, +{added} -{removed} lines."
+        f"{title or 'The change'}: {counted(len(diff.files) + len(diff.skipped), 'file')}, +{added} -{removed} lines."
     ]
     tests = result.tests
     sentences.append(f"{tests.passed} of {tests.total} tests pass." if tests.total else "No test of the project's ran.")
     if tried := sum(bool(finding.test) for finding in result.findings):
-        sentences.append(f"{_counted(tried, 'proof')} ran.")
+        sentences.append(f"{counted(tried, 'proof')} ran.")
     if (strength := result.strength) and strength.total:
         sample = f" (a sample of {strength.possible})" if strength.possible > strength.total else ""
         sentences.append(
@@ -38,7 +38,7 @@ def headline_of(result: Result) -> str:
     """A headline never says `passed` above an open finding."""
     still_open = sum(not finding.fixed for finding in result.findings)
     return (
-        f"{_counted(still_open, 'open finding')}, not blocking"
+        f"{counted(still_open, 'open finding')}, not blocking"
         if still_open and not result.exit_code
         else result.verdict
     )
@@ -48,10 +48,6 @@ def unguarded_lines(strength: Strength | None) -> list[str]:
     """For each file, the changed lines in which a planted bug fails no test."""
     by_path = groupby(strength.survivors if strength else [], key=lambda bug: bug.path)
     return [f"{path}:{', '.join(map(str, sorted({bug.line for bug in bugs})))}" for path, bugs in by_path]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def label_of(finding: Finding) -> str:
@@ -75,6 +71,11 @@ def finding_markdown(finding: Finding, *, with_place: bool) -> str:
     return "\n\n".join([*parts, f"<sub>Finding {finding.fingerprint}</sub>"])
 
 
+def shown_difference(difference: Difference) -> str:
+    snippet = shorten(difference.snippet.replace("\n\n", "\n").rstrip(), 1_000)
+    return f"{snippet}\nbefore  {difference.before}\nafter   {difference.after}"
+
+
 def listed_tests(finding: Finding) -> list[str]:
     return _at_most(finding.failing_tests, _MOST_TESTS)
 
@@ -83,7 +84,10 @@ def summary_markdown(result: Result, findings: list[Finding], index: str = "") -
     """`index` lists the findings that are shown elsewhere."""
     parts = [f"## devteam review: {headline_of(result)}", inert(f"{result.summary} {result.reason}"), index]
     parts += [finding_markdown(finding, with_place=True) for finding in findings]
+    parts += ["### What else changed"] if result.side_effects else []
+    parts += [f"{inert(one.place)}\n\n{_code(shown_difference(one), 'text')}" for one in result.side_effects]
     lists = {
+        "Changed lines that the comparison did not reach": result.compared.unreached if result.compared else [],
         "Changed lines that no test guards": unguarded_lines(result.strength),
         "Not run": [f"{entry.path}: {entry.cause}" for entry in result.not_run],
         "Not reviewed": [f"{file.path} ({file.reason})" for file in result.skipped],

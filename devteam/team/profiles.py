@@ -24,6 +24,7 @@ class Limits(Strict):
     sees_sample_test: bool = True
     reads_files_as_editor: bool = False  # Whether it is told how to edit a large file even when it only reads.
     judges_by_design: bool = True  # Whether a quote from the design, besides the spec, can set a test aside.
+    judges_differences: bool = True  # Whether it writes probes, and is shown and labels what a comparison finds.
     packages_apps: bool = True
     takes_project_notes: bool = True
 

@@ -39,7 +39,7 @@ Condition = Literal[
 ]  # fmt: skip
 Material = Literal["notes", "files", "outline", "failures", "findings", "stubs", "gaps"]
 Product = Literal["text", "files", "checks", "findings", "tasks"]
-ToolName = Literal["read", "search", "run", "edit", "write", "delete"]
+ToolName = Literal["read", "search", "run", "run_base", "compare", "edit", "write", "delete"]
 AppKind = Literal["terminal", "window", "web", "page", "library"]
 COMMAND_NAME = r"[A-Za-z][A-Za-z0-9_-]*"
 CHECK_CONDITIONS = ("green", "checks_hold", "checks_fail")  # Only a `check` step can change these.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from devteam.checks.comparison.compare import compare
+from devteam.checks.comparison.compare import Comparer
 from devteam.checks.comparison.runner import Version
 from devteam.checks.evidence import Evidence, ProjectConfig
 from devteam.core.errors import Unavailable, UsageError
@@ -31,6 +31,8 @@ def compare_with_base(
     files = repository.working_files() if uncommitted else repository.files(head)
     folder = project_folder(files, repository.folder_of(place))
     settings = settings_on_base(repository, trusted, head, folder, base or "HEAD", options)
+    if not settings.compare_seconds:
+        raise UsageError("compare_seconds is 0, so there is no time to compare. Raise it in devteam.toml.")
     settings = settings.model_copy(update={"lint_command": ""})  # Fetching the linters would only take time.
     project = ProjectConfig(base=head, trusted=merge_base, folder=folder)
     evidence, log = Evidence(app=App(kind="terminal"), spec="", project=project), EventLog(None, listener, Secrets())
@@ -41,10 +43,10 @@ def compare_with_base(
         # A file that either commit keeps secret is missing on both sides.
         secret = {path for commit in (merge_base, head) for path in private_files(repository, commit).from_sandbox}
         versions = [
-            Version(commit, {path: file for path, file in own.items() if path not in secret})
+            Version(commit, {path: file for path, file in own.items() if path not in secret}, evidence)
             for commit, own in ((merge_base, repository.files(merge_base)), (head, files))
         ]
-        found = compare(evaluator, evidence, versions[0], versions[1], log)
+        found = Comparer(evaluator, versions[0], versions[1], log).run()
         sandbox = evaluator.suite.sandbox.name if found.compared.inputs else None
     return Result(
         command="compare",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from devteam.agent.agent import Agent, Agents
@@ -24,7 +25,9 @@ from devteam.workspace.source import app_sources
 if TYPE_CHECKING:
     from devteam.workflow.targets.base import Target
 
-_COMMIT_MESSAGE = re.compile(r"^\W{0,3}COMMIT\W{0,3}:\W{0,2}(\w.*?)(?=^\W{0,3}OUTDATED|\Z)", re.MULTILINE | re.DOTALL)
+_COMMIT_MESSAGE = re.compile(
+    r"^\W{0,3}COMMIT\W{0,3}:\W{0,2}(\w.*?)(?=^\W{0,3}(?:OUTDATED|REQUESTED)|\Z)", re.MULTILINE | re.DOTALL
+)
 
 
 class StepContext:
@@ -132,4 +135,12 @@ class StepContext:
             is_tester=is_tester,
             is_read_only=phase.produces not in ("checks", "files"),
         )
-        return scratch and replace(scratch, lint_commands=self.lint_commands)
+        scratch = scratch and replace(scratch, lint_commands=self.lint_commands)
+        base, behaviour = evidence.project.trusted or evidence.project.base, self.project.gate.behaviour
+        has_change = (
+            phase.produces == "files" or evidence.project.trusted or (self.state.written and not tests_from_spec)
+        )
+        if scratch and base and has_change:
+            scratch.base_files = behaviour.public(evidence, self.project.repository.files(base))
+            scratch.compare = partial(behaviour.compare, evidence) if self.run.settings.compare_seconds else None
+        return scratch

@@ -95,6 +95,10 @@ def _sections(context: StepContext, agent: Agent, phase: Phase, failing: list[Ch
     if "files" in wanted and context.project.base and state.written and limits.sees_diff:
         paths = [*state.written, *state.evidence.tests.files]
         texts["diff"] = fence(context.project.repository.diff(context.project.base, state.head, paths), "diff")
+    if phase.produces == "findings" and limits.judges_differences:
+        comparison = context.project.gate.behaviour.current(state.evidence, context.project.for_commands(context.files))
+        if comparison and comparison.changes_code:
+            texts["differences"] = message("differences.for_reviewer", text=comparison.for_a_role())
     texts["background"] = context.target.background(context, phase)
 
     sections = {name: cut_to_fit(text) for name, text in texts.items() if text}

@@ -179,6 +179,8 @@ class State(BaseModel):
     outdated_because: str = ""
     suspected: list[str] = []  # Code that looked hard-coded, and for which the tester was asked for fresh inputs.
     linted_tests: list[str] = []  # A digest of each set of the linters' errors that the tester was asked to mend.
+    probed: list[str] = []  # A digest of each set of unreached lines that the tester was asked to probe.
+    judged: list[str] = []  # A digest of each set of differences that a role was asked to label.
     mistakes: list[Mistake] = []
     caveats: list[str] = []  # Sentences for the verdict.
     fallbacks: int = 0

@@ -211,8 +211,8 @@ class Repository:
         parents, text = ["-p", parent] if parent else [], f"{printable(message)}\n".encode()
         return self.git("commit-tree", "--no-gpg-sign", *parents, tree, stdin=text, **identity)
 
-    def diff(self, before: str | None, after: str, paths: Iterable[str]) -> str:
-        options = (*PLAIN_DIFF, "-p")
+    def diff(self, before: str | None, after: str, paths: Iterable[str], lines_around: int = 3) -> str:
+        options = (*PLAIN_DIFF, f"-U{lines_around}")
         return self.text("diff-tree", *options, before or "", after, "--", *(f":(literal){path}" for path in paths))
 
     def keep(self, file: File) -> str:

@@ -141,7 +141,7 @@ def functions_in(text: str) -> dict[str, str]:
     """The code of each Python function without its decorators, by its full name. The last of one name counts."""
     functions = {}
     for function in _nodes(text, "function_definition"):
-        owners = _ancestors(function, "class_definition", "function_definition")
+        owners = ancestors(function, "class_definition", "function_definition")
         full_name = ".".join(field_of(node, "name") for node in [*reversed(owners), function])
         line_count = _last_code_row(function) - function.start_point[0] + 1
         functions[full_name] = "\n".join(code_of(function).split("\n")[:line_count]).rstrip()
@@ -168,7 +168,7 @@ def required_modules(text: str) -> set[str]:
     """The top-level modules that the code cannot run without, unlike one that it imports only if it can."""
     required = set()
     for statement in _nodes(text, *_IMPORTS):
-        if not any(map(_is_import_guard, _ancestors(statement, "try_statement", "if_statement"))):
+        if not any(map(_is_import_guard, ancestors(statement, "try_statement", "if_statement"))):
             required |= {module.partition(".")[0] for module in _absolute_imports(statement)}
     return required
 
@@ -244,7 +244,7 @@ def stubs_in(path: str, text: str) -> list[str]:
 
 
 def _is_stub(function: "Node") -> bool:
-    owners = _ancestors(function, "class_definition", "function_definition")
+    owners = ancestors(function, "class_definition", "function_definition")
     bases = field_of(owners[0], "superclasses") if owners else ""
     if _INTERFACE.search(" ".join([bases, *map(code_of, _decorators(function))])):
         return False
@@ -290,12 +290,12 @@ def field_of(node: "Node", name: str) -> str:
     return code_of(child) if child else ""
 
 
-def _ancestors(node: "Node", *types: str) -> list["Node"]:
-    """The enclosing nodes of the given types, innermost first."""
+def ancestors(node: "Node", *types: str) -> list["Node"]:
+    """The enclosing nodes, innermost first. With `types`, only those of these types."""
     found = []
     while node.parent:
         node = node.parent
-        if node.type in types:
+        if not types or node.type in types:
             found.append(node)
     return found
 

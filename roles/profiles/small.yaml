@@ -12,6 +12,7 @@ limits:
   sees_sample_test: false
   reads_files_as_editor: true
   judges_by_design: false
+  judges_differences: false
   packages_apps: false
   takes_project_notes: false
 

@@ -44,7 +44,8 @@ class Turn:
         self._caller, self._scratch, self._takes_notes = caller, scratch, takes_notes
         self._log = caller.log
         self._room = caller.models.prompt_room(caller.role)
-        self._toolbox = Toolbox(scratch, caller.role.tools, self._room * CHARACTERS_PER_TOKEN // 5)
+        self._names = list(filter(scratch.offers, caller.role.tools))
+        self._toolbox = Toolbox(scratch, self._names, self._room * CHARACTERS_PER_TOKEN // 5)
         self._prompt = self._with_tools(prompt)
         self._logged = {event.key: event for event in self._log.of(ToolUsed)}
         self._history: list[Message] = []
@@ -81,7 +82,7 @@ class Turn:
             call = self._next_call(f"{self._prompt.key}#{number}", remark)
 
     def _with_tools(self, prompt: Prompt) -> Prompt:
-        render, names, scratch = self._caller.render, self._caller.role.tools, self._scratch
+        render, names, scratch = self._caller.render, self._names, self._scratch
         tools = self._toolbox.definitions({name: render(f"tool_{name}") for name in names})
         guide = render(
             "tools",

@@ -2,11 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from devteam.agent.replies.losses import refuse_placeholders
+from devteam.checks.comparison.found import Comparison, Probe
 from devteam.checks.shell import Shell
 from devteam.core.errors import UnusableReply
 from devteam.sandbox.protocol import File, Files
@@ -38,11 +39,16 @@ class Scratch:
     is_tester: bool = False
     test_command: str = ""
     lint_commands: Sequence[str] = ()
+    base_files: Files | None = None  # The code before the change, if there is such code and this turn's can differ.
+    compare: Callable[[Files, Sequence[Probe]], Comparison] | None = None
     commands: dict[str, str] = field(default_factory=dict)  # For each file that a command wrote last, that command.
 
     @cached_property
     def files(self) -> dict[str, File]:
         return {path: file for path, file in self.start.items() if not is_secret_path(path)}
+
+    def offers(self, tool: str) -> bool:
+        return {"run_base": self.base_files, "compare": self.compare}.get(tool, True) is not None
 
     @property
     def changes(self) -> dict[str, File | None]:

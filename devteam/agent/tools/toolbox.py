@@ -1,4 +1,4 @@
-"""The six tools. Their results and their refusals are addressed to the model."""
+"""The tools. Their results and their refusals are addressed to the model."""
 
 import inspect
 import json
@@ -14,11 +14,15 @@ from pydantic import ValidationError, validate_call
 from devteam.agent.replies.changes import rewritten
 from devteam.agent.replies.losses import refuse_lost_lines, refuse_placeholders
 from devteam.agent.tools.scratch import Scratch
+from devteam.checks.comparison.compare import with_tests_of
+from devteam.checks.comparison.seeds import inputs_of, probes_in
 from devteam.checks.outcomes import without_sandbox_paths
+from devteam.checks.shell import Ran
 from devteam.core.errors import UnusableReply
 from devteam.core.events import ToolCall
 from devteam.core.schema import suggest
 from devteam.core.text import output_text, shorten, unix_lines, well_formed
+from devteam.sandbox.protocol import Files
 from devteam.team.messages import message
 
 _MOST_CHARACTERS = 20_000
@@ -113,14 +117,8 @@ class Toolbox:
         return shorten("\n".join(matches), self._room) or message("tools.no_match")
 
     def _run(self, command: str) -> str:
-        self._runs += 1
-        output_file = f"output-{self._runs}.txt"
-        ran = self._scratch.shell.run(command, self._scratch.files, output_file)
+        ran, lines = self._run_on(self._scratch.files, command)
         refused = self._scratch.take_allowed(ran.changes)
-        output = without_sandbox_paths(unix_lines(_COLOURS.sub("", ran.output))).rstrip()
-        lines = [shorten(output, self._room * 3 // 5) or message("tools.no_output")]
-        if len(output) > len(lines[0]):
-            lines.append(message("tools.output_cut", name=output_file))
         if kept := sorted(ran.changes.keys() - refused.keys()):
             lines.append(shorten(message("tools.changed_files", paths=kept), 1_000))
         if refused:
@@ -128,6 +126,28 @@ class Toolbox:
         if ran.ending:
             lines.append(f"[{ran.ending}]")
         return "\n".join(lines)
+
+    def _run_base(self, command: str) -> str:
+        """What the command does to files is not kept."""
+        ran, lines = self._run_on(with_tests_of(self._scratch.files, self._scratch.base_files or {}), command)
+        return "\n".join([*lines, f"[{ran.ending}]"] if ran.ending else lines)
+
+    def _run_on(self, files: Files, command: str) -> tuple[Ran, list[str]]:
+        self._runs += 1
+        output_file = f"output-{self._runs}.txt"
+        ran = self._scratch.shell.run(command, files, output_file)
+        output = without_sandbox_paths(unix_lines(_COLOURS.sub("", ran.output))).rstrip()
+        lines = [shorten(output, self._room * 3 // 5) or message("tools.no_output")]
+        if len(output) > len(lines[0]):
+            lines.append(message("tools.output_cut", name=output_file))
+        return ran, lines
+
+    def _compare(self, probes: str = "") -> str:
+        assert self._scratch.compare
+        given = [probe for probe in probes_in(probes) if inputs_of(probe)]
+        if probes.strip() and not given:
+            raise UnusableReply("tool", message("differences.no_probe"))
+        return shorten(self._scratch.compare(self._scratch.files, given).for_a_role(), self._room)
 
     def _edit(self, path: str, old: str, new: str) -> str:
         path, old = self._from_root(path), unix_lines(old)

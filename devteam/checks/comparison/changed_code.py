@@ -1,15 +1,14 @@
 """The lines that a change touches, and which lines must run for each of them to count as reached."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from devteam.checks.comparison.program import parts_of
 from devteam.sandbox.protocol import Files
 from devteam.workspace.languages import is_compiled, language_of
-from devteam.workspace.source import code_of, descendants, field_of, text_of, tree_of, without_comments
+from devteam.workspace.source import ancestors, code_of, descendants, field_of, text_of, tree_of, without_comments
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -22,7 +21,7 @@ FUNCTIONS = (
     "arrow_function",
     "function_expression",
 )
-_CLASSES = ("class_definition", "class_declaration")
+CLASSES = ("class_definition", "class_declaration")
 _BLOCKS = ("module", "block", "program", "statement_block", "class_body", "switch_case", "switch_default")
 _INERT = re.compile(r"import|comment|type_alias|interface|^type(_annotation|_parameters)?$|signature|ambient|decorator")
 _PUNCTUATION = re.compile(r"[\s()\[\]{},;:]*(else|try|finally)?[\s{:]*")
@@ -39,15 +38,26 @@ class Target:
     near: frozenset[int] = field(compare=False)
     is_counted: bool = field(compare=False)  # A line of the base counts only if nothing took its place.
     is_in_function: bool = field(compare=False)
+    head_line: int = field(compare=False)  # For a line of the base, the line that now stands in its place.
+    text: str = field(compare=False)
 
 
 @dataclass
 class ChangedCode:
     paths: list[str] = field(default_factory=list)  # The files in which more than comments changed.
     targets: list[Target] = field(default_factory=list)
-    lines: list[str] = field(default_factory=list)  # The text of the changed lines, of both versions.
     surroundings: list[str] = field(default_factory=list)  # The code of the functions and classes that hold them.
     definitions: list[tuple[str, "Node"]] = field(default_factory=list)  # The head's changed ones, with their paths.
+
+    @property
+    def text(self) -> str:
+        """The changed lines of both versions."""
+        return "\n".join(target.text for target in self.targets)
+
+
+class _Row(NamedTuple):
+    is_counted: bool
+    head_line: int
 
 
 def can_be_traced(path: str) -> bool:
@@ -62,40 +72,37 @@ def changed_code(base: Files, head: Files, paths: list[str]) -> ChangedCode:
             continue
         found.paths.append(path)
         old, new = (text.split("\n") for text in texts.values())
-        rows: dict[Side, dict[int, bool]] = {"base": {}, "head": {}}  # Whether each changed row counts.
+        rows: dict[Side, dict[int, _Row]] = {"base": {}, "head": {}}
         for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
             if kind != "equal":
-                rows["base"] |= dict.fromkeys(range(old_start, old_end), kind == "delete")
-                rows["head"] |= dict.fromkeys(range(new_start, new_end), True)
+                place = max(min(new_start + 1, len(new) - 1), 1)
+                rows["base"] |= dict.fromkeys(range(old_start, old_end), _Row(kind == "delete", place))
+                rows["head"] |= {row: _Row(True, row + 1) for row in range(new_start, new_end)}
         for side, text in texts.items():
             _add_targets(found, side, path, text, rows[side])
     return found
 
 
-def _add_targets(found: ChangedCode, side: Side, path: str, text: str, rows: dict[int, bool]) -> None:
+def _add_targets(found: ChangedCode, side: Side, path: str, text: str, rows: dict[int, _Row]) -> None:
     root, lines = tree_of(path, text.encode(errors="replace")), text.split("\n")
-    for row, is_counted in rows.items():
+    for row, (is_counted, head_line) in rows.items():
         column = len(lines[row]) - len(lines[row].lstrip())
         node = root.named_descendant_for_point_range((row, column), (row, column))
-        if not node or _PUNCTUATION.fullmatch(lines[row]) or any(map(_is_inert, [node, *_ancestors(node)])):
+        if not node or _PUNCTUATION.fullmatch(lines[row]) or any(map(_is_inert, [node, *ancestors(node)])):
             continue
-        statement = next(one for one in [node, *_ancestors(node)] if not one.parent or one.parent.type in _BLOCKS)
-        holders = [one for one in [statement, *_ancestors(node)] if one.type in (*FUNCTIONS, *_CLASSES)]
+        statement = next(one for one in [node, *ancestors(node)] if not one.parent or one.parent.type in _BLOCKS)
+        holders = [one for one in [statement, *ancestors(node)] if one.type in (*FUNCTIONS, *CLASSES)]
         function = next((one for one in holders if one.type in FUNCTIONS), None)
         if function and function.start_byte <= statement.start_byte and function != statement:
             triggers, near = _own_lines(statement, row), _inner_lines(function)
-        else:  # It runs at import, and has an effect where its name is used.
-            triggers = near = _inner_lines(function) if function else _lines_that_use(statement, root, lines)
-        found.targets.append(Target(side, path, row + 1, triggers, near, is_counted, bool(function)))
-        found.lines.append(lines[row])
+        else:  # It runs at import, and has an effect where its name is used. In a script, it has one at once.
+            triggers = _inner_lines(function) if function else _lines_that_use(statement, root, lines)
+            triggers = near = triggers or _own_lines(statement, row)
+        target = Target(side, path, row + 1, triggers, near, is_counted, bool(function), head_line, lines[row].strip())
+        found.targets.append(target)
         if (surrounding := code_of(function or next(iter(holders), statement))) not in found.surroundings:
             found.surroundings.append(surrounding)
         found.definitions += [(path, one) for one in holders if side == "head" and (path, one) not in found.definitions]
-
-
-def _ancestors(node: "Node") -> Iterator["Node"]:
-    while node.parent:
-        yield (node := node.parent)
 
 
 def _is_inert(node: "Node") -> bool:

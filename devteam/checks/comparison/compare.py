@@ -1,157 +1,158 @@
 """Compares two versions of a project: finds the inputs, searches for differences, and says how far that reached."""
 
-import posixpath
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
-from devteam.checks.comparison.changed_code import ChangedCode, Side, can_be_traced, changed_code
-from devteam.checks.comparison.differences import Group
+from devteam.checks.comparison.changed_code import can_be_traced, changed_code
+from devteam.checks.comparison.differences import Group, Trial
+from devteam.checks.comparison.found import Comparison, Found, Probe
 from devteam.checks.comparison.program import Program
-from devteam.checks.comparison.python_inputs import inputs_in_documentation, inputs_in_tests
 from devteam.checks.comparison.runner import InputRunner, Version
-from devteam.checks.comparison.script_inputs import inputs_in_script_tests
 from devteam.checks.comparison.search import Search
-from devteam.checks.comparison.signatures import Signatures, direct_calls, name_of
+from devteam.checks.comparison.seeds import Seeds, django_set_up, inputs_of
+from devteam.checks.comparison.signatures import Signatures
 from devteam.checks.comparison.variation import Variation
 from devteam.checks.evaluator import Evaluator
-from devteam.checks.evidence import Evidence
 from devteam.core.result import Compared, Difference
-from devteam.environment.manifests import is_aside, joined, under
+from devteam.environment.manifests import is_aside
+from devteam.environment.python.django import settings_of_tests
 from devteam.sandbox.protocol import Files
 from devteam.storage.event_log import EventLog
-from devteam.workspace.paths import SOURCE_SUFFIXES, is_runnable_test, is_test_path
-from devteam.workspace.source import text_of
+from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 
-_MOST_SEEDS, _MOST_OF_A_FILE = 2_500, 1_200
+_READING_SHARE, _PROBES_SHARE, _PLANNED_SHARE = 0.1, 0.5, 0.92  # Of `compare_seconds`.
+_NEAREST = 3
+_LANGUAGES = {".py": "python", ".sh": "sh", ".mts": "ts"}
 
 
-@dataclass(frozen=True)
-class Comparison:
-    compared: Compared
-    differences: list[Difference] = field(default_factory=list)
-    changes_code: bool = True
-    obstacle: str = ""  # Why no input ran, if the sandbox said so.
+def affects_behaviour(path: str) -> bool:
+    """Tests, pages, hidden files and the code of examples and benchmarks do not."""
+    is_side_code = is_aside(path) and path.endswith(SOURCE_SUFFIXES) and not re.search(r"vendor|third_party", path)
+    return not (is_test_path(path) or path.endswith((".md", ".rst")) or path.startswith(".") or is_side_code)
 
-    @property
-    def promised(self) -> list[Difference]:
-        return [difference for difference in self.differences if difference.is_promised]
 
-    @property
-    def is_blind(self) -> bool:
-        """Whether code changed, and no input got to any of it."""
-        compared = self.compared
-        has_reached = compared.lines_reached or (
-            compared.inputs and not (compared.lines_changed or compared.not_compared)
+class Comparer:
+    """The comparison of two versions. It can be run again with more probes, and then keeps what it has tried."""
+
+    def __init__(self, evaluator: Evaluator, base: Version, head: Version, log: EventLog) -> None:
+        self._evaluator, self._base, self._head, self._log = evaluator, base, head, log
+        differing = (path for path in {*base.files, *head.files} if base.files.get(path) != head.files.get(path))
+        paths = sorted(filter(affects_behaviour, differing))
+        self._code = [path for path in paths if path.endswith(SOURCE_SUFFIXES)]
+        self._others = [path for path in paths if path not in self._code]
+        self._changed = changed_code(base.files, head.files, self._code)
+        self._untraced = [path for path in self._code if not can_be_traced(path)]
+        self._signatures = Signatures(head.files, head.evidence.project.folder)
+        self._seeds: list[Program] | None = None
+        self._probes: set[Probe] = set()
+        self._seconds = 0.0
+
+    def run(self, probes: Sequence[Probe] = (), earlier: Sequence[Found] = ()) -> Comparison:
+        """The inputs of `earlier` differences are tried first, and are reported as they are if they still differ."""
+        if not (self._changed.paths or self._others or self._untraced):
+            return Comparison(changes_code=False)
+        search, seconds = self._search, self._evaluator.suite.settings.compare_seconds
+        self._runner.forget_sandbox()
+        seconds *= 1 if self._seeds is None else _PROBES_SHARE
+        began, kept = time.monotonic(), [found.program for found in earlier]
+        search.allow(seconds, began + seconds * _PLANNED_SHARE)
+        written = [program for probe in probes if probe not in self._probes for program in inputs_of(probe)]
+        self._probes.update(probes)
+        first, is_repeat = [*kept, *written], self._seeds is not None
+        if self._seeds is None:
+            self._log.progress("reading inputs from the tests and the documentation")
+            paths, files = self._code + self._others, (self._base.files, self._head.files)
+            seeds = Seeds(self._changed, paths, self._signatures, *files, self._head.evidence)
+            self._seeds = seeds.read(began + seconds * _READING_SHARE)
+        self._log.progress("comparing the inputs")
+        search.try_seeds(list(dict.fromkeys(first if is_repeat else first + self._seeds)))
+        if written or not is_repeat:
+            search.vary(Variation(self._changed, self._signatures, self._seeds + written), self._log.progress, written)
+        self._log.progress("repeating the differences")
+        groups = search.differences(kept)
+        self._seconds += time.monotonic() - began
+        return self._conclude(groups)
+
+    @cached_property
+    def _set_up(self) -> str:
+        head = self._head
+        suites = self._evaluator.environment(head.evidence, head.commit).suites
+        return django_set_up(settings_of_tests(head.files, head.evidence.project.folder, suites))
+
+    @cached_property
+    def _runner(self) -> InputRunner:
+        # The inputs use the head's helpers and data on both sides, or an edit to those would look like one to the code.
+        base = replace(self._base, files=with_tests_of(self._head.files, self._base.files))
+        traced = list(filter(can_be_traced, self._code))
+        return InputRunner(self._evaluator, {"base": base, "head": self._head}, traced, self._set_up)
+
+    @cached_property
+    def _search(self) -> Search:
+        only_code = not self._others and self._changed.paths == self._code
+        return Search(self._runner, self._changed.targets, only_code=only_code)
+
+    def _conclude(self, groups: list[Group]) -> Comparison:
+        trials = list(filter(self._has_compared, self._search.trials.values()))
+        counted = [target for target in self._changed.targets if target.is_counted]
+        missed = [target for target in counted if not any(trial.reaches(target) for trial in trials)]
+        compared = Compared(
+            inputs=len(trials),
+            lines_changed=len(counted),
+            lines_reached=len(counted) - len(missed),
+            unreached=[f"{one.path}:{one.line}" + " (removed)" * (one.side == "base") for one in missed],
+            untraced=self._untraced,
+            seconds=round(self._seconds, 1),
         )
-        return self.changes_code and not (has_reached or self.promised)
+        return Comparison(
+            compared=compared,
+            found=[self._found(group) for group in groups],
+            missed={f"{one.path}:{one.line}": one.text for one in missed if one.side == "head"},
+            new_lines=sum(target.side == "head" for target in counted),
+            nearest=self._nearest(trials),
+            obstacle="" if trials else self._runner.complaint,
+        )
 
-    def describe(self) -> str:
-        compared, ways = self.compared, len(self.promised)
-        if not self.changes_code:
-            return "No code has changed, apart from any tests and comments."
-        reach = f"{_counted(compared.inputs, 'input')} ran."
-        if compared.lines_changed:
-            lines = _counted(compared.lines_changed, "changed line")
-            reach = f"{_counted(compared.inputs, 'input')} reached {compared.lines_reached} of the {lines}."
-        if compared.not_compared:
-            reach += f" Only Python, JavaScript and TypeScript are compared, and not {_listed(compared.not_compared)}."
-        if self.is_blind:
-            return f"Nothing could be compared. {reach}\n{self.obstacle}".strip()
-        finding = f"Behaviour differs in {_counted(ways, 'way')}." if ways else "No difference was found."
-        return f"{finding} {reach}"
+    def _has_compared(self, trial: Trial) -> bool:
+        """An input that fails on both versions before it gets to the change, as for want of a fixture, has not."""
+        if self._untraced and not self._changed.paths and not trial.program.is_command:
+            return trial.has_worked and "subprocess" in trial.program.preamble
+        return bool(trial.after.lines or trial.before.lines or trial.has_worked or trial.differing)
 
+    def _nearest(self, trials: list[Trial]) -> list[str]:
+        near = {(target.path, line) for target in self._changed.targets for line in target.near}
+        seeds = set(self._seeds or ())
+        by_lines: dict[object, Trial] = {}
+        for trial in sorted(
+            (one for one in trials if one.program in seeds and one.has_worked), key=lambda one: one.program.size
+        ):
+            by_lines.setdefault(trial.after.lines & near, trial)
+        best = sorted(by_lines.values(), key=lambda trial: -len(trial.after.lines & near))
+        return [trial.program.snippet for trial in best[:_NEAREST]]
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _listed(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")
-
-
-def compare(evaluator: Evaluator, evidence: Evidence, base: Version, head: Version, log: EventLog) -> Comparison:
-    folder = evidence.project.folder
-    paths = sorted(path for path in {*base.files, *head.files} if base.files.get(path) != head.files.get(path))
-    code = [path for path in paths if path.endswith(SOURCE_SUFFIXES) and not (is_test_path(path) or is_aside(path))]
-    changed = changed_code(base.files, head.files, code)
-    compared = Compared(
-        lines_changed=sum(target.is_counted for target in changed.targets),
-        not_compared=[path for path in code if not can_be_traced(path)],
-    )
-    others = [path for path in paths if not (path.endswith((*SOURCE_SUFFIXES, ".md", ".rst")) or is_test_path(path))]
-    if not (changed.paths or others):
-        return Comparison(compared, changes_code=bool(compared.not_compared))
-
-    log.progress("reading inputs from the tests and the documentation")
-    seeds = list(islice(_seeds(changed, code + others, head.files, folder), _MOST_SEEDS))
-    # The inputs use the head's helpers and data on both sides, or an edit to those would look like one to the code.
-    tests = {path: file for path, file in head.files.items() if is_test_path(path)}
-    versions: dict[Side, Version] = {"base": Version(base.commit, {**base.files, **tests}), "head": head}
-    runner = InputRunner(evaluator, evidence, versions, list(filter(can_be_traced, code)))
-    search = Search(
-        runner,
-        changed.targets,
-        evaluator.suite.settings.compare_seconds,
-        only_code=not others and changed.paths == code,
-    )
-    log.progress(f"comparing {len(seeds):,} inputs")
-    useful = search.try_seeds(seeds)
-    search.vary(Variation(changed, Signatures(head.files), useful), log.progress)
-    log.progress("repeating the differences")
-    groups = search.differences()
-
-    # An input that fails on both versions before it gets to the change, as for want of a fixture, compared nothing.
-    trials = [one for one in search.trials.values() if one.after.lines or one.before.lines or not one.after.has_raised]
-    missed = [one for one in changed.targets if one.is_counted and not any(trial.reaches(one) for trial in trials)]
-    compared.inputs, compared.lines_reached = len(trials), compared.lines_changed - len(missed)
-    compared.unreached = [f"{one.path}:{one.line}" + " (removed)" * (one.side == "base") for one in missed]
-    differences = [_difference(group, code + others) for group in groups]
-    return Comparison(compared, differences, obstacle="" if trials else runner.complaint)
+    def _found(self, group: Group) -> Found:
+        [trial], cause, paths = group.trials, group.cause, self._code or self._others
+        program, (before, after) = trial.program, trial.shown()
+        difference = Difference(
+            path=cause.path if cause else paths[0] if len(paths) == 1 else "",
+            line=cause.head_line if cause else None,
+            input=program.short_form,
+            before=before,
+            after=after,
+            snippet=f"{self._set_up}\n{program.snippet}".lstrip() if program.scope.is_python else program.snippet,
+            language=_LANGUAGES.get(program.scope.suffix, "js"),
+            is_promised=not trial.is_unpromised,
+        )
+        return Found(
+            difference=difference,
+            suffix=program.scope.suffix,
+            preamble=program.preamble,
+            body=program.body,
+            had_no_result=trial.had_no_result,
+        )
 
 
-def _seeds(changed: ChangedCode, paths: Sequence[str], files: Files, folder: str) -> Iterator[Program]:
-    """The inputs that are likeliest to reach the change come first, as there may be no time for all."""
-    names = {name_of(node) for _, node in changed.definitions} - {"", "__init__"}
-    stems = {posixpath.basename(path.removesuffix("/__init__.py")).partition(".")[0].strip("_") for path in paths}
-
-    def relevance(path: str) -> tuple[bool, int]:
-        words = re.findall(r"\w+", text_of(path, files))
-        is_namesake = not stems.isdisjoint(re.split(r"[/.]|test_|_test", path))
-        return is_namesake, sum(3 * (word in names) + (word in stems) for word in words)
-
-    own = [joined(folder, path) for path in under(folder, files)]
-    tests = [path for path in own if can_be_traced(path) and is_test_path(path) and not is_aside(path)]
-    tests = [path for path in tests if is_runnable_test(path) or not path.endswith(".py")]
-    sources: list[Iterator[Program]] = [direct_calls(changed, files, folder)]
-    if any(path.endswith(".py") for path in paths):
-        pages = [path for path in own if path.endswith((".md", ".rst")) and relevance(path)[1]]
-        for path in [*(path for path in paths if path.endswith(".py")), *sorted(pages, key=relevance)[-3:]]:
-            sources.append(inputs_in_documentation(path, text_of(path, files), folder))
-    has_python = {path.endswith(".py") for path in paths if can_be_traced(path)} or {True, False}
-    for path in sorted((path for path in tests if path.endswith(".py") in has_python), key=relevance, reverse=True):
-        if path.endswith(".py"):
-            sources.append(inputs_in_tests(path, files, folder))
-        else:
-            sources.append(inputs_in_script_tests(path, text_of(path, files), folder))
-    seen: set[Program] = set()
-    for source in sources:
-        programs = [program for program in dict.fromkeys(islice(source, 3 * _MOST_OF_A_FILE)) if program not in seen]
-        programs.sort(key=lambda program: names.isdisjoint(re.findall(r"\w+", program.body)))
-        seen.update(programs[:_MOST_OF_A_FILE])
-        yield from programs[:_MOST_OF_A_FILE]
-
-
-def _difference(group: Group, paths: Sequence[str]) -> Difference:
-    [trial], cause = group.trials, group.cause
-    before, after = trial.shown()
-    return Difference(
-        path=cause.path if cause else paths[0] if len(paths) == 1 else "",
-        line=cause.line if cause else None,
-        input=trial.program.short_form,
-        before=before,
-        after=after,
-        snippet=trial.program.snippet,
-        is_promised=not trial.is_unpromised,
-    )
+def with_tests_of(newer: Files, files: Files) -> Files:
+    return {**files, **{path: file for path, file in newer.items() if is_test_path(path)}}

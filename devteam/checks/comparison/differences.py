@@ -10,13 +10,13 @@ from itertools import takewhile
 
 from devteam.checks.comparison.changed_code import Target
 from devteam.checks.comparison.program import Program
-from devteam.checks.comparison.runner import HANGS, Observation
+from devteam.checks.comparison.runner import HANGS, LONGEST_INPUT, Observation
 from devteam.core.text import printable
 
-_SLOW_SECONDS, _SLOWDOWN = 0.25, 20
+_SLOW_SECONDS, _SLOWDOWN, _SUSPICIOUS = 0.25, 20, 5
 _SHOWN, _LEAD = 160, 40  # The characters of a value that are shown, and how many of them precede the difference.
 _MOST_SHAPES = 3  # For one line and one kind.
-_MISSING_NAME = ("raises ImportError", "raises AttributeError", "raises SyntaxError", "raises TypeError")
+_MISSING_NAME = [f"raises {kind}Error" for kind in ("Import", "ModuleNotFound", "Attribute", "Syntax", "Type")]
 _PRIVATE_NAME = re.compile(r"(?:\.|import |import \{ )_(?!_)\w")
 _RAN_OUT = ("raises MemoryError", "raises RecursionError", HANGS)
 
@@ -38,12 +38,18 @@ class Trial:
             return ["result"] if before != after and self._is_uneven(0) else []
         if self.before.result != self.after.result:
             return ["result"]
+        if self.after.has_raised and not self.after.is_refusal:  # What an input did before it broke is of no use.
+            return []
         names = [name for name in dict.fromkeys([*before, *after]) if before.get(name) != after.get(name)]
         return names or ["time"] * (self.after.seconds > self.before.seconds and self._is_uneven(_SLOW_SECONDS))
 
     def _is_uneven(self, least: float) -> bool:
         quick, slow = sorted([self.before.seconds, self.after.seconds])
-        return slow > least and (slow > _SLOWDOWN * quick or "RecursionError" in self.before.result + self.after.result)
+        if self.program.is_command and not quick:  # It was not timed.
+            return not least
+        # The search stops an input early. A suspect then runs again with the whole limit, and must be much slower.
+        factor = _SLOWDOWN if least or slow > 0.9 * LONGEST_INPUT else _SUSPICIOUS
+        return slow > least and (slow > factor * quick or "RecursionError" in self.before.result + self.after.result)
 
     @cached_property
     def kind(self) -> tuple[str, ...]:
@@ -58,13 +64,45 @@ class Trial:
         old, new = (Counter(re.findall(r"\W", text)) for text in (before, after))
         return frozenset(new - old), frozenset(old - new), (len(after) > len(before)) - (len(after) < len(before))
 
+    @cached_property
+    def way(self) -> tuple[object, ...]:
+        """The same for trials that differ alike: by their errors, or else by the shape of the change."""
+        return (self.kind, self.shape) if self.differing and not any(self.kind[1:]) else (self.kind,)
+
+    @property
+    def has_worked(self) -> bool:
+        """Whether either version got to the end of the input."""
+        return any(
+            not (side.has_raised or side.is_refusal or side.result == HANGS) for side in (self.before, self.after)
+        )
+
     @property
     def is_unpromised(self) -> bool:
-        """Whether both versions refuse the input, or it needs a private name that one of them lacks."""
+        """Whether both versions crash on the input, or it needs a private name that one of them lacks."""
         lacks_a_name = self.before.result in _MISSING_NAME or self.after.result in _MISSING_NAME
         uses_private_name = _PRIVATE_NAME.search(f"{self.program.preamble}\n{self.program.body}")
-        are_both_errors = self.before.has_raised and self.after.has_raised
-        return self.differing == ["result"] and (are_both_errors or bool(lacks_a_name and uses_private_name))
+        do_both_crash = all(side.has_raised and not side.is_refusal for side in (self.before, self.after))
+        never_worked = do_both_crash or (self.had_no_result and self.after.has_raised and not self._ends_a_hang)
+        return self.differing == ["result"] and (never_worked or bool(lacks_a_name and uses_private_name))
+
+    @property
+    def _ends_a_hang(self) -> bool:
+        return self.before.result in _RAN_OUT and self.after.is_refusal
+
+    @property
+    def had_no_result(self) -> bool:
+        """Whether the base ran out of time or memory on the input, or lacked a name or a parameter that it uses."""
+        return self.before.result in _RAN_OUT or (self.before.result in _MISSING_NAME and not self.before.is_refusal)
+
+    @cached_property
+    def core(self) -> tuple[str, str]:
+        """Before and after, without the start and the end that they share. Those may hold a random token."""
+        if self.differing == ["time"]:
+            return "", ""
+        start = _shared_start(*self.texts)
+        before, after = (text[start:][::-1] for text in self.texts)
+        end = _shared_start(before, after)
+        return before[end:][::-1], after[end:][::-1]
 
     @cached_property
     def texts(self) -> tuple[str, str]:
@@ -76,8 +114,7 @@ class Trial:
     def shown(self) -> tuple[str, str]:
         """Before and after, each cut down to the place where they begin to differ."""
         is_long = max(map(len, self.texts)) > _SHOWN
-        same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(*self.texts, strict=False)))
-        start = max(same - _LEAD, 0) if is_long else 0
+        start = max(_shared_start(*self.texts) - _LEAD, 0) if is_long else 0
         label = "" if self.differing[0] in ("result", "time") else f"{self.differing[0]}: "
         before, after = (
             label + "…" * bool(start) + printable(text[start : start + _SHOWN]) + "…" * (len(text) > start + _SHOWN)
@@ -104,9 +141,14 @@ class Group:
     def programs(self) -> list[Program]:
         return [trial.program for trial in self.trials]
 
+    def can_be_shown_by(self, trial: Trial) -> bool:
+        reaches_cause = not self.cause or trial.reaches(self.cause) or not self.trials[0].reaches(self.cause)
+        return reaches_cause and trial.is_unpromised == self.trials[0].is_unpromised
+
     @property
     def is_slow(self) -> bool:
-        return max(self.trials[0].before.seconds, self.trials[0].after.seconds) > _SLOW_SECONDS
+        sides = self.trials[0].before, self.trials[0].after
+        return any(side.seconds > _SLOW_SECONDS or side.result == HANGS for side in sides)
 
 
 def grouped(trials: Sequence[Trial], targets: Sequence[Target]) -> list[Group]:
@@ -120,12 +162,18 @@ def grouped(trials: Sequence[Trial], targets: Sequence[Target]) -> list[Group]:
             # This is Ochiai's measure of suspicion. Of equal lines, the one that runs last made the result.
             scores = {one: by_kind[trial.kind, one] / math.sqrt(everyone[one]) for one in some}
             cause = max(scores, key=lambda one: (one.is_counted, scores[one], one.line), default=None)
-            shapes = groups.setdefault((cause, () if trial.is_unpromised else trial.kind), {})
-            shapes.setdefault(None if any(trial.kind[1:]) else trial.shape, Group(cause, [])).trials.append(trial)
+            # Every use of a new function differs, so one stands for all.
+            place = (cause.path, cause.near) if cause and trial.had_no_result else cause
+            shapes = groups.setdefault((place, () if trial.is_unpromised else trial.kind), {})
+            shapes.setdefault(() if trial.is_unpromised else trial.way, Group(cause, [])).trials.append(trial)
     ranked = []
     for shapes in groups.values():
         for group in shapes.values():
-            group.trials.sort(key=lambda trial: (trial.program.size, trial.program.body))
+            group.trials.sort(key=lambda trial: trial.program.size)
         ranked += list(enumerate(sorted(shapes.values(), key=lambda group: -len(group.trials))[:_MOST_SHAPES]))
     ranked.sort(key=lambda entry: (entry[1].trials[0].is_unpromised, entry[0], -len(entry[1].trials)))
     return [group for _, group in ranked]
+
+
+def _shared_start(one: str, other: str) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from devteam.core.text import output_text
 from devteam.workspace.source import descendants, field_of, tree_of
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 SHOW = "_show_"  # The function that a program calls with the value to compare.
 CALLS = ("call", "call_expression", "new_expression")
+Language = Literal["python", "script", "shell"]
 Edit = tuple[int, int, str]  # A range of bytes, and the text that takes its place.
 _PLAIN_TEXT = re.compile(r"""(?<![\w"'])[bru]?("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')""")
 _NAME = re.compile(r"(?<![\w$])(?<![^.]\.)(?:self\.)?[A-Za-z_$][\w$]*")
@@ -51,15 +52,28 @@ class Definition:
 
 @dataclass(eq=False)
 class Scope:
-    """The imports and helpers that the programs from one file can use. `suffix` gives their language."""
+    """The imports and helpers that the programs from one file can use. `suffix` gives their language.
+
+    A scope with a `fixed_preamble` gives that to each of its programs.
+    """
 
     suffix: str
     definitions: Sequence[Definition] = ()
+    fixed_preamble: str = ""
+    widens: "Scope | None" = None  # The scope to which this one only adds definitions.
     _preambles: dict[frozenset[str], str] = field(default_factory=dict)
 
     @property
     def is_python(self) -> bool:
         return self.suffix == ".py"
+
+    @property
+    def language(self) -> Language:
+        return "python" if self.is_python else "shell" if self.suffix == ".sh" else "script"
+
+    @property
+    def origin(self) -> "Scope":
+        return self.widens or self
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -67,6 +81,8 @@ class Scope:
 
     def preamble_for(self, body: str) -> str:
         """The definitions that the body needs, directly or through others, in their order."""
+        if not self.definitions:
+            return self.fixed_preamble
         wanted = self.names.intersection(names_in(body)).difference(re.findall(r"(?m)^(?:class|def) (\w+)", body))
         if wanted not in self._preambles:
             needed, taken = set(wanted), set[Definition]()
@@ -92,8 +108,15 @@ class Program:
     def with_edits(self, *edits: Edit) -> "Program":
         return Program(re.sub(r"(?m)^[ \t]*;?\n", "", edited(self.body, edits)).strip("\n"), self.scope)
 
+    @property
+    def is_command(self) -> bool:
+        return self.scope.language == "shell"
+
     @cached_property
     def tree(self) -> "Node":
+        """A command has an empty one."""
+        if self.is_command:
+            return tree_of("input.py", b"")
         return tree_of(f"input{self.scope.suffix}", self.body.encode(errors="replace"))
 
     @cached_property

@@ -20,11 +20,11 @@ from devteam.checks.comparison.program import (
     parts_of,
     replacing,
 )
-from devteam.checks.comparison.slicing import Step, paths_through, program_of
+from devteam.checks.comparison.slicing import Step, paths_through, probe_programs, program_of
 from devteam.core.fences import fenced_blocks
 from devteam.core.text import unix_lines
 from devteam.environment.manifests import joined, upwards
-from devteam.sandbox.protocol import Files
+from devteam.sandbox.protocol import File, Files
 from devteam.workspace.source import code_of, descendants, docstrings, field_of, text_of, tree_of
 
 if TYPE_CHECKING:
@@ -35,13 +35,18 @@ _BLOCKS = ("with_statement", "for_statement", "if_statement", "try_statement", "
 _DEFINITIONS = ("function_definition", "class_definition", "decorated_definition")
 _ASSERTING_CALL = re.compile(r"([\w.]+\.)?assert\w*\(")
 _EXPECTS_ERROR = re.compile(r"with [\w.]*([rR]aises|[wW]arns|deprecated_call|subTest)\w*\(")
-_SET_UP = ("setUpClass", "setup_class", "setUp", "setup_method", "setup")
+_SET_UP = ("setUpClass", "setup_class", "setUpTestData", "setUp", "setup_method", "setup")
 _GIVEN_BY_PYTEST = {
     "tmp_path": "pathlib.Path(tempfile.mkdtemp())",
     "tmpdir": "py.path.local(tempfile.mkdtemp())",
     "monkeypatch": "pytest.MonkeyPatch()",
+    "client": "django.test.Client()",
+    "rf": "django.test.RequestFactory()",
 }
-_USUAL_IMPORTS = [Definition(frozenset([n]), f"import {n}") for n in ("pathlib", "py", "pytest", "tempfile", "types")]
+_USUAL_IMPORTS = [
+    Definition(frozenset([module.partition(".")[0]]), f"import {module}")
+    for module in ("django.test", "pathlib", "py", "pytest", "tempfile", "types")
+]
 
 
 def module_name(path: str, folder: str) -> str:
@@ -85,6 +90,15 @@ def inputs_in_documentation(path: str, text: str, folder: str) -> Iterator[Progr
         scope = Scope(".py", [one for one in own if not one.names & imported] + definitions)
         for steps in paths_through([node for node in statements if node not in imports], _Python(shows_all=True)):
             yield from filter(None, [program_of(steps, scope)])
+
+
+def inputs_in_probe(code: str) -> Iterator[Program]:
+    """Each value that a probe prints gives an input: once with all the statements before it, and once with few."""
+    statements = [node for node in _parse(_doctest_code(code) or code) if not node.has_error]
+    imports = [node for node in statements if node.type.startswith("import")]
+    scope = Scope(".py", _definitions(imports, "probe.py", {"probe.py": File(code.encode(errors="replace"))}, ""))
+    for steps in paths_through([node for node in statements if node not in imports], _Probe(shows_all=True)):
+        yield from probe_programs(steps, scope)
 
 
 def _doctest_code(text: str) -> str:
@@ -244,12 +258,19 @@ class _Test:
         wanted += [name for mark in marks for name in re.findall(r"\w+", field_of(mark, "arguments"))]
         for name in [*wanted, *_parameters(self._node)]:
             steps += self._fixture(name, given)
-        for member in _body(self._owner) if self._owner else ():
-            if _name(member) in _SET_UP:
-                steps += [
-                    Step(re.sub(r"\bcls\.", "self.", _flat(s))) for s in _body(member) if "super(" not in code_of(s)
-                ]
-        return steps
+        classes = self._lineage(self._owner) if self._owner else []
+        code = "\n".join(map(code_of, classes))
+        if "self.client." in code and not re.search(r"\bclient = |def client\b", code):  # Django's runner gives it.
+            steps.append(Step("self.client = self.client_class()"))
+        methods = [member for name in _SET_UP for owner in classes for member in _body(owner) if _name(member) == name]
+        statements = [one for method in methods for one in _body(method) if "super(" not in code_of(one)]
+        return steps + [Step(re.sub(r"\bcls\.", "self.", _flat(statement))) for statement in statements]
+
+    def _lineage(self, owner: "Node") -> list["Node"]:
+        """The classes of this file that a class derives from, and then the class itself."""
+        names = re.findall(r"\w+", field_of(_plain(owner), "superclasses"))
+        parents = [node for node in self._module if node.start_byte < owner.start_byte and _name(node) in names]
+        return [*(ancestor for parent in parents for ancestor in self._lineage(parent)), owner]
 
     def _fixture(self, name: str, given: set[str]) -> list[Step]:
         """The fixture's own statements, where it simply ends with its value. Otherwise it is called."""
@@ -296,7 +317,8 @@ class _Python:
             )
             return [_flat(parts_of(expression)[-1])] if is_expected_to_raise and "assignment" in expression.type else []
         if not _ASSERTING_CALL.match(code_of(expression)):
-            return [_flat(expression)] if expression.type in ("call", "await") or self._shows_all else []
+            is_call = expression.type in ("call", "await") and field_of(expression, "function") != "print"
+            return [_flat(expression)] if is_call or self._shows_all else []
         arguments = [one for one in parts_of(parts_of(expression)[-1]) if one.type != "keyword_argument"]
         if field_of(expression, "function").endswith("assertRaises") and len(arguments) > 1:
             return [f"{_flat(arguments[1])}({', '.join(map(_flat, arguments[2:]))})"]
@@ -312,7 +334,8 @@ class _Python:
         return " ".join(header.split()), parts_of(body)
 
     def as_step(self, statement: "Node") -> str:
-        is_idle = statement.type == "expression_statement" and statement.children[0].type == "string"
+        first = statement.children[0] if statement.type == "expression_statement" else statement
+        is_idle = first.type == "string" or (field_of(first, "function") == "print" and "file=" not in code_of(first))
         is_spent = self._raises(statement) and " as " not in code_of(statement).partition(":\n")[0]
         if (
             is_idle
@@ -331,6 +354,25 @@ class _Python:
 
     def _raises(self, statement: "Node") -> bool:
         return statement.type == "with_statement" and bool(_EXPECTS_ERROR.match(code_of(statement)))
+
+
+class _Probe(_Python):
+    """What a probe prints is its value."""
+
+    def observed(self, statement: "Node") -> list[str]:
+        return [self._printed(statement)] if self._printed(statement) else super().observed(statement)
+
+    def as_step(self, statement: "Node") -> str:
+        return self._printed(statement) or super().as_step(statement)
+
+    def _printed(self, statement: "Node") -> str:
+        call = next(iter(parts_of(statement)), statement)
+        if statement.type != "expression_statement" or field_of(call, "function") != "print":
+            return ""
+        values = [one for one in parts_of(parts_of(call)[-1]) if one.type != "keyword_argument"]
+        if len(values) == 1 and field_of(values[0], "function") == "repr":
+            values = parts_of(parts_of(values[0])[-1])
+        return _flat(values[0]) if len(values) == 1 else f"({', '.join(map(_flat, values))})"
 
 
 def _operands(condition: "Node") -> Iterator[str]:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from devteam.checks.comparison.program import Definition, Program, Scope, edited, parts_of, replacing
-from devteam.checks.comparison.slicing import Step, paths_through, program_of
+from devteam.checks.comparison.program import Definition, Edit, Program, Scope, edited, parts_of, replacing
+from devteam.checks.comparison.slicing import Step, paths_through, probe_programs, program_of
 from devteam.core.text import unix_lines
 from devteam.environment.manifests import joined
 from devteam.workspace.languages import TYPESCRIPT, language_of
@@ -22,6 +22,7 @@ _ASSERTION = re.compile(
     r"(await )?(expect\w*[(<]|assert\b|t\.(?!test\b)\w+[.(]|(deep|strict|deepStrict)?[eE]qual\(|ok\(|throws\()"
 )
 _FUNCTIONS = ("arrow_function", "function_expression")
+_EVALUATING = ("expression_statement", "return_statement")
 _LOOPS = ("for_statement", "for_in_statement")
 
 
@@ -47,18 +48,44 @@ def inputs_in_script_tests(path: str, text: str, folder: str) -> Iterator[Progra
         yield from filter(None, [program_of(steps, scope)])
 
 
+def inputs_in_script_probe(code: str, suffix: str) -> Iterator[Program]:
+    """Each value that a probe logs gives an input: once with all the statements before it, and once with few."""
+    statements = _parse(f"probe{suffix}", code, "")
+    imports = [node for node in statements if node.type == "import_statement" or "require(" in code_of(node)[:200]]
+    scope = Scope(suffix_for(f"probe{suffix}", code), [one for node in imports for one in _definitions(node)])
+    for steps in paths_through([node for node in statements if node not in imports], _Probe()):
+        yield from probe_programs(steps, scope)
+
+
 def _parse(path: str, text: str, folder: str) -> list["Node"]:
     """The top-level statements, with no comments, and with imports that hold in the project's folder."""
     text, edits = unix_lines(text).removeprefix("\ufeff"), []
     for node in descendants(tree_of(path, text.encode(errors="replace"))):
         if node.type == "comment":
             edits.append(replacing(node, ""))
+        elif node.type == "call_expression" and (checked := _request_checked_by(node)):
+            edits.append((checked.end_byte, node.end_byte, ""))
         elif node.type == "string" and node.parent and re.match(r"""['"]\.\.?['"/]""", code_of(node)):
             caller = field_of(node.parent.parent, "function") if node.parent.parent else ""
             if node.parent.type == "import_statement" or caller in ("require", "import"):
                 imported = joined(posixpath.dirname(path), code_of(node)[1:-1])
                 edits.append(replacing(node, json.dumps(specifier_of(imported, folder))))
-    return parts_of(tree_of(path, edited(text, edits).encode()))
+    outermost: list[Edit] = []
+    for edit in sorted(edits):
+        outermost += [edit] if not outermost or edit[0] >= outermost[-1][1] else []
+    return parts_of(tree_of(path, edited(text, outermost).encode()))
+
+
+def _request_checked_by(call: "Node") -> "Node | None":
+    """In supertest's `request(app).get("/").expect(200)`, the request without what is expected of it."""
+    member = call.child_by_field_name("function")
+    request = member.child_by_field_name("object") if member else None
+    if not (member and request and request.type == "call_expression"):
+        return None
+    is_check = field_of(member, "property") == "expect" or (
+        field_of(member, "property") == "end" and _request_checked_by(request)
+    )
+    return request if is_check else None
 
 
 def _definitions(node: "Node") -> Iterator[Definition]:
@@ -128,8 +155,9 @@ class _Script:
     def observed(self, statement: "Node") -> list[str]:
         code = code_of(statement)
         if not _ASSERTION.match(code):
-            is_call = statement.type == "expression_statement" and parts_of(statement)[0].type == "call_expression"
-            return [code.removesuffix(";")] if is_call and not self.block(statement) and "=>" not in code else []
+            value = next(iter(parts_of(statement)), statement) if statement.type in _EVALUATING else statement
+            is_call = value.type in ("call_expression", "await_expression") and not self.block(statement)
+            return [code_of(value)] if is_call and not re.search(r"=>|\bfunction\b", code) else []
         calls = [node for node in descendants(statement) if node.type == "call_expression"]
         call = next((one for one in calls if field_of(one, "function") == "expect"), calls[0] if calls else statement)
         arguments = parts_of(call.child_by_field_name("arguments"))[:2]
@@ -153,6 +181,23 @@ class _Script:
     def as_step(self, statement: "Node") -> str:
         checks = any(_ASSERTION.match(code_of(node)) for node in descendants(statement) if "call" in node.type)
         return "" if checks or statement.type == "return_statement" else code_of(statement)
+
+
+class _Probe(_Script):
+    """What a probe logs is its value."""
+
+    def observed(self, statement: "Node") -> list[str]:
+        return [self._logged(statement)] if self._logged(statement) else super().observed(statement)
+
+    def as_step(self, statement: "Node") -> str:
+        return f"({self._logged(statement)});" if self._logged(statement) else super().as_step(statement)
+
+    def _logged(self, statement: "Node") -> str:
+        call = next(iter(parts_of(statement)), statement)
+        if field_of(call, "function") != "console.log":
+            return ""
+        values = list(map(code_of, parts_of(call.child_by_field_name("arguments"))))
+        return values[0] if len(values) == 1 else f"[{', '.join(values)}]"
 
 
 def _called(function: "Node") -> str:

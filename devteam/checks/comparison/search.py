@@ -1,115 +1,175 @@
 """Looks for inputs on which two versions differ. It varies those that reach the change, then shrinks and repeats."""
 
 import random
+import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, zip_longest
 
-from devteam.checks.comparison.changed_code import Target
+from devteam.checks.comparison.changed_code import Side, Target
 from devteam.checks.comparison.differences import Group, Trial, grouped
 from devteam.checks.comparison.program import Program
-from devteam.checks.comparison.runner import InputRunner
+from devteam.checks.comparison.runner import HANGS, LONGEST_INPUT, InputRunner
+from devteam.checks.comparison.shrinking import joined_cuts, smaller_versions, strings_in
 from devteam.checks.comparison.slicing import inlined
-from devteam.checks.comparison.variation import Variation, smaller_versions
+from devteam.checks.comparison.variation import Variation
 
-_SEEDS_SHARE, _VARYING_SHARE, _SHRINKING_SHARE = 0.2, 0.6, 0.75  # Of the time, by the end of each stage.
-_MOST_INPUTS, _FIRST_ROUND, _ROUND_SECONDS = 6_000, 300, 1.5
-_MOST_GROUPS, _TRIED_OF_A_GROUP, _SHRUNK_AT_ONCE = 12, 3, 40
+_SEEDS_SHARE, _SHRINKING_SHARE = 0.1, 0.2  # Of the time. The seeds get theirs on each version.
+_FIRST_SEEDS = 600
+_MOST_INPUTS, _FIRST_ROUND, _LARGEST_ROUND, _ROUND_SECONDS = 6_000, 300, 1_000, 1.5
+_MOST_GROUPS, _TRIED_OF_A_GROUP, _SHRUNK_AT_ONCE = 12, 3, 50
+_MOST_SLOW_GROUPS, _SLOW_REPEATS = 3, 3 * LONGEST_INPUT  # The latter is the time that it takes to repeat one.
+_SEEDS_LIMIT, _LEAST_LIMIT, _HEADROOM = 0.5, 0.04, 10  # A variation may take ten times as long as a usual seed.
 _FEWEST_NEW = 0.1  # Once fewer of the variations are new, the inputs are exhausted.
-_REPEATS = range(1, 4)
+# The base runs before and after the head, so that a clock which cannot be stopped makes it disagree with itself.
+_REPEATS: tuple[tuple[Side, int], ...] = (("base", 1), ("head", 1), ("head", 2), ("head", 3), ("base", 2), ("base", 3))
+_SHARES = {"reaches": 0.7, "near": 0.22, "far": 0.08}  # Of the variations, by how close their inputs came.
 
 
 @dataclass
 class _Family:
-    """Inputs that run the same lines, and end alike. One that is nearer to the change is varied more often."""
+    """Inputs that run the same lines, and end alike. A slow one is varied less often."""
 
+    distance: str
     weight: float
     programs: list[Program] = field(default_factory=list)
 
 
 class Search:
-    def __init__(self, runner: InputRunner, targets: Sequence[Target], seconds: float, *, only_code: bool) -> None:
+    def __init__(self, runner: InputRunner, targets: Sequence[Target], *, only_code: bool) -> None:
         """`only_code` says that no file but those of the targets has changed."""
-        self._runner, self._targets, self._seconds = runner, targets, seconds
-        self._began, self._random = time.monotonic(), random.Random(0)
+        self._runner, self._targets, self._random = runner, targets, random.Random(0)
         self._near = {(target.path, line) for target in targets for line in target.near}
         has_removals = any(target.side == "base" and target.is_counted for target in targets)
         self._is_local = only_code and not has_removals and all(target.is_in_function for target in targets)
+        self._only_code = only_code
         self._families: dict[object, _Family] = {}
+        self._usual: set[str] = set()
+        self._seconds, self._deadline, self._limit = 0.0, 0.0, _SEEDS_LIMIT
         self.trials: dict[Program, Trial] = {}
 
-    def try_seeds(self, seeds: Sequence[Program]) -> list[Program]:
-        """Runs the inputs that were read from the project, and returns those that run any changed file."""
-        self._try(seeds, self._seconds * _SEEDS_SHARE / 2)
-        return [program for family in self._families.values() for program in family.programs]
+    def allow(self, seconds: float, deadline: float) -> None:
+        """Gives the search `seconds` in all, which end at `deadline`."""
+        self._seconds, self._deadline = seconds, deadline
 
-    def vary(self, variation: Variation, progress: Callable[[str], None]) -> None:
-        count = _FIRST_ROUND
-        while self._families and len(self.trials) < _MOST_INPUTS and (left := self._left(_VARYING_SHARE)) > 0:
+    def try_seeds(self, seeds: Sequence[Program]) -> None:
+        """The later seeds get their turn if a line is still unreached, or if many tests seem to use the change."""
+        seeds, seconds = [seed for seed in seeds if seed not in self.trials], self._seconds * _SEEDS_SHARE
+        self._limit = _SEEDS_LIMIT
+        trials = self._try(seeds[:_FIRST_SEEDS], seconds)
+        self._usual |= strings_in(one.program for one in trials if any(map(one.reaches, self._targets)))
+        is_all_reached = all(any(one.reaches(line) for one in trials) for line in self._targets if line.is_counted)
+        is_central = any(one.reaches(line) for one in trials[_FIRST_SEEDS * 3 // 4 :] for line in self._targets)
+        if self._left() > self._seconds / 2 and (is_central or not (is_all_reached and self._targets)):
+            self._try([seed for seed in seeds if seed not in self.trials and not seed.is_command], seconds / 2)
+        near = [one for one in self.trials.values() if one.has_worked and one.after.lines & self._near]
+        if times := [one.after.seconds for one in near if not one.program.is_command]:
+            self._limit = min(max(_HEADROOM * statistics.median(times), _LEAST_LIMIT), LONGEST_INPUT)
+        self._runner.overhead /= 3  # The seeds import much that their variations will not.
+
+    def vary(self, variation: Variation, progress: Callable[[str], None], among: Sequence[Program] = ()) -> None:
+        """With `among`, half of the first round is made from those inputs."""
+        count, most = _FIRST_ROUND, len(self.trials) * bool(among) + _MOST_INPUTS
+        while self._families and len(self.trials) < most and (left := self._left_to_vary()) > 0:
             progress(f"comparing, after {len(self.trials):,} inputs")
-            families = list(self._families.values())
-            chosen = self._random.choices(families, [family.weight for family in families], k=count)
-            programs = dict.fromkeys(variation.of(self._random.choice(family.programs)) for family in chosen)
-            new = [program for program in programs if program not in self.trials]
+            parents = self._parents(count) + (self._random.choices(among, k=count) if among else [])
+            new = [one for one in dict.fromkeys(map(variation.of, parents)) if one not in self.trials]
             if len(new) < count * _FEWEST_NEW:
                 return
-            done = len(self._try(new, min(_ROUND_SECONDS, left / 2)))
-            count = min(2 * count, 1_500) if done == len(new) else max(done + done // 2, 20)
+            self._random.shuffle(new)
+            trials, among = self._try(new, min(_ROUND_SECONDS, left / 2)), ()
+            for trial in [trial for trial in trials if trial.differing and not trial.is_unpromised]:
+                variation.learn_from(trial.program, has_differed=True)
+            count = min(2 * count, _LARGEST_ROUND) if len(trials) == len(new) else max(len(trials) * 3 // 2, 20)
 
-    def differences(self) -> list[Group]:
-        """The groups of which an input differs each time that it runs alone. Each keeps only that input."""
-        groups = grouped(list(self.trials.values()), self._targets)[:_MOST_GROUPS]
-        for group in groups:
-            del group.trials[1 if group.is_slow else _TRIED_OF_A_GROUP :]
-        shrinking = [group for group in groups if not group.is_slow]
-        while shrinking and self._left(_SHRINKING_SHARE) > 0:
-            shrinking = self._shrink(shrinking)
+    def differences(self, kept: Sequence[Program] = ()) -> list[Group]:
+        """The groups of which an input differs each time that it runs alone. Each keeps only that input.
+
+        A `kept` input was reported before. If it still differs, it stands for its group as it is.
+        """
+        groups, pending, slow = [], [], 0
+        for number, group in enumerate(grouped(list(self.trials.values()), self._targets)):
+            if known := [trial for trial in group.trials if trial.program in kept]:
+                groups += [Group(group.cause, [trial]) for trial in known]
+            elif number < _MOST_GROUPS and (slow < _MOST_SLOW_GROUPS or not group.is_slow):
+                del group.trials[_TRIED_OF_A_GROUP:]
+                groups.append(group)
+                pending.append((group, list[Program]()))
+                slow += group.is_slow
+        while pending and self._left() > 2 * self._runner.overhead + slow * _SLOW_REPEATS:
+            pending = self._shrink(pending)
         # The plainest form comes first, even if there was no time to try it.
-        choices = [[inlined(group.trials[0].program, containers=True), *group.programs] for group in groups]
-        steady = self._steady(list(dict.fromkeys(program for programs in choices for program in programs)))
-        found: dict[Program, Group] = {}
+        choices = [[inlined(group.programs[0], containers=True), *group.programs] for group in groups]
+        for some, group in zip(choices, groups, strict=True):
+            if group.is_slow or group.programs[0] in kept:
+                some[:] = group.programs[:1]
+        steady = self._steady(_in_turns(choices))
+        found, seen = [], set[object]()
         for group, programs in zip(groups, choices, strict=True):
-            if program := next(filter(steady.__contains__, programs), None):
-                found.setdefault(program, Group(group.cause, [steady[program]]))
-        return list(found.values())
+            if trial := next((steady[program] for program in programs if program in steady), None):
+                marks = {
+                    trial.program,
+                    (trial.texts, trial.kind),
+                    (group.cause, trial.texts[1], trial.before.has_raised),
+                    (group.cause, trial.kind[1:] if any(trial.kind[1:]) else trial.shape),
+                }
+                if seen.isdisjoint(marks) or trial.program in kept:  # Shrinking can lead two groups to one difference.
+                    found.append(Group(group.cause, [trial]))
+                seen |= marks
+        return found
 
-    def _shrink(self, groups: list[Group]) -> list[Group]:
-        """Puts a smaller input with the same kind of difference first, and returns the groups that got one."""
-        versions = [sorted(smaller_versions(group.trials[0].program), key=lambda one: one.size) for group in groups]
-        versions = [[*some[: _SHRUNK_AT_ONCE // 2], *some[-_SHRUNK_AT_ONCE // 2 :]] for some in versions]
-        self._try(list(dict.fromkeys(one for some in versions for one in some if one not in self.trials)), 1)
+    def _parents(self, count: int) -> list[Program]:
+        families = list(self._families.values())
+        totals = {name: sum(one.weight for one in families if one.distance == name) for name in _SHARES}
+        weights = [_SHARES[family.distance] * family.weight / totals[family.distance] for family in families]
+        return [self._random.choice(family.programs) for family in self._random.choices(families, weights, k=count)]
+
+    def _shrink(self, pending: list[tuple[Group, list[Program]]]) -> list[tuple[Group, list[Program]]]:
+        """Puts a smaller input with the same kind of difference first, and returns the groups that got one.
+
+        Each group comes with guesses, which join the cuts that kept its difference in the round before.
+        """
+        versions = [smaller_versions(group.trials[0].program, self._usual) for group, _ in pending]
+        wanted = [
+            [*guesses, *sorted(some, key=lambda one: one.size)[:_SHRUNK_AT_ONCE]]
+            for (_, guesses), some in zip(pending, versions, strict=True)
+        ]
+        self._try([one for one in _in_turns(wanted) if one not in self.trials], min(self._left() / 3, 1))
         shrunk = []
-        for group, some in zip(groups, versions, strict=True):
-            first, tried = group.trials[0], [self.trials[one] for one in some if one in self.trials]
-            alike = [one for one in tried if one.kind == first.kind and (any(one.kind[1:]) or one.shape == first.shape)]
+        for (group, _), some, programs in zip(pending, versions, wanted, strict=True):
+            first, tried = group.trials[0], [self.trials[one] for one in programs if one in self.trials]
+            # An argument or a statement that only gives the difference another shape is not needed.
+            simpler = [one for one in tried if len(one.program.nodes) < len(first.program.nodes)]
+            alike = [one for one in tried if one.way == first.way or (one.kind == first.kind and one in simpler)]
+            alike = [one for one in alike if one.program.size < first.program.size and group.can_be_shown_by(one)]
+            alike.sort(key=lambda trial: trial.program.size)
             if alike:
                 group.trials = [alike[0], *group.trials[-_TRIED_OF_A_GROUP:]]
-                shrunk.append(group)
+                cuts = filter(None, (some.get(one.program) for one in alike))
+                shrunk.append((group, joined_cuts(first.program, cuts)))
         return shrunk
 
     def _steady(self, programs: list[Program]) -> dict[Program, Trial]:
         """The inputs that differ alike under every seed. This rules out chance, sets' order and leftover state."""
         if not programs:
             return {}
-        before, after = (self._runner.repeat(side, programs, _REPEATS) for side in ("base", "head"))
-        steady = {}
-        for program in programs:
-            pairs = [(old.get(program), new.get(program)) for old, new in zip(before, after, strict=True)]
-            trials = [Trial(program, old, new) for old, new in pairs if old and new]
-            seen = {
-                (trial.kind, trial.kind != ("time",) and trial.texts) if trial.differing else None for trial in trials
-            }
-            if len(trials) == len(_REPEATS) and len(seen) == 1 and None not in seen:
+        self._runner.reload()
+        seen = {(side, seed): self._runner.repeat(side, programs, seed) for side, seed in _REPEATS}
+        seeds, steady = sorted({seed for _, seed in _REPEATS}), {}
+        for program in [program for program in programs if all(program in run for run in seen.values())]:
+            trials = [Trial(program, seen["base", seed][program], seen["head", seed][program]) for seed in seeds]
+            if all(trial.differing for trial in trials) and len({(trial.kind, trial.core) for trial in trials}) == 1:
                 steady[program] = trials[0]
         return steady
 
     def _try(self, programs: Sequence[Program], seconds: float) -> list[Trial]:
         """The base gets more time, so that it finishes all that the head did."""
-        after = self._runner.explore("head", programs, seconds) if programs else {}
+        after = self._runner.explore("head", programs, seconds, self._limit) if programs else {}
         # The versions do the same until one of them gets to a changed function, so the base can skip the other inputs.
         far = {one for one in after if self._is_local and after[one].lines and after[one].lines.isdisjoint(self._near)}
         wanted = [program for program in programs if program in after and program not in far]
-        before = self._runner.explore("base", wanted, 2 * seconds) if wanted else {}
+        before = self._runner.explore("base", wanted, 1.5 * seconds, self._limit) if wanted else {}
         before |= {program: after[program] for program in far}
         trials = [Trial(program, before[program], after[program]) for program in programs if program in before]
         for trial in trials:
@@ -119,13 +179,29 @@ class Search:
 
     def _keep(self, trial: Trial) -> None:
         lines = trial.before.lines | trial.after.lines
-        if not (lines or trial.differing):
-            return
         reaches, near = any(map(trial.reaches, self._targets)), lines & self._near
-        weight = 20 if reaches or trial.differing else 5 if near else 0.2
-        weight /= (1 + 100 * trial.after.seconds) * (4 if trial.before.has_raised and trial.after.has_raised else 1)
-        key = (near, trial.program.scope, trial.after.has_raised, trial.kind)
-        self._families.setdefault(key, _Family(weight)).programs.append(trial.program)
+        distance = "reaches" if reaches or trial.differing else "near" if near else "far"
+        # A command is slow, so it is varied only if it is near the change, or if nobody can tell.
+        is_worth_it = trial.has_worked and not self._only_code if trial.program.is_command else bool(lines)
+        if (distance == "far" and not is_worth_it) or trial.before.result == trial.after.result == HANGS:
+            return
+        weight = 1 / (1 + 100 * trial.after.seconds) / (4 if trial.before.has_raised and trial.after.has_raised else 1)
+        key = (near, trial.program.scope.origin, trial.after.has_raised, trial.way)
+        self._families.setdefault(key, _Family(distance, weight)).programs.append(trial.program)
 
-    def _left(self, share: float) -> float:
-        return self._began + share * self._seconds - time.monotonic()
+    def _left(self) -> float:
+        """The time that is left, apart from what repeating the differences will take."""
+        has_differences = any(trial.differing for trial in self.trials.values())
+        return self._deadline - time.monotonic() - (len(_REPEATS) + 2) * self._runner.overhead * has_differences
+
+    def _left_to_vary(self) -> float:
+        """Part of the time is kept for shrinking. Without a difference so far, only one that comes late needs any."""
+        overhead = self._runner.overhead
+        if any(trial.differing for trial in self.trials.values()):
+            return self._left() - _SHRINKING_SHARE * self._seconds - 2 * overhead
+        return self._left() - (len(_REPEATS) + 4) * overhead
+
+
+def _in_turns(lists: Sequence[Sequence[Program]]) -> list[Program]:
+    """The first items of all the lists, then their second items, and so on. The time may not last for all."""
+    return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*lists)))))

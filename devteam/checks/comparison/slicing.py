@@ -21,6 +21,7 @@ _BINDS = re.compile(
 )
 _PLAIN_SELF = "self = types.SimpleNamespace()\n"  # Its attributes read better as variables.
 _NEAREST_EFFECTS = 2
+_LASTING = re.compile(r"^monkeypatch\.|\.objects\.\w*create\w*\(|\.save\(|client\.\w*login\(")  # Patches, and rows.
 _CONTAINERS = ("list", "dictionary", "set", "array", "object")
 _NEEDS_BRACKETS = re.compile(r"operator|lambda|conditional|await|binary|ternary|arrow|expression_list|as_expression")
 _RUNS_LATER = re.compile(r"function|lambda|class|for_|while_|comprehension|generator|interpolation|shorthand")
@@ -68,20 +69,35 @@ def paths_through(statements: Sequence["Node"], dialect: Dialect, before: Sequen
             steps.append(Step(code))
 
 
+def probe_programs(steps: Sequence[Step], scope: Scope) -> list[Program]:
+    """An earlier step may be needed for its effect, or may raise and so hide the last. Both are tried."""
+    return list(filter(None, [_program_from(_leading_to_last(steps, effects=0), scope), _program_from(steps, scope)]))
+
+
 def program_of(steps: Sequence[Step], scope: Scope) -> Program | None:
-    """The last step, with the earlier ones that touch its variables. None if that calls nothing."""
+    """The last step, with the earlier ones that lead to it. None if that calls nothing."""
+    program = _program_from(_leading_to_last(steps, _NEAREST_EFFECTS), scope)
+    return program if program and program.body.count("(") > 1 else None
+
+
+def _leading_to_last(steps: Sequence[Step], effects: int) -> list[Step]:
+    """The steps that touch the last one's variables, and up to `effects` near ones that touch no variable."""
     variables = set[str]().union(*(step.bound for step in steps))
     needed, kept = set[str](), list[Step]()
     for step in reversed(steps):
         own = step.names & variables
         is_linked = (own - {"self"}) & needed or ("self" in needed and step.code.startswith("self = "))
         # A call that touches no variable is there for its effect on the whole process, such as a choice of language.
-        has_effect = not own and len(kept) <= _NEAREST_EFFECTS
-        if not kept or step.is_header or is_linked or has_effect or step.code.startswith("monkeypatch."):
+        has_effect = not own and len(kept) <= effects
+        if not kept or step.is_header or is_linked or has_effect or _LASTING.search(step.code):
             kept.append(step)
             needed |= own
+    return kept[::-1]
+
+
+def _program_from(steps: Sequence[Step], scope: Scope) -> Program | None:
     body = ""
-    for step in kept:
+    for step in reversed(steps):
         if not step.is_header:
             ending = "" if scope.is_python or step.code.endswith((";", "}")) else ";"
             body = f"{step.code}{ending}\n{body}".rstrip()
@@ -92,7 +108,7 @@ def program_of(steps: Sequence[Step], scope: Scope) -> Program | None:
     if body.startswith(_PLAIN_SELF) and not re.search(r"\bself\b(?!\.)", body.removeprefix(_PLAIN_SELF)):
         body = re.sub(r"\bself\.", "the_", body.removeprefix(_PLAIN_SELF))
     program = inlined(Program(body, scope), containers=False)
-    return program if body.count("(") > 1 and not program.tree.has_error else None
+    return None if program.tree.has_error else program
 
 
 def inlined(program: Program, *, containers: bool) -> Program:

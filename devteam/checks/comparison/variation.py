@@ -1,77 +1,123 @@
-"""Makes new inputs from old ones: varied, to find a difference, and smaller, to show one."""
+"""Makes new inputs from old ones, to find a difference."""
 
-import ast
 import builtins
-import json
 import random
 import re
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from devteam.checks.comparison.changed_code import ChangedCode
-from devteam.checks.comparison.program import CALLS, SHOW, Edit, Program, names_in, parts_of, replacing
-from devteam.checks.comparison.signatures import Parameter, Signatures, changed_methods
-from devteam.checks.comparison.slicing import Step, inlined
+from devteam.checks.comparison.changed_code import FUNCTIONS, ChangedCode
+from devteam.checks.comparison.commands import flags_in, varied_command
+from devteam.checks.comparison.direct_calls import method_calls
+from devteam.checks.comparison.literals import NUMBERS, SEQUENCES, is_fixed, quoted, value_of, with_items, with_sign
+from devteam.checks.comparison.program import CALLS, SHOW, Edit, Program, Scope, names_in, parts_of, replacing
+from devteam.checks.comparison.signatures import Parameter, Signatures, name_of
+from devteam.checks.comparison.slicing import Step
 from devteam.workspace.source import code_of, field_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_NUMBERS = ("integer", "float", "number")
 _OPPOSITES = {"True": "False", "False": "True", "true": "false", "false": "true"}
-_SEQUENCES = ("list", "tuple", "set", "dictionary", "array", "object", "argument_list", "arguments")
 _ODD_TEXTS = ("", " ", "\n", "\t", "a", "A", "0", "12", "-", "_", ".", ",", ":", "/", "~", "é", "中", "'", '"', "\\")
 _BRACKETS = ("[]", "()", "{}", "<>", '""', "  ")
 _QUOTED = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|`([^`\n]*)`|(?<=[(=,] )/([^/\n]+)/""")
 _NUMBER = re.compile(r"(?<![\w.])\d[\d_]*(?:\.\d+)?(?!\w)")
 _BUILT_IN = {*dir(builtins), "true", "false", "null", "undefined"}
-_names_in = lru_cache(10_000)(names_in)
-_LONGEST_BODY = 3_000
+_LONGEST_BODY, _RARE_WORD = 3_000, 10
 
 
 class Variation:
     """The values that it tries come from the changed lines, from the code around them, and from the other inputs."""
 
     def __init__(self, changed: ChangedCode, signatures: Signatures, seeds: Sequence[Program]) -> None:
-        self._random, self._signatures, self._seeds = random.Random(0), signatures, seeds
-        self._methods = changed_methods(changed)
-        diff, around = "\n".join(changed.lines), re.sub(r'(?s)""".*?"""', "", "\n".join(changed.surroundings))
-        self._changed_names, self._near_names = set(re.findall(r"\w+", diff)), set(re.findall(r"\w+", around))
-        self._texts = [texts for texts in (_texts_in(diff), _texts_in(around), _ODD_TEXTS) if texts]
-        self._numbers = [numbers for numbers in (_numbers_in(diff), _numbers_in(around), [2, 10, 1000]) if numbers]
+        self._random, self._signatures = random.Random(0), signatures
+        self._seeds = [seed for seed in seeds if not seed.is_command]
+        self._methods = [call for _, node in changed.definitions for call in method_calls(node, signatures)]
+        self._changed_functions = {name_of(node) for _, node in changed.definitions}
+        diff = changed.text
+        called = [
+            node for name in _unique(re.findall(r"(\w+)\(", diff)) for node in signatures.definitions_of(name)[:1]
+        ]
+        around = [*changed.surroundings, *(code_of(node) for node in called if node.type in FUNCTIONS)]
+        near = re.sub(r'(?s)""".*?"""', "", "\n".join(around))
+        self._changed_names, self._near_names = set(re.findall(r"\w+", diff)), set(re.findall(r"\w+", near))
+        self._texts = [texts for texts in (_texts_in(diff), _texts_in(near), _ODD_TEXTS) if texts]
+        self._named = [text for text in _texts_in(f"{diff}\n{near}") if text.isidentifier()]
+        self._numbers = [numbers for numbers in (_numbers_in(diff), _numbers_in(near), [2, 10, 1000]) if numbers]
+        self._flags = flags_in("\n".join([diff, near])) + [
+            word for seed in seeds if seed.is_command for word in re.findall(r"(?<= )--?[A-Za-z][\w-]*", seed.body)
+        ]
         self._by_keyword: dict[str, dict[str, None]] = {}  # The values that the inputs give to each keyword.
-        for node in (node for seed in seeds for node in seed.nodes if node.type in ("keyword_argument", "pair")):
-            self._by_keyword.setdefault(code_of(node.children[0]), {})[field_of(node, "value")] = None
+        self._telling: dict[str, dict[str, None]] = {}  # Those of them that are likeliest to matter.
+        self._widened: dict[Scope, Scope] = {}
+        for seed in self._seeds:
+            self.learn_from(seed, has_differed=False)
+
+    def learn_from(self, program: Program, *, has_differed: bool) -> None:
+        """A value tells if it was in an input that differed, or if it has a rare word of the code near the change."""
+        for node in [node for node in program.nodes if node.type in ("keyword_argument", "pair")]:
+            keyword, value = code_of(node.children[0]), field_of(node, "value")
+            value = _constants(program.scope).get(value, value)
+            self._by_keyword.setdefault(keyword, {})[value] = None
+            words = _words_in(value)
+            is_near = any(len(word) >= _RARE_WORD for word in words & self._near_names)
+            if is_near or (has_differed and (words | {keyword}) & self._changed_names - _BUILT_IN):
+                self._telling.setdefault(keyword, {})[value] = None
 
     def of(self, program: Program) -> Program:
+        if program.is_command:
+            return varied_command(program, self._random, self._flags, self._other_word)
+        program = Program(program.body, self._with_samples(program.scope))
         for _ in range(self._random.choice((1, 1, 2, 2, 3, 4))):
             moves: list[Callable[[Program], Edit | None]] = [*[self._value] * 5, *[self._keyword] * 4, self._items]
-            move = self._random.choice([*moves, self._borrowed, self._statement, self._method])
+            move = self._random.choice([*moves, self._argument, self._borrowed, self._statement, self._method])
             varied = program.with_edits(edit) if (edit := move(program) or self._value(program)) else program
             if len(varied.body) < _LONGEST_BODY and not varied.tree.has_error:
                 program = varied
         return program
 
+    def _with_samples(self, scope: Scope) -> Scope:
+        """The scope, with the imports that a sample may need."""
+        if scope.is_python and scope not in self._widened:
+            more = [one for one in self._signatures.needed_by_samples if one.names.isdisjoint(scope.names)]
+            wide = scope if scope.fixed_preamble else Scope(scope.suffix, [*more, *scope.definitions], widens=scope)
+            self._widened |= {scope: wide, wide: wide}
+        return self._widened.get(scope, scope)
+
+    def _other_word(self, word: str) -> str:
+        is_number = isinstance(number := value_of(word), int | float) and word not in _OPPOSITES
+        return (
+            self._other_value(repr(number), True)
+            if is_number and self._random.random() < 0.8
+            else self._other_text(word)
+        )
+
     def _one_of(self, program: Program, *types: str) -> "Node | None":
-        """Later nodes are nearer to the value that is shown, and so are chosen more often."""
-        nodes = [node for node in program.nodes if node.type in types and not _is_fixed(node)]
-        return self._random.choices(nodes, range(len(nodes), 3 * len(nodes), 2))[0] if nodes else None
+        """Later nodes are chosen more often, and so are the arguments of a changed function."""
+        nodes = [node for node in program.nodes if node.type in types and not is_fixed(node)]
+        calls = [node for node in program.nodes if node.type in CALLS and _callee_of(node) in self._changed_functions]
+        spans = [node.byte_range for call in calls if (node := call.child_by_field_name("arguments"))]
+        weights = [
+            (len(nodes) + 2 * at) * (4 if any(start <= node.start_byte < end for start, end in spans) else 1)
+            for at, node in enumerate(nodes)
+        ]
+        return self._random.choices(nodes, weights)[0] if nodes else None
 
     def _value(self, program: Program) -> Edit | None:
-        if not (node := self._one_of(program, *_NUMBERS, "string", "true", "false")):
+        if not (node := self._one_of(program, *NUMBERS, "string", "true", "false")):
             return None
-        node = _with_sign(node)
+        node = with_sign(node)
         return replacing(node, self._other_value(code_of(node), program.scope.is_python))
 
     def _other_value(self, code: str, is_python: bool) -> str:
-        value = _value_of(code)
+        value = value_of(code)
         if isinstance(value, bytes):
             return repr(self._other_text(value.decode("latin-1")).encode())
         if isinstance(value, str):
-            return _quoted(self._other_text(value), is_python)
+            return quoted(self._other_text(value), is_python)
         if isinstance(value, int | float) and code not in _OPPOSITES:
             with suppress(ArithmeticError):
                 return repr(self._other_number(value))
@@ -93,11 +139,15 @@ class Variation:
         choice, at = self._random.choice, self._random.randint(0, len(text))
         if self._random.random() < 0.15:  # A branch that compares with a string is only taken with all of it.
             return choice(self._texts[0])
+        # The code treats the strings that it names alike, so one of them can stand in for another.
+        named = [word for word in re.findall(r"\w{3,}", text) if word in self._named]
+        if named and self._random.random() < 0.4:
+            return text.replace(choice(named), choice(self._named), 1)
         piece, brackets = choice(choice(self._texts)), choice(_BRACKETS)
         words = re.findall(r"\w+|\W", text) or [""]
         word = choice(words)
         other = self._one_of(choice(self._seeds), "string") if self._seeds else None
-        borrowed = _value_of(code_of(other)) if other else ""
+        borrowed = value_of(code_of(other)) if other else ""
         borrowed = borrowed if isinstance(borrowed, str) else ""
         return choice(
             (
@@ -114,28 +164,52 @@ class Variation:
         is_python = program.scope.is_python
         if not (free := [pair for node in program.nodes if node.type in CALLS for pair in self._free(node, is_python)]):
             return None
-        weights = [1 + 10 * (one.name in self._near_names) + 20 * (one.name in self._changed_names) for _, one in free]
+        liked = (self._near_names, self._changed_names, self._changed_names, self._telling, self._telling)
+        weights = [1 + 10 * sum(one.name in names for names in liked) for _, one in free]
         [(arguments, parameter)] = self._random.choices(free, weights)
-        given = list(map(code_of, parts_of(arguments)))
-        sources = [values for values in (self._values_for(parameter.name, program), parameter.samples) if values]
-        value = self._random.choice(self._random.choice(sources or [['"a"', "1"]]))
-        value = self._other_value(value, is_python) if self._random.random() < 0.5 else value
+        given, value = list(map(code_of, parts_of(arguments))), self._value_for(parameter, program)
         return replacing(arguments, f"({', '.join([*given, f'{parameter.name}=' * is_python + value])})")
+
+    def _argument(self, program: Program) -> Edit | None:
+        """Gives an argument another value that fits its parameter, above all in a call of a changed function."""
+        given = []
+        for call in [node for node in program.nodes if node.type in CALLS and _callee_of(node).isidentifier()]:
+            values = [one for one in parts_of(call.child_by_field_name("arguments")) if one.type != "keyword_argument"]
+            weight = 10 if _callee_of(call) in self._changed_functions else 1
+            given += [(*pair, weight) for pair in zip(values, self._signatures.of(_callee_of(call)), strict=False)]
+        if not given:
+            return None
+        [(node, parameter, _)] = self._random.choices(given, [weight for *_, weight in given])
+        return replacing(node, self._value_for(parameter, program))
+
+    def _value_for(self, parameter: Parameter, program: Program) -> str:
+        is_python, name = program.scope.is_python, parameter.name
+        telling = self._usable(self._telling.get(name, ()), program)
+        sources = [
+            telling,
+            telling,
+            self._values_for(name, program),
+            self._usable(self._signatures.samples(parameter), program),
+        ]
+        value = self._random.choice(self._random.choice(list(filter(None, sources)) or [['"a"', "1"]]))
+        return self._other_value(value, is_python) if self._random.random() < 0.5 else value
 
     def _free(self, call: "Node", is_python: bool) -> list[tuple["Node", Parameter]]:
         """A call's arguments, with each parameter that it could still be given. JavaScript takes only the next."""
         arguments = call.child_by_field_name("arguments")
-        if not arguments or arguments.type not in _SEQUENCES:
+        if not arguments or arguments.type not in SEQUENCES:
             return []
-        callee = (field_of(call, "function") or field_of(call, "constructor")).rpartition(".")[2]
+        callee = _callee_of(call)
         named = {field_of(one, "name") for one in parts_of(arguments) if one.type == "keyword_argument"}
         left = self._signatures.of(callee)[len(parts_of(arguments)) - len(named) :] if callee.isidentifier() else []
         return [(arguments, one) for one in (left if is_python else left[:1]) if one.name not in named]
 
     def _values_for(self, keyword: str, program: Program) -> list[str]:
-        """The values that other inputs give to a keyword, and whose names this program has too."""
-        known = program.scope.names | _BUILT_IN
-        return [value for value in self._by_keyword.get(keyword, ()) if _names_in(value) <= known]
+        return self._usable(self._by_keyword.get(keyword, ()), program)
+
+    def _usable(self, values: Iterable[str], program: Program) -> list[str]:
+        """The values whose names this program has too."""
+        return [value for value in values if _free_names(value) <= program.scope.names]
 
     def _borrowed(self, program: Program) -> Edit | None:
         """Gives a keyword the value that it has in another input."""
@@ -146,13 +220,13 @@ class Variation:
 
     def _items(self, program: Program) -> Edit | None:
         """Drops, repeats or reorders the items of a container or a call."""
-        if not (node := self._one_of(program, *_SEQUENCES)) or not (items := list(map(code_of, parts_of(node)))):
+        if not (node := self._one_of(program, *SEQUENCES)) or not (items := list(map(code_of, parts_of(node)))):
             return None
         at = self._random.randrange(len(items))
         options = [items[:at] + items[at + 1 :]]
         if "argument" not in node.type:
             options += [[], items[::-1], [*items, self._other_value(items[at], program.scope.is_python)], items * 2]
-        return _with_items(node, self._random.choice(options))
+        return with_items(node, self._random.choice(options))
 
     def _statement(self, program: Program) -> Edit | None:
         """Makes a new sequence of calls, with a statement of this input or of another that uses the same variables."""
@@ -177,55 +251,29 @@ class Variation:
         return replacing(values[0], f"{owner or code_of(values[0])}.{self._random.choice(self._methods)}")
 
 
-def smaller_versions(program: Program) -> Iterator[Program]:
-    """Each lacks one statement, item or part of a value, or has its variables put in place."""
-    edits: list[Edit] = [replacing(statement, "") for statement in parts_of(program.tree)[:-1]]
-    for node in (node for node in program.nodes if not _is_fixed(node)):
-        items = list(map(code_of, parts_of(node)))
-        if node.type in _SEQUENCES:
-            edits += [_with_items(node, items[:at] + items[at + 1 :]) for at in range(len(items))]
-            edits += [_with_items(node, items[:1])] if len(items) > 2 else []
-        elif node.type in ("block", "decorated_definition") and len(items) > 1:
-            edits += [replacing(part, "") for part in parts_of(node)[:-1]]
-        elif node.type in _NUMBERS and isinstance(number := _value_of(code_of(node)), int | float) and number < 1e18:
-            plainer = (number, int(number), int(float(f"{number:.0e}")))
-            edits += [replacing(_with_sign(node), str(one)) for one in plainer]
-        elif node.type == "string" and isinstance(text := _value_of(code_of(node)), str) and len(text) > 3:
-            third = len(text) // 3
-            shorter = (text[:third], text[-third:], text[third:], text[:-third], text[:third] + text[-third:])
-            edits += [replacing(node, _quoted(one, program.scope.is_python)) for one in shorter]
-    versions = [inlined(program, containers=True), *map(program.with_edits, edits)]
-    return (version for version in versions if version.size < program.size and not version.tree.has_error)
+@lru_cache(10_000)
+def _free_names(value: str) -> set[str]:
+    """The variables that the code of a value needs from outside."""
+    own = re.findall(r"(\w+)(?:=(?!=)| =>|: )", value) + re.findall(
+        r"\w+", " ".join(re.findall(r"lambda([^:]*)", value))
+    )
+    return names_in(value) - _BUILT_IN - {"lambda", *own}
 
 
-def _with_sign(literal: "Node") -> "Node":
-    parent = literal.parent
-    return parent if parent and parent.type.startswith("unary") and code_of(parent).startswith("-") else literal
+@lru_cache(10_000)
+def _words_in(value: str) -> set[str]:
+    return set(re.findall(r"\w+", value))
 
 
-def _is_fixed(node: "Node") -> bool:
-    """What shows the value, and the inside of a formatted string, stay as they are."""
-    parent = node.parent
-    is_showing = SHOW in (field_of(node, "function"), parent and field_of(parent, "function"))
-    return is_showing or bool(parent and parent.type in ("interpolation", "concatenated_string", "import_statement"))
+@lru_cache(1_000)
+def _constants(scope: Scope) -> dict[str, str]:
+    """The code of each variable that a scope sets in one line."""
+    assignments = (re.fullmatch(r"(?:const )?(\w+) = (.*?);?", one.code) for one in scope.definitions)
+    return {found[1]: found[2] for found in assignments if found}
 
 
-def _with_items(node: "Node", items: list[str]) -> Edit:
-    code = code_of(node)
-    return replacing(node, code[0] + ", ".join(items) + "," * (node.type == "tuple" and len(items) == 1) + code[-1])
-
-
-def _value_of(code: str) -> object:
-    """The value of a plain literal. Those of JavaScript are nearly always Python's too."""
-    with suppress(SyntaxError, ValueError, TypeError, MemoryError), warnings.catch_warnings(action="ignore"):
-        return ast.literal_eval(code) if len(code) < _LONGEST_BODY else None
-    return None
-
-
-def _quoted(text: str, is_python: bool) -> str:
-    if is_python and not text.isprintable():
-        return repr(text)
-    return json.dumps(text, ensure_ascii=not text.isprintable())
+def _callee_of(call: "Node") -> str:
+    return (field_of(call, "function") or field_of(call, "constructor")).rpartition(".")[2]
 
 
 def _texts_in(code: str) -> list[str]:

@@ -8,12 +8,15 @@ import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import util from "node:util";
 import { Worker, isMainThread, parentPort, workerData } from "node:worker_threads";
+import steady from "./steady.cjs";
 
-const NOON = 1718366400000; // The clock stands at 12:00 UTC on 14 June 2024.
-const LONGEST = 20000, MOST_ITEMS = 50, IMPORT_SECONDS = 15, MEMORY_MB = 512;
+const LONGEST = 20000, MOST_ITEMS = 50, IMPORT_SECONDS = 15, MEMORY_MB = 512, DRAWS = 6;
+const SHORTEST_LIMIT = 0.3; // It is the time on the clock, which other work on the machine stretches.
 const ENDINGS = [".ts", ".tsx", ".js", ".mjs", ".json", "/index.ts", "/index.js"];
+const BY_THE_ENGINE = /^(Reference|Syntax|URI)Error|^RangeError: (Invalid|Maximum)|^TypeError: .*(Cannot |is not |of undefined|of null)|Cannot find/;
 const INPUTS_FILE = ".devteam-inputs-";
 const TYPESCRIPT = /\.[cm]?tsx?$/;
+const HAS_HOOKS = Boolean(module.registerHooks); // Without them, before Node.js 22.15, TypeScript is loaded as CommonJS.
 const require = module.createRequire(path.resolve("input.js"));
 const [planFile, seed] = isMainThread ? process.argv.slice(2) : workerData.arguments;
 const plan = JSON.parse(fs.readFileSync(planFile, "utf8"));
@@ -21,12 +24,12 @@ const plan = JSON.parse(fs.readFileSync(planFile, "utf8"));
 // The project's own compiler knows the most, such as which imports are only types. It is slow to load, so its results are kept.
 function withoutTypes(source, fileName) {
   const stripped = () => module.stripTypeScriptTypes(source, { mode: "transform" });
-  if (path.basename(fileName).startsWith(INPUTS_FILE)) return stripped();
+  if (HAS_HOOKS && path.basename(fileName).startsWith(INPUTS_FILE)) return stripped();
   const kept = path.join(os.tmpdir(), `devteam-${crypto.createHash("sha256").update(fileName + source).digest("hex")}`);
   if (!fs.existsSync(kept)) {
     let compiler;
     try { compiler = require("typescript"); } catch {}
-    const compilerOptions = { module: "esnext", target: "es2022", jsx: "react-jsx", experimentalDecorators: true };
+    const compilerOptions = { module: HAS_HOOKS ? "esnext" : "commonjs", target: "es2020", jsx: "react-jsx", esModuleInterop: true, experimentalDecorators: true };
     fs.writeFileSync(kept, compiler?.transpileModule?.(source, { fileName, compilerOptions }).outputText ?? stripped());
   }
   return fs.readFileSync(kept, "utf8");
@@ -34,6 +37,15 @@ function withoutTypes(source, fileName) {
 
 // Finds files as bundlers and test runners do: without a suffix, by a folder, or by the name of the compiled file.
 function resolveLikeABundler() {
+  for (const suffix of HAS_HOOKS ? [] : [".ts", ".tsx", ".cts"]) {
+    require.extensions[suffix] = (loaded, file) => loaded._compile(withoutTypes(fs.readFileSync(file, "utf8"), file), file);
+  }
+  if (!HAS_HOOKS) {
+    const resolve = module._resolveFilename;
+    module._resolveFilename = (specifier, ...rest) => {
+      try { return resolve(specifier, ...rest); } catch { return resolve(specifier.replace(/\.js$/, ".ts"), ...rest); }
+    };
+  }
   module.registerHooks?.({
     resolve(specifier, context, next) {
       try {
@@ -56,23 +68,12 @@ function resolveLikeABundler() {
   });
 }
 
-function stopTheClock() {
-  globalThis.Date = new Proxy(Date, {
-    construct: (Real, given, target) => Reflect.construct(Real, given.length ? given : [NOON], target),
-  });
-  Date.now = () => NOON;
-}
-
-function seedChance() {
-  let state = Number(seed) * 7919 + 1;
-  Math.random = () => (state = (state * 48271) % 2147483647) / 2147483647;
-}
-
 async function described(value) {
   value = await value;
   if (value instanceof Error) return `${value.name}: ${value.message}`;
   if (typeof value === "function") return "<function>";
   if (typeof Response === "function" && value instanceof Response) return `${value.status} ${await value.text()}`;
+  if (value?.headers && typeof value.status === "number" && typeof value.text === "string") return `${value.status} ${value.text}`;
   if (typeof value?.next === "function" && value[Symbol.iterator]) {
     const items = [];
     for (const item of value) if (items.push(item) >= MOST_ITEMS) break;
@@ -87,11 +88,12 @@ async function described(value) {
 
 // All inputs with one preamble share a module, which lies in the project's folder so that their imports hold.
 async function load(preamble, bodies, suffix) {
-  const file = path.resolve(`${INPUTS_FILE}${process.hrtime.bigint()}${suffix}`);
+  const isRequired = suffix === ".mts" && !HAS_HOOKS;
+  const file = path.resolve(`${INPUTS_FILE}${process.hrtime.bigint()}${isRequired ? ".ts" : suffix}`);
   const functions = bodies.map((body) => `async (_show_) => {\n${body}\n}`).join(",\n");
   fs.writeFileSync(file, `${preamble}\n;${suffix === ".cjs" ? "module.exports =" : "export default"} [${functions}];`);
   try {
-    return (await import(pathToFileURL(file))).default;
+    return (isRequired ? require(file) : await import(pathToFileURL(file))).default;
   } catch (error) {
     if (bodies.length === 1) return [() => { throw error; }];
     const each = [];
@@ -102,17 +104,18 @@ async function load(preamble, bodies, suffix) {
   }
 }
 
-async function observe(input) {
+async function observe(input, seed) {
   const shown = [], lines = {}, printed = [], aspects = {};
-  globalThis.__devteam = (file, line) => void (lines[file] ??= new Set()).add(line);
+  globalThis.__devteam = (file, line, isTopLevel) => void (isTopLevel || (lines[file] ??= new Set()).add(line));
   process.stdout.write = process.stderr.write = (text) => printed.push(String(text)) > 0;
-  seedChance();
+  steady.seedChance(seed);
   const began = performance.now();
   try {
     await input((value) => shown.push(value));
     aspects.result = (await Promise.all(shown.map(described))).join("; ");
   } catch (error) {
     aspects.result = `raises ${error?.name ?? typeof error}`;
+    if (!BY_THE_ENGINE.test(`${error?.name}: ${error?.message}`)) aspects.refused = "on purpose";
   }
   if (printed.length) aspects.output = JSON.stringify(printed.join(""));
   for (const name in aspects) aspects[name] = Buffer.from(aspects[name].slice(0, LONGEST)).toString();
@@ -123,7 +126,7 @@ async function observe(input) {
 async function work() {
   for (const event of ["uncaughtException", "unhandledRejection"]) process.on(event, () => {});
   resolveLikeABundler();
-  stopTheClock();
+  steady.stopTheClock();
   const groups = new Map();
   for (const number of workerData.numbers) {
     const key = plan.inputs[number][0] + plan.inputs[number][2];
@@ -135,7 +138,13 @@ async function work() {
     const inputs = await load(preamble, numbers.map((number) => plan.inputs[number][1]), suffix);
     for (const [at, number] of numbers.entries()) {
       parentPort.postMessage({ running: number });
-      parentPort.postMessage({ line: [number, ...(await observe(inputs[at]))] });
+      const line = [number, ...(await observe(inputs[at], seed))];
+      // A choice among few values could come out alike under the few seeds of the repeats.
+      let isSteady = true;
+      for (let draw = 0, draws = plan.alone && steady.hasDrawn ? DRAWS : 0; draw < draws; draw++) {
+        isSteady &&= util.isDeepStrictEqual((await observe(inputs[at], 100 * seed + draw))[0], line[1]);
+      }
+      if (isSteady) parentPort.postMessage({ line });
     }
   }
   process.exit();
@@ -146,6 +155,7 @@ function runInWorker(numbers, clock) {
   const options = { stdout: true, stderr: true, resourceLimits: { maxOldGenerationSizeMb: MEMORY_MB } };
   const worker = new Worker(new URL(import.meta.url), { ...options, workerData: { numbers, arguments: [planFile, seed] } });
   const left = new Set(numbers);
+  const limit = Math.max(plan.limit, SHORTEST_LIMIT);
   let timer, current = numbers;
   const print = (line) => left.delete(line[0]) && process.stdout.write(`${JSON.stringify(line)}\n`);
   worker.on("message", ({ loading, running, line }) => {
@@ -157,10 +167,10 @@ function runInWorker(numbers, clock) {
     }
     current = loading ?? [running];
     timer = setTimeout(() => {
-      if (!loading) print([running, { result: "does not end" }, {}, plan.limit]);
-      clock.left -= plan.limit;
+      if (!loading) print([running, { result: "does not end" }, {}, limit]);
+      clock.left -= limit;
       worker.terminate();
-    }, 1000 * (loading ? IMPORT_SECONDS : plan.limit));
+    }, 1000 * (loading ? IMPORT_SECONDS : limit));
   });
   return new Promise((resolve) => {
     worker.on("error", () => {}).on("exit", () => {
@@ -175,6 +185,7 @@ if (isMainThread) {
   for (let left of plan.alone ? numbers.map((number) => [number]) : [numbers]) {
     while (left.length && clock.left > 0) left = await runInWorker(left, clock);
   }
+  process.stdout.write(`${JSON.stringify([-1, {}, {}, plan.seconds - clock.left])}\n`);
 } else {
   await work();
 }

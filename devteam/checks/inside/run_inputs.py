@@ -1,7 +1,8 @@
 """Runs the inputs of a comparison on this version of the code, and prints a line of JSON for each.
 
 The arguments are the plan's path and a seed. A line has the input's number, what was observed, the lines that ran, and
-the time that it took. Inputs run in forked processes, so that one which ends its process loses no other.
+the time that it took. The last line has the number -1, and the time of all inputs together. Inputs run in forked
+processes, so that one which ends its process loses no other.
 """
 
 from __future__ import annotations
@@ -9,16 +10,15 @@ from __future__ import annotations
 import ast
 import asyncio
 import contextlib
-import ctypes
-import datetime
+import dis
 import functools
 import gc
+import importlib.util
 import inspect
 import io
 import itertools
 import json
 import os
-import random
 import re
 import resource
 import select
@@ -31,14 +31,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import devteam_steady as steady  # type: ignore[import-not-found]
+
 PLAN = json.loads(Path(sys.argv[1]).read_text("utf-8"))
 SEED = int(sys.argv[2])
 TRACED = {os.path.join(PLAN["root"], path): path for path in PLAN["traced"]}
 SCRATCH = tempfile.mkdtemp()
 _now = time.monotonic
-_NOON = 1_718_366_400.0  # The clock stands at 12:00 UTC on 14 June 2024.
 _MOST_ITEMS, _LONGEST, _CHUNK, _MOST_WORKERS, _MEMORY = 50, 20_000, 100, 4, 1 << 30
-_OF_AN_OUTCOME = ("status_code", "exit_code", "returncode", "text", "output", "stdout")  # Of a response or a command.
+_ENDINGS = ("status_code", "exit_code", "returncode")  # Of a response or a command.
+_TEXTS = ("text", "content", "output", "stdout")
+_DRAWS, _WAITING_SECONDS = 6, 3
+_DEFINES_NAMES = ("import ", "from ")
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]+|(?<= id=')\d+")
 _TEMPORARY = re.compile(rf"{re.escape(SCRATCH)}/[\w.-]+")
 _written: set[str] = set()
@@ -47,27 +51,6 @@ _lines: set[tuple[str, int]] = set()
 
 class Hang(BaseException):
     pass
-
-
-class Clock:
-    """It stands still, except that sleeping moves it on at once."""
-
-    at = _NOON
-
-    @classmethod
-    def install(cls) -> None:
-        def sleep(seconds: float) -> None:
-            cls.at += seconds
-            real_sleep(min(seconds, 0.001))
-
-        real_sleep = time.sleep
-        time.time, time.time_ns, time.sleep = lambda: cls.at, lambda: int(cls.at * 1e9), sleep  # type: ignore[assignment]
-        # A built-in type refuses new attributes, and a subclass in its place would fail checks of exact types.
-        members = gc.get_referents(datetime.datetime.__dict__)[0]
-        members["now"] = classmethod(lambda kind, tz=None: kind.fromtimestamp(cls.at, tz))
-        members["utcnow"] = classmethod(lambda kind: kind.fromtimestamp(cls.at, datetime.UTC).replace(tzinfo=None))
-        gc.get_referents(datetime.date.__dict__)[0]["today"] = classmethod(lambda kind: kind.fromtimestamp(cls.at))
-        ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime.date))
 
 
 def described(value: Any, depth: int = 0) -> str:
@@ -88,10 +71,10 @@ def described(value: Any, depth: int = 0) -> str:
         return f"<{getattr(value, '__name__', 'function')}>".replace("<<lambda>>", "<function>")
     text = f"<{kind.__name__}>" if kind.__repr__ is object.__repr__ else repr(value)
     if text.startswith("<"):
-        if any(hasattr(value, name) for name in _OF_AN_OUTCOME[:3]):
-            return text + "".join(
-                f" {name}={getattr(value, name)!r}" for name in _OF_AN_OUTCOME if hasattr(value, name)
-            )
+        if ending := next((name for name in _ENDINGS if hasattr(value, name)), None):
+            said = next((getattr(value, name) for name in _TEXTS if hasattr(value, name)), "")
+            place = getattr(value, "headers", {}).get("Location")
+            return f"{ending}={getattr(value, ending)}{f' to {place}' if place else ''} {said!r}"
         if kind.__str__ is not object.__str__:
             return f"{text} {str(value)!r}"
     return text
@@ -124,21 +107,21 @@ def execute(code: str, names: dict[str, Any]) -> None:
         asyncio.run(waiting)
 
 
-def observe(preamble: str, body: str) -> tuple[dict[str, str], float]:
+def observe(preamble: str, body: str, seed: int) -> tuple[dict[str, str], float]:
     shown: list[str] = []
     names: dict[str, Any] = {"__name__": "__main__", "__file__": os.path.abspath("tests/input.py")}
     names["_show_"] = lambda value: shown.append(described(value))
     output, given, error = io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", write_through=True), set(), ""
-    Clock.at, sys.stdout, sys.stderr, sys.stdin = _NOON, output, output, io.StringIO()
-    random.seed(SEED)
-    began = time.process_time()
-    with warnings.catch_warnings(record=True) as warned:
+    sys.stdout, sys.stderr, sys.stdin = output, output, io.StringIO()
+    steady.start_again(seed)
+    began, is_refusal = busy_time(), False
+    with warnings.catch_warnings(record=True) as warned, rolled_back():
         try:
-            signal.setitimer(signal.ITIMER_REAL, 3 * PLAN["limit"])
+            signal.setitimer(signal.ITIMER_REAL, _WAITING_SECONDS)
             execute(preamble, names)
             warnings.simplefilter("always")
             del warned[:]
-            given, began = set(names), time.process_time()
+            given, began = set(names), busy_time()
             signal.setitimer(signal.ITIMER_PROF, PLAN["limit"])
             sys.settrace(trace if TRACED else None)
             execute(body, names)
@@ -147,12 +130,12 @@ def observe(preamble: str, body: str) -> tuple[dict[str, str], float]:
         except SystemExit as ending:
             error = f"exits with {ending.code!r}"
         except BaseException as raised:
-            error = f"raises {type(raised).__name__}"
+            error, is_refusal = f"raises {type(raised).__name__}", is_deliberate(raised)
         finally:
             sys.settrace(None)
             signal.setitimer(signal.ITIMER_PROF, 0)
-    seconds = time.process_time() - began
-    aspects = {"result": error or "; ".join(shown)}
+    seconds = busy_time() - began
+    aspects = {"result": error or "; ".join(shown), "refused": "on purpose" * is_refusal}
     printed = b"" if output.closed else output.buffer.getvalue()
     aspects["output"] = repr(printed.decode("utf-8", "replace")) if printed else ""
     aspects["warnings"] = ", ".join(sorted({one.category.__name__ for one in warned} - {"ResourceWarning"}))
@@ -163,8 +146,34 @@ def observe(preamble: str, body: str) -> tuple[dict[str, str], float]:
         elif type(names[name]).__name__ == "MonkeyPatch":
             names[name].undo()
     signal.setitimer(signal.ITIMER_REAL, 0)
-    scrubbed = {name: _TEMPORARY.sub("TMP", _ADDRESS.sub("...", text)) for name, text in aspects.items() if text}
-    return {name: text[:_LONGEST].encode("utf-8", "replace").decode() for name, text in scrubbed.items()}, seconds
+    return {name: _TEMPORARY.sub("TMP", _ADDRESS.sub("...", text)) for name, text in aspects.items()}, seconds
+
+
+def busy_time() -> float:
+    """The processor's time for this process and for those that it has started."""
+    return time.process_time() + resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+
+
+def is_deliberate(error: BaseException) -> bool:
+    """Whether a `raise` statement of the project's raised the error."""
+    place = error.__traceback__
+    while place and place.tb_next:
+        place = place.tb_next
+    if not place or not place.tb_frame.f_code.co_filename.startswith(PLAN["root"]):
+        return False
+    return dis.opname[place.tb_frame.f_code.co_code[place.tb_lasti]] == "RAISE_VARARGS"
+
+
+@contextlib.contextmanager
+def rolled_back() -> Iterator[None]:
+    """An input leaves Django's database as it found it."""
+    transaction = sys.modules.get("django.db.transaction") if PLAN["set_up"] else None
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(Exception):  # The project may have no database.
+            if transaction:
+                stack.enter_context(transaction.atomic())
+                stack.callback(transaction.set_rollback, True)
+        yield
 
 
 def written_files() -> str:
@@ -185,15 +194,20 @@ def raise_hang(*_: Any) -> None:
 
 def run_in_child(numbers: list[int], pipe: int, deadline: float) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
+    lines_file = f"{SCRATCH}-lines-{os.getpid()}"
+    steady.watch_children(PLAN, SEED, lines_file)
     sys.addaudithook(watch_files)
     with open(pipe, "w", encoding="utf-8") as answers:
         for number in itertools.takewhile(lambda _: _now() < deadline, numbers):
             _lines.clear()
-            aspects, seconds = observe(*PLAN["inputs"][number][:2])
-            lines: dict[str, list[int]] = {}
-            for path, line in _lines:
-                lines.setdefault(path, []).append(line)
-            print(json.dumps([number, aspects, lines, seconds]), file=answers, flush=True)
+            preamble, body, _ = PLAN["inputs"][number]
+            aspects, seconds = observe(preamble, body, SEED)
+            # A choice among few values could come out alike under the few seeds of the repeats.
+            others = range(100 * SEED, 100 * SEED + _DRAWS) if PLAN["alone"] and steady.has_drawn(SEED) else ()
+            if any(observe(preamble, body, seed)[0] != aspects for seed in others):
+                continue
+            lines = _lines | steady.lines_of_children(lines_file)
+            print(steady.answer(number, aspects, lines, seconds), file=answers, flush=True)
 
 
 class Child:
@@ -222,11 +236,16 @@ def import_all() -> None:
     """Imports what the inputs need once, before the forks."""
     sys.path[:1] = [os.getcwd(), os.path.abspath("src")]
     lines = (line for preamble, *_ in PLAN["inputs"] for line in preamble.split("\n"))
-    for line in dict.fromkeys(line for line in lines if line.startswith(("import ", "from "))):
+    sys.dont_write_bytecode = False  # The next process then starts sooner.
+    for code in [PLAN["set_up"], *dict.fromkeys(line for line in lines if line.startswith(_DEFINES_NAMES))]:
         with contextlib.suppress(BaseException):
             signal.setitimer(signal.ITIMER_REAL, 15)
-            exec(line, {})
+            exec(code, {})
     signal.setitimer(signal.ITIMER_REAL, 0)
+    sys.dont_write_bytecode = True
+    for path in PLAN["changed"]:  # The other version of such a file may get the same size and time.
+        with contextlib.suppress(OSError):
+            os.unlink(importlib.util.cache_from_source(os.path.join(PLAN["root"], path)))
     gc.freeze()
 
 
@@ -238,9 +257,11 @@ def main() -> None:
     sys.argv[:] = ["program"]
     for timer in (signal.SIGALRM, signal.SIGPROF):
         signal.signal(timer, raise_hang)
-    Clock.install()
+    steady.install()
+    steady.start_again(SEED)
     import_all()
-    deadline, size, count = _now() + PLAN["seconds"], 1 if PLAN["alone"] else _CHUNK, len(PLAN["inputs"])
+    began = _now()
+    deadline, size, count = began + PLAN["seconds"], 1 if PLAN["alone"] else _CHUNK, len(PLAN["inputs"])
     waiting = [list(range(start, min(start + size, count))) for start in range(0, count, size)]
     # Inputs that are repeated take turns, as two of them may write one file.
     workers, children = 1 if PLAN["alone"] else min(len(os.sched_getaffinity(0)), _MOST_WORKERS), list[Child]()
@@ -251,11 +272,12 @@ def main() -> None:
         for child in list(children):
             if child.pipe in ready and (data := os.read(child.pipe, 1 << 20)):
                 child.data, child.heard = child.data + data, _now()
-            elif child.pipe in ready or _now() - child.heard > 4 * PLAN["limit"]:
+            elif child.pipe in ready or _now() - child.heard > _WAITING_SECONDS + 1:
                 children.remove(child)
                 lines = child.end()
                 results.writelines(line + b"\n" for line in lines)
                 waiting[:0] = filter(None, [child.numbers[len(lines) + 1 :]])  # The input after the last line ended it.
+    results.write(steady.answer(-1, {}, set(), _now() - began).encode())
     results.flush()
     os._exit(0)
 

@@ -111,6 +111,15 @@ def settings_for_pytest(files: Files, folder: str, foreign: Sequence[str]) -> st
     return f"DJANGO_SETTINGS_MODULE={shlex.quote(module)}" if module else ""
 
 
+def settings_of_tests(files: Files, folder: str, suites: Sequence[Suite]) -> str:
+    """The settings module with which a project's tests run, or nothing if the project does not use Django."""
+    sources = _django_sources(files, folder, ())
+    texts = [f"{suite.variables} {suite.command}".replace("--settings=", "--ds=") for suite in suites]
+    texts += [text_at(files, folder, name) for name in (*PYTEST_SETTINGS_FILES, "manage.py")]
+    texts += [files[path].text or "" for path in sources if re.search(rf"(conftest\.py|{_SCRIPT})$", path)]
+    return next((module for module in _NAMED_SETTINGS.findall("\n".join(texts)) if _has_module(sources, module)), "")
+
+
 def _django_sources(files: Files, folder: str, foreign: Sequence[str]) -> list[str]:
     """A project's own Python files, or none if it does not use Django."""
     sources = [joined(folder, path) for path in under(folder, files) if path.endswith(".py")]

@@ -4,6 +4,7 @@ const KINDS = {
   command: "your command",
   existing: "the project's test",
   lint: "the project's linter",
+  behaviour: "a regression",
   test: "the tester's",
   smoke: "start-up only",
 };

@@ -43,15 +43,17 @@ def hardcoding_objections(context: StepContext) -> list[str]:
 
 
 def _verify(context: StepContext) -> None:
-    """Once the evidence holds, code that spells out its answers must also pass inputs that it has not met."""
+    """Once the evidence holds, code that spells out its answers gets fresh inputs, and a change meets its base."""
     state, target = context.state, context.target
     target.check(context)
-    testers = [one.role for one in context.team.phases if one.produces == "checks" and not target.proves_findings(one)]
-    if not (state.written and state.repair.holds and testers):
+    if not (state.written and state.repair.holds):
         return
-    if suspects := [suspect for suspect in _suspects(context) if suspect.code not in state.suspected]:
+    testers = [one.role for one in context.team.phases if one.produces == "checks" and not target.proves_findings(one)]
+    if testers and (suspects := [one for one in _suspects(context) if one.code not in state.suspected]):
         state.suspected += [suspect.code for suspect in suspects]
         _try_fresh_inputs(context, testers[0], suspects)
+    if state.repair.holds:
+        target.compare_behaviour(context)
 
 
 def _find_gaps(context: StepContext) -> None:

@@ -13,7 +13,7 @@ from devteam.core.result import Finding
 from devteam.core.text import shorten
 from devteam.small_model import drafts, tactics
 from devteam.team.schema import Phase
-from devteam.workflow import linters, outdated, repair
+from devteam.workflow import differences, linters, outdated, repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import builder_for, overview_of
 from devteam.workflow.state import Mistake
@@ -56,7 +56,8 @@ def _ask(context: StepContext, builder: PromptBuilder) -> tuple[Changes, str]:
     def parse(reply: str) -> Changes:
         nonlocal last_reply
         last_reply = reply
-        may_be_empty = outdated.claim_in(reply) or (answers_review and scratch and _DISAGREES in reply)
+        objects = outdated.claim_in(reply) or differences.objection_in(reply)
+        may_be_empty = objects or (answers_review and scratch and _DISAGREES in reply)
         return _changes_in(start, phase, reply, scratch.changes if scratch else {}, may_be_empty=bool(may_be_empty))
 
     if drafts.wants_drafts(state, phase):

@@ -154,6 +154,9 @@ class Target(ABC):
         self.settle_packages(context)
         repair.check(context)
 
+    def compare_behaviour(self, context: StepContext) -> None:
+        """Called once the team's code passes its checks."""
+
     def measure_strength(self, context: StepContext) -> Strength | None:
         """Plants bugs in the team's code, once it passes its checks."""
         if not context.state.written or (report := context.evaluate()).failing:

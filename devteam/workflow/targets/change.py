@@ -27,7 +27,7 @@ from devteam.spec.request_kind import kind_of_request
 from devteam.team.messages import message
 from devteam.team.profiles import limits_of
 from devteam.team.schema import App, Phase
-from devteam.workflow import outdated
+from devteam.workflow import differences, outdated, repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.examples import announce_examples, take_examples
 from devteam.workflow.lessons import keep_project_notes
@@ -93,6 +93,16 @@ class Change(Commission):
     def after_code(self, context: StepContext, phase: Phase, changes: Changes, reply: str) -> None:
         if reason := outdated.claim_in(reply):
             outdated.propose(context, phase, reason)
+        if objection := differences.objection_in(reply):
+            differences.weigh_objection(context, objection)
+            repair.needs_checking(context.state)
+
+    def compare_behaviour(self, context: StepContext) -> None:
+        """Rivals and single tasks wait for the whole."""
+        if context.state.branch or context.state.tasks.has_more:
+            return
+        if (comparison := differences.examine(context)) and comparison.regressions:
+            self.check(context)
 
     def amend_spec(self, context: StepContext, addition: str, message: str) -> None:
         super().amend_spec(context, addition, message)

@@ -19,7 +19,7 @@ from devteam.model.faults import ContextOverflow
 from devteam.model.request import CHARACTERS_PER_TOKEN
 from devteam.reviewing.changeset import Changeset
 from devteam.reviewing.diff import matches
-from devteam.reviewing.findings import blocks, fingerprint, lines_by_fingerprint
+from devteam.reviewing.findings import add_regression, blocks, finding_of, fingerprint, lines_by_fingerprint
 from devteam.reviewing.from_base import imports_refused, module_from_base, with_scripts_from_base
 from devteam.reviewing.lint_findings import lint_findings
 from devteam.reviewing.regressions import ChangeUnderTest, TestComparison
@@ -27,13 +27,14 @@ from devteam.sandbox.protocol import Files
 from devteam.team.messages import message
 from devteam.team.profiles import leading_role, limits_of
 from devteam.team.schema import Phase, RunChecks, Step, Team
-from devteam.workflow import linters, repair
+from devteam.workflow import differences, linters, repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.project import Project
 from devteam.workflow.prompt_context import builder_for
 from devteam.workflow.record import ReviewJob
 from devteam.workflow.run_context import RunContext
 from devteam.workflow.state import Attempt, State
+from devteam.workflow.steps.review import drop_finding
 from devteam.workflow.targets import review_result
 from devteam.workflow.targets.base import Target
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
@@ -137,6 +138,8 @@ class PullRequest(Target):
             state.comparison = self._compare_tests(context)
         if state.repair.attempt:
             repair.check(context)
+        if not state.branch and (self.submitted.diff.files or self.submitted.diff.skipped):
+            self._report_regressions(context)
         repair.accept(state, holds=not any(finding.failing_test for finding in state.findings.open))
 
     def measure_strength(self, context: StepContext) -> Strength | None:
@@ -263,6 +266,17 @@ class PullRequest(Target):
         if self.job.fix:
             state.evidence.baseline = review_result.baseline_for(self, comparison, state.evidence, state.findings.open)
         return comparison
+
+    def _report_regressions(self, context: StepContext) -> None:
+        """A difference is its own proof. A regression in a file whose tests fail is likely to be the same fault."""
+        state, comparison = context.state, differences.examine(context)
+        failing = {finding.path for finding in state.findings.open if finding.failing_test}
+        for difference in comparison.regressions if comparison else []:
+            finding = finding_of(difference, self.changeset(state))
+            if reason := self.reason_to_drop(finding, state):
+                drop_finding(context, finding.path, reason)
+            elif finding.path not in failing:
+                add_regression(state.findings.open, finding)
 
     def _changeset_at(self, head: str) -> Changeset:
         if head not in self._changesets:

@@ -26,6 +26,7 @@ from devteam.reviewing.regressions import TestComparison
 from devteam.reviewing.summary import summary_of
 from devteam.sandbox.protocol import Files, plain_files
 from devteam.team.messages import message
+from devteam.workflow import differences
 from devteam.workflow.context import StepContext
 from devteam.workflow.steps.commands import remarks_on_failed_steps
 from devteam.workspace.branch import Landing
@@ -86,6 +87,11 @@ def _is_whole_run(name: str) -> bool:
 
 
 def _is_fixed(context: StepContext, finding: Finding, report: Report) -> bool:
+    if finding.input:
+        comparison = differences.examine(context)
+        if not comparison or comparison.is_blind:
+            return False
+        return all(finding.test != regression.snippet for regression in comparison.regressions)
     if _is_whole_run(finding.failing_test):
         return bool(report.checks) and not any(check.kind == "existing" for check in report.failing)
     return all_pass(finding.failing_tests or [context.state.findings.proofs[finding.fingerprint]], report)
@@ -155,6 +161,11 @@ def conclude(target: "PullRequest", context: StepContext) -> Result:
         strength=tests.strength,
         fallbacks=state.fallbacks,
     )
+    if comparison := context.project.gate.behaviour.current(
+        state.evidence, context.project.for_commands(context.files)
+    ):
+        result.differences, result.compared = comparison.differences, comparison.compared
+        result.reason += f" {comparison.describe()}".replace("\n", " ") * comparison.changes_code
     result.summary = summary_of(diff, target.description(state), result) if has_change else ""
     return result
 

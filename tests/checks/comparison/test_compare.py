@@ -50,10 +50,7 @@ def test_cart():
 """
 
 
-@pytest.fixture(autouse=True)
-def few_inputs(monkeypatch):
-    """The search then ends by its count, and not by the clock."""
-    monkeypatch.setattr("devteam.checks.comparison.search._MOST_INPUTS", 500)
+pytestmark = pytest.mark.usefixtures("few_inputs")
 
 
 @pytest.fixture
@@ -103,6 +100,17 @@ def test_time_chance_addresses_sets_and_temporary_paths_are_no_difference(shop):
     assert (result.exit_code, result.differences, result.compared.lines_reached) == (0, [], 2)
 
 
+def test_another_way_to_toss_a_coin_is_no_difference(compare):
+    code = "import random\n\ndef toss(sides: int):\n    return random.random() < 0.5\n"
+    assert compare({"coin.py": code}, {"coin.py": ("<", ">")}).exit_code == 0
+
+
+def test_another_error_counts_only_if_the_code_raises_one_of_them_on_purpose(compare):
+    code = "def check(n: int):\n    raise ValueError\n\ndef crash(n: int):\n    return n.size\n"
+    result = compare({"a.py": code}, {"a.py": (code, code.replace("Value", "Key").replace("n.size", "n[0]"))})
+    assert {(one.line, one.is_promised) for one in result.differences} == {(2, True), (5, False)}
+
+
 def test_a_change_that_nothing_reaches_is_not_called_the_same(shop):
     result = shop("    return n\n", "    return -n\n")
     assert (result.verdict, result.exit_code, result.compared.unreached) == ("stopped", 3, ["shop.py:27"])
@@ -110,7 +118,7 @@ def test_a_change_that_nothing_reaches_is_not_called_the_same(shop):
 
 def test_another_language_is_named_and_a_comment_needs_no_comparison(compare, app):
     result = compare({"a.rb": "p 1\n", "shop.py": SHOP}, {"a.rb": ("1", "2")})
-    assert (result.exit_code, result.compared.not_compared) == (3, ["a.rb"])
+    assert (result.exit_code, result.compared.untraced) == (3, ["a.rb"])
     git(app, "checkout", "a.rb")
     (app / "shop.py").write_text(f"# A shop.\n{SHOP}")
     assert devteam.compare(app, uncommitted=True).exit_code == 0
@@ -140,3 +148,105 @@ def test_scripts_are_compared(compare, docker, path, code, imports):
     assert [(one.line, one.input, one.before, one.after) for one in result.differences] == [
         (1, "price(144)", "432", "0")
     ]
+
+
+def page(*commands):
+    return "```console\n" + "".join(f"$ {command}\n" for command in commands) + "```\n"
+
+
+def test_a_script_is_compared_through_its_commands_and_each_finds_the_files_as_they_were(compare, monkeypatch):
+    monkeypatch.setattr("devteam.checks.comparison.search._MOST_INPUTS", 1)
+    code = """import sys, time
+with open("notes.txt", "a") as notes:
+    print(sys.argv[1], file=notes)
+print(time.time(), open("notes.txt").read().split())
+"""
+    files = {
+        "main.py": code,
+        "notes.txt": "old\n",
+        "README.md": page("python main.py tea") + page("python main.py jam"),
+    }
+    result = compare(files, {"main.py": (".split()", ".upper().split()")})
+    [found] = result.differences
+    assert (found.line, found.language, found.snippet) == (4, "sh", "python main.py jam\n")
+    assert "['old', 'jam']" in found.before and "['OLD', 'JAM']" in found.after
+
+
+@pytest.mark.parametrize(("new", "code"), [("echo $((4 * $1))", 1), ("echo $(($1 * 3))", 0)])
+def test_another_language_is_compared_through_commands_and_its_clock_is_no_difference(compare, new, code):
+    script = '[ "$1" = now ] && exec date +%s\necho $((3 * $1))\n'
+    files = {"shop.sh": script, "README.md": page("sh shop.sh 2") + page("sh shop.sh now")}
+    result = compare(files, {"shop.sh": ("echo $((3 * $1))", new)})
+    assert (result.exit_code, result.compared.untraced) == (code, ["shop.sh"])
+    assert not any("now" in one.input for one in result.differences)
+
+
+FLASK = """from flask import Flask, request
+app = Flask(__name__)
+
+@app.route("/price/<int:count>")
+def price(count):
+    return {"total": 3 * count, "name": request.args.get("name")}
+"""
+EXPRESS = """const router = require("express").Router();
+router.get("/price/:count", (req, res) => {
+  res.json({ total: 3 * req.params.count });
+});
+module.exports = router;
+"""
+
+
+@pytest.mark.download
+@pytest.mark.parametrize(
+    ("path", "files"),
+    [
+        ("web.py", {"web.py": FLASK, "requirements.txt": "flask\n"}),
+        ("web.js", {"web.js": EXPRESS, "package.json": package_json(dependencies={"express": "5.1.0"})}),
+    ],
+    ids=["flask", "express"],
+)
+def test_a_handler_that_no_test_visits_gets_requests(compare, docker, path, files):
+    [found, *_] = compare(files, {path: ("3 *", "4 *")}, sandbox="docker").differences
+    assert "/price/3" in found.input and '"total":9' in found.before and '"total":12' in found.after
+
+
+@pytest.mark.download
+def test_djangos_tests_give_inputs_on_a_database_that_each_finds_empty(compare, docker):
+    settings = """SECRET_KEY = "x"
+INSTALLED_APPS, ROOT_URLCONF = ["shop"], "shop.views"
+DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "db"}}
+"""
+    views = """from django.http import HttpResponse
+from django.urls import path
+from shop.models import Item
+
+def total(request):
+    return HttpResponse(str(3 * Item.objects.count()))
+
+urlpatterns = [path("total", total)]
+"""
+    tests = """from django.test import TestCase
+from shop.models import Item
+
+class TotalTests(TestCase):
+    @classmethod
+    def setUpTestData(cls):
+        Item.objects.create()
+
+    def test_total(self):
+        self.assertEqual(self.client.get("/total").status_code, 200)
+        self.assertEqual(self.client.get("/total").content, b"3")
+"""
+    files = {
+        "manage.py": 'import os, django\nos.environ.setdefault("DJANGO_SETTINGS_MODULE", "shop.settings")\n',
+        "requirements.txt": "django\n",
+        "shop/__init__.py": "",
+        "shop/models.py": "from django.db import models\n\nclass Item(models.Model):\n    pass\n",
+        "shop/settings.py": settings,
+        "shop/views.py": views,
+        "shop/tests.py": tests,
+    }
+    result = compare(files, {"shop/views.py": ("3 *", "4 *")}, sandbox="docker")
+    assert any(
+        (one.before, one.after) == ("b'3'", "b'4'") and "django.setup()" in one.snippet for one in result.differences
+    )

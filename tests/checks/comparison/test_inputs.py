@@ -1,17 +1,26 @@
 """Inputs are read from tests and documentation, and varied, without running anything."""
 
 import ast
+import random
 
 import pytest
 
 from devteam.checks.comparison.changed_code import changed_code
+from devteam.checks.comparison.commands import SHELL, Commands, varied_command
 from devteam.checks.comparison.counters import with_counters
+from devteam.checks.comparison.direct_calls import direct_calls, exported_names
+from devteam.checks.comparison.found import Probe
 from devteam.checks.comparison.program import Program, Scope
 from devteam.checks.comparison.python_inputs import inputs_in_documentation, inputs_in_tests
 from devteam.checks.comparison.script_inputs import inputs_in_script_tests
-from devteam.checks.comparison.signatures import Signatures, direct_calls
-from devteam.checks.comparison.variation import Variation, smaller_versions
+from devteam.checks.comparison.seeds import inputs_of
+from devteam.checks.comparison.shrinking import joined_cuts, smaller_versions
+from devteam.checks.comparison.signatures import Signatures
+from devteam.checks.comparison.variation import Variation
+from devteam.checks.evidence import Evidence
 from devteam.sandbox.protocol import File, plain_files
+from devteam.spec.sessions import programs_of
+from devteam.team.schema import App
 from devteam.workspace.source import tree_of
 
 HEADER = "import pytest\nfrom shop import Cart, price, unused\n"
@@ -142,7 +151,28 @@ def test_a_changed_line_is_reached_where_it_takes_effect(old, new, triggers):
 
 def test_a_changed_public_function_is_called_by_its_hints_and_a_private_one_is_not():
     new = OLD.replace("many", "lots").replace("return n", "return -n")
-    assert [one.short_form for one in direct_calls(changes(new), plain_files({"shop.py": new}), "")] == ["price(3)"]
+    assert called(new) == ["price(3)"]
+
+
+def called(new):
+    base, head = plain_files({"shop.py": OLD}), plain_files({"shop.py": new})
+    return [one.short_form for one in direct_calls(changes(new), Signatures(head), base, head, "")]
+
+
+def test_an_argument_of_a_class_of_the_projects_is_constructed():
+    new = f"{OLD}class Item:\n    def __init__(self, name: str): ...\ndef tax(item: Item | None):\n    return 1\n"
+    assert 'tax(Item("a b"))' in called(new)
+
+
+def test_a_helper_that_a_refactor_extracts_is_no_new_behaviour():
+    new = OLD.replace('return "many"', "return many()") + 'def many():\n    return "many"\n'
+    assert called(new) == ["price(3)"]
+
+
+def test_a_name_that_a_package_no_longer_exports_is_an_input():
+    base, head = (plain_files({"shop/__init__.py": f"from .core import {names}\n"}) for names in ("a, b as c", "a"))
+    programs = exported_names(changed_code(base, head, ["shop/__init__.py"]), base, head, "")
+    assert [one.snippet for one in programs] == ["from shop import c\n\nprint(repr(c))\n"]
 
 
 def test_variations_use_the_diffs_literals_and_the_functions_keywords_and_repeat_exactly():
@@ -170,9 +200,79 @@ def test_smaller_versions_lose_a_statement_or_an_item():
     } <= smaller
 
 
+def test_cuts_that_each_kept_a_difference_are_tried_together():
+    program = Program('a.b()\n_show_(f("teapots", 1, k=2))', Scope(".py"))
+    versions = {one.short_form: edit for one, edit in smaller_versions(program, {"teapot"}).items()}
+    cuts = [versions[form] for form in ('f("teapots", 1, k=2)', 'a.b()\nf("teapot", 1, k=2)', 'a.b()\nf("teapots", 1)')]
+    assert 'f("teapot", 1)' in [one.short_form for one in joined_cuts(program, cuts)]
+
+
+@pytest.mark.parametrize(
+    ("language", "code", "inputs"),
+    [
+        (
+            "python",
+            "from shop import *\nprint(repr(price(1)))\nprint(price(2), price(3))",
+            {"price(1)", "(price(2), price(3))"},
+        ),
+        ("py", "import shop\nc = shop.Cart()\nprint(c.pop())\nprint(c.size)", {"c = shop.Cart()\nc.pop()\nc.size"}),
+        ("js", 'const { price } = require("./shop");\nconsole.log(price(1));', {"price(1)"}),
+        ("console", "$ shop add tea\n$ shop list", {"shop add tea\nshop list"}),
+    ],
+)
+def test_each_value_that_a_probe_prints_is_an_input(language, code, inputs):
+    assert inputs <= {one.short_form for one in inputs_of(Probe(language=language, code=code))}
+
+
+def test_a_probe_that_shows_nothing_or_cannot_run_gives_no_input():
+    assert not inputs_of(Probe(language="python", code="import shop")) + inputs_of(Probe(language="ruby", code="p 1"))
+
+
+def test_supertests_expectations_are_left_out_of_a_request():
+    test = 'it("a", () => { return request(app).get("/a").expect(200).expect(/x/, done); });'
+    [program] = inputs_in_script_tests("test/a.test.js", f'const app = require("../app");\n{test}', "")
+    assert program.short_form == 'request(app).get("/a")'
+
+
+@pytest.mark.parametrize(
+    ("files", "page", "commands"),
+    [
+        (
+            {"main.py": ""},
+            "$ pip install x\n$ echo a > in\n$ python main.py in\n1\n$ ls",
+            ["echo a > in\npython main.py in"],
+        ),
+        (
+            {"cli.js": "", "package.json": '{"name": "@a/shop", "bin": "cli.js"}'},
+            "# Buy.\necho 1 | shop -n 2",
+            ["echo 1 | node cli.js -n 2"],
+        ),
+        ({"go.mod": "module x.y/shop/v2\n", "main.go": "package main\nfunc main() {}"}, "$ ./shop 3", ["go run . 3"]),
+        (
+            {"Cargo.toml": '[package]\nname = "shop"', "src/main.rs": ""},
+            "shop 3",
+            ["cargo run --quiet --bin shop -- 3"],
+        ),
+        ({"shop.rb": "", "tests/test_a.py": ""}, "$ python tests/test_a.py\n$ ruby shop.rb 3", ["ruby shop.rb 3"]),
+    ],
+    ids=["python", "node", "go", "rust", "ruby"],
+)
+def test_the_commands_of_a_page_that_run_the_project_are_inputs(files, page, commands):
+    files = plain_files(files | {"README.md": f"```sh\n{page}\n```\n".replace("\n", "\r\n")})
+    found = [one.body for one in Commands(files, "", Evidence(app=App(), spec="")).inputs()]
+    assert found[: len(commands)] == commands
+
+
+def test_a_varied_command_keeps_its_program_and_stays_one_command():
+    seed, chance = Program("python main.py --size=3 'a b' > out", SHELL), random.Random(0)
+    lines = {varied_command(seed, chance, ["--all"], lambda text: f"{text}; rm $x").body for _ in range(200)}
+    assert all(list(programs_of(line)) == ["python"] and "main.py" in line and "> out" in line for line in lines)
+    assert {"python main.py '--size=3; rm $x' 'a b' > out", "python main.py --size=3 'a b' > out --all"} <= lines
+
+
 def test_counters_keep_a_script_valid_and_its_lines_in_place():
     code = b"class A extends B {\n  constructor() { super(); if (a) b(); else for (;;) break; }\n}\n"
     code += b"const f = (x) => ({ x })\n"
     counted = with_counters("a.ts", File(code)).data
-    assert (counted.count(b"\n"), counted.count(b"__devteam"), tree_of("a.ts", counted).has_error) == (4, 5, False)
+    assert (counted.count(b"\n"), counted.count(b"__devteam"), tree_of("a.ts", counted).has_error) == (4, 6, False)
     assert b"{ super();" in counted
