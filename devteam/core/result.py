@@ -204,7 +204,7 @@ class Compared(BaseModel):
     lines_changed: int = 0
     lines_reached: int = 0
     unreached: list[str] = []  # Each as `PATH:LINE`.
-    untraced: list[str] = []  # Changed code in other languages. Only commands run it, and its lines are not counted.
+    untraced: list[str] = []  # Changed code in other languages, or data if nothing else changed.
     seconds: float = 0.0  # Without the time for preparing the environment.
 
 

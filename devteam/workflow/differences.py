@@ -21,7 +21,7 @@ from devteam.team.messages import message
 from devteam.team.profiles import limits_of
 from devteam.team.schema import Phase, Product
 from devteam.workflow.context import StepContext
-from devteam.workspace.paths import is_test_path
+from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 from devteam.workspace.repository import texts_of
 
 _OBJECTION = re.compile(r"^\W{0,3}REQUESTED\W{0,3}:\W{0,2}(\w.*?)(?=^\W{0,3}(?:COMMIT|OUTDATED)|```|\Z)", re.M | re.S)
@@ -75,7 +75,8 @@ def _role_for(context: StepContext, *products: Product) -> Agent | None:
 def _ask_for_probes(context: StepContext, comparison: Comparison) -> list[Probe]:
     """A search that found nothing may lack the one value that matters, so the tester is asked then too."""
     probed, compared = context.state.probed, comparison.compared
-    has_gaps = comparison.missed or (not probed and (compared.untraced or not comparison.promised))
+    untraced = [path for path in compared.untraced if path.endswith(SOURCE_SUFFIXES)]
+    has_gaps = comparison.missed or (not probed and (untraced or (compared.lines_changed and not comparison.promised)))
     subject = fingerprint(*comparison.missed.values())
     if not has_gaps or subject in probed or len(probed) >= _MOST_PROBINGS:
         return []
@@ -90,7 +91,7 @@ def _ask_for_probes(context: StepContext, comparison: Comparison) -> list[Probe]
         return probes[:_MOST_PROBES]
 
     missed = list(comparison.missed.items())[:_SHOWN_LINES]
-    instruction = tester.render("probe", missed=missed, untraced=compared.untraced, samples=comparison.nearest)
+    instruction = tester.render("probe", missed=missed, untraced=untraced, samples=comparison.nearest)
     try:
         return tester.ask(_question(context, tester, "probe", subject, instruction), parse, _ATTEMPTS)
     except UnusableReply as refusal:

@@ -41,7 +41,8 @@ class Comparer:
         self._evaluator, self._base, self._head, self._log = evaluator, base, head, log
         differing = (path for path in {*base.files, *head.files} if base.files.get(path) != head.files.get(path))
         paths = sorted(filter(affects_behaviour, differing))
-        self._code = [path for path in paths if path.endswith(SOURCE_SUFFIXES)]
+        scripts = {path for path in paths if (head.files.get(path) or base.files[path]).data.startswith(b"#!")}
+        self._code = [path for path in paths if path.endswith(SOURCE_SUFFIXES) or path in scripts]
         self._others = [path for path in paths if path not in self._code]
         self._changed = changed_code(base.files, head.files, self._code)
         self._untraced = [path for path in self._code if not can_be_traced(path)]
@@ -103,7 +104,7 @@ class Comparer:
             lines_changed=len(counted),
             lines_reached=len(counted) - len(missed),
             unreached=[f"{one.path}:{one.line}" + " (removed)" * (one.side == "base") for one in missed],
-            untraced=self._untraced,
+            untraced=self._untraced if self._untraced or self._changed.paths else self._others,
             seconds=round(self._seconds, 1),
         )
         return Comparison(

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -132,7 +132,7 @@ class Trial:
 
 @dataclass
 class Group:
-    """Trials that differ in one way. The smallest input comes first."""
+    """Trials that differ in one way. A small input comes first, and one of the project's own before a variation."""
 
     cause: Target | None
     trials: list[Trial]
@@ -151,7 +151,7 @@ class Group:
         return any(side.seconds > _SLOW_SECONDS or side.result == HANGS for side in sides)
 
 
-def grouped(trials: Sequence[Trial], targets: Sequence[Target]) -> list[Group]:
+def grouped(trials: Sequence[Trial], targets: Sequence[Target], seeds: Collection[Program]) -> list[Group]:
     """A difference is laid to the changed line that the inputs with such a difference reach, and the others do not."""
     reached = [[target for target in targets if trial.reaches(target)] for trial in trials]
     everyone = Counter(target for some in reached for target in some)
@@ -169,7 +169,7 @@ def grouped(trials: Sequence[Trial], targets: Sequence[Target]) -> list[Group]:
     ranked = []
     for shapes in groups.values():
         for group in shapes.values():
-            group.trials.sort(key=lambda trial: trial.program.size)
+            group.trials.sort(key=lambda trial: trial.program.size / (2 if trial.program in seeds else 1))
         ranked += list(enumerate(sorted(shapes.values(), key=lambda group: -len(group.trials))[:_MOST_SHAPES]))
     ranked.sort(key=lambda entry: (entry[1].trials[0].is_unpromised, entry[0], -len(entry[1].trials)))
     return [group for _, group in ranked]

@@ -81,7 +81,8 @@ class Comparison(BaseModel, frozen=True):
         if not self.changes_code:
             return "No code has changed, apart from any tests, examples and comments."
         if self.is_blind:
-            return f"Nothing could be compared. {self.reach()}\n{self.obstacle}".strip()
+            unreached = f" Not reached: {listed(self.compared.unreached)}." if self.compared.unreached else ""
+            return f"Nothing could be compared. {self.reach()}{unreached}\n{self.obstacle}".strip()
         ways = len(self.promised)
         return (
             f"Behaviour differs in {counted(ways, 'way')}. {self.reach()}"
@@ -105,9 +106,7 @@ class Comparison(BaseModel, frozen=True):
             lines = counted(compared.lines_changed, "changed line")
             sentence = f"{counted(compared.inputs, 'input')} reached {compared.lines_reached} of the {lines}."
         if compared.untraced:
-            sentence += (
-                f" Only commands can run {listed(compared.untraced)}, and it is not known which lines they reach."
-            )
+            sentence += f" It is not known what they reach of {listed(compared.untraced)}."
         return sentence
 
 

@@ -181,6 +181,9 @@ def _definitions(statements: Sequence["Node"], path: str, files: Files, folder: 
             found.append(Definition(frozenset([f"make_{_name(node)}"]), code))
         else:
             tests = [replacing(test, "pass") for test in _body(node) if _is_test(test)]
+            tests += [
+                replacing(one, "pass") for one in _body(node) if tests and _name(one) in _SET_UP
+            ]  # They are steps.
             code = re.sub(r"(\n\s+pass\b)+", r"\1", _flat(_plain(node) if tests else node, tests))
             names = {_name(node)} if node.type in _DEFINITIONS else Step(code).bound
             extended = variables.intersection(re.findall(r"(?m)^@?(\w+)[.\[]", code))
@@ -261,7 +264,7 @@ class _Test:
         classes = self._lineage(self._owner) if self._owner else []
         code = "\n".join(map(code_of, classes))
         if "self.client." in code and not re.search(r"\bclient = |def client\b", code):  # Django's runner gives it.
-            steps.append(Step("self.client = self.client_class()"))
+            steps.append(Step(f"self.client = {'self.client_class' if 'APITest' in code else 'django.test.Client'}()"))
         methods = [member for name in _SET_UP for owner in classes for member in _body(owner) if _name(member) == name]
         statements = [one for method in methods for one in _body(method) if "super(" not in code_of(one)]
         return steps + [Step(re.sub(r"\bcls\.", "self.", _flat(statement))) for statement in statements]

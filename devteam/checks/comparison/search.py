@@ -45,7 +45,8 @@ class Search:
         self._is_local = only_code and not has_removals and all(target.is_in_function for target in targets)
         self._only_code = only_code
         self._families: dict[object, _Family] = {}
-        self._usual: set[str] = set()
+        self._seeds: set[Program] = set()
+        self._usual: set[str] = set()  # The strings of the seeds that reach the change.
         self._seconds, self._deadline, self._limit = 0.0, 0.0, _SEEDS_LIMIT
         self.trials: dict[Program, Trial] = {}
 
@@ -56,6 +57,7 @@ class Search:
     def try_seeds(self, seeds: Sequence[Program]) -> None:
         """The later seeds get their turn if a line is still unreached, or if many tests seem to use the change."""
         seeds, seconds = [seed for seed in seeds if seed not in self.trials], self._seconds * _SEEDS_SHARE
+        self._seeds.update(seeds)
         self._limit = _SEEDS_LIMIT
         trials = self._try(seeds[:_FIRST_SEEDS], seconds)
         self._usual |= strings_in(one.program for one in trials if any(map(one.reaches, self._targets)))
@@ -89,7 +91,7 @@ class Search:
         A `kept` input was reported before. If it still differs, it stands for its group as it is.
         """
         groups, pending, slow = [], [], 0
-        for number, group in enumerate(grouped(list(self.trials.values()), self._targets)):
+        for number, group in enumerate(grouped(list(self.trials.values()), self._targets, self._seeds)):
             if known := [trial for trial in group.trials if trial.program in kept]:
                 groups += [Group(group.cause, [trial]) for trial in known]
             elif number < _MOST_GROUPS and (slow < _MOST_SLOW_GROUPS or not group.is_slow):
@@ -108,6 +110,10 @@ class Search:
         found, seen = [], set[object]()
         for group, programs in zip(groups, choices, strict=True):
             if trial := next((steady[program] for program in programs if program in steady), None):
+                reached = filter(
+                    group.trials[0].reaches, self._targets
+                )  # A smaller input may reach what others did not.
+                group.cause = group.cause or next(reached, None)
                 marks = {
                     trial.program,
                     (trial.texts, trial.kind),

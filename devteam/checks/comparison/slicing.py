@@ -19,7 +19,6 @@ _BINDS = re.compile(
     r"|\b(?:def|class|function|as|import|let) ([\w$]+)",
     re.MULTILINE,
 )
-_PLAIN_SELF = "self = types.SimpleNamespace()\n"  # Its attributes read better as variables.
 _NEAREST_EFFECTS = 2
 _LASTING = re.compile(r"^monkeypatch\.|\.objects\.\w*create\w*\(|\.save\(|client\.\w*login\(")  # Patches, and rows.
 _CONTAINERS = ("list", "dictionary", "set", "array", "object")
@@ -105,10 +104,16 @@ def _program_from(steps: Sequence[Step], scope: Scope) -> Program | None:
             body = f"{step.code}\n{indent(body, '    ')}"
         else:
             body = f"{step.code} {{\n{body}\n}}"
-    if body.startswith(_PLAIN_SELF) and not re.search(r"\bself\b(?!\.)", body.removeprefix(_PLAIN_SELF)):
-        body = re.sub(r"\bself\.", "the_", body.removeprefix(_PLAIN_SELF))
-    program = inlined(Program(body, scope), containers=False)
+    program = inlined(Program(_without_self(body), scope), containers=False)
     return None if program.tree.has_error else program
+
+
+def _without_self(body: str) -> str:
+    """If a test's object only holds what the body puts there, its attributes read better as variables."""
+    rest = re.sub(r"\Aself = [\w.]+\(\)\n", "", body)
+    used = set(re.findall(r"\bself\b(?:\.\w+)?", rest))
+    is_plain = rest != body and used <= set().union(*(Step(line).bound for line in rest.split("\n"))) - {"self"}
+    return re.sub(r"\bself\.", "the_", rest) if is_plain else body
 
 
 def inlined(program: Program, *, containers: bool) -> Program:

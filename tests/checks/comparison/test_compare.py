@@ -164,7 +164,7 @@ print(time.time(), open("notes.txt").read().split())
     files = {
         "main.py": code,
         "notes.txt": "old\n",
-        "README.md": page("python main.py tea") + page("python main.py jam"),
+        "README.md": page("python main.py coffee") + page("python main.py jam"),
     }
     result = compare(files, {"main.py": (".split()", ".upper().split()")})
     [found] = result.differences
