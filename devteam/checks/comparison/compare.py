@@ -24,7 +24,7 @@ from devteam.storage.event_log import EventLog
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 
 _READING_SHARE, _PROBES_SHARE, _PLANNED_SHARE = 0.1, 0.5, 0.92  # Of `compare_seconds`.
-_NEAREST = 3
+_NEAREST, _LONGEST_SAMPLE = 3, 600
 _LANGUAGES = {".py": "python", ".sh": "sh", ".mts": "ts"}
 
 
@@ -131,7 +131,7 @@ class Comparer:
         ):
             by_lines.setdefault(trial.after.lines & near, trial)
         best = sorted(by_lines.values(), key=lambda trial: -len(trial.after.lines & near))
-        return [trial.program.snippet for trial in best[:_NEAREST]]
+        return [trial.program.snippet for trial in best if trial.program.size < _LONGEST_SAMPLE][:_NEAREST]
 
     def _found(self, group: Group) -> Found:
         [trial], cause, paths = group.trials, group.cause, self._code or self._others

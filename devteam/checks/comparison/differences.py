@@ -16,6 +16,7 @@ from devteam.core.text import printable
 _SLOW_SECONDS, _SLOWDOWN, _SUSPICIOUS = 0.25, 20, 5
 _SHOWN, _LEAD = 160, 40  # The characters of a value that are shown, and how many of them precede the difference.
 _MOST_SHAPES = 3  # For one line and one kind.
+_PART, _SORT = re.compile(r"-?\d+(?:\.\d+)?|\w+|\S"), re.compile(r"^-?\d")
 _MISSING_NAME = [f"raises {kind}Error" for kind in ("Import", "ModuleNotFound", "Attribute", "Syntax", "Type")]
 _PRIVATE_NAME = re.compile(r"(?:\.|import |import \{ )_(?!_)\w")
 _RAN_OUT = ("raises MemoryError", "raises RecursionError", HANGS)
@@ -59,10 +60,11 @@ class Trial:
 
     @cached_property
     def shape(self) -> tuple[object, ...]:
-        """Tells apart ways in which a value can change: by the marks that it gains and loses, and by its length."""
-        before, after = self.texts
-        old, new = (Counter(re.findall(r"\W", text)) for text in (before, after))
-        return frozenset(new - old), frozenset(old - new), (len(after) > len(before)) - (len(after) < len(before))
+        """Tells apart ways in which a value can change: it gains parts, loses some, or becomes another sort."""
+        old, new = (len(_PART.findall(text)) for text in self.texts)
+        sorts = [_SORT.sub("0", text)[:1].replace('"', "'") for text in self.texts]
+        are_alike = sorts[0] == sorts[1] or {*self.texts} <= {"True", "False", "true", "false"}
+        return ((new > old) - (new < old),) if are_alike else tuple(sorts)
 
     @cached_property
     def way(self) -> tuple[object, ...]:
@@ -156,18 +158,24 @@ def grouped(trials: Sequence[Trial], targets: Sequence[Target], seeds: Collectio
     reached = [[target for target in targets if trial.reaches(target)] for trial in trials]
     everyone = Counter(target for some in reached for target in some)
     by_kind = Counter((trial.kind, target) for trial, some in zip(trials, reached, strict=True) for target in some)
-    groups: dict[tuple[object, ...], dict[object, Group]] = {}
+    groups: dict[tuple[object, tuple[str, ...]], dict[object, Group]] = {}
     for trial, some in zip(trials, reached, strict=True):
         if trial.differing:
             # This is Ochiai's measure of suspicion. Of equal lines, the one that runs last made the result.
             scores = {one: by_kind[trial.kind, one] / math.sqrt(everyone[one]) for one in some}
             cause = max(scores, key=lambda one: (one.is_counted, scores[one], one.line), default=None)
             # Every use of a new function differs, so one stands for all.
-            place = (cause.path, cause.near) if cause and trial.had_no_result else cause
+            place: object = (cause.path, cause.near) if cause and trial.had_no_result else cause
             shapes = groups.setdefault((place, () if trial.is_unpromised else trial.kind), {})
             shapes.setdefault(() if trial.is_unpromised else trial.way, Group(cause, [])).trials.append(trial)
-    ranked = []
-    for shapes in groups.values():
+    ranked, firsts = (
+        [],
+        [(place, group.trials[0]) for (place, _), shapes in groups.items() for group in shapes.values()],
+    )
+    let_through = {place for place, trial in firsts if trial.before.has_raised and not trial.after.has_raised}
+    for (place, kind), shapes in groups.items():
+        if place in let_through and kind[1:] and all(kind[1:]):
+            continue  # Once an input is let through, anything after it can fail. That is no difference of its own.
         for group in shapes.values():
             group.trials.sort(key=lambda trial: trial.program.size / (2 if trial.program in seeds else 1))
         ranked += list(enumerate(sorted(shapes.values(), key=lambda group: -len(group.trials))[:_MOST_SHAPES]))

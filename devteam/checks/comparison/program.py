@@ -17,6 +17,7 @@ CALLS = ("call", "call_expression", "new_expression")
 Language = Literal["python", "script", "shell"]
 Edit = tuple[int, int, str]  # A range of bytes, and the text that takes its place.
 _PLAIN_TEXT = re.compile(r"""(?<![\w"'])[bru]?("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')""")
+_IMPORT = re.compile(r"(from \S+ )?import .*")
 _NAME = re.compile(r"(?<![\w$])(?<![^.]\.)(?:self\.)?[A-Za-z_$][\w$]*")
 
 
@@ -88,7 +89,7 @@ class Scope:
             needed, taken = set(wanted), set[Definition]()
             while more := [one for one in self.definitions if one not in taken and one.names & needed]:
                 taken.update(more)
-                needed.update(*(names_in(one.code) for one in more))
+                needed.update(*(names_in(one.code) for one in more if not _IMPORT.fullmatch(one.code)))
             codes = dict.fromkeys(one.code for one in self.definitions if one in taken)
             self._preambles[wanted] = "\n".join(codes)
         return self._preambles[wanted]

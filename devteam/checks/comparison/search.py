@@ -117,7 +117,6 @@ class Search:
                 marks = {
                     trial.program,
                     (trial.texts, trial.kind),
-                    (group.cause, trial.texts[1], trial.before.has_raised),
                     (group.cause, trial.kind[1:] if any(trial.kind[1:]) else trial.shape),
                 }
                 if seen.isdisjoint(marks) or trial.program in kept:  # Shrinking can lead two groups to one difference.
@@ -145,12 +144,9 @@ class Search:
         shrunk = []
         for (group, _), some, programs in zip(pending, versions, wanted, strict=True):
             first, tried = group.trials[0], [self.trials[one] for one in programs if one in self.trials]
-            # An argument or a statement that only gives the difference another shape is not needed.
-            simpler = [one for one in tried if len(one.program.nodes) < len(first.program.nodes)]
-            alike = [one for one in tried if one.way == first.way or (one.kind == first.kind and one in simpler)]
-            alike = [one for one in alike if one.program.size < first.program.size and group.can_be_shown_by(one)]
-            alike.sort(key=lambda trial: trial.program.size)
-            if alike:
+            smaller = [one for one in tried if one.differing and one.program.size < first.program.size]
+            smaller = sorted(filter(group.can_be_shown_by, smaller), key=lambda trial: trial.program.size)
+            if alike := [one for one in smaller if one.way == first.way]:
                 group.trials = [alike[0], *group.trials[-_TRIED_OF_A_GROUP:]]
                 cuts = filter(None, (some.get(one.program) for one in alike))
                 shrunk.append((group, joined_cuts(first.program, cuts)))

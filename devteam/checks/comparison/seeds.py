@@ -1,10 +1,12 @@
 """Gathers the first inputs of a comparison from the project, and from the tester's probes."""
 
+import math
 import posixpath
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from devteam.checks.comparison.changed_code import ChangedCode, can_be_traced
@@ -15,7 +17,7 @@ from devteam.checks.comparison.handlers import requests_to_handlers
 from devteam.checks.comparison.program import Program
 from devteam.checks.comparison.python_inputs import inputs_in_documentation, inputs_in_probe, inputs_in_tests
 from devteam.checks.comparison.script_inputs import inputs_in_script_probe, inputs_in_script_tests
-from devteam.checks.comparison.signatures import Signatures, name_of
+from devteam.checks.comparison.signatures import RARE_WORD, Signatures, name_of
 from devteam.checks.evidence import Evidence
 from devteam.core.fences import SHELL_LANGUAGES, fenced_blocks
 from devteam.core.settings import unrunnable
@@ -76,7 +78,7 @@ class Seeds:
                 break
         return list(seeds)[:_MOST_SEEDS]
 
-    @property
+    @cached_property
     def _names(self) -> set[str]:
         return {name_of(node) for _, node in self.changed.definitions} - {"", "__init__"}
 
@@ -101,12 +103,16 @@ class Seeds:
             else:
                 yield inputs_in_script_tests(path, text_of(path, files), folder)
 
-    def _relevance(self, path: str) -> tuple[bool, int]:
-        """Whether a file is new or named after the changed code, and how often it names that code."""
+    @cached_property
+    def _rare_names(self) -> set[str]:
+        return set(re.findall(rf"\w{{{RARE_WORD},}}", self.signatures.code_near(self.changed)))
+
+    def _relevance(self, path: str) -> tuple[bool, float]:
+        """Whether a file is new or named after the changed code, and how densely it names that code or what it uses."""
         names, words = self._names, re.findall(r"\w+", text_of(path, self.head))
-        stems = {
-            posixpath.basename(one.removesuffix("/__init__.py")).partition(".")[0].strip("_") for one in self.paths
-        }
+        stems = {posixpath.basename(one.removesuffix("/__init__.py")).split(".")[0].strip("_") for one in self.paths}
         is_namesake = not stems.isdisjoint(re.split(r"[/.]|test_|_test", path))
         is_edited = is_test_path(path) and self.base.get(path) != self.head.get(path)
-        return is_namesake or is_edited, sum(3 * (word in names) + (word in stems) for word in words)
+        mentions = sum(3 * (word in names) + (word in stems) for word in words)
+        mentions += 20 * len(self._rare_names.intersection(words))
+        return is_namesake or is_edited, mentions / math.sqrt(len(words) + 1)

@@ -10,7 +10,7 @@ from devteam.checks.comparison.program import Edit, Program, parts_of, replacing
 from devteam.checks.comparison.slicing import inlined
 from devteam.workspace.source import code_of
 
-_SHORT_TEXT = 12  # A shorter string stays as it is, since a word reads better than a letter.
+_SHORT_TEXT, _SHORT_USUAL_TEXT = 5, 24  # A shorter string stays as it is, since a word reads better than a letter.
 
 
 def smaller_versions(program: Program, usual: Collection[str] = ()) -> dict[Program, Edit | None]:
@@ -57,7 +57,8 @@ def _cuts(program: Program, usual: Collection[str]) -> list[Edit]:
         elif node.type == "string" and isinstance(text := value_of(code_of(node)), str):
             third, inner = len(text) // 3, [one for one in usual if one in text and one != text and text not in usual]
             shorter = [text[:third], text[-third:], text[third:], text[:-third], text[:third] + text[-third:]]
-            shorter = shorter * (len(text) > _SHORT_TEXT) + sorted(filter(None, inner), key=len)[-1:]
+            shorter = [*shorter, text[:-1]] * (len(text) > (_SHORT_USUAL_TEXT if text in usual else _SHORT_TEXT))
+            shorter += sorted(filter(None, inner), key=len)[-1:]
             edits += [replacing(node, quoted(one, program.scope.is_python)) for one in shorter]
     return edits
 

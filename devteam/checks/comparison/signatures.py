@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from devteam.checks.comparison.changed_code import CLASSES, FUNCTIONS, can_be_traced
+from devteam.checks.comparison.changed_code import CLASSES, FUNCTIONS, ChangedCode, can_be_traced
 from devteam.checks.comparison.program import Definition, parts_of
 from devteam.checks.comparison.python_inputs import module_name
 from devteam.environment.manifests import is_aside
@@ -15,6 +15,7 @@ from devteam.workspace.source import app_sources, code_of, descendants, field_of
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+RARE_WORD = 10  # A name of this length is likely to mean the same wherever it stands.
 CONSTRUCTORS = ("__init__", "constructor")
 _LITERAL = re.compile(r"""-?[\d.]+|"[^"]*"|'[^']*'|[Tt]rue|[Ff]alse""")
 _UNKNOWN = ["3", '"a b"', "[3, 1, 2]"]
@@ -76,6 +77,12 @@ class Signatures:
         """The Python definitions that the code of a sample can name."""
         classes = {name: f"from {module} import {name}" for name, module in self._classes.items()}
         return [Definition(frozenset([name]), code) for name, code in (_FOR_SAMPLES | classes).items()]
+
+    def code_near(self, changed: ChangedCode) -> str:
+        """The functions that hold the changed lines, and those that the lines call, without their docstrings."""
+        names = dict.fromkeys(re.findall(r"(\w+)\(", changed.text))
+        called = [code_of(node) for name in names for node in self.definitions_of(name)[:1] if node.type in FUNCTIONS]
+        return re.sub(r'(?s)""".*?"""', "", "\n".join([*changed.surroundings, *called]))
 
     def argument_lists(self, parameters: list[Parameter], depth: int = 0) -> list[str]:
         """A few ways to give a function the arguments that it needs. There is none if one has no known value."""

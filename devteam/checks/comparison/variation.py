@@ -8,12 +8,12 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from devteam.checks.comparison.changed_code import FUNCTIONS, ChangedCode
+from devteam.checks.comparison.changed_code import ChangedCode
 from devteam.checks.comparison.commands import flags_in, varied_command
 from devteam.checks.comparison.direct_calls import method_calls
 from devteam.checks.comparison.literals import NUMBERS, SEQUENCES, is_fixed, quoted, value_of, with_items, with_sign
 from devteam.checks.comparison.program import CALLS, SHOW, Edit, Program, Scope, names_in, parts_of, replacing
-from devteam.checks.comparison.signatures import Parameter, Signatures, name_of
+from devteam.checks.comparison.signatures import RARE_WORD, Parameter, Signatures, name_of
 from devteam.checks.comparison.slicing import Step
 from devteam.workspace.source import code_of, field_of
 
@@ -26,7 +26,7 @@ _BRACKETS = ("[]", "()", "{}", "<>", '""', "  ")
 _QUOTED = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|`([^`\n]*)`|(?<=[(=,] )/([^/\n]+)/""")
 _NUMBER = re.compile(r"(?<![\w.])\d[\d_]*(?:\.\d+)?(?!\w)")
 _BUILT_IN = {*dir(builtins), "true", "false", "null", "undefined"}
-_LONGEST_BODY, _RARE_WORD = 3_000, 10
+_LONGEST_BODY = 3_000
 
 
 class Variation:
@@ -38,11 +38,7 @@ class Variation:
         self._methods = [call for _, node in changed.definitions for call in method_calls(node, signatures)]
         self._changed_functions = {name_of(node) for _, node in changed.definitions}
         diff = changed.text
-        called = [
-            node for name in _unique(re.findall(r"(\w+)\(", diff)) for node in signatures.definitions_of(name)[:1]
-        ]
-        around = [*changed.surroundings, *(code_of(node) for node in called if node.type in FUNCTIONS)]
-        near = re.sub(r'(?s)""".*?"""', "", "\n".join(around))
+        near = signatures.code_near(changed)
         self._changed_names, self._near_names = set(re.findall(r"\w+", diff)), set(re.findall(r"\w+", near))
         self._texts = [texts for texts in (_texts_in(diff), _texts_in(near), _ODD_TEXTS) if texts]
         self._named = [text for text in _texts_in(f"{diff}\n{near}") if text.isidentifier()]
@@ -63,7 +59,7 @@ class Variation:
             value = _constants(program.scope).get(value, value)
             self._by_keyword.setdefault(keyword, {})[value] = None
             words = _words_in(value)
-            is_near = any(len(word) >= _RARE_WORD for word in words & self._near_names)
+            is_near = any(len(word) >= RARE_WORD for word in words & self._near_names)
             if is_near or (has_differed and (words | {keyword}) & self._changed_names - _BUILT_IN):
                 self._telling.setdefault(keyword, {})[value] = None
 
@@ -277,8 +273,8 @@ def _callee_of(call: "Node") -> str:
 
 
 def _texts_in(code: str) -> list[str]:
-    """The strings of some code, and their words and marks, which in a pattern or a format are what matters."""
-    texts = [text for text in map("".join, _QUOTED.findall(code)) if len(text) < 60]
+    """The strings of some code, and their words and marks, which matter in a pattern. Sentences are left out."""
+    texts = [text for text in map("".join, _QUOTED.findall(code)) if len(text) < 60 and text.count(" ") < 3]
     return _unique([*texts, *(piece for text in texts for piece in re.findall(r"\w+|[^\w\s]", text))])
 
 
