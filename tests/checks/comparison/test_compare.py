@@ -172,7 +172,7 @@ print(time.time(), open("notes.txt").read().split())
     assert "['old', 'jam']" in found.before and "['OLD', 'JAM']" in found.after
 
 
-@pytest.mark.parametrize(("new", "code"), [("echo $((4 * $1))", 1), ("echo $(($1 * 3))", 0)])
+@pytest.mark.parametrize(("new", "code"), [("echo $((4 * $1))", 1), ('echo "$((3 * $1))"', 0)])
 def test_another_language_is_compared_through_commands_and_its_clock_is_no_difference(compare, new, code):
     script = '[ "$1" = now ] && exec date +%s\necho $((3 * $1))\n'
     files = {"shop.sh": script, "README.md": page("sh shop.sh 2") + page("sh shop.sh now")}
