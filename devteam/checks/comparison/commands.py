@@ -29,6 +29,7 @@ _NO_ARGUMENT = re.compile(
     r"(?:^|[|;&(]) *(?:\w+=\S* +)*"
     r"(?:cargo run.*? --(?= |$)|go run \S+|python\S* -m \S+|(?:python|node|ruby|php|sh|java)\S* \S+|\S+)|[<>]+ *\S+"
 )
+_OUTSIDE = re.compile(r"^\s*[/~]|\.\.")
 _FLAG = re.compile(r"""['"`](--?[A-Za-z][\w-]*)""")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|php|(ba)?sh|java|go|cargo|npx|tsx")
 
@@ -145,7 +146,9 @@ def varied_command(program: Program, random: Random, flags: Sequence[str], other
     elif arguments:
         word = random.choice(arguments)
         name, equals, text = "".join(words_of(word[0])).rpartition("=" if word[0].startswith("-") else "\0")
-        new = "" if random.random() < 0.15 else shlex.quote(name + equals + other(text))
+        value = other(text)
+        # The user may paste the command, so it must not get a path that leads out of the project.
+        new = "" if random.random() < 0.15 or _OUTSIDE.search(value) else shlex.quote(name + equals + value)
         line = line[: word.start()] + new + line[word.end() :]
     return program if unrunnable(line) else Program(before + line.strip(), program.scope)
 

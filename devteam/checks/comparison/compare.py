@@ -17,6 +17,7 @@ from devteam.checks.comparison.signatures import Signatures
 from devteam.checks.comparison.variation import Variation
 from devteam.checks.evaluator import Evaluator
 from devteam.core.result import Compared, Difference
+from devteam.core.secrets import Secrets
 from devteam.environment.manifests import is_aside
 from devteam.environment.python.django import settings_of_tests
 from devteam.sandbox.protocol import Files
@@ -38,6 +39,7 @@ class Comparer:
     """The comparison of two versions. It can be run again with more probes, and then keeps what it has tried."""
 
     def __init__(self, evaluator: Evaluator, base: Version, head: Version, log: EventLog) -> None:
+        base, head = (replace(one, files=_without_keys(one.files, log.secrets)) for one in (base, head))
         self._evaluator, self._base, self._head, self._log = evaluator, base, head, log
         differing = (path for path in {*base.files, *head.files} if base.files.get(path) != head.files.get(path))
         paths = sorted(filter(affects_behaviour, differing))
@@ -153,6 +155,12 @@ class Comparer:
             body=program.body,
             had_no_result=trial.had_no_result,
         )
+
+
+def _without_keys(files: Files, secrets: Secrets) -> Files:
+    """An input quotes the tests, and goes into the sandbox and into the result."""
+    blanked = {path: secrets.redact_bytes(file.data) for path, file in files.items()}
+    return {path: file if blanked[path] == file.data else replace(file, data=blanked[path]) for path, file in files.items()}
 
 
 def with_tests_of(newer: Files, files: Files) -> Files:

@@ -250,3 +250,12 @@ class TotalTests(TestCase):
     assert any(
         (one.before, one.after) == ("b'3'", "b'4'") and "django.setup()" in one.snippet for one in result.differences
     )
+
+
+def test_a_key_that_a_test_spells_out_is_in_no_snippet(compare, monkeypatch):
+    key = "sk-" + "a1B2c3D4" * 5
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    monkeypatch.setattr("devteam.checks.comparison.search._MOST_INPUTS", 1)
+    test = f"import a\nKEY = '{key}'\ndef test_a():\n    assert a._size(KEY)\n"
+    result = compare({"a.py": "def _size(key):\n    return 1\n", "test_a.py": test}, {"a.py": ("1", "2")})
+    assert result.differences and key not in result.model_dump_json()

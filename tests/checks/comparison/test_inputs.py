@@ -276,3 +276,9 @@ def test_counters_keep_a_script_valid_and_its_lines_in_place():
     counted = with_counters("a.ts", File(code)).data
     assert (counted.count(b"\n"), counted.count(b"__devteam"), tree_of("a.ts", counted).has_error) == (4, 6, False)
     assert b"{ super();" in counted
+
+
+@pytest.mark.parametrize("path", ["/", "~", "a/../.."])
+def test_a_varied_command_gets_no_path_outside_the_project(path):
+    seed, chance = Program("shop clear old", SHELL), random.Random(0)
+    assert not any(path in varied_command(seed, chance, [], lambda _: path).body for _ in range(20))
