@@ -1,11 +1,12 @@
 prompt: You are the designer.
-tools: [read, search]
+tools: [read, search, run]
 phases:
   design: |
     {% if changing %}
     Say briefly which behaviour the request changes, with its edge cases, and what nearby must stay as it is. Leave the method
-    to the programmer, and claim nothing about code that you have not read. Where the request leaves something open, decide
-    as the project's maintainer would, in line with how it treats like cases. A small request has only a few requirements.
+    to the programmer, and claim nothing about code that you have not read or run. Where the request leaves something open, decide
+    as the project's maintainer would, in line with how it treats like cases, and choose the smaller change. Add no feature
+    and mend no other fault. A small request has only a few requirements.
     {% else %}
     Design the app. List its requirements, with each special case and each kind of bad input. Then give its modules, its
     data and how that is stored, and the interfaces between them, in proportion to the app's size. Where the spec leaves

@@ -6,8 +6,8 @@ phases:
     {% if task %}
     Do this task only, and keep what works already: {{ task }}
     {% elif changing %}
-    Make the change, in the style of the code around it and no larger than it needs to be. Every use that the request does
-    not concern must work as it does now. Update documentation that the change makes wrong.
+    Make the smallest change that meets the request, in the style of the code around it. Every use that the request does
+    not concern must work as it does now, even if it looks wrong to you. Update documentation that the change makes wrong.
     {% else %}
     Write the complete app, following the design. It must keep every rule of the spec for any input, and not only for the
     tests. Write code that someone would want to maintain.

@@ -21,6 +21,7 @@ layout: |
     ("About the project", background), ("Notes", notes), ("The project's files", outline), ("The code", files),
     ("The change so far", diff), ("What behaves otherwise", differences), ("Unfinished", stubs),
     ("Failing checks", failures), ("Review findings", findings), ("Gaps in the tests", gaps), ("The options", options),
+    ("Answers where the request is silent", answers), ("Your last turn", earlier),
     ("What you remember from earlier work", memories), ("The conversation so far", dialogue)] if text %}
   ## {{ heading }}
   {{ text }}
@@ -202,7 +203,10 @@ tools: |
   Linters and formatters may be missing.
   {% endif %}
   {% if test_command %}
-  Its tests run with `{{ test_command }}`.
+  Its tests run with `{{ test_command }}`. Run only those near your work, as devteam runs all of them afterwards.
+  {% endif %}
+  {% if old_failures %}
+  These tests fail without the change too, and are not your concern: {{ old_failures[:8] | join(", ") }}{{ " and more" if old_failures[8:] }}.
   {% endif %}
   Keep throwaway scripts and data in $TMPDIR. {{ "You change no file of the project." if not may_write }}
   {% if may_write %}
@@ -211,6 +215,9 @@ tools: |
   {% endif %}
   {% endif %}
   A reply without a tool call ends your turn.
+  {% if "finish" in tools %}
+  So does `finish`. Put it last in the reply that has your last edits and commands, to save a round.
+  {% endif %}
 tool_read: Shows a file with line numbers, optionally from line `start` to line `end`. For a folder, lists what it holds.
 tool_search: Finds the lines that match a regular expression. `path` narrows it to a file, a folder or a glob.
 tool_run: Runs a command with sh, and shows its output. Each starts in the project's folder. Long output is cut in the middle.
@@ -221,6 +228,8 @@ tool_compare: >-
 tool_edit: Replaces `old` with `new` in a file. `old` must stand there exactly once, with its indentation and without line numbers.
 tool_write: Creates a file, or replaces all of it. For a part of a file, use edit.
 tool_delete: Deletes a file.
+tool_finish: Ends your turn, with `reply` as your final reply. If an earlier call in the same reply fails, you see that and go on.
+tool_not_finished: "Not finished, as a call before this one failed."
 tool_repeated: "[You have made this same call before, with the same result. Try something else, or end your turn.]"
 tools_used_up: "Not run: you have no tool calls left. Give your final reply now. Your edits so far are kept."
 tool_call_as_text: A tool call stands in your reply as text, so it was not run. Make it as a real tool call.
@@ -228,12 +237,12 @@ tool_output_cut: "[This output was removed to make room. Call the tool again if 
 refused: Your last reply was refused. {{ refusal }}
 form_files_with_tools: |
   {% if changing %}
-  Find the cause before you edit, and fix it there, as a maintainer would. Look for other places that have the same fault.
+  Find the cause before you edit, and fix it there, as a maintainer would.
   {% endif %}
   {% if tests %}
   The tests for this work are written already, in {{ tests | join(", ") }}.
   {% endif %}
-  Run the tests before you finish. They are evidence, so you can neither change them nor add any.
+  Run the tests with your last edit. They are evidence, so you can neither change them nor add any.
   {% if changing %}
   If one that the project already had fails only because it expects the behaviour that the request replaces, keep your fix,
   and add a line `OUTDATED: which test, and why` to your final reply. The user will decide.
@@ -244,9 +253,9 @@ form_files_with_tools: |
   End your final reply with `COMMIT: ` and a commit message: an imperative subject of at most 72 characters, then why. Put no
   code in that reply.
 form_checks_with_tools: |
-  Read the code and the tests near it{{ "" if follows_up else ", and reproduce the problem" }}. Then add {{ language }} tests{{ ", for " ~ framework if framework }}, where and as
+  Read more of the code and its tests only if you need to. Add {{ language }} tests{{ ", for " ~ framework if framework }}, where and as
   this project would: in the existing file for that code, to which you can only add lines, or else in a new one like {{ path }}.
-  Run them. {{ "The change is in place." if follows_up else "Those for new behaviour must fail now, and for that reason." }} Do not change the code; the programmer will.
+  Run them in the same reply. {{ "The change is in place." if follows_up else "Those for new behaviour must fail now, and for that reason." }} Do not change the code; the programmer will.
   End with `COMMIT: ` and a commit message for the tests, with no code in that reply.
 form_same_behaviour: |
   This request keeps behaviour as it is, so no test has to fail now. Add tests only for code that it touches and that no test
@@ -395,6 +404,19 @@ label: |
     promises. That the types allow the input is not enough. Quote that documentation, test or caller as it was before the change.
   - side_effect: any other.
   Reply as JSON: {"differences": [{"number": N, "reason": "one sentence", "label": "...", "quote": "copied exactly"}]}
+
+questions: |
+  Two programmers made this change apart, and both solutions pass the tests. "before" is the first, and "after" the second, into
+  which the diff turns it. They differ on these inputs:
+  {% for text in differences %}
+
+  {{ loop.index }}. {{ text }}
+  {% endfor %}
+
+  Name up to {{ most }} distinct points on which the request is silent and a user would care, the most important first. Skip
+  absurd inputs and mere wording. For each, give one input's number, the question for the user, and the better result. If the
+  request, or how this project treats like cases, decides it, quote those words or that code exactly. Otherwise leave quote empty.
+  Reply as JSON: {"points": [{"number": N, "question": "...", "reason": "...", "better": "before" or "after", "quote": "..."}]}
 
 # Reviews of a change.
 review_context: |

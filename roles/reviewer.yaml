@@ -8,4 +8,7 @@ phases:
     Compare the code with the spec and the design.
     {% endif %}
     The tests pass, so look for what they do not cover. Report each place where the code does the wrong thing, with an input
-    that shows it. Style is no finding{{ ", nor is an older fault that the request is not about" if changing }}.
+    that shows it. Style is no finding.
+    {% if changing %}
+    If you come across an older bug that the request is not about, give it the severity "older". It is reported, and not fixed.
+    {% endif %}

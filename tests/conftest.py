@@ -134,7 +134,8 @@ def model(request, monkeypatch, configure, usual_sandbox):
     """A scripted model that builds the sample app."""
     if not request.node.get_closest_marker("odd_inputs"):
         monkeypatch.setattr("devteam.checks.odd_inputs._MOST_CASES", 1)  # Each is one more start of the app.
-    configure(sandbox=usual_sandbox, strength_seconds=0, compare_seconds=0)  # The tests of those turn them on.
+    # The tests of planted bugs, of the comparison and of the levels of effort turn those on.
+    configure(sandbox=usual_sandbox, strength_seconds=0, compare_seconds=0, effort="standard")
     with closing(ScriptedModel(SCRIPT)) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         yield server

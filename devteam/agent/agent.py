@@ -182,6 +182,7 @@ class PromptBuilder:
     sections: Mapping[str, Section] = field(default_factory=dict)
     recall: str = ""
     work: CodeTask = field(default_factory=CodeTask)
+    sections_with_tools: Mapping[str, Section] = field(default_factory=dict)
 
     def with_form(self, name: str, /, **values: Any) -> Prompt:
         """Asks for the shared prompts' `form_NAME`, enforced by `grammar_NAME` if the role's profile has one."""
@@ -192,6 +193,7 @@ class PromptBuilder:
             instruction=self.agent.instruction(self.phase),
             form=self.agent.render(f"form_{name}", **values),
             sections=dict(self.sections),
+            sections_with_tools=self.sections_with_tools,
             recall=self.recall,
             work=self.work,
             grammar=self.agent.render(f"grammar_{name}", **values) or None,

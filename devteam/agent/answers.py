@@ -15,7 +15,7 @@ from devteam.team.messages import message
 
 _MOST_OBJECTS = 50
 _CRITICAL = ("critical", "blocker", "blocking")
-_MINOR = ("minor", "low", "info", "note", "nit", "warning", "suggestion", "style")
+_MINOR = ("minor", "low", "info", "note", "nit", "warning", "suggestion", "style", "older")
 _NOTE = re.compile(r"^[ *`-]{0,4}REMEMBER[*`]{0,2}:[*`]{0,2} *(\S.*)\n?", re.MULTILINE)
 
 
@@ -72,6 +72,10 @@ class Remark(BaseModel):
     severity: str = "major"
     quote: Annotated[str, BeforeValidator(lambda quote: quote or "")]
     problem: str
+
+    @property
+    def is_older(self) -> bool:
+        return self.severity.strip().lower() == "older"
 
     @property
     def level(self) -> Severity:

@@ -28,7 +28,7 @@ class Overview:
     def __init__(self, texts: Mapping[str, str], request: str, first: Collection[str] = (), failures: str = "") -> None:
         """Files in `first` lead; the rest are ranked by the words that they share with `request` and `failures`."""
         self._texts = texts
-        self._terms = set(_terms(f"{request}\n{failures}"))
+        self._terms = set(terms_in(f"{request}\n{failures}"))
         scores, matching = self._scores(request, failures)
         self.ranked = sorted(texts, key=lambda path: (path not in first, -scores[path], path))
         others = [path for path in self.ranked if path not in first and texts[path]]
@@ -79,12 +79,12 @@ class Overview:
     def _scores(self, request: str, failures: str) -> tuple[dict[str, float], set[str]]:
         """Each file's score, in which rare words and those in its path weigh most, and the files that share a word."""
         in_text, in_path = {}, {}
-        request_terms = set(_terms(request))
+        request_terms = set(terms_in(request))
         for path, text in self._texts.items():
             # A failure is full of a test's own words, and already quotes the test.
             wanted = self._terms if _is_code(path) else request_terms
             in_text[path] = self._shared_terms(text) & wanted
-            in_path[path] = wanted.intersection(_terms(path))
+            in_path[path] = wanted.intersection(terms_in(path))
         frequency = Counter(term for path in self._texts for term in in_text[path] | in_path[path])
         rarity = {term: math.log(1 + len(self._texts) / count) for term, count in frequency.items()}
         scores = {}
@@ -118,7 +118,7 @@ def _is_code(path: str) -> bool:
     return path.endswith(SOURCE_SUFFIXES) and not is_test_path(path)
 
 
-def _terms(text: str) -> list[str]:
+def terms_in(text: str) -> list[str]:
     return [word.lower().removesuffix("s") for word in _WORD.findall(text)]
 
 

@@ -31,11 +31,14 @@ SECTION_SIZES = {
     "stubs": 1_500,
     "findings": 4_000,
     "gaps": 10_000,
+    "answers": 4_000,
+    "earlier": 2_000,
     "differences": 8_000,
     "diff": 12_000,
     "files": 40_000,
     "options": 40_000,
 }
+_SELDOM_SHOWN = ("options", "differences", "answers", "earlier")  # A prompt with one of these lacks others.
 _FILES_TO_START_WITH = 10_000
 # A repair needs something to go on, so these keep a little until everything else has gone.
 _LEAST_SIZES = {"failures": 600, "findings": 600, "dialogue": 400}
@@ -72,6 +75,7 @@ class Prompt:
     # With a scratch copy, a role that has tools may use them. It is then told `form_with_tools`, if there is one.
     scratch: Scratch | None = None
     form_with_tools: str | None = None
+    sections_with_tools: Mapping[str, Section] = field(default_factory=dict)  # They replace those of the same names.
     tools: Sequence[dict[str, Any]] = ()
 
 
@@ -96,8 +100,7 @@ def newest_that_fit(entries: list[str], separator: str = "\n\n") -> Section:
 
 def _sizes_for(tokens: int, largest_scale: int, explores: bool) -> dict[str, int]:
     """The sections grow to half of the window. A role that explores a project picks its files."""
-    # A vote is shown no files, and a reviewer, who is shown differences, no gaps.
-    usual = sum(size for name, size in SECTION_SIZES.items() if name not in ("options", "differences"))
+    usual = sum(size for name, size in SECTION_SIZES.items() if name not in _SELDOM_SHOWN)
     scale = min(max(tokens * CHARACTERS_PER_TOKEN / 2 / usual, 1), largest_scale)
     sizes = {name: int(size * scale) for name, size in SECTION_SIZES.items()}
     return sizes | ({"files": min(_FILES_TO_START_WITH, tokens)} if explores else {})

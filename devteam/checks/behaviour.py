@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from devteam.checks.comparison.compare import Comparer, affects_behaviour
-from devteam.checks.comparison.found import Comparison, Found, Probe, listed
+from devteam.checks.comparison.found import LACKS_A_NAME, Comparison, Found, Probe, listed
 from devteam.checks.comparison.runner import Version
 from devteam.checks.evaluator import Evaluator
 from devteam.checks.evidence import Evidence
@@ -20,8 +20,6 @@ from devteam.spec.request_kind import kind_of_request, may_be_about_comments
 from devteam.storage.event_log import EventLog
 from devteam.workspace.privacy import private_files
 from devteam.workspace.source import text_of
-
-_LACKS_A_NAME = re.compile(r"raises (Import|ModuleNotFound|Attribute|Syntax|Type)Error")
 
 
 class BehaviourCheck:
@@ -117,7 +115,7 @@ class BehaviourCheck:
             return found.labelled("side_effect", "The code shows its own documentation.")
         gone = _names_gone(self._evaluator.repository.files(evidence.project.base), files)
         named = gone.intersection(re.findall(r"\w+", request), re.findall(r"\w+", difference.snippet))
-        if named and _LACKS_A_NAME.match(difference.after):
+        if named and LACKS_A_NAME.match(difference.after):
             return found.labelled("requested", f"The request renames, moves or removes {min(named)}.")
         return found.labelled("regression", "The request keeps behaviour as it is.")
 

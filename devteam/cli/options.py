@@ -44,6 +44,10 @@ _FLAGS: dict[str, Any] = {
     "allow_untested": Annotated[
         bool | None, Option("--allow-untested", help="Go on although some of the project's tests did not run.")
     ],
+    "effort": Annotated[
+        str | None,
+        Option(metavar="auto|quick|standard|thorough", help="How much work the task gets. The gate stays the same."),
+    ],
     "strict": Annotated[
         bool | None,
         Option(

@@ -20,7 +20,7 @@ from devteam.reviewing.formats import FORMATS
 from devteam.team.files import parse_yaml
 
 
-@with_flags(*MODEL, *SANDBOX, "strict")
+@with_flags(*MODEL, *SANDBOX, "effort", "strict")
 def build(
     spec: Annotated[str, Argument(help="A file, - for standard input, or a sentence.")],
     out: Out = None,
@@ -41,7 +41,7 @@ def build(
     run_and_exit(partial(devteam.build, spec, **options), as_json, interactive=interactive)
 
 
-@with_flags(*MODEL, *SANDBOX, "allow_untested", "strict")
+@with_flags(*MODEL, *SANDBOX, "allow_untested", "effort", "strict")
 def change(
     directory: Annotated[Path, Argument(metavar="DIR", help="A git project.")],
     request: Annotated[str, Argument(help="A sentence, a file, or - for standard input.")],

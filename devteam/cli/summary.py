@@ -113,6 +113,13 @@ def _show_evidence(result: Result) -> None:
         _row("Failing", f"{expected}\n{shorten(check.actual, 600)}")
     for difference in result.side_effects:
         _row("Changed", f"{difference.place}\n{shown_difference(difference)}".strip())
+    for question in result.questions:
+        other = " or ".join(option for option in question.options if option != question.chosen)
+        _row("Question", f"{question.text}\n{question.input.strip()}\nchosen  {question.chosen}\nand not {other}")
+    for finding in [finding for finding in result.findings if finding.is_older]:
+        _row(
+            "Older bug", f"{finding.path}:{finding.line} {finding.problem}\n{finding.test.strip()}\n{finding.evidence}"
+        )
     states = [f"{one.name}: {'did not run' if one.cause else f'{one.errors} new'}" for one in result.linters]
     _row("Linters", ", ".join(states))
     if survivors := result.strength and result.strength.survivors:

@@ -55,7 +55,7 @@ class Task(BaseModel):
 class Question(BaseModel):
     """What an interactive run asks its user. `hint` says which answers it takes."""
 
-    kind: Literal["clarify", "approve", "feedback", "package", "tests"]
+    kind: Literal["clarify", "approve", "feedback", "package", "tests", "choice"]
     text: str
     hint: str
 
@@ -87,6 +87,7 @@ class Finding(BaseModel):
     blocking: bool = False
     fixed: bool = False
     in_diff: bool = False
+    is_older: bool = False  # A bug that was there before a change, and that the request is not about.
     rule: str = ""
     test: str = ""
     failing_test: str = ""
@@ -165,6 +166,10 @@ class Survivor(BaseModel):
     line: int
     change: str
 
+    @property
+    def identity(self) -> str:
+        return f"{self.path}: {self.change}"
+
 
 class Strength(BaseModel):
     """`total` bugs were planted, of `possible` ones. No check ran any line of the files in `never_loaded`."""
@@ -208,6 +213,15 @@ class Compared(BaseModel):
     seconds: float = 0.0  # Without the time for preparing the environment.
 
 
+class OpenQuestion(BaseModel):
+    """A point on which the request is silent. `options` are what two solutions give for `input`, which is a snippet."""
+
+    text: str
+    input: str
+    options: list[str]
+    chosen: str
+
+
 class Spending(BaseModel):
     role: str
     phase: str
@@ -221,6 +235,7 @@ class Result(BaseModel):
     verdict: Verdict
     evidence: Evidence | None = None
     request_kind: RequestKind | None = None
+    effort: str | None = None  # The level at which a build or a change ended.
     reason: str
     exit_code: int
     command: str | None = None
@@ -234,6 +249,7 @@ class Result(BaseModel):
     strength: Strength | None = None
     differences: list[Difference] = []
     compared: Compared | None = None
+    questions: list[OpenQuestion] = []
     not_run: list[NotRun] = []
     linters: list[LinterResult] = []
     not_taken: list[NotTaken] = []

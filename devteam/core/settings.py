@@ -67,6 +67,7 @@ def unrunnable(command: str) -> str | None:
 BaseUrl = Annotated[str, AfterValidator(checked_url)]
 ShellCommand = Annotated[str, AfterValidator(_checked_command)]
 Profile = Literal["capable", "small"]
+Effort = Literal["quick", "standard", "thorough"]  # From the least to the most.
 
 
 class Price(Strict):
@@ -133,6 +134,9 @@ class Settings(Strict):
     allow_untested: bool = Field(False, description="Go on although some of the project's tests did not run.")
     strength_seconds: NonNegativeFloat = Field(60, description="Time for planting bugs. Zero plants none.")
     compare_seconds: NonNegativeFloat = Field(30, description="Time for comparing two versions. Zero compares none.")
+    effort: Literal["auto", "quick", "standard", "thorough"] = Field(
+        "auto", description="How much work a task gets. `auto` starts from its size, and steps up on surprises."
+    )
     strict: bool = Field(False, description="Fail if a requirement has no test, or the tests are too weak.")
     min_strength: float = Field(0.8, ge=0, le=1, description="The share of planted bugs that `strict` demands caught.")
     review: ReviewSettings = Field(ReviewSettings(), description="Paths to leave out of a review, and rules by path.")
@@ -168,6 +172,7 @@ class Options(TypedDict, total=False):
     lint_command: str | None
     setup_command: str | None
     allow_untested: bool | None
+    effort: str | None
     strict: bool | None
     budget_tokens: int | None
     budget_cost: float | None

@@ -16,6 +16,8 @@ _TRACE = re.compile(r"^\W{0,4}(R\d{1,3}(?:(?:, *|[-\u2013])R\d{1,3})*+)\W{0,2}:(
 _TITLE = re.compile(r"""\b(?:it|test)\(\s*(['"`])(.+?)\1""")
 _LIST_ITEM = re.compile(r"\n(?=\s*(?:[-*+|]|\d+[.)]) )|\n\s*\n")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`*])")
+# Code without a fence: an indented block that is no list item, or a block that starts with a prompt.
+_CODE_SAMPLE = re.compile(r"(?m)(?:(?<=\n\n)(?: {4}|\t)(?! *(?:[-*+]|\d+[.)]) )(?=.*[=(])|^ *(?:>>>|\$) ).*(?:\n.+)*")
 _FEWEST_WORDS = 3
 _QUOTED_SHARE = 0.6
 
@@ -38,7 +40,7 @@ def requirements_in(design: str, spec: str) -> list[Requirement]:
 def unquoted_sentences(spec: str, requirements: Sequence[Requirement]) -> list[str]:
     """The spec's sentences that no requirement quotes, or quotes so little of that they may hold a second rule."""
     pieces = {piece for entry in requirements for line in entry.quote.split("\n") for piece in _sentences(line)}
-    prose = re.sub(r"(?m)^#.*", "", prose_of(spec))
+    prose = _CODE_SAMPLE.sub("", re.sub(r"(?m)^#.*", "", prose_of(spec)))
     return [
         sentence
         for sentence in _sentences(prose)

@@ -18,6 +18,7 @@ from devteam.team.schema import (
     Loop,
     Parallel,
     Phase,
+    Rival,
     Role,
     RunChecks,
     Step,
@@ -75,6 +76,8 @@ def _step_problems(step: Step, earlier: list[Step], team: Team) -> Iterator[str]
         case Phase():
             yield from _phase_problems(step, earlier, team)
             yield from _product_problems(step)
+        case Rival():
+            yield from _rival_problems(step, team)
         case EachTask():
             yield from _each_problems(step, team)
         case Loop():
@@ -112,6 +115,12 @@ def _product_problems(phase: Phase) -> Iterator[str]:
         yield "drafts: only a phase that produces files has drafts. Remove the key."
     if phase.parts and phase.drafts == 1:
         yield "parts: they are compared as rival drafts. Set 'drafts' to 2 or more, or remove the key."
+
+
+def _rival_problems(step: Rival, team: Team) -> Iterator[str]:
+    role = team.roles[step.rival]
+    if step.enabled and not (role.writes and role.phases.get("code") and role.phases.get("fix")):
+        yield f"rival: '{step.rival}' must be able to write and fix code. Give that role 'extends: programmer'."
 
 
 def _each_problems(each: EachTask, team: Team) -> Iterator[str]:

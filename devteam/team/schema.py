@@ -30,14 +30,14 @@ from pydantic import (
 )
 
 from devteam.core.schema import Strict
-from devteam.core.settings import BaseUrl, Profile, ShellCommand
+from devteam.core.settings import BaseUrl, Effort, Profile, ShellCommand
 
 Key = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$")]
 Condition = Literal[
     "green", "checks_hold", "checks_fail", "review_clean", "findings", "stubs", "no_stubs", "gaps", "no_gaps",
-    "agreed", "runs_pass", "run_failed",
+    "agreed", "runs_pass", "run_failed", "answers",
 ]  # fmt: skip
-Material = Literal["notes", "files", "outline", "failures", "findings", "stubs", "gaps"]
+Material = Literal["notes", "files", "outline", "failures", "findings", "stubs", "gaps", "answers"]
 Product = Literal["text", "files", "checks", "findings", "tasks"]
 ToolName = Literal["read", "search", "run", "run_base", "compare", "edit", "write", "delete"]
 AppKind = Literal["terminal", "window", "web", "page", "library"]
@@ -155,6 +155,7 @@ class BaseStep(Strict):
 
     name: Key | None = Field(None, description="What the graph, the log and a team's `edits` call this step.")
     when: Condition | None = Field(None, description="Skip the step unless this holds.")
+    effort: Effort | None = Field(None, description="Skip the step unless the run's effort is at least this.")
     enabled: bool = Field(True, description="If false, the step never runs.")
     _origin: Origin = PrivateAttr(default_factory=Origin)
 
@@ -243,8 +244,8 @@ class Phase(BaseStep):
 
     @property
     def follows_up(self) -> bool:
-        """Whether the phase answers gaps or findings, and so comes after the code was written."""
-        return bool({"gaps", "findings"}.intersection(self.sees or ()))
+        """Whether the phase follows up on gaps, findings or answers, and so comes after the code was written."""
+        return bool({"gaps", "findings", "answers"}.intersection(self.sees or ()))
 
 
 class RunChecks(BaseStep):
@@ -257,6 +258,14 @@ class RunChecks(BaseStep):
     @property
     def label(self) -> str:
         return self.default_name
+
+
+class Rival(BaseStep):
+    rival: Key = Field(description="A role that solves the change a second time. Differences become questions.")
+
+    @property
+    def named_roles(self) -> dict[str, str]:
+        return {"rival": self.rival}
 
 
 class FallibleStep(BaseStep):
@@ -330,7 +339,7 @@ class Parallel(BaseStep):
         return self.keep or ("checks" if writes_code else "all")
 
 
-AnyStep = Phase | RunChecks | Loop | EachTask | Parallel | RunCommand | Call
+AnyStep = Phase | RunChecks | Loop | EachTask | Parallel | RunCommand | Call | Rival
 STEP_KINDS: tuple[type[BaseStep], ...] = get_args(AnyStep)
 STEP_KEYS = tuple(kind.keyword() for kind in STEP_KINDS)
 
@@ -454,7 +463,7 @@ def expanded(step: Step, key: str) -> Step:
     if not (isinstance(step, Phase) and step.loop):
         return step
     phase = step.model_dump(exclude_unset=True)
-    conditions = {name: phase.pop(name) for name in ("when", "enabled") if name in phase}
+    conditions = {name: phase.pop(name) for name in ("when", "effort", "enabled") if name in phase}
     steps: list[Step] = [Phase(**phase)]
     if step.loop.until in CHECK_CONDITIONS:
         steps.insert(0, RunChecks(name=f"{step.title}_check", check="all"))

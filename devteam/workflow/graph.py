@@ -23,6 +23,7 @@ from devteam.team.schema import (
     Loop,
     Parallel,
     Phase,
+    Rival,
     Step,
     Team,
     enabled_in,
@@ -31,7 +32,7 @@ from devteam.team.schema import (
     step_names,
     walk,
 )
-from devteam.workflow import repair
+from devteam.workflow import effort, repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import stubs
 from devteam.workflow.runner import invoke
@@ -136,6 +137,8 @@ class _Builder:
             return self._each_task(step, name, after)
         if isinstance(step, Parallel):
             return self._parallel(step, name, after)
+        if isinstance(step, Rival):  # A node of its own asks the user, as an interrupted node runs again.
+            after = self.node(f"{name}.ask", person.settle_questions, after)
         return self.node(name, self._announced(step, name, action_for(step)), after)
 
     def _loop(self, loop: Loop, name: str, after: _Route, loops: _Loops) -> _Route:
@@ -212,6 +215,8 @@ class _Builder:
     def _unless_skipped(self, step: Step, entry: _Route, after: _Route) -> _Route:
         if isinstance(step, Phase) and self._target.skips_idle_phases:
             entry = _if(lambda context: context.target.has_work_for(step, context.state), entry, after)
+        if step.effort:
+            entry = _if(partial(effort.allows, step), entry, after)
         return _if(partial(_holds, step.when, self._team.chain), entry, after) if step.when else entry
 
     def _unless_a_loop_ends(self, loops: _Loops, after: _Route) -> _Route:
@@ -225,7 +230,9 @@ class _Builder:
 
 def _act(action: Action, state: State, runtime: Runtime[Target]) -> Update:
     state.step += 1
-    action(StepContext(runtime.context, state))
+    context = StepContext(runtime.context, state)
+    action(context)
+    effort.note_surprises(context)
     return state.as_update()
 
 
@@ -287,11 +294,13 @@ def _holds(condition: Condition, scope: Sequence[Step], context: StepContext) ->
         case "review_clean":
             return _is_review_clean(state, scope)
         case "findings":
-            return bool(state.findings.open)
+            return bool(state.findings.pending)
         case "gaps" | "no_gaps":
             return bool(state.gaps) is (condition == "gaps")
         case "stubs" | "no_stubs":
             return bool(stubs(context)) is (condition == "stubs")
+        case "answers":
+            return bool(state.rivalry.answers)
         case "agreed":
             return _have_all_agreed(context, scope)
         case "run_failed":
@@ -304,7 +313,7 @@ def _holds(condition: Condition, scope: Sequence[Step], context: StepContext) ->
 
 def _is_review_clean(state: State, scope: Sequence[Step]) -> bool:
     reviewers = [phase.voice for phase in phases_in(scope) if phase.produces == "findings"]
-    return all(state.findings.reviewed.get(voice) == state.head for voice in reviewers) and not state.findings.open
+    return all(state.findings.reviewed.get(voice) == state.head for voice in reviewers) and not state.findings.pending
 
 
 def _have_all_agreed(context: StepContext, scope: Sequence[Step]) -> bool:

@@ -11,6 +11,7 @@ from devteam.agent.answers import notes_in
 from devteam.agent.dialogue import is_repeat
 from devteam.agent.prompt import Prompt, Section, cut_to_fit
 from devteam.agent.reflection import reflect_if_due
+from devteam.agent.tools.toolbox import final_reply_in
 from devteam.core.errors import BudgetReached, Unavailable, UnusableReply
 from devteam.core.events import Called, Recalled
 from devteam.core.fences import fence
@@ -46,6 +47,8 @@ def learn(context: StepContext, *, passed: bool) -> None:
     passing = context.evaluate().passing
     repairs = [repair for repair in state.repair.fixed if repair.check in passing and agents[repair.role].learns]
     mistakes = [one for one in [*_disputed(context), *state.mistakes] if one.role and agents[one.role].learns]
+    if context.project.base:  # A few lines of one project's code, out of their context, teach nothing general.
+        mistakes = [one for one in mistakes if one.kind not in ("survivors", "rules")]
     try:
         for repair in repairs[:_MOST_LESSONS]:
             with suppress(UnusableReply):
@@ -125,7 +128,8 @@ def keep_project_notes(context: StepContext) -> None:
     for role in dict.fromkeys(phase.role for phase in context.team.phases if phase.produces != "findings"):
         if not agents[role].learns or not limits_of(agents[role].role).takes_project_notes:
             continue
-        replies = [call.reply for call in context.log.of(Called) if call.role == role and not call.tool_calls]
+        calls = [call for call in context.log.of(Called) if call.role == role]
+        replies = [(final_reply_in(call.tool_calls[-1]) or "") if call.tool_calls else call.reply for call in calls]
         own = [note for reply in replies for note in notes_in(reply) if len(note) <= _LONGEST_LESSON][:_MOST_NOTES]
         for text in [agents[role].render("project_note", **where), *own]:
             note = Record(owner=role, project=agents.memory.project, kind="note", text=text[:4_000], importance=1)

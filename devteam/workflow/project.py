@@ -14,6 +14,7 @@ from devteam.core.events import Notice
 from devteam.environment.conventions import Conventions, conventions_of
 from devteam.environment.manifests import joined
 from devteam.environment.packages import users_packages
+from devteam.environment.python.ecosystem import PYTEST
 from devteam.sandbox.protocol import File, Files
 from devteam.spec.sessions import programs_in
 from devteam.team.schema import App
@@ -24,6 +25,8 @@ from devteam.workspace.paths import is_test_path
 from devteam.workspace.policy import WritePolicy
 from devteam.workspace.privacy import PrivateFiles, private_files, public_text
 from devteam.workspace.repository import Repository
+
+_PAST_ERRORS = " --continue-on-collection-errors"
 
 
 class Project:
@@ -137,6 +140,9 @@ class Project:
         if not agent.role.tools:
             return None
         suites = self.evaluator.environment(evidence).suites_with_tests
+        # pytest runs nothing if one file does not load, as a test that awaits the change does not.
+        is_incomplete = bool(evidence.baseline.not_run or evidence.baseline.awaited)
+        commands = [suite.shown + _PAST_ERRORS * (is_incomplete and suite.framework == PYTEST) for suite in suites]
         return Scratch(
             start=self.for_commands(files),
             unseen=self.private.from_prompts,
@@ -144,7 +150,8 @@ class Project:
             writes=[] if is_read_only else agent.role.writes,
             shell=Shell(self.evaluator, evidence, self.repository.ignored),
             is_tester=is_tester,
-            test_command="; ".join(suite.shown for suite in suites) or ("" if self.base else "pytest"),
+            test_command="; ".join(commands) or ("" if self.base else "pytest"),
+            old_failures=list(evidence.baseline.old_failures),
         )
 
 

@@ -1,15 +1,19 @@
 """What a role is shown in a phase: notes, files, failures and findings, as the phase's `sees` asks."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from devteam.agent.agent import Agent, PromptBuilder, failure_text
 from devteam.agent.overview import Overview
 from devteam.agent.prompt import CodeTask, Prompt, Section, cut_to_fit, newest_that_fit
+from devteam.agent.survey import Clues, Survey
 from devteam.checks.outcomes import CheckOutcome
+from devteam.core.events import ToolUsed
 from devteam.core.fences import fence
 from devteam.core.result import Finding
+from devteam.environment.manifests import joined
 from devteam.small_model import tactics
 from devteam.team.messages import message
 from devteam.team.profiles import limits_of
@@ -19,9 +23,10 @@ from devteam.workflow.context import StepContext
 from devteam.workflow.state import State
 from devteam.workspace.paths import is_secret_path
 from devteam.workspace.repository import texts_of
-from devteam.workspace.source import app_sources, stubs_in
+from devteam.workspace.source import app_sources, changed_lines, stubs_in
 
 _MOST_RECALLING_FAILURES = 9
+_SURVEY_SIZE, _AIMED_READ = 8_000, 150
 
 
 def builder_for(context: StepContext, phase: Phase) -> PromptBuilder:
@@ -38,6 +43,7 @@ def builder_for(context: StepContext, phase: Phase) -> PromptBuilder:
         sections=_sections(context, agent, phase, failing),
         recall=f"{agent.agents.variables['task']} {state.evidence.spec}".strip(),
         work=CodeTask(failures, is_in_project=bool(context.project.base)),
+        sections_with_tools=target.sections_with_tools(context, phase, "\n".join(failures.values())),
     )
 
 
@@ -57,6 +63,40 @@ def visible_texts(context: StepContext) -> dict[str, str]:
 def overview_of(context: StepContext, failures: str = "") -> Overview:
     first = context.target.paths_to_show_first(context.state)
     return Overview(visible_texts(context), context.evidence.spec, first, failures)
+
+
+def survey_for(context: StepContext, phase: Phase, failures: str) -> Section:
+    """The code near the task. A tester that must not be led by the team's code gets the base's."""
+    state, base = context.state, context.project.base_files
+    sees_the_work = phase.produces != "checks" or phase.follows_up
+
+    @cache
+    def survey() -> Survey:
+        texts, changed = visible_texts(context), dict[str, Collection[int]]()
+        if sees_the_work:
+            changed = {
+                path: changed_lines(base.get(path), context.files[path]) for path in state.written if path in texts
+            }
+        else:
+            texts = {path: text for path, text in texts.items() if path not in state.written}
+            texts |= texts_of({path: base[path] for path in state.written if path in base})
+        if phase.produces == "checks":  # It may add to a file of the user's that it has added to before.
+            texts |= {path: text for path, text in state.evidence.tests.files.items() if path in base}
+        words = [state.evidence.spec, *state.notes.values(), failures]
+        return Survey(texts, Clues("\n".join(words), changed, _lines_read(context) if sees_the_work else {}))
+
+    return lambda limit: survey().contents(min(limit, _SURVEY_SIZE), with_tests=phase.produces == "checks")
+
+
+def _lines_read(context: StepContext) -> dict[str, set[int]]:
+    """The lines that the roles have read so far. One that read much of a file did not know yet what it wanted."""
+    found: dict[str, set[int]] = {}
+    for event in [event for event in context.log.of(ToolUsed) if event.tool == "read" and not event.failed]:
+        numbers = [int(number) for number in re.findall(r"(?m)^(\d+)\t", event.result)]
+        path = re.sub(r"( \d+){1,2}$", "", event.subject)
+        path = path if path in context.files else joined(context.project.folder, path)
+        found.setdefault(path, set()).update(numbers if len(numbers) <= _AIMED_READ else ())
+    return found
 
 
 def stubs(context: StepContext) -> list[str]:
@@ -92,7 +132,12 @@ def _sections(context: StepContext, agent: Agent, phase: Phase, failing: list[Ch
         texts["gaps"] = agent.render("gaps", untested=state.gaps.untested, survivors=state.gaps.survivors)
     if "stubs" in wanted:
         texts["stubs"] = "\n".join(f"- {stub}" for stub in stubs(context))
-    if "files" in wanted and context.project.base and state.written and limits.sees_diff:
+    if "answers" in wanted and state.rivalry.answers:
+        texts["answers"] = message("differences.answers", answers=state.rivalry.answers)
+    if limits.sees_diff and context.evidence.spec:
+        texts["earlier"] = _last_turn(state, phase)
+    has_work = state.written or state.evidence.tests.files
+    if "files" in wanted and context.project.base and has_work and limits.sees_diff:
         paths = [*state.written, *state.evidence.tests.files]
         texts["diff"] = fence(context.project.repository.diff(context.project.base, state.head, paths), "diff")
     if phase.produces == "findings" and limits.judges_differences:
@@ -111,6 +156,14 @@ def _sections(context: StepContext, agent: Agent, phase: Phase, failing: list[Ch
     elif "outline" in wanted and (state.evidence.origin or phase.sees):
         sections["outline"] = overview_of(context, texts["failures"]).outline
     return sections
+
+
+def _last_turn(state: State, phase: Phase) -> str:
+    """What the role said when it last wrote code, or what its last review found."""
+    if phase.produces == "files":
+        return state.last_replies.get(phase.role, "") if state.written and "failures" in phase.material else ""
+    earlier = [one for one in state.findings.fixed + state.findings.answered if one.raised_by == phase.voice]
+    return message("prompt.earlier_findings", findings=earlier) if earlier and phase.produces == "findings" else ""
 
 
 def _failures(context: StepContext, agent: Agent, phase: Phase, failing: list[CheckOutcome]) -> str:

@@ -74,7 +74,9 @@ def check(context: StepContext) -> None:
     disputes.reinstate(context)
     # While the user's evidence fails, the tester's failures are most likely the code's too.
     if not any(failure.from_user for failure in current_failures(context)):
-        disputes.weigh(context, current_failures(context))
+        # A proof has just been judged as one, so it is doubted only once a programmer has tried to meet it.
+        proofs = () if attempt else state.findings.proofs.values()
+        disputes.weigh(context, [check for check in current_failures(context) if check.path not in proofs])
         linters.mend_tests(context)  # A disputed test no longer keeps the linters waiting.
     _close_findings(context)
 
@@ -88,6 +90,7 @@ def check(context: StepContext) -> None:
         repair.stalls, repair.stalled, repair.failures_seen, repair.setback = 0, False, [], ""
     elif attempt:
         signature = _signature(failing)
+        repair.has_failed_repair |= attempt.is_repair
         repair.stalled = signature in repair.failures_seen
         repair.stalls += repair.stalled
         repair.failures_seen.append(signature)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel
 
 from devteam.checks.evidence import Evidence
-from devteam.core.result import Finding, Requirement, Result, Skipped, Survivor, Task
+from devteam.core.result import Finding, OpenQuestion, Requirement, Result, Skipped, Survivor, Task
 from devteam.reviewing.regressions import TestComparison
 
 Item = TypeVar("Item")
@@ -37,6 +37,7 @@ class RepairState(BaseModel):
     failures_seen: list[str] = []
     stalls: int = 0
     stalled: bool = False
+    has_failed_repair: bool = False
     setback: str = ""  # Tells the role why its last change was dropped.
     fixed: list[FixedCheck] = []
     helped: dict[int, bool] = {}  # For each lesson that was recalled, whether the work then came right.
@@ -55,6 +56,11 @@ class FindingsState(BaseModel):
     tried: list[str] = []  # The fingerprints of the findings for which a proof was asked.
     proofs: dict[str, str] = {}  # The path of each proven finding's test, by fingerprint.
     incomplete: str = ""  # Why a reviewer did not read all of the change.
+
+    @property
+    def pending(self) -> list[Finding]:
+        """The open findings, without the older bugs that only remain to be reported."""
+        return [finding for finding in self.open if not finding.is_older or self.awaits_proof(finding)]
 
     def awaits_proof(self, finding: Finding) -> bool:
         return bool(finding.quote) and not finding.proven and finding.fingerprint not in self.tried
@@ -111,9 +117,21 @@ class Gaps(BaseModel):
 
     untested: list[Requirement] = []
     survivors: list[Survivor] = []
+    planted: int = 0
 
     def __bool__(self) -> bool:
         return bool(self.untested or self.survivors)
+
+
+class Rivalry(BaseModel):
+    """The points on which two solutions differ."""
+
+    questions: list[OpenQuestion] = []
+    decided: list[OpenQuestion] = []  # By the request or the project's conventions.
+
+    @property
+    def answers(self) -> list[OpenQuestion]:
+        return self.decided + self.questions
 
 
 class PackageState(BaseModel):
@@ -164,6 +182,7 @@ class State(BaseModel):
     branch: str = ""  # Inside a `parallel`, which branch this is. A branch counts its own steps.
     written: list[str] = []  # The paths that roles have changed as code.
     notes: dict[str, str] = {}  # The text that each phase wrote.
+    last_replies: dict[str, str] = {}  # How each role summed up its last work on the code.
     rounds: dict[str, int] = {}  # The round that each loop is in, by the loop's key in the team file.
     debate: list[DebateTurn] = []
     outcomes: dict[str, StepOutcome] = {}  # By `FallibleStep.identity`.
@@ -172,6 +191,9 @@ class State(BaseModel):
     tasks: TaskState = TaskState()
     packages: PackageState = PackageState()
     gaps: Gaps = Gaps()
+    shown_survivors: list[str] = []  # The planted bugs that the tester has been shown.
+    rivalry: Rivalry = Rivalry()
+    surprises: list[str] = []  # The signs so far that the task is harder than it seemed.
     drafts: DraftState = DraftState()
     comparison: TestComparison | None = None  # In a review, the project's tests before and after the change.
     is_app_open: bool = False  # Until the designer has said what kind of app it is.

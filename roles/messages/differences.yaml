@@ -21,3 +21,9 @@ no_probe: No block of yours shows a value. Give fenced blocks in python, js, ts 
 wrong_labels: >-
   Give one label for each of the {{ count }} differences.
   {% if unbacked %}The quote for {{ unbacked | join(", ") }} stands nowhere. Copy at least three words exactly, or choose side_effect.{% endif %}
+answers: |
+  {% for answer in answers %}
+  - {{ answer.text }}
+  {{ answer.input | trim | indent(4, true) }}
+    The answer: {{ answer.chosen }}
+  {% endfor %}

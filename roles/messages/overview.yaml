@@ -5,3 +5,6 @@ other_files: |
   Other files, not shown:
   {{ paths }}
 more_files: and {{ count }} more
+part: |
+  {{ part.path }}, lines {{ part.lines.start }} to {{ part.lines.stop - 1 }}{{ ", in " ~ part.owner if part.owner }}
+  {{ code }}

@@ -16,3 +16,8 @@ added_to: |
   Added to {{ path }}:
   {{ text }}
 rule_for_paths: "In {{ glob }}: {{ rule }}"
+earlier_findings: |
+  Your last review found the following. Check the fixes, and what they may have broken.
+  {% for finding in findings %}
+  - {{ finding.path }}: {{ finding.problem }}
+  {% endfor %}

@@ -40,3 +40,6 @@ loses_lines: That would drop much of {{ path }}. Use edit, or delete the file fi
 edited: Edited {{ path }} at line {{ line }}.
 wrote: Wrote {{ path }}.
 deleted: Deleted {{ path }}.
+
+# finish
+finished: Done.

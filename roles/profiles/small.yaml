@@ -122,6 +122,13 @@ teams:
           - {phase: harden, role: tester, produces: checks, sees: [notes, files, gaps]}
           - {phase: fix, name: fix_hardened, role: programmer, produces: files, loop: {until: checks_hold, max: 3}}
           - {check: strength, name: recheck_strength}
+      - {rival: programmer, enabled: false}
+      - name: settling
+        enabled: false
+        loop: {max: 1}
+        steps:
+          - {phase: test_answers, role: tester, produces: checks, sees: [notes, files, answers]}
+          - {phase: fix, name: fix_answered, role: programmer, produces: files, loop: {until: checks_hold, max: 3}}
   review:
     roles.reviewer.phases.review: |
       Find bugs in this change: code that crashes on allowed input, or does not do what its docstring or the

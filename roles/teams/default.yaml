@@ -6,8 +6,9 @@ roles:
   reviewer:
   tester:
 judge: tester
+# A step with an `effort` is skipped below that level. See docs/change.md.
 chain:
-  - {phase: design, role: designer, requirements: true}
+  - {phase: design, role: designer, requirements: true, effort: standard}
   - {phase: write_tests, role: tester, produces: checks}
   - {phase: code, role: programmer, produces: files}
   - {phase: fix, role: programmer, produces: files, loop: {until: checks_hold, max: 4}}
@@ -24,6 +25,7 @@ chain:
   - {check: strength}
   - name: hardening
     when: gaps
+    effort: standard
     loop: {until: no_gaps, max: 2}
     steps:
       - {phase: harden, role: tester, produces: checks, sees: [notes, files, gaps]}
@@ -34,3 +36,10 @@ chain:
         sees: [notes, files, failures]
         loop: {until: checks_hold, max: 3}
       - {check: strength, name: recheck_strength}
+  - {rival: programmer, when: checks_hold, effort: thorough}
+  - name: settling
+    when: answers
+    loop: {max: 1}
+    steps:
+      - {phase: test_answers, role: tester, produces: checks, sees: [notes, files, answers]}
+      - {phase: fix, name: fix_answered, role: programmer, produces: files, loop: {until: checks_hold, max: 3}}

@@ -105,6 +105,13 @@ def test_each_bad_call_is_explained_and_changes_nothing(model, shop, change_shop
     assert git(shop, "diff", "--name-only", base) == "shop.py"
 
 
+def test_a_range_that_is_asked_for_is_read_whole(model, shop, change_shop):
+    commit(shop, {"long.txt": "".join(f"row {n}\n" for n in range(1, 701))})
+    model.play(code=[use(read("long.txt", start=2, end=650), FIX), DONE])
+    change_shop()
+    assert results(model)[0].endswith("650\trow 650")
+
+
 def test_long_output_is_cut_and_the_rest_can_be_had(model, shop, change_shop, each_sandbox):
     commit(shop, {"long.txt": "".join(f"row {n}\n" for n in range(1, 701))})
     first = use(read("long.txt"), read("long.txt", start=501), ("search", {"pattern": "row"}), run("seq 50000"))

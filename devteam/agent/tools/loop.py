@@ -14,7 +14,7 @@ from dataclasses import replace
 from devteam.agent.answers import without_notes
 from devteam.agent.prompt import Answer, Caller, Prompt
 from devteam.agent.tools.scratch import Scratch
-from devteam.agent.tools.toolbox import Toolbox
+from devteam.agent.tools.toolbox import FINISH, Toolbox, final_reply_in
 from devteam.core.errors import UnusableReply
 from devteam.core.events import Called, Message, ToolCall, ToolUsed
 from devteam.core.text import shorten, well_formed
@@ -27,6 +27,7 @@ _NOTICED_REPEATS = 3
 _MOST_REPEATS = 5
 _CALLS_AFTER_THE_END = 2  # How often a model whose turn has ended is told to give its final reply.
 _CUT_DOWN_TO = 0.6  # A share of the window, so that the next cut, which costs the cache, is far off.
+_FAILED_COMMAND = re.compile(r"\[(exit \d+|stopped: |not run: |Its change to ).*\]\Z")
 _KEEP = re.compile(r"(?m)^\W{0,3}KEEP\W{0,3}:(.*)\n?")
 _CALL_AS_TEXT = (
     r"""<(?:function|tool|(?:\w+:)?invoke)(?:_call)?(?:=| name=)['"]?(?:NAMES)\b"""
@@ -44,7 +45,8 @@ class Turn:
         self._caller, self._scratch, self._takes_notes = caller, scratch, takes_notes
         self._log = caller.log
         self._room = caller.models.prompt_room(caller.role)
-        self._names = list(filter(scratch.offers, caller.role.tools))
+        self._names = list[str](filter(scratch.offers, caller.role.tools))
+        self._names += [FINISH] if scratch.writes and not prompt.schema else []
         self._toolbox = Toolbox(scratch, self._names, self._room * CHARACTERS_PER_TOKEN // 5)
         self._prompt = self._with_tools(prompt)
         self._logged = {event.key: event for event in self._log.of(ToolUsed)}
@@ -52,7 +54,7 @@ class Turn:
         self._repeats: Counter[tuple[str, str, str]] = Counter()  # Since the last change to a file.
         self._edited: set[str] = set()  # The files that a tool other than `run` has changed.
         self._tool_calls = 0
-        self._is_over = False
+        self._is_over = self._has_failed = False
 
     def run(self, parse: Callable[[str], Answer], attempts: int) -> Answer:
         """Raises the last refusal if the model's answers stay unusable."""
@@ -61,22 +63,24 @@ class Turn:
         number = calls_after_the_end = 0
         while True:
             wants_tools = bool(call.tool_calls) and not call.cut_off
-            if wants_tools and calls_after_the_end < _CALLS_AFTER_THE_END:
+            uses_tools, remark, final = wants_tools and calls_after_the_end < _CALLS_AFTER_THE_END, "", None
+            if uses_tools:
                 calls_after_the_end += self._is_over
-                results = [self._result(f"{call.key}.{at}", asked) for at, asked in enumerate(call.tool_calls)]
+                results, final = self._results(call)
                 self._history += [call.message, *results]
                 remark = self._render("tool_call_as_text") if self._has_call_as_text(call.reply) else ""
-            else:
+            if final is not None or not uses_tools:
                 try:
                     # A model that will not stop calling tools has still made its edits.
-                    return parse(self._conclude("" if wants_tools else self._caller.usable_text(call)))
+                    reply = final or "" if wants_tools else self._caller.usable_text(call)
+                    return parse(self._conclude(reply))
                 except UnusableReply as refusal:
                     self._caller.note_refusal(refusal)
                     attempts -= 1
                     if not attempts:
                         raise
                     said = shorten(call.reply, 200) if call.cut_off else call.reply
-                    self._history.append(Message(role="assistant", content=said.strip() or "..."))
+                    self._history += [] if uses_tools else [Message(role="assistant", content=said.strip() or "...")]
                     remark = self._render("refused", refusal=str(refusal))
             number += 1
             call = self._next_call(f"{self._prompt.key}#{number}", remark)
@@ -91,10 +95,12 @@ class Turn:
             folder=scratch.policy.folder,
             test_command=scratch.test_command,
             lint_commands=scratch.lint_commands,
+            old_failures=scratch.old_failures,
         )
         form = prompt.form if prompt.form_with_tools is None else prompt.form_with_tools
         about_notes = render("form_remember") if self._takes_notes else ""
-        return replace(prompt, form=f"{guide}\n{form}\n{about_notes}".strip(), tools=tools, grammar=None)
+        form, sections = f"{guide}\n{form}\n{about_notes}".strip(), {**prompt.sections, **prompt.sections_with_tools}
+        return replace(prompt, form=form, sections=sections, tools=tools, grammar=None)
 
     def _conclude(self, reply: str) -> str:
         """Drops the by-products that the final reply does not keep, and returns it without `KEEP:` lines and notes."""
@@ -139,6 +145,19 @@ class Turn:
                 has_cut = True
         return has_cut
 
+    def _results(self, call: Called) -> tuple[list[Message], str | None]:
+        """The answers to a reply's tool calls, and the final reply if its last call finishes and none has failed."""
+        results, final = [], None
+        self._has_failed = False
+        for at, asked in enumerate(call.tool_calls):
+            final = final_reply_in(asked) if FINISH in self._names else None
+            if final is None:
+                results.append(self._result(f"{call.key}.{at}", asked))
+            else:
+                said = self._render("tool_not_finished") if self._has_failed else message("tools.finished")
+                results.append(Message(role="tool", content=said, tool_call_id=asked.id))
+        return results, None if self._has_failed else final
+
     def _result(self, key: str, call: ToolCall) -> Message:
         self._tool_calls += 1
         if self._is_over or self._tool_calls > self._caller.role.max_tool_calls:
@@ -146,6 +165,7 @@ class Turn:
             return Message(role="tool", content=self._render("tools_used_up"), tool_call_id=call.id)
         event = self._replay(key) or self._use(key, call)
         self._note_changes(call, event)
+        self._has_failed |= event.failed or (call.name == "run" and bool(_FAILED_COMMAND.search(event.result)))
         signature = (call.name, call.arguments, event.result)
         self._repeats[signature] += 1
         if self._repeats[signature] >= _MOST_REPEATS:

@@ -39,6 +39,7 @@ class Scratch:
     is_tester: bool = False
     test_command: str = ""
     lint_commands: Sequence[str] = ()
+    old_failures: Sequence[str] = ()
     base_files: Files | None = None  # The code before the change, if there is such code and this turn's can differ.
     compare: Callable[[Files, Sequence[Probe]], Comparison] | None = None
     commands: dict[str, str] = field(default_factory=dict)  # For each file that a command wrote last, that command.

@@ -5,6 +5,7 @@ import json
 import posixpath
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -25,7 +26,8 @@ from devteam.core.text import output_text, shorten, unix_lines, well_formed
 from devteam.sandbox.protocol import Files
 from devteam.team.messages import message
 
-_MOST_CHARACTERS = 20_000
+FINISH = "finish"
+_MOST_CHARACTERS, _MOST_OF_A_RANGE = 20_000, 100_000
 _MOST_LINES = 500
 _MOST_MATCHES = 80
 _LONGEST_MATCH = 240
@@ -42,6 +44,7 @@ class Toolbox:
         self._secrets = scratch.policy.secrets
         self._tools: dict[str, Callable[..., str]] = {name: getattr(self, f"_{name}") for name in names}
         self._room = min(room, _MOST_CHARACTERS)
+        self._room_for_range = min(room, _MOST_OF_A_RANGE)
         self._runs = 0
 
     def definitions(self, descriptions: Mapping[str, str]) -> list[dict[str, Any]]:
@@ -81,8 +84,8 @@ class Toolbox:
             raise _refusal("wrong_range", path=path, total=len(lines))
         first = max(start, 1)
         wanted = lines[first - 1 : end if end > 0 else None]
-        room, shown = self._room, list[str]()
-        for number, line in enumerate(wanted[:_MOST_LINES], start=first):
+        room, shown = self._room_for_range if end > 0 else self._room, list[str]()
+        for number, line in enumerate(wanted if end > 0 else wanted[:_MOST_LINES], start=first):
             if shown and len(line) > room:
                 break
             shown.append(f"{number}\t{shorten(line, self._room)}")
@@ -181,6 +184,10 @@ class Toolbox:
         self._scratch.change({path: None})
         return message("tools.deleted", path=path)
 
+    def _finish(self, reply: str) -> str:
+        """The turn takes a well-formed call itself, so this only gives the tool its parameters."""
+        return message("tools.finished")
+
     def _save(self, path: str, text: str) -> None:
         self._scratch.change({path: rewritten(path, self._scratch.files.get(path), text, self._secrets)})
 
@@ -209,6 +216,14 @@ class Toolbox:
     def _no_such_file(self, path: str) -> UnusableReply:
         alike = [other for other in self._files_under("") if posixpath.basename(other) == posixpath.basename(path)]
         return _refusal("no_such_file", path=path, suggestion=alike and suggest(path, alike[:5]))
+
+
+def final_reply_in(call: ToolCall) -> str | None:
+    """None unless the call is a well-formed `finish`."""
+    with suppress(ValueError, AttributeError, RecursionError):
+        reply = json.loads(call.arguments, strict=False).get("reply")
+        return well_formed(reply) if call.name == FINISH and isinstance(reply, str) else None
+    return None
 
 
 def _matching_lines(data: bytes, wanted: "regex.Pattern[bytes]", deadline: float) -> dict[int, str]:

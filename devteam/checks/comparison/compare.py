@@ -160,7 +160,9 @@ class Comparer:
 def _without_keys(files: Files, secrets: Secrets) -> Files:
     """An input quotes the tests, and goes into the sandbox and into the result."""
     blanked = {path: secrets.redact_bytes(file.data) for path, file in files.items()}
-    return {path: file if blanked[path] == file.data else replace(file, data=blanked[path]) for path, file in files.items()}
+    return {
+        path: file if blanked[path] == file.data else replace(file, data=blanked[path]) for path, file in files.items()
+    }
 
 
 def with_tests_of(newer: Files, files: Files) -> Files:

@@ -1,5 +1,6 @@
 """What a comparison was given and what it found, as values that the evidence stores."""
 
+import re
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -10,6 +11,7 @@ from devteam.core.result import Compared, Difference, Label
 from devteam.core.text import counted, shorten
 from devteam.team.messages import message
 
+LACKS_A_NAME = re.compile(r"raises (Import|ModuleNotFound|Attribute|Syntax|Type)Error")
 _NAMED, _LONGEST_SNIPPET = 5, 1_200
 
 
@@ -37,6 +39,11 @@ class Found(BaseModel, frozen=True):
         return self.model_copy(
             update={"difference": self.difference.model_copy(update={"label": label, "reason": reason})}
         )
+
+    @property
+    def lacks_a_name(self) -> bool:
+        """Whether either version may lack a name or a parameter that the input uses."""
+        return any(LACKS_A_NAME.match(text) for text in (self.difference.before, self.difference.after))
 
     @property
     def identity(self) -> str:

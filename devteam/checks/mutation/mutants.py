@@ -169,7 +169,7 @@ def _value_edits(node: "Node", syntax: _Syntax) -> Iterator[Edit]:
     """Bugs that garble a text, or lose a value."""
     value = node.named_children[-1] if node.named_children else None
     if node.type in ("string_content", "string_fragment", "interpreted_string_literal_content"):
-        yield node, f"{code_of(node)}XX"
+        yield from [(node, f"{code_of(node)}XX")] if code_of(node).strip() else []
     elif not syntax.nothing:
         yield from _typed_value_edits(node)
     elif node.type in ("return_statement", "keyword_argument", "assignment", "variable_declarator") and value:

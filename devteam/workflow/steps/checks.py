@@ -66,7 +66,9 @@ def _find_gaps(context: StepContext) -> None:
         return
     requirements = traced_requirements(context.evaluate()) if context.evidence.tests.requirements else []
     untested = [requirement for requirement in requirements if not requirement.checks]
-    state.gaps = Gaps(untested=untested, survivors=strength.survivors if strength else [])
+    # The tester has caught or explained the bugs that it was shown.
+    survivors = [bug for bug in (strength.survivors if strength else []) if bug.identity not in state.shown_survivors]
+    state.gaps = Gaps(untested=untested, survivors=survivors, planted=strength.total if strength else 0)
     if summary := headline(requirements, strength):
         context.log.notice(summary)
 

@@ -35,6 +35,7 @@ def write_code(context: StepContext, phase: Phase) -> None:
     changes = linters.formatted(context, changes)
     context.commit(changes, phase.role, context.commit_message(phase, reply if phase.drafts == 1 else ""))
     state.written = list(dict.fromkeys([*state.written, *changes]))
+    state.last_replies[phase.role] = "" if "```" in reply else shorten(reply, 1_500)
     repair.note_attempt(state, phase.role, is_repair="failures" in builder.sections, has_changed=bool(changes))
     context.target.after_code(context, phase, changes, reply)
     if findings and not changes:

@@ -49,6 +49,20 @@ def approve(context: StepContext) -> None:
         _amend(context, f"{_APPROVED}{examples}\n", "Add the examples that the user approved")
 
 
+def settle_questions(context: StepContext) -> None:
+    """Without a user to ask, the answers that the team chose stand."""
+    lines = []
+    for question in context.state.rivalry.questions if context.target.is_interactive else []:
+        numbered = {str(number): option for number, option in enumerate(question.options, start=1)}
+        text = "\n".join([question.text, question.input.strip(), *(f"{n}. {option}" for n, option in numbered.items())])
+        hint = f"1, 2, or say what it should be; Enter takes {question.options.index(question.chosen) + 1}"
+        if answer := ask_person(Question(kind="choice", text=text, hint=hint)):
+            question.chosen = numbered.get(answer, answer)
+            lines.append(f"- {question.text} The answer: {question.chosen}")
+    if lines:
+        _amend(context, "\n## Answers\n\n" + "\n".join(lines) + "\n", "Add the user's answers")
+
+
 def collect_feedback(context: StepContext) -> None:
     state, evidence = context.state, context.evidence
     state.revise = False

@@ -139,7 +139,12 @@ class _Proof:
             return ""
         at_base = self._run(self.change.base)
         rule = proofs.quoted_rule(f"{reply}\n{finding.problem}", self._rules())
-        if regression := next((check for check in failures if proofs.passed_at_base(check, at_base)), None):
+        regression = next((check for check in failures if proofs.passed_at_base(check, at_base)), None)
+        finding.is_older &= not regression
+        if finding.is_older:
+            finding.evidence = "Its test fails with and without this change."
+            return ""
+        if regression:
             return self._judge_regression(regression, rule)
         self._judge_new_code(failures, at_base, rule)
         return ""

@@ -87,6 +87,8 @@ def _add_findings(context: StepContext, phase: Phase, remarks: list[Remark]) -> 
 
 def _finding_for(context: StepContext, remark: Remark) -> Finding | None:
     path, finding = _locate(context, remark)
+    if finding and remark.is_older and context.target.leaves_older_bugs:
+        finding.is_older = True
     if not finding and remark.level == "critical":  # It may be true, so it stays open.
         finding = without_place(remark, path)
     if not finding:

@@ -65,6 +65,7 @@ def write_tests(context: StepContext, phase: Phase) -> None:
         return
     state.gaps = gaps
     if gaps.survivors and "gaps" in phase.material:
+        state.shown_survivors += [bug.identity for bug in gaps.survivors]
         text = context.agents[phase.role].render("slip_survivors", survivors=gaps.survivors[:_SHOWN_SURVIVORS])
         state.mistakes.append(Mistake(role=phase.role, kind="survivors", text=text))
     context.target.commit_tests(context, phase.role, context.commit_message(phase, tests.reply))

@@ -13,7 +13,7 @@ from typing import ClassVar, Self
 
 from devteam.agent.agent import Agent, PromptBuilder
 from devteam.agent.answers import Remark
-from devteam.agent.prompt import Prompt
+from devteam.agent.prompt import Prompt, Section
 from devteam.checks import shipping
 from devteam.checks.evidence import Evidence
 from devteam.core.errors import UsageError
@@ -44,6 +44,7 @@ class Target(ABC):
     skips_idle_phases: ClassVar[bool] = False  # Whether the graph asks `has_work_for` before each phase.
     fails_on_critical_finding: ClassVar[bool] = True
     posts_its_result: ClassVar[bool] = False
+    leaves_older_bugs: ClassVar[bool] = False
 
     run: RunContext
     is_interactive: bool = False
@@ -100,6 +101,10 @@ class Target(ABC):
     def visible_paths(self, context: StepContext) -> Collection[str]:
         folder = self.project.folder
         return {joined(folder, path) for path in under(folder, context.files)}
+
+    def sections_with_tools(self, context: StepContext, phase: Phase, failures: str) -> dict[str, Section]:
+        """What a role that can look things up is shown in place of the usual sections."""
+        return {}
 
     def paths_to_show_first(self, state: State) -> Collection[str]:
         return state.written
@@ -220,7 +225,7 @@ class Target(ABC):
         return ""
 
     def findings_to_fix(self, state: State) -> list[Finding]:
-        return state.findings.open
+        return [finding for finding in state.findings.open if not finding.is_older]
 
     # Delivery.
 

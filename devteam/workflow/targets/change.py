@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from devteam.agent.prompt import Section, cut_to_fit
 from devteam.checks import shipping
 from devteam.checks.baseline import (
     awaits,
@@ -27,11 +28,11 @@ from devteam.spec.request_kind import kind_of_request
 from devteam.team.messages import message
 from devteam.team.profiles import limits_of
 from devteam.team.schema import App, Phase
-from devteam.workflow import differences, outdated, repair
+from devteam.workflow import differences, effort, outdated, repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.examples import announce_examples, take_examples
 from devteam.workflow.lessons import keep_project_notes
-from devteam.workflow.prompt_context import overview_of, visible_texts
+from devteam.workflow.prompt_context import overview_of, survey_for, visible_texts
 from devteam.workflow.state import State
 from devteam.workflow.targets.commission import Commission, failure
 from devteam.workspace.paths import is_runnable_test, is_test_path, unused_path
@@ -43,6 +44,8 @@ _LONGEST_ABOUT, _LONGEST_SAMPLE = 2_000, 1_500
 
 
 class Change(Commission):
+    leaves_older_bugs = True
+
     def _open_sandbox(self, resumed: State | None) -> None:
         app, suite = resumed.evidence.app if resumed else self._app(), self.run.suite
         if not (self.run.settings.test_command or self.run.settings.setup_command):
@@ -70,6 +73,8 @@ class Change(Commission):
         if self.project.repository.is_dirty():
             log.notice("The team works from your last commit. Uncommitted work is neither seen nor touched.")
         context = StepContext(self, State(evidence=evidence, head=job.base))
+        if self.run.settings.effort == "auto" and effort.has_levels(context) and effort.level_of(context) == "quick":
+            log.notice("The request is small, so the effort starts at quick.")
         self.commit_tests(context, "user", "Add the request's examples as tests")
         return context.state
 
@@ -89,6 +94,13 @@ class Change(Commission):
         tests = context.evidence.tests.files
         parts += [f"{path}\n{fence(tests.get(path, ''))}" for path in self.outdated_tests if is_test_path(path)]
         return "\n\n".join(parts)
+
+    def sections_with_tools(self, context: StepContext, phase: Phase, failures: str) -> dict[str, Section]:
+        if {"files", "outline"}.isdisjoint(phase.material):
+            return {}
+        sections = {"files": survey_for(context, phase, failures), "outline": cut_to_fit("")}
+        needs_background = self.outdated_tests or joined(self.project.folder, SPEC_FILE) in self.project.base_files
+        return sections if needs_background else sections | {"background": cut_to_fit("")}
 
     def after_code(self, context: StepContext, phase: Phase, changes: Changes, reply: str) -> None:
         if reason := outdated.claim_in(reply):

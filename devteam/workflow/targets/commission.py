@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from devteam.checks.gate import Delivery
 from devteam.core.result import Result
+from devteam.core.text import counted
 from devteam.model.models import preload_libraries
 from devteam.scaffold.readme import run_command
-from devteam.workflow import outdated, packages
+from devteam.workflow import effort, outdated, packages
 from devteam.workflow.context import StepContext
 from devteam.workflow.examples import remark_on_not_taken
 from devteam.workflow.lessons import learn
@@ -52,7 +53,14 @@ class Commission(Target):
         result = self._decide(context)
         result.commit, result.fallbacks, result.not_taken = state.head, state.fallbacks, state.evidence.user.not_taken
         result.findings, result.dropped = findings.open + findings.fixed, findings.dropped
-        remarks = state.caveats + [f"A review finding stays open: {found.problem}" for found in findings.open]
+        result.questions = state.rivalry.questions
+        result.effort = effort.level_of(context) if effort.has_levels(context) else None
+        remarks = state.caveats + [
+            f"{'An older bug is left alone' if found.is_older else 'A review finding stays open'}: {found.problem}"
+            for found in findings.open
+        ]
+        if result.questions:
+            remarks.append(f"The request is silent on {counted(len(result.questions), 'point')}, so see the answers.")
         remarks += [f"A finding in {entry.path} was dropped. {entry.reason}" for entry in findings.dropped]
         remarks += remarks_on_failed_steps(state) + context.policy.remarks() + self.project.branch.remarks()
         sentences = [result.reason, *dict.fromkeys(remarks), remark_on_not_taken(result.not_taken)]

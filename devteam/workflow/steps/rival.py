@@ -1,0 +1,122 @@
+"""The `rival` step: a second programmer solves the task apart, and the two solutions are compared.
+
+Where both pass the evidence and still differ, the request is silent. The project's conventions decide if they can, and
+else the point becomes a question for the user.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from pydantic import BaseModel
+
+from devteam.agent.answers import at_most
+from devteam.checks.comparison.compare import Comparer
+from devteam.checks.comparison.found import text_for_a_role
+from devteam.checks.comparison.runner import Version
+from devteam.core.errors import UnusableReply
+from devteam.core.fences import fence
+from devteam.core.result import Difference, OpenQuestion
+from devteam.core.text import is_quoted, shorten
+from devteam.spec.request_kind import kind_of_request
+from devteam.team.schema import Phase, Rival
+from devteam.workflow.context import StepContext
+from devteam.workflow.state import FindingsState, RepairState, Rivalry
+from devteam.workflow.steps import runs
+from devteam.workflow.steps.code import write_code
+from devteam.workspace.repository import texts_of
+
+_MOST_QUESTIONS, _FEWEST_QUOTED_WORDS = 3, 3
+_TURNS = ("code", "fix")
+
+
+class Point(BaseModel):
+    number: int
+    question: Annotated[str, at_most(200)]
+    reason: Annotated[str, at_most(300)]
+    better: Literal["before", "after"]
+    quote: Annotated[str, at_most(300)] = ""
+
+
+class Points(BaseModel):
+    points: list[Point]
+
+
+@runs(Rival)
+def compare_with_rival(context: StepContext, step: Rival) -> None:
+    state, project, request = context.state, context.project, context.evidence.spec
+    state.rivalry = Rivalry()
+    is_ready = state.written and state.repair.holds and context.run.settings.compare_seconds
+    if not (project.base and request and kind_of_request(request) == "new-behaviour" and is_ready):
+        context.log.notice("Skipped. It needs a change for new behaviour that passes, and time to compare.")
+        return
+    if not (rival := _solve_apart(context, step.rival)):
+        state.caveats.append("A second solution did not pass, so it raised no question.")
+        return
+    check, evidence = project.gate.behaviour, context.evidence
+    versions = [Version(project.base, check.public(evidence, one.files), one.evidence) for one in (context, rival)]
+    earlier = evidence.behaviour.comparison.found if evidence.behaviour.comparison else []
+    comparison = Comparer(project.evaluator, versions[0], versions[1], context.log).run(
+        evidence.behaviour.probes, earlier
+    )
+    context.log.notice(f"Two solutions were compared. {comparison.describe()}")
+    # A name that only one of them has says nothing about the request.
+    found = [one for one in comparison.found if one.difference.is_promised and not one.lacks_a_name]
+    if found:
+        try:
+            _weigh(context, rival, [one.difference for one in found])
+        except UnusableReply as refusal:
+            state.caveats.append(f"Two solutions differ, but nobody put that into questions. {refusal}")
+
+
+def _solve_apart(context: StepContext, role: str) -> StepContext | None:
+    """The rival gets the request, the notes and the tests, and one repair. Its commits move no branch."""
+    state, project = context.state, context.project
+    target = context.target.for_branch(context.run)
+    target.project.evaluator, target.project.gate = project.evaluator, project.gate
+    fresh = {
+        "written": [],
+        "repair": RepairState(),
+        "findings": FindingsState(),
+        "branch": f"{state.call_prefix}.",
+        "step": 0,
+    }
+    rival = StepContext(target, state.model_copy(update=fresh, deep=True))
+    rival.commit({path: project.base_files.get(path) for path in state.written}, "devteam", "Start a second solution")
+    for name in _TURNS:
+        rival.state.step += 1
+        with suppress(UnusableReply):
+            write_code(rival, Phase(phase=name, role=role, produces="files"))
+        target.settle_packages(rival)
+        rival.state.repair.holds = not project.evaluator.evaluate(rival.evidence, rival.files).failing
+        if rival.state.written and rival.state.repair.holds:
+            project.branch.set_aside(rival.state.head, f"rival-{state.call_prefix}")
+            return rival
+    return None
+
+
+def _weigh(context: StepContext, rival: StepContext, differences: list[Difference]) -> None:
+    state, project = context.state, context.project
+    judge = context.agents[context.team.judge or context.team.phases[0].role]
+    instruction = judge.render("questions", differences=list(map(text_for_a_role, differences)), most=_MOST_QUESTIONS)
+    diff = fence(project.repository.diff(state.head, rival.state.head, [*state.written, *rival.state.written]), "diff")
+    prompt = context.question(judge, f"{state.call_prefix}-questions", "questions", "", diff=diff)
+    scratch = context.scratch_for(Phase(phase="questions", role=judge.name))
+    points = judge.ask_for(Points, replace(prompt, form=instruction, scratch=scratch)).points
+    sources = [context.evidence.spec, *texts_of(project.for_prompts(project.base_files)).values()]
+    for point in {point.number: point for point in points if 0 < point.number <= len(differences)}.values():
+        difference = differences[point.number - 1]
+        is_backed = len(point.quote.split()) >= _FEWEST_QUOTED_WORDS and any(
+            is_quoted(point.quote, one) for one in sources
+        )
+        question = OpenQuestion(
+            text=" ".join(shorten(point.question, 300).split()),
+            input=difference.snippet,
+            options=[difference.before, difference.after],
+            chosen=difference.before if point.better == "before" else difference.after,
+        )
+        if is_backed:
+            context.log.notice(f'{question.text} The project decides for {question.chosen}: "{point.quote}"')
+            state.rivalry.decided.append(question)
+        elif len(state.rivalry.questions) < _MOST_QUESTIONS:
+            state.rivalry.questions.append(question)

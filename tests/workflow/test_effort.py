@@ -1,0 +1,125 @@
+"""How much work a change gets, and what a second solution asks."""
+
+import json
+
+import pytest
+
+import devteam
+from devteam.workflow.effort import is_small_request
+from tests.samples import DISCOUNTED, NEW_TEST, REQUEST, SHOP, commit, file, findings
+from tests.scripted import use
+
+HINTED = SHOP.replace("count)", "count: int)")
+FIRST = HINTED.replace("3 * count", "3 * count - (count >= 10)")
+SECOND = HINTED.replace("3 * count", "3 * count - (abs(count) >= 10)")
+TEST_OF_REFUND = "from shop import price\n\ndef test_refund():\n    assert price(-10) == -31\n"
+QUESTION = "Does a refund get the discount?"
+EDIT = ("edit", {"path": "shop.py", "old": "3 * count", "new": "3 * count - (count >= 10)"})
+FINISH = ("finish", {"reply": "COMMIT: Take 1 off"})
+
+
+@pytest.fixture
+def change(shop, model):
+    model.play(write_tests=file(NEW_TEST, "tests/test_shop.py"))
+    return lambda request=REQUEST, **options: devteam.change(shop, request, **{"effort": "auto"} | options)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_small"),
+    [
+        (REQUEST, True),
+        (f"{REQUEST}\n```\n{'a long traceback ' * 200}\n```", True),
+        ("Add these:\n- a flag\n- a file\n- a page", False),
+        (REQUEST * 20, False),
+    ],
+)
+def test_a_request_is_small_by_its_prose(text, is_small):
+    assert is_small_request(text) is is_small
+
+
+@pytest.mark.parametrize(
+    ("options", "level"), [({}, "quick"), ({"effort": "standard"}, "standard"), ({"strict": True}, "standard")]
+)
+def test_a_small_request_gets_a_design_only_if_more_is_asked_for(change, model, options, level):
+    assert change(**options).effort == level
+    assert model.phases == ["design"] * (level != "quick") + ["write_tests", "code", "review"]
+
+
+def test_a_failed_repair_raises_the_effort(change, model):
+    wrong = [file(SHOP.replace("3 *", f"{factor} *"), "shop.py") for factor in (4, 5)]
+    model.play(code=wrong[0], fix=[wrong[1], file(DISCOUNTED, "shop.py")])
+    result = change()
+    assert (result.verdict, result.effort) == ("passed", "standard")
+
+
+def test_an_unknown_level_is_refused(change):
+    with pytest.raises(devteam.UsageError, match="effort"):
+        change(effort="huge")
+
+
+def test_an_older_bug_is_reported_with_its_test_and_left_alone(change, model, shop):
+    test = "from shop import label\n\ndef test_label():\n    assert label() == 'Tea'\n"
+    older = findings("return 'tea'", "It has no capital.", "shop.py").replace("major", "older")
+    model.play(review=older, reproduce=f"```python\n{test}```")
+    result = change()
+    [finding] = result.findings
+    assert (result.verdict, finding.is_older, finding.test) == ("passed", True, test)
+    assert "fix" not in model.phases and (shop / "shop.py").read_text() == DISCOUNTED
+
+
+def test_finish_ends_a_turn_with_its_edits_unless_a_call_before_it_failed(change, model, shop):
+    model.play(code=[use(("run", {"command": "exit 3"}), FINISH), use(EDIT, FINISH)])
+    assert (change().verdict, model.phases.count("code")) == ("passed", 2)
+    assert "count >= 10" in (shop / "shop.py").read_text()
+
+
+def test_a_finish_that_is_refused_goes_back_to_the_role(change, model):
+    model.play(code=[use(FINISH), use(EDIT, FINISH)])
+    assert (change().verdict, model.phases.count("code")) == ("passed", 2)
+
+
+def test_a_role_is_told_of_old_failures_and_of_its_last_turn(change, model, shop):
+    commit(shop, {"tests/test_old.py": "def test_fine():\n    assert 1\n\ndef test_broken():\n    assert 0\n"})
+    wrong = ("edit", {"path": "shop.py", "old": "3 * count", "new": "3 * count - 0"})
+    model.play(code=use(wrong, ("finish", {"reply": "I took nothing off."})), fix=file(DISCOUNTED, "shop.py"))
+    change()
+    assert "test_old.py::test_broken" in model.prompts("code")[0] and "def test_discount" in model.prompts("code")[0]
+    assert "I took nothing off." in model.prompts("fix")[0]
+
+
+@pytest.fixture
+def thorough(change, model, shop, configure, few_inputs):
+    def run(better, quote="", **options):
+        point = {"number": 1, "question": QUESTION, "reason": "So.", "better": better, "quote": quote}
+        model.play(questions=json.dumps({"points": [point]}))
+        return change(effort="thorough", **options)
+
+    configure(compare_seconds=300)
+    commit(shop, {"shop.py": HINTED, "NOTES.md": "A refund mirrors its sale."})
+    model.play(
+        code=[file(FIRST, "shop.py"), file(SECOND, "shop.py")],
+        label='{"differences": []}',
+        test_answers=file(TEST_OF_REFUND, "tests/test_refund.py"),
+        fix=file(SECOND, "shop.py"),
+    )
+    return run
+
+
+def test_where_two_solutions_differ_the_result_asks_and_the_answer_is_tested(thorough, model, shop):
+    result = thorough("after")
+    [question] = result.questions
+    assert (result.verdict, question.text, question.chosen) == ("passed", QUESTION, question.options[1])
+    assert "price(-" in question.input and "count >= 10" not in model.prompts("code")[1]
+    assert ((shop / "shop.py").read_text(), (shop / "tests/test_refund.py").exists()) == (SECOND, True)
+
+
+def test_a_point_that_the_project_decides_is_no_question(thorough, model):
+    result = thorough("after", "A refund mirrors its sale.")
+    assert (result.verdict, result.questions, QUESTION in model.prompts("test_answers")[0]) == ("passed", [], True)
+
+
+def test_an_interactive_user_answers_the_question(thorough, model):
+    model.play(clarify='{"questions": []}', propose_examples="None.")
+    answers = {"approve": "y", "choice": "2", "feedback": ""}
+    [question] = thorough("before", ask=lambda asked: answers[asked.kind]).questions
+    assert question.chosen == question.options[1] and model.phases.count("questions") == 1
