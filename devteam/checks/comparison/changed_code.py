@@ -40,6 +40,7 @@ class Target:
     is_in_function: bool = field(compare=False)
     head_line: int = field(compare=False)  # For a line of the base, the line that now stands in its place.
     text: str = field(compare=False)
+    owner: str = field(compare=False)  # For a class's attribute, the class. An input that names it need only come near.
 
 
 @dataclass
@@ -98,7 +99,10 @@ def _add_targets(found: ChangedCode, side: Side, path: str, text: str, rows: dic
         else:  # It runs at import, and has an effect where its name is used. In a script, it has one at once.
             triggers = _inner_lines(function) if function else _lines_that_use(statement, root, lines)
             triggers = near = triggers or _own_lines(statement, row)
-        target = Target(side, path, row + 1, triggers, near, is_counted, bool(function), head_line, lines[row].strip())
+            if holders and not function:  # Another class's methods may run without this one's attribute.
+                triggers = near & _lines(holders[0])
+        owner, code = field_of(holders[0], "name") if holders and not function else "", lines[row].strip()
+        target = Target(side, path, row + 1, triggers, near, is_counted, bool(function), head_line, code, owner)
         found.targets.append(target)
         if (surrounding := code_of(function or next(iter(holders), statement))) not in found.surroundings:
             found.surroundings.append(surrounding)

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -18,13 +19,14 @@ from devteam.checks.comparison.variation import Variation
 from devteam.checks.evaluator import Evaluator
 from devteam.core.result import Compared, Difference
 from devteam.core.secrets import Secrets
+from devteam.core.text import printable, shorten
 from devteam.environment.manifests import is_aside
 from devteam.environment.python.django import settings_of_tests
 from devteam.sandbox.protocol import Files
 from devteam.storage.event_log import EventLog
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 
-_READING_SHARE, _PROBES_SHARE, _PLANNED_SHARE = 0.1, 0.5, 0.92  # Of `compare_seconds`.
+_READING_SHARE, _PROBES_SHARE, _PLANNED_SHARE = 0.1, 0.5, 0.88  # Of `compare_seconds`.
 _NEAREST, _LONGEST_SAMPLE = 3, 600
 _LANGUAGES = {".py": "python", ".sh": "sh", ".mts": "ts"}
 
@@ -101,6 +103,10 @@ class Comparer:
         trials = list(filter(self._has_compared, self._search.trials.values()))
         counted = [target for target in self._changed.targets if target.is_counted]
         missed = [target for target in counted if not any(trial.reaches(target) for trial in trials)]
+        # No line shows that data is used. If nothing else explains a difference, that data has been.
+        data = [target for target in missed if not target.is_in_function]
+        for group in [group for group in groups if not group.cause and len(data) == len(counted) > 0]:
+            group.cause, missed = data[0], []
         compared = Compared(
             inputs=len(trials),
             lines_changed=len(counted),
@@ -115,8 +121,15 @@ class Comparer:
             missed={f"{one.path}:{one.line}": one.text for one in missed if one.side == "head"},
             new_lines=sum(target.side == "head" for target in counted),
             nearest=self._nearest(trials),
-            obstacle="" if trials else self._runner.complaint,
+            obstacle=self._commonest_crash() or self._runner.complaint,
         )
+
+    def _commonest_crash(self) -> str:
+        trials = self._search.trials.values()
+        crashes = Counter(f"{one.after.result}: {one.after.crash}" for one in trials if one.after.crash)
+        if 2 * crashes.total() <= len(trials):
+            return ""
+        return f"Most inputs crash. The commonest one {printable(shorten(crashes.most_common(1)[0][0], 300))}"
 
     def _has_compared(self, trial: Trial) -> bool:
         """An input that fails on both versions before it gets to the change, as for want of a fixture, has not."""

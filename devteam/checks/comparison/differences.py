@@ -39,7 +39,8 @@ class Trial:
             return ["result"] if before != after and self._is_uneven(0) else []
         if self.before.result != self.after.result:
             return ["result"]
-        if self.after.has_raised and not self.after.is_refusal:  # What an input did before it broke is of no use.
+        if self.after.has_raised and not (self.before.is_refusal and self.after.is_refusal):
+            # What an input did before it crashed is of no use.
             return []
         names = [name for name in dict.fromkeys([*before, *after]) if before.get(name) != after.get(name)]
         return names or ["time"] * (self.after.seconds > self.before.seconds and self._is_uneven(_SLOW_SECONDS))
@@ -125,9 +126,7 @@ class Trial:
         return before, after
 
     def reaches(self, target: Target) -> bool:
-        return self.runs(target, target.triggers)
-
-    def runs(self, target: Target, lines: frozenset[int]) -> bool:
+        lines = target.near if target.owner and target.owner in self.program.body else target.triggers
         ran = self.before.lines if target.side == "base" else self.after.lines
         return any((target.path, line) in ran for line in lines)
 
@@ -173,9 +172,11 @@ def grouped(trials: Sequence[Trial], targets: Sequence[Target], seeds: Collectio
         [(place, group.trials[0]) for (place, _), shapes in groups.items() for group in shapes.values()],
     )
     let_through = {place for place, trial in firsts if trial.before.has_raised and not trial.after.has_raised}
+    new_errors = {(place, trial.after.result) for place, trial in firsts if not trial.before.has_raised}
     for (place, kind), shapes in groups.items():
-        if place in let_through and kind[1:] and all(kind[1:]):
-            continue  # Once an input is let through, anything after it can fail. That is no difference of its own.
+        # An input that only one version lets through can fail there for any later reason. That is nothing new.
+        if kind[1:] and all(kind[1:]) and (place in let_through or (place, kind[2]) in new_errors):
+            continue
         for group in shapes.values():
             group.trials.sort(key=lambda trial: trial.program.size / (2 if trial.program in seeds else 1))
         ranked += list(enumerate(sorted(shapes.values(), key=lambda group: -len(group.trials))[:_MOST_SHAPES]))

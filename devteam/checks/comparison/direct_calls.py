@@ -15,6 +15,7 @@ from devteam.workspace.source import ancestors, code_of, text_of
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_MOST_CALLS = 40
 _LISTED = re.compile(r"(?ms)^__all__\b[^=\n]*= *[\[(](.*?)[\])]")
 
 
@@ -38,7 +39,12 @@ def direct_calls(
         if owner.type in CLASSES:
             new, declared, ending = ("", "", "") if is_python else ("new ", "const ", ";")
             made = [f"{new}{name}({one})" for one in signatures.argument_lists(signatures.to_construct(name))]
-            calls = method_calls(node, signatures)
+            # If only the class's data or its constructor has changed, any method may show that.
+            has_changed_method = any(
+                _class_of(one) == owner and is_public(name_of(one)) for _, one in changed.definitions
+            )
+            methods = [node] if has_changed_method or node != owner else signatures.methods_of(name)
+            calls = [call for method in methods for call in method_calls(method, signatures)][:_MOST_CALLS]
             bodies = [f"{declared}it = {one}{ending}\n{SHOW}(it.{call})" for one in made for call in calls]
             bodies += [f"{SHOW}({one})" for one in made]
         else:

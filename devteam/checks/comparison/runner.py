@@ -30,12 +30,13 @@ _LINE = TypeAdapter(tuple[int, dict[str, str], dict[str, list[int]], float])
 
 @dataclass(frozen=True)
 class Observation:
-    """`aspects` has the `result`, and whatever else there was: `output`, `warnings`, `files` and changed variables."""
+    """`aspects` has the `result`, and any error's `message`, `output`, `warnings`, `files` and changed variables."""
 
     aspects: Mapping[str, str]
     lines: frozenset[tuple[str, int]] = frozenset()
     seconds: float = 0
     is_refusal: bool = False  # The project raised the error on purpose, or a command exited with one.
+    crash: str = ""  # The message of any other error. It tells of the code's insides, so it is not compared.
 
     @property
     def result(self) -> str:
@@ -152,6 +153,7 @@ class InputRunner:
                 number, aspects, lines, seconds = _LINE.validate_json(line)
                 is_refusal = bool(aspects.pop("refused", ""))
                 aspects = {printable(name): private.blanked(text) for name, text in aspects.items()}
+                crash = "" if is_refusal else aspects.pop("message", "")
                 ran = frozenset((path, row) for path, rows in lines.items() for row in rows)
-                found[number] = Observation(aspects, ran, seconds, is_refusal)
+                found[number] = Observation(aspects, ran, seconds, is_refusal, crash)
         return found

@@ -19,7 +19,7 @@ _SEEDS_SHARE, _SHRINKING_SHARE = 0.1, 0.2  # Of the time. The seeds get theirs o
 _FIRST_SEEDS = 600
 _MOST_INPUTS, _FIRST_ROUND, _LARGEST_ROUND, _ROUND_SECONDS = 6_000, 300, 1_000, 1.5
 _MOST_GROUPS, _TRIED_OF_A_GROUP, _SHRUNK_AT_ONCE = 12, 3, 50
-_MOST_SLOW_GROUPS, _SLOW_REPEATS = 3, 3 * LONGEST_INPUT  # The latter is the time that it takes to repeat one.
+_MOST_SLOW_GROUPS, _SLOW_REPEATS = 2, 3 * LONGEST_INPUT  # The latter is the time that it takes to repeat one.
 _SEEDS_LIMIT, _LEAST_LIMIT, _HEADROOM = 0.5, 0.04, 10  # A variation may take ten times as long as a usual seed.
 _FEWEST_NEW = 0.1  # Once fewer of the variations are new, the inputs are exhausted.
 # The base runs before and after the head, so that a clock which cannot be stopped makes it disagree with itself.
@@ -200,7 +200,8 @@ class Search:
         """Part of the time is kept for shrinking. Without a difference so far, only one that comes late needs any."""
         overhead = self._runner.overhead
         if any(trial.differing for trial in self.trials.values()):
-            return self._left() - _SHRINKING_SHARE * self._seconds - 2 * overhead
+            has_hang = any(HANGS in trial.kind for trial in self.trials.values())
+            return self._left() - _SHRINKING_SHARE * self._seconds - 2 * overhead - has_hang * _SLOW_REPEATS
         return self._left() - (len(_REPEATS) + 4) * overhead
 
 

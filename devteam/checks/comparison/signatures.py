@@ -19,7 +19,6 @@ RARE_WORD = 10  # A name of this length is likely to mean the same wherever it s
 CONSTRUCTORS = ("__init__", "constructor")
 _LITERAL = re.compile(r"""-?[\d.]+|"[^"]*"|'[^']*'|[Tt]rue|[Ff]alse""")
 _UNKNOWN = ["3", '"a b"', "[3, 1, 2]"]
-_UNTYPED = ("", "Any", "any", "unknown", "object")
 _MOST_FILES, _DEEPEST = 5, 2
 _ZONES = [f"dates.timezone(dates.timedelta(hours={hours}))" for hours in (0, 14, -12)] + ["NoOffset()"]
 # By a word of a type hint. The words of containers come first, since their hints also name their items.
@@ -100,6 +99,15 @@ class Signatures:
         own = next(filter(None, map(_constructor_of, self.definitions_of(name))), None)
         return parameters_of(own) if own else self.of(name)
 
+    def methods_of(self, name: str, depth: int = 0) -> list["Node"]:
+        """A class's methods, and those that it inherits."""
+        found = []
+        for node in [node for node in self.definitions_of(name)[:1] if node.type in CLASSES]:
+            found += [member for member in _members_of(node) if member.type in FUNCTIONS]
+            parents = re.findall(r"\w+", field_of(node, "superclasses")) if depth < _DEEPEST else []
+            found += [method for parent in parents for method in self.methods_of(parent, depth + 1)]
+        return found
+
     def _samples(self, parameter: Parameter, depth: int = 0) -> list[str]:
         hint, default = parameter.hint, parameter.default
         found = [default] if _LITERAL.fullmatch(default) else []
@@ -112,7 +120,10 @@ class Signatures:
                 found += [f"{name}({arguments})" for arguments in lists]
             else:
                 found += next((samples for words, samples in _SAMPLES.items() if re.search(words, option)), [])
-        return list(dict.fromkeys(found)) or (_UNKNOWN if hint.rpartition(".")[2] in _UNTYPED else [])
+        is_function_or_ours = re.search(r"Callable|=>", hint) or not self._classes.keys().isdisjoint(
+            re.findall(r"\w+", hint)
+        )
+        return list(dict.fromkeys(found)) or ([] if is_function_or_ours else _UNKNOWN)
 
     def _of(self, name: str, depth: int = 0) -> list[Parameter]:
         """One that takes `**options` is taken to hand them to its base class, or to a class of its own name."""
@@ -168,6 +179,9 @@ def parameters_of(function: "Node") -> list[Parameter]:
     return found
 
 
+def _members_of(definition: "Node") -> list["Node"]:
+    return [one.child_by_field_name("definition") or one for one in parts_of(definition.child_by_field_name("body"))]
+
+
 def _constructor_of(definition: "Node") -> "Node | None":
-    members = [one.child_by_field_name("definition") or one for one in parts_of(definition.child_by_field_name("body"))]
-    return next((member for member in reversed(members) if field_of(member, "name") in CONSTRUCTORS), None)
+    return next((one for one in reversed(_members_of(definition)) if field_of(one, "name") in CONSTRUCTORS), None)

@@ -24,6 +24,7 @@ _OPPOSITES = {"True": "False", "False": "True", "true": "false", "false": "true"
 _ODD_TEXTS = ("", " ", "\n", "\t", "a", "A", "0", "12", "-", "_", ".", ",", ":", "/", "~", "é", "中", "'", '"', "\\")
 _BRACKETS = ("[]", "()", "{}", "<>", '""', "  ")
 _QUOTED = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|`([^`\n]*)`|(?<=[(=,] )/([^/\n]+)/""")
+_OPTION = re.compile(r"""(?<!self)(?<!this)\.([a-z]\w+)\b(?!\()|['"]([a-z]\w+)['"]""")
 _NUMBER = re.compile(r"(?<![\w.])\d[\d_]*(?:\.\d+)?(?!\w)")
 _BUILT_IN = {*dir(builtins), "true", "false", "null", "undefined"}
 _LONGEST_BODY = 3_000
@@ -42,6 +43,10 @@ class Variation:
         self._changed_names, self._near_names = set(re.findall(r"\w+", diff)), set(re.findall(r"\w+", near))
         self._texts = [texts for texts in (_texts_in(diff), _texts_in(near), _ODD_TEXTS) if texts]
         self._named = [text for text in _texts_in(f"{diff}\n{near}") if text.isidentifier()]
+        # The names under which the code looks things up, as in `options.depth` and `getattr(meta, "depth")`.
+        self._options = [
+            names for code in (diff, diff, near) if (names := _unique(map("".join, _OPTION.findall(code))))
+        ]
         self._numbers = [numbers for numbers in (_numbers_in(diff), _numbers_in(near), [2, 10, 1000]) if numbers]
         self._flags = flags_in("\n".join([diff, near])) + [
             word for seed in seeds if seed.is_command for word in re.findall(r"(?<= )--?[A-Za-z][\w-]*", seed.body)
@@ -69,7 +74,9 @@ class Variation:
         program = Program(program.body, self._with_samples(program.scope))
         for _ in range(self._random.choice((1, 1, 2, 2, 3, 4))):
             moves: list[Callable[[Program], Edit | None]] = [*[self._value] * 5, *[self._keyword] * 4, self._items]
-            move = self._random.choice([*moves, self._argument, self._borrowed, self._statement, self._method])
+            move = self._random.choice(
+                [*moves, self._argument, self._option, self._borrowed, self._statement, self._method]
+            )
             varied = program.with_edits(edit) if (edit := move(program) or self._value(program)) else program
             if len(varied.body) < _LONGEST_BODY and not varied.tree.has_error:
                 program = varied
@@ -213,6 +220,22 @@ class Variation:
         value = node and node.child_by_field_name("value")
         others = self._values_for(code_of(node.children[0]), program) if node else []
         return replacing(value, self._random.choice(others)) if value and others else None
+
+    def _option(self, program: Program) -> Edit | None:
+        """Sets an option that the code looks up: in a class, an object or a dictionary, or in a new last argument."""
+        is_python = program.scope.is_python
+        holders = ("class_definition", "dictionary") if is_python else ("object", "object", "arguments")
+        if not (self._options and (node := self._one_of(program, *holders))):
+            return None
+        name, usual = self._random.choice(self._random.choice(self._options)), ["true", "false", "true", "2", '"a"']
+        value = self._random.choice(self._values_for(name, program) or usual)
+        value = value.title() if is_python and value in ("true", "false") else value
+        if body := node.child_by_field_name("body"):
+            return body.start_byte, body.start_byte, f"{name} = {value}\n{' ' * body.start_point.column}"
+        entry = f'"{name}": {value}' if is_python else f"{name}: {value}"
+        return with_items(
+            node, [*map(code_of, parts_of(node)), f"{{ {entry} }}" if node.type == "arguments" else entry]
+        )
 
     def _items(self, program: Program) -> Edit | None:
         """Drops, repeats or reorders the items of a container or a call."""

@@ -115,6 +115,7 @@ async function observe(input, seed) {
     aspects.result = (await Promise.all(shown.map(described))).join("; ");
   } catch (error) {
     aspects.result = `raises ${error?.name ?? typeof error}`;
+    aspects.message = typeof error?.message === "string" ? error.message : "";
     if (!BY_THE_ENGINE.test(`${error?.name}: ${error?.message}`)) aspects.refused = "on purpose";
   }
   if (printed.length) aspects.output = JSON.stringify(printed.join(""));

@@ -114,7 +114,7 @@ def observe(preamble: str, body: str, seed: int) -> tuple[dict[str, str], float]
     output, given, error = io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", write_through=True), set(), ""
     sys.stdout, sys.stderr, sys.stdin = output, output, io.StringIO()
     steady.start_again(seed)
-    began, is_refusal = busy_time(), False
+    began, is_refusal, message = busy_time(), False, ""
     with warnings.catch_warnings(record=True) as warned, rolled_back():
         try:
             signal.setitimer(signal.ITIMER_REAL, _WAITING_SECONDS)
@@ -131,11 +131,13 @@ def observe(preamble: str, body: str, seed: int) -> tuple[dict[str, str], float]
             error = f"exits with {ending.code!r}"
         except BaseException as raised:
             error, is_refusal = f"raises {type(raised).__name__}", is_deliberate(raised)
+            with contextlib.suppress(Exception):
+                message = str(raised)
         finally:
             sys.settrace(None)
             signal.setitimer(signal.ITIMER_PROF, 0)
     seconds = busy_time() - began
-    aspects = {"result": error or "; ".join(shown), "refused": "on purpose" * is_refusal}
+    aspects = {"result": error or "; ".join(shown), "refused": "on purpose" * is_refusal, "message": message}
     printed = b"" if output.closed else output.buffer.getvalue()
     aspects["output"] = repr(printed.decode("utf-8", "replace")) if printed else ""
     aspects["warnings"] = ", ".join(sorted({one.category.__name__ for one in warned} - {"ResourceWarning"}))

@@ -111,6 +111,30 @@ def test_another_error_counts_only_if_the_code_raises_one_of_them_on_purpose(com
     assert {(one.line, one.is_promised) for one in result.differences} == {(2, True), (5, False)}
 
 
+@pytest.mark.parametrize(
+    ("code", "old", "new", "after"),
+    [
+        ("def check(n: int):\n    raise ValueError('Too few')\n", "few", "many", "message: Too many"),
+        (
+            "class Words:\n    def of(self, key: str):\n        return self.table.get(key)\n\n"
+            "class Dutch(Words):\n    table = {'day': 'dag'}\n",
+            "'dag'",
+            "'dag', 'week': 'wk'",
+            "'wk'",
+        ),
+        ("def size(options: dict):\n    return 1\n", "1", "2 if options.get('deep') is True else 1", "2"),
+    ],
+    ids=["a message", "inherited data", "an option"],
+)
+def test_a_change_that_no_argument_shows_is_found(compare, code, old, new, after):
+    assert after in [one.after for one in compare({"a.py": code}, {"a.py": (old, new)}).differences]
+
+
+def test_code_that_cannot_be_imported_is_not_compared_and_the_cause_is_said(compare):
+    result = compare({"a.py": "import absent\n\ndef one(n: int):\n    return 1\n"}, {"a.py": ("1", "2")})
+    assert (result.exit_code, "No module named 'absent'" in result.reason) == (3, True)
+
+
 def test_a_change_that_nothing_reaches_is_not_called_the_same(shop):
     result = shop("    return n\n", "    return -n\n")
     assert (result.verdict, result.exit_code, result.compared.unreached) == ("stopped", 3, ["shop.py:27"])
