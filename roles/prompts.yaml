@@ -255,7 +255,7 @@ form_files_with_tools: |
 form_checks_with_tools: |
   Read more of the code and its tests only if you need to. Add {{ language }} tests{{ ", for " ~ framework if framework }}, where and as
   this project would: in the existing file for that code, to which you can only add lines, or else in a new one like {{ path }}.
-  Run them in the same reply. {{ "The change is in place." if follows_up else "Those for new behaviour must fail now, and for that reason." }} Do not change the code; the programmer will.
+  Run them in the same reply. {{ "The change is in place." if follows_up else "Any test of new behaviour must fail now, and for that reason." }} Do not change the code; the programmer will.
   End with `COMMIT: ` and a commit message for the tests, with no code in that reply.
 form_same_behaviour: |
   This request keeps behaviour as it is, so no test has to fail now. Add tests only for code that it touches and that no test
@@ -373,21 +373,21 @@ probe: |
   - {{ place }}: {{ text }}
   {% endfor %}
   {% elif not untraced %}
-  It has found no difference so far.
+  Its inputs reached every changed line, and it has found no difference so far.
   {% endif %}
   {% if untraced %}
   Only shell commands can run {{ untraced | join(", ") }}. A command may write a small program, and then build and run it.
   {% endif %}
   {% for sample in samples %}
-  {{ "These inputs came nearest:" if loop.first else "" }}
+  {{ "These inputs of its own ran the most of the changed functions:" if loop.first else "" }}
   ```
   {{ sample | trim }}
   ```
   {% endfor %}
   Write up to 12 probes that run the changed code through public names, with the values on which the old and the new code are
   likeliest to differ. Each is a fenced python, js, ts or sh block of its own, with its imports, that runs in the project's folder
-  without a network. It prints values and asserts nothing, and an exception ends it. Do not run them: devteam does, and varies
-  their values. If no input can get there, reply NO PROBE and why.
+  without a network. It prints values and asserts nothing. Use a line for each print and no loop, as an exception would end
+  that. Do not run them: devteam does, and varies their values. If no input can get there, reply NO PROBE and why.
 label: |
   The code was run with and without this change, and gave other results on these inputs:
   {% for text in differences %}
@@ -403,7 +403,7 @@ label: |
   - regression: the result is worse, on a kind of input that the project's documentation, a test or a real caller uses or
     promises. That the types allow the input is not enough. Quote that documentation, test or caller as it was before the change.
   - side_effect: any other.
-  Reply as JSON: {"differences": [{"number": N, "reason": "one sentence", "label": "...", "quote": "copied exactly"}]}
+  Reply as JSON: {"differences": [{"number": N, "reason": "one sentence that stands alone", "label": "...", "quote": "copied exactly"}]}
 
 questions: |
   Two programmers made this change apart, and both solutions pass the tests. "before" is the first, and "after" the second, into

@@ -49,6 +49,8 @@ class Scratch:
         return {path: file for path, file in self.start.items() if not is_secret_path(path)}
 
     def offers(self, tool: str) -> bool:
+        if tool in ("edit", "write", "delete"):
+            return bool(self.writes)
         return {"run_base": self.base_files, "compare": self.compare}.get(tool, True) is not None
 
     @property

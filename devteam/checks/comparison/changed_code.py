@@ -23,7 +23,7 @@ FUNCTIONS = (
 )
 CLASSES = ("class_definition", "class_declaration")
 _BLOCKS = ("module", "block", "program", "statement_block", "class_body", "switch_case", "switch_default")
-_INERT = re.compile(r"import|comment|type_alias|interface|^type(_annotation|_parameters)?$|signature|ambient|decorator")
+_INERT = re.compile(r"import|comment|type_alias|interface|^type(_annotation|_parameters)?$|signature|ambient")
 _PUNCTUATION = re.compile(r"[\s()\[\]{},;:]*(else|try|finally)?[\s{:]*")
 
 
@@ -46,6 +46,7 @@ class Target:
 @dataclass
 class ChangedCode:
     paths: list[str] = field(default_factory=list)  # The files in which more than comments changed.
+    changes_imports: bool = False  # Such a line is no target, but it can change what any function does.
     targets: list[Target] = field(default_factory=list)
     surroundings: list[str] = field(default_factory=list)  # The code of the functions and classes that hold them.
     definitions: list[tuple[str, "Node"]] = field(default_factory=list)  # The head's changed ones, with their paths.
@@ -89,9 +90,14 @@ def _add_targets(found: ChangedCode, side: Side, path: str, text: str, rows: dic
     for row, (is_counted, head_line) in rows.items():
         column = len(lines[row]) - len(lines[row].lstrip())
         node = root.named_descendant_for_point_range((row, column), (row, column))
-        if not node or _PUNCTUATION.fullmatch(lines[row]) or any(map(_is_inert, [node, *ancestors(node)])):
+        if not node or _PUNCTUATION.fullmatch(lines[row]):
+            continue
+        if inert := [one for one in [node, *ancestors(node)] if _is_inert(one)]:
+            found.changes_imports |= any("import" in one.type for one in inert)
             continue
         statement = next(one for one in [node, *ancestors(node)] if not one.parent or one.parent.type in _BLOCKS)
+        is_decorator = any(one.type == "decorator" for one in [node, *ancestors(node)])
+        statement = (is_decorator and statement.child_by_field_name("definition")) or statement
         holders = [one for one in [statement, *ancestors(node)] if one.type in (*FUNCTIONS, *CLASSES)]
         function = next((one for one in holders if one.type in FUNCTIONS), None)
         if function and function.start_byte <= statement.start_byte and function != statement:
@@ -102,7 +108,8 @@ def _add_targets(found: ChangedCode, side: Side, path: str, text: str, rows: dic
             if holders and not function:  # Another class's methods may run without this one's attribute.
                 triggers = near & _lines(holders[0])
         owner, code = field_of(holders[0], "name") if holders and not function else "", lines[row].strip()
-        target = Target(side, path, row + 1, triggers, near, is_counted, bool(function), head_line, code, owner)
+        is_local = bool(function) and not is_decorator  # A decorator can act without its function.
+        target = Target(side, path, row + 1, triggers, near, is_counted, is_local, head_line, code, owner)
         found.targets.append(target)
         if (surrounding := code_of(function or next(iter(holders), statement))) not in found.surroundings:
             found.surroundings.append(surrounding)

@@ -97,7 +97,7 @@ class Comparer:
     @cached_property
     def _search(self) -> Search:
         only_code = not self._others and self._changed.paths == self._code
-        return Search(self._runner, self._changed.targets, only_code=only_code)
+        return Search(self._runner, self._changed, only_code=only_code)
 
     def _conclude(self, groups: list[Group]) -> Comparison:
         trials = list(filter(self._has_compared, self._search.trials.values()))
@@ -120,6 +120,7 @@ class Comparer:
             found=[self._found(group) for group in groups],
             missed={f"{one.path}:{one.line}": one.text for one in missed if one.side == "head"},
             new_lines=sum(target.side == "head" for target in counted),
+            has_more=self._search.has_more,
             nearest=self._nearest(trials),
             obstacle=self._commonest_crash() or self._runner.complaint,
         )

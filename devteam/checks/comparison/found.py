@@ -56,6 +56,7 @@ class Comparison(BaseModel, frozen=True):
     changes_code: bool = True
     missed: dict[str, str] = {}  # The text of each new line that no input reached, by its place.
     new_lines: int = 0
+    has_more: bool = False  # The search saw more kinds of difference than it had room to repeat.
     nearest: list[str] = []  # The snippets of a few inputs that came nearest to the change.
     obstacle: str = ""  # Why no input ran, if the sandbox said so.
 
@@ -112,6 +113,8 @@ class Comparison(BaseModel, frozen=True):
         if compared.lines_changed:
             lines = counted(compared.lines_changed, "changed line")
             sentence = f"{counted(compared.inputs, 'input')} reached {compared.lines_reached} of the {lines}."
+        if self.has_more:
+            sentence += " More inputs differed than could be repeated and shown."
         if compared.untraced:
             sentence += f" It is not known what they reach of {listed(compared.untraced)}."
         return sentence

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 
-from devteam.checks.comparison.changed_code import Side, Target
+from devteam.checks.comparison.changed_code import ChangedCode, Side
 from devteam.checks.comparison.differences import Group, Trial, grouped
 from devteam.checks.comparison.program import Program
 from devteam.checks.comparison.runner import HANGS, LONGEST_INPUT, InputRunner
@@ -37,18 +37,21 @@ class _Family:
 
 
 class Search:
-    def __init__(self, runner: InputRunner, targets: Sequence[Target], *, only_code: bool) -> None:
-        """`only_code` says that no file but those of the targets has changed."""
+    def __init__(self, runner: InputRunner, changed: ChangedCode, *, only_code: bool) -> None:
+        """`only_code` says that no file but those of `changed` differs."""
+        targets = changed.targets
         self._runner, self._targets, self._random = runner, targets, random.Random(0)
         self._near = {(target.path, line) for target in targets for line in target.near}
         has_removals = any(target.side == "base" and target.is_counted for target in targets)
-        self._is_local = only_code and not has_removals and all(target.is_in_function for target in targets)
+        is_in_functions = targets and all(target.is_in_function for target in targets) and not changed.changes_imports
+        self._is_local = only_code and is_in_functions and not has_removals
         self._only_code = only_code
         self._families: dict[object, _Family] = {}
         self._seeds: set[Program] = set()
         self._usual: set[str] = set()  # The strings of the seeds that reach the change.
         self._seconds, self._deadline, self._limit = 0.0, 0.0, _SEEDS_LIMIT
         self.trials: dict[Program, Trial] = {}
+        self.has_more = False
 
     def allow(self, seconds: float, deadline: float) -> None:
         """Gives the search `seconds` in all, which end at `deadline`."""
@@ -99,6 +102,8 @@ class Search:
                 groups.append(group)
                 pending.append((group, list[Program]()))
                 slow += group.is_slow
+            else:
+                self.has_more |= not group.trials[0].is_unpromised
         while pending and self._left() > 2 * self._runner.overhead + slow * _SLOW_REPEATS:
             pending = self._shrink(pending)
         # The plainest form comes first, even if there was no time to try it.
@@ -110,10 +115,8 @@ class Search:
         found, seen = [], set[object]()
         for group, programs in zip(groups, choices, strict=True):
             if trial := next((steady[program] for program in programs if program in steady), None):
-                reached = filter(
-                    group.trials[0].reaches, self._targets
-                )  # A smaller input may reach what others did not.
-                group.cause = group.cause or next(reached, None)
+                # A smaller input may reach a line that the group's others did not.
+                group.cause = group.cause or next(filter(group.trials[0].reaches, self._targets), None)
                 marks = {
                     trial.program,
                     (trial.texts, trial.kind),

@@ -123,11 +123,19 @@ def test_another_error_counts_only_if_the_code_raises_one_of_them_on_purpose(com
             "'wk'",
         ),
         ("def size(options: dict):\n    return 1\n", "1", "2 if options.get('deep') is True else 1", "2"),
+        ("from math import floor as whole\n\ndef size(n: float):\n    return whole(n)\n", "floor", "ceil", "3"),
+        (
+            "def add(n):\n    return lambda f: lambda x: f(x) + n\n\n@add(1)\ndef size(x: int):\n    return x\n",
+            "(1)",
+            "(2)",
+            "5",
+        ),
     ],
-    ids=["a message", "inherited data", "an option"],
+    ids=["a message", "inherited data", "an option", "an import", "a decorator"],
 )
 def test_a_change_that_no_argument_shows_is_found(compare, code, old, new, after):
-    assert after in [one.after for one in compare({"a.py": code}, {"a.py": (old, new)}).differences]
+    files = {"a.py": code, "README.md": "```python\nfrom a import size\nsize(2.5)\n```\n" * ("floor" in code)}
+    assert after in [one.after for one in compare(files, {"a.py": (old, new)}).differences]
 
 
 def test_code_that_cannot_be_imported_is_not_compared_and_the_cause_is_said(compare):
