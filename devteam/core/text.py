@@ -3,6 +3,7 @@
 import os
 import re
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,6 +88,11 @@ def is_quoted(quote: str, source: str) -> bool:
     """Whether `quote` stands in `source`, apart from spacing, emphasis and the kind of quotation marks."""
     words = _bare(quote).strip(" .")
     return bool(words) and words in _bare(source)
+
+
+def is_backed(quote: str, sources: Iterable[str]) -> bool:
+    """Whether a model's quote stands in one of the sources, and is long enough to mean something."""
+    return len(re.findall(r"\w+", quote)) >= 3 and any(is_quoted(quote, source) for source in sources)
 
 
 def _bare(text: str) -> str:

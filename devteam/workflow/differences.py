@@ -14,7 +14,7 @@ from devteam.checks.comparison.seeds import inputs_of, probes_in
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fence
 from devteam.core.result import Label
-from devteam.core.text import is_quoted, shorten
+from devteam.core.text import is_backed, shorten
 from devteam.reviewing.findings import fingerprint
 from devteam.spec.request_kind import kind_of_request
 from devteam.team.messages import message
@@ -27,7 +27,7 @@ from devteam.workspace.repository import texts_of
 _OBJECTION = re.compile(r"^\W{0,3}REQUESTED\W{0,3}:\W{0,2}(\w.*?)(?=^\W{0,3}(?:COMMIT|OUTDATED)|```|\Z)", re.M | re.S)
 _NO_PROBE = "NO PROBE"
 _MOST_PROBINGS, _MOST_PROBES, _SHOWN_LINES, _LINES_AROUND = 2, 30, 40, 20
-_FEWEST_QUOTED_WORDS, _ATTEMPTS = 3, 2
+_ATTEMPTS = 2
 
 
 class Judgement(BaseModel):
@@ -147,8 +147,7 @@ def _is_backed(context: StepContext, judgement: Judgement) -> bool:
     sources = [target.description(context.state), target.stated_intent(change)]
     if judgement.label == "regression":
         sources += [target.rules(), *texts_of(context.project.for_prompts(change.old_files)).values()]
-    is_long_enough = len(re.findall(r"\w+", judgement.quote)) >= _FEWEST_QUOTED_WORDS
-    return is_long_enough and any(is_quoted(judgement.quote, source) for source in sources)
+    return is_backed(judgement.quote, sources)
 
 
 def _question(context: StepContext, agent: Agent, name: str, subject: str, instruction: str) -> Prompt:

@@ -68,7 +68,7 @@ def test_a_new_app_is_written_with_tools(model, build, app, each_sandbox):
     assert offered == {
         "design": [],
         "write_tests": [],
-        "code": ["read", "search", "run", "edit", "write", "delete"],
+        "code": ["read", "search", "run", "edit", "write", "delete", "finish"],
         "review": ["read", "search", "run"],
     }
 

@@ -20,7 +20,7 @@ from devteam.checks.runners.results import TestRun
 from devteam.core.errors import UnusableReply
 from devteam.core.result import Finding
 from devteam.core.schema import Schema
-from devteam.core.text import is_quoted, shorten
+from devteam.core.text import is_backed, shorten
 from devteam.environment.conventions import Conventions
 from devteam.environment.python.ecosystem import PYTEST
 from devteam.reviewing import proofs
@@ -39,7 +39,7 @@ from devteam.workspace.source import documentation, signatures
 
 _ANNOUNCED = re.compile(r"\W*+ANNOUNCED\W*+(.*)", re.DOTALL)
 _DECLINED = re.compile(r"\W*+NO TEST\W*+(.*)", re.DOTALL)
-_FEWEST_QUOTED_WORDS, _ATTEMPTS = 3, 2
+_ATTEMPTS = 2
 
 
 class Intent(BaseModel):
@@ -107,11 +107,6 @@ def _add_to_the_evidence(context: StepContext, phase: Phase, finding: Finding, p
     repair.needs_checking(state)
 
 
-def _is_backed(quote: str, *sources: str) -> bool:
-    is_long_enough = len(re.findall(r"\w+", quote)) >= _FEWEST_QUOTED_WORDS
-    return is_long_enough and any(is_quoted(quote, source) for source in sources)
-
-
 @dataclass(frozen=True)
 class _Proof:
     """One attempt to prove a finding, with a test at `path`. It records its outcome in the finding."""
@@ -158,7 +153,7 @@ class _Proof:
 
         def parse(reply: str) -> tuple[str, str]:
             announced = _ANNOUNCED.match(reply)
-            if announced and not _is_backed(announced[1], self._description):
+            if announced and not is_backed(announced[1], [self._description]):
                 raise UnusableReply("quote", message("steps.not_announced"))
             if announced or _DECLINED.match(reply):
                 return reply, ""
@@ -225,7 +220,7 @@ class _Proof:
         stated = self.context.target.stated_intent(self.change)
         answer = self._ask_judge(Intent, "intent", self._judge.render("intent", finding=self.finding), stated)
         quote = re.sub(r"(?m)^\+", "", answer.quote) if answer and answer.intended else ""
-        return quote if _is_backed(quote, self._description, stated) else ""
+        return quote if is_backed(quote, [self._description, stated]) else ""
 
     def _doubt_about_the_value(self, failure: CheckOutcome) -> str:
         """A judge that sees only names and documentation must arrive at the value that the test expects."""

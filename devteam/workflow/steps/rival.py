@@ -17,16 +17,17 @@ from devteam.checks.comparison.runner import Version
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fence
 from devteam.core.result import Difference, OpenQuestion
-from devteam.core.text import is_quoted, shorten
+from devteam.core.text import is_backed, shorten
+from devteam.reviewing.findings import fingerprint
 from devteam.spec.request_kind import kind_of_request
 from devteam.team.schema import Phase, Rival
 from devteam.workflow.context import StepContext
-from devteam.workflow.state import FindingsState, RepairState, Rivalry
+from devteam.workflow.state import Rivalry, State
 from devteam.workflow.steps import runs
 from devteam.workflow.steps.code import write_code
 from devteam.workspace.repository import texts_of
 
-_MOST_QUESTIONS, _FEWEST_QUOTED_WORDS = 3, 3
+_MOST_QUESTIONS = 3
 _TURNS = ("code", "fix")
 
 
@@ -56,9 +57,8 @@ def compare_with_rival(context: StepContext, step: Rival) -> None:
     check, evidence = project.gate.behaviour, context.evidence
     versions = [Version(project.base, check.public(evidence, one.files), one.evidence) for one in (context, rival)]
     earlier = evidence.behaviour.comparison.found if evidence.behaviour.comparison else []
-    comparison = Comparer(project.evaluator, versions[0], versions[1], context.log).run(
-        evidence.behaviour.probes, earlier
-    )
+    comparer = Comparer(project.evaluator, versions[0], versions[1], context.log)
+    comparison = comparer.run(evidence.behaviour.probes, earlier)
     context.log.notice(f"Two solutions were compared. {comparison.describe()}")
     # A name that only one of them has says nothing about the request.
     found = [one for one in comparison.found if one.difference.is_promised and not one.lacks_a_name]
@@ -74,14 +74,9 @@ def _solve_apart(context: StepContext, role: str) -> StepContext | None:
     state, project = context.state, context.project
     target = context.target.for_branch(context.run)
     target.project.evaluator, target.project.gate = project.evaluator, project.gate
-    fresh = {
-        "written": [],
-        "repair": RepairState(),
-        "findings": FindingsState(),
-        "branch": f"{state.call_prefix}.",
-        "step": 0,
-    }
-    rival = StepContext(target, state.model_copy(update=fresh, deep=True))
+    evidence, branch = state.evidence.model_copy(), f"{state.call_prefix}."
+    rival = StepContext(target, State(evidence=evidence, head=state.head, notes=state.notes, branch=branch))
+    rival.state.packages.answers = state.packages.answers
     rival.commit({path: project.base_files.get(path) for path in state.written}, "devteam", "Start a second solution")
     for name in _TURNS:
         rival.state.step += 1
@@ -100,22 +95,20 @@ def _weigh(context: StepContext, rival: StepContext, differences: list[Differenc
     judge = context.agents[context.team.judge or context.team.phases[0].role]
     instruction = judge.render("questions", differences=list(map(text_for_a_role, differences)), most=_MOST_QUESTIONS)
     diff = fence(project.repository.diff(state.head, rival.state.head, [*state.written, *rival.state.written]), "diff")
-    prompt = context.question(judge, f"{state.call_prefix}-questions", "questions", "", diff=diff)
+    key = f"questions-{fingerprint(instruction)}"  # A resumed step may find other differences.
+    prompt = context.question(judge, key, "questions", "", diff=diff)
     scratch = context.scratch_for(Phase(phase="questions", role=judge.name))
     points = judge.ask_for(Points, replace(prompt, form=instruction, scratch=scratch)).points
     sources = [context.evidence.spec, *texts_of(project.for_prompts(project.base_files)).values()]
     for point in {point.number: point for point in points if 0 < point.number <= len(differences)}.values():
         difference = differences[point.number - 1]
-        is_backed = len(point.quote.split()) >= _FEWEST_QUOTED_WORDS and any(
-            is_quoted(point.quote, one) for one in sources
-        )
         question = OpenQuestion(
             text=" ".join(shorten(point.question, 300).split()),
             input=difference.snippet,
             options=[difference.before, difference.after],
             chosen=difference.before if point.better == "before" else difference.after,
         )
-        if is_backed:
+        if is_backed(point.quote, sources):
             context.log.notice(f'{question.text} The project decides for {question.chosen}: "{point.quote}"')
             state.rivalry.decided.append(question)
         elif len(state.rivalry.questions) < _MOST_QUESTIONS:
