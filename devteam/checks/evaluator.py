@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import PurePosixPath
 
+from devteam.checks import selection
 from devteam.checks.baseline import covers, successors, without_obstructed
 from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import CheckOutcome, Report
@@ -17,7 +19,7 @@ from devteam.checks.suite import CheckSuite
 from devteam.environment.detect import detect
 from devteam.environment.ecosystem import Environment
 from devteam.environment.linters.find import add_linters
-from devteam.sandbox.protocol import File, Files, digest_of, plain_files
+from devteam.sandbox.protocol import File, Files, Outcome, digest_of, plain_files
 from devteam.spec.sessions import Session
 from devteam.storage.event_log import EventLog
 from devteam.workspace.check_inputs import changes_test_settings, steers_tests
@@ -29,7 +31,6 @@ from devteam.workspace.source import app_sources
 
 INSTALLATION = "(installing the project)"
 _MOST_FLAKES = 10
-_SLOW_SUITE_SECONDS = 10.0
 _DOCUMENT = re.compile(r"README\.md|\.gitignore|docs/[^/]+\.(md|png)")
 _CHANGES_NO_OUTCOME = {
     "behaviour": {"probes", "code", "comparison"},
@@ -60,6 +61,8 @@ class Evaluator:
         self._lint_command = lint_command and log.secrets.redact(lint_command)
         self.repository, self._open_suite, self._log, self.installs = repository, open_suite, log, installs
         self._reports: dict[str, Report] = {}
+        self._originals: dict[str, TestRun] = {}  # The tests' runs on the code before a change, by its commit.
+        self.failed_once: set[str] = set()  # The project's tests that failed on any version. They are never deferred.
         self._tried: dict[str, Results] = {}
         self._flakes: dict[str, set[str]] = {}
         self.flaky: set[str] = set()  # Tests that fail now and then, at the base too.
@@ -148,35 +151,34 @@ class Evaluator:
         idle = {path for path in documents if not any(PurePosixPath(path).name in text for text in readers)}
         return digest_of({path: files[path] for path in files.keys() - idle - evidence.own_paths}, given)
 
-    def evaluate(self, evidence: Evidence, files: Files) -> Report:
+    def evaluate(self, evidence: Evidence, files: Files, *, selects: bool = False) -> Report:
+        """With `selects`, the tests of a slow suite that the change is unlikely to affect are `deferred`."""
         key = self.key(evidence, files)
-        known = self._reports.get(key) and replace(self._reports[key], evidence=evidence)
-        if not known or (known.deferred and not known.failing):
+        if key not in self._reports or (self._reports[key].deferred and not selects):
             self._log.progress("running the checks")
-            self._reports[key] = self._run(evidence, self.as_run(evidence, files), ())
+            self._reports[key] = self._run(evidence, self.as_run(evidence, files), selects)
         return replace(self._reports[key], evidence=evidence)
 
-    def retry_failures(self, evidence: Evidence, files: Files, failed: Sequence[CheckOutcome]) -> None:
-        """After a repair, runs the failed checks first. While all still fail, the rest of a slow suite can wait."""
-        if not failed or self.suite.longest_run <= _SLOW_SUITE_SECONDS:
-            return
-        if (key := self.key(evidence, files)) not in self._reports:
-            self._log.progress("running the checks that failed")
-            self._reports[key] = self._run(evidence, self.as_run(evidence, files), failed)
-
-    def stop_deferring(self) -> None:
-        """Forgets the reports in which tests were put off, since a verdict rests on all the evidence."""
-        self._reports = {key: report for key, report in self._reports.items() if not report.deferred}
+    def affected_tests(self, evidence: Evidence, files: Files) -> list[str]:
+        """The names or files of the project's tests that are likeliest to notice how `files` differ from the base."""
+        base = evidence.project.trusted or evidence.origin
+        passing = {name: CheckOutcome(name, "existing", name, "passed") for name in evidence.baseline.existing}
+        original = self._originals.get(base or "") or TestRun(Outcome(0, "", ""), passing)
+        return selection.affected_tests(original, self._users_files(base), self.shareable(evidence, files))
 
     def run_project_tests(self, evidence: Evidence, commit: str, files: Files | None = None) -> TestRun | None:
         """Runs all the tests of a commit of the user's, or gives None if it has none. `files` may stand in for it."""
         environment = self.environment(evidence, commit, files)
         if not (environment.suites_with_tests or environment.unclaimed):
             return None
+        is_original = not files and commit == (evidence.project.trusted or evidence.project.base)
         files = self.prepare(evidence, self._shareable(files, commit) if files else self._users_files(commit), commit)
         self._log.progress(f"running the tests of {commit[:7]}")
-        run = self.suite.project_tests.all(files)
+        with self.suite.on_original_code() if is_original else nullcontext():
+            run = self.suite.project_tests.all(files)
         assert run
+        if is_original:
+            self._originals[commit] = run
         is_one_result = any(name.endswith(WHOLE_RUN) for name in run.passing)
         if is_one_result and commit == evidence.project.base and not self._has_warned_of_one_result:
             self._has_warned_of_one_result = True
@@ -231,7 +233,7 @@ class Evaluator:
             self._tried[key] = self.suite.cases(self.prepare(evidence, self.as_run(evidence, files)), cases)
         return self._tried[key]
 
-    def _run(self, evidence: Evidence, files: Files, failed_before: Sequence[CheckOutcome]) -> Report:
+    def _run(self, evidence: Evidence, files: Files, selects: bool) -> Report:
         suite, files = self.suite, self.prepare(evidence, files)
         originals, new = self.repository.files(evidence.origin), evidence.own_paths - evidence.user.revised.keys()
         others = {path: file for path, file in files.items() if path not in new}  # The files without any new test.
@@ -240,14 +242,30 @@ class Evaluator:
         smoke, screenshot = suite.smoke_tests(evidence, files)
         checks += smoke + [suite.command(files, line) for line in evidence.user.commands]
         testers = list(self._run_testers_files(evidence, files, others))
-        if failed_before and evidence.baseline.existing:
-            paths = sorted({test.path for test in failed_before if test.kind == "existing"} & others.keys())
-            retried = suite.project_tests.only(others, paths)
-            ran = checks + [retried[name] for name in evidence.baseline.existing if name in retried] + testers
-            if {test.id for test in failed_before} <= {check.id for check in ran if not check.passed}:
-                deferred = frozenset(evidence.baseline.existing) - retried.keys()
-                return Report(evidence, ran, screenshot, deferred)
-        return Report(evidence, checks + self._run_existing(evidence, others) + testers, screenshot)
+        selected = self._run_selected(evidence, others) if selects and suite.is_slow else None
+        existing = self._run_existing(evidence, others) if selected is None else selected
+        self.failed_once |= {test.id for test in existing if not test.passed}
+        ran = {test.id for test in existing}
+        deferred = frozenset(tests_to_keep(evidence)) - ran if selected is not None else frozenset()
+        return Report(evidence, checks + existing + testers, screenshot, deferred)
+
+    def _run_selected(self, evidence: Evidence, files: Files) -> list[CheckOutcome] | None:
+        """None if it takes a run of all the tests to tell what became of the selected ones."""
+        names, baseline = tests_to_keep(evidence), evidence.baseline
+        originals = self.as_run(evidence, self.repository.files(evidence.origin))
+        if not (evidence.origin and names) or all(originals.get(path) == files[path] for path in files):
+            return None  # That run is the baseline, which is known.
+        files = self.prepare(evidence, files)
+        wanted = [selection.file_of(name) for name in [*sorted(self.failed_once), *baseline.awaited]]
+        chosen = selection.without_repeats([*self.affected_tests(evidence, files), *wanted])
+        if self.suite.provider.built.error or not files.keys() >= set(wanted):
+            return None
+        run = TestRun(Outcome(0, "", ""), self.suite.project_tests.only(files, chosen))
+        expected = [name for name in names if name in run.tests or selection.is_among(name, chosen)]
+        if run.not_run or not run.tests.keys() >= set(expected):
+            return None
+        run = self._without_flakes(evidence, run, expected, files)
+        return [run.tests[name] for name in expected] + _awaited_tests(evidence, run, names)
 
     def _run_testers_files(self, evidence: Evidence, files: Files, others: Files) -> Iterator[CheckOutcome]:
         # Only pytest can always be told which file to run. Any other runner must find just one new test file.
@@ -274,10 +292,7 @@ class Evaluator:
             replace(run.tests[renamed[name]], id=name) if renamed.get(name) in run.tests else missing_test(name, run)
             for name in names
         ]
-        for name in evidence.baseline.awaited:
-            awaited = CheckOutcome(name, "existing", name, "not_run")
-            found = [test for test in run.tests.values() if test.id == name or covers(awaited, test.id)]
-            outcomes += [test for test in found if test.id not in names] or [missing_test(name, run)]
+        outcomes += _awaited_tests(evidence, run, names)
         added = files.keys() - self.repository.files(evidence.origin).keys() - evidence.own_paths
         outcomes += [
             replace(test, kind="test") for test in run.tests.values() if test.path in added and not test.passed
@@ -322,6 +337,16 @@ class Evaluator:
 def tests_to_keep(evidence: Evidence) -> list[str]:
     """The project's tests that passed at the base, and must still pass."""
     return [name for name in evidence.baseline.existing if name not in evidence.user.retired]
+
+
+def _awaited_tests(evidence: Evidence, run: TestRun, others: Collection[str]) -> list[CheckOutcome]:
+    """The outcomes of the tests that the request is to make pass."""
+    outcomes = []
+    for name in evidence.baseline.awaited:
+        awaited = CheckOutcome(name, "existing", name, "not_run")
+        found = [test for test in run.tests.values() if test.id == name or covers(awaited, test.id)]
+        outcomes += [test for test in found if test.id not in others] or [missing_test(name, run)]
+    return outcomes
 
 
 def missing_test(name: str, run: TestRun) -> CheckOutcome:

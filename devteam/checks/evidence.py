@@ -42,6 +42,7 @@ class Baseline(_Part):
     """What the project's own tests did before the change."""
 
     is_taken: bool = True  # If not, the tests must run on the base before `existing` is known.
+    is_pending: bool = False  # The tests are slow, and the roles have begun without waiting for them.
     existing: list[str] = []  # The tests that passed, and must keep passing.
     awaited: list[str] = []  # Tests, or files of them, that need code which the request is to create.
     not_run: list[NotRun] = []

@@ -1,7 +1,7 @@
 """The gate: the one place that decides `passed`, for `build`, `change`, `review --fix` and `check`."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from devteam.checks.baseline import remark_on_old_failures
 from devteam.checks.behaviour import BehaviourCheck, doubt_about_refactor, remarks_on_behaviour
@@ -19,7 +19,7 @@ from devteam.checks.shown_work import ShownWork
 from devteam.checks.whole_suite import WholeSuite, remarks_on_idle_tests
 from devteam.core.events import Checked
 from devteam.core.result import Requirement, Result, Strength, Tally
-from devteam.core.text import shorten
+from devteam.core.text import counted, shorten
 from devteam.sandbox.protocol import Files, digest_of
 from devteam.spec.reading import never_printed
 from devteam.spec.request_kind import kind_of_request
@@ -45,16 +45,18 @@ class Gate:
         self.strength = StrengthMeter(evaluator, log)
         self.linting = Linting(evaluator, log)
         self.behaviour = BehaviourCheck(evaluator, log)
+        self.defers_slow_suite = False  # Whether its run as a whole waits, even once the selected tests pass.
         self._tried: dict[str, tuple[list[CheckOutcome], TestRun | None]] = {}
         self._logged: set[tuple[str, bool, int]] = set()
 
     def evaluate(self, evidence: Evidence, files: Files) -> Report:
         """Runs each piece of evidence. If all hold, it tries the files as their user will get them, and lints them."""
-        report = self._evaluator.evaluate(evidence, files)
-        if report.failing or report.deferred:
+        report = self._evaluator.evaluate(evidence, files, selects=True)
+        if report.failing or evidence.baseline.is_pending:
             return report
-        faults, _ = self._try_as_delivered(evidence, files)
-        faults = faults + self.behaviour.failing(evidence, files)
+        if not (self.defers_slow_suite and self._evaluator.suite.is_slow):
+            report = _with_whole_run(report, *self._try_as_delivered(evidence, files))
+        faults = self.behaviour.failing(evidence, files)
         return report.with_checks(faults + self.linting.check_work(evidence, files).failing)
 
     def evaluate_commit(self, evidence: Evidence, files: Files, commit: str | None) -> Report:
@@ -65,13 +67,13 @@ class Gate:
             self._logged.add(key)
             self._log.emit(Checked(commit=commit, checks=[check.rendered() for check in report.checks]))
             if report.deferred:
-                self._log.notice(f"The same checks still fail, so {len(report.deferred)} other tests wait.")
+                self._log.notice(f"The suite is slow, so {counted(len(report.deferred), 'test')} will run later.")
         return report
 
     def decide(self, delivery: Delivery) -> Result:
         """A model can fail a run, through an objection, but only what ran can pass it."""
         evaluator, evidence, files = self._evaluator, delivery.evidence, delivery.files
-        evaluator.stop_deferring()
+        self.defers_slow_suite = False
         report = self.evaluate(evidence, files)
         if evidence.project.base and not (report.failing or delivery.is_proven):
             self.behaviour.examine(evidence, files)
@@ -178,6 +180,14 @@ class Gate:
         if still_failing := {name: why for name, why in evidence.baseline.old_failures.items() if name not in mended}:
             sentences.append(remark_on_old_failures(still_failing))
         return sentences
+
+
+def _with_whole_run(report: Report, faults: list[CheckOutcome], run: TestRun | None) -> Report:
+    """A deferred test that did not pass in the run of all tests is among its `faults`, unless it is flaky."""
+    if faults or not run:
+        return report.with_checks(faults)
+    passed = [CheckOutcome(name, "existing", name, "passed") for name in sorted(report.deferred)]
+    return replace(report.with_checks(passed), deferred=frozenset())
 
 
 def _why_checks_fail(report: Report) -> str:

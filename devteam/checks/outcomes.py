@@ -180,7 +180,7 @@ class Report:
     evidence: Evidence
     checks: Sequence[CheckOutcome]
     screenshot: bytes | None = None
-    deferred: frozenset[str] = frozenset()  # The project's tests that wait until the failing checks pass.
+    deferred: frozenset[str] = frozenset()  # The tests of a slow suite that wait for its run as a whole.
 
     def with_checks(self, more: Sequence[CheckOutcome]) -> "Report":
         return replace(self, checks=[*self.checks, *more])

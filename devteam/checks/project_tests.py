@@ -29,10 +29,9 @@ class ProjectTests:
         return joined_runs(runs) if runs else None
 
     def only(self, files: Files, paths: Sequence[str]) -> dict[str, CheckOutcome]:
-        """The tests of these files. A runner that cannot be told which to run is left out."""
-        chosen = {
-            suite: [p for p in paths if self.environment.suite_for(p) == suite] for suite in self.environment.suites
-        }
+        """The tests of these files. Under pytest, a test's name can stand in for a path."""
+        owners = {path: self.environment.suite_for(path.partition("::")[0]) for path in paths}
+        chosen = {suite: [path for path in paths if owners[path] == suite] for suite in self.environment.suites}
         runs = [self.run_suite(files, suite, "existing", own) for suite, own in chosen.items() if own]
         return {name: test for run in runs for name, test in run.tests.items()}
 

@@ -9,7 +9,9 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from devteam.checks import selection
 from devteam.checks.evidence import Evidence
+from devteam.checks.kept_runs import keep_run, kept_run
 from devteam.checks.outcomes import TRACEBACK, CheckOutcome, has_timed_out, status_of
 from devteam.checks.project_tests import ProjectTests
 from devteam.checks.runners import startup
@@ -37,6 +39,7 @@ from devteam.workspace.privacy import PrivateFiles
 _INSIDE = Path(__file__).with_name("inside")
 _TEST_SECONDS_FACTOR = 2
 _FEWEST_REPEATS, _REPEAT_SECONDS = 2, 60.0
+_SHAPE_A_RUN = {"image", "base_image", "memory_mb", "max_processes", "services", "setup_command"}
 
 
 class CheckSuite:
@@ -52,6 +55,7 @@ class CheckSuite:
         self.checkout: Checkout | None = None  # None for a new app, which has no .gitattributes.
         self.private = PrivateFiles()
         self._hash_seed, self._repeats = 0, 0
+        self._is_original = False
         self._launched: App | None = None
         self._runs: dict[str, TestRun] = {}
         sandbox.install("checks", _tools())
@@ -104,6 +108,19 @@ class CheckSuite:
             yield
         finally:
             self._runs, self._hash_seed = known, 0
+
+    @property
+    def is_slow(self) -> bool:
+        return self.longest_run > selection.SLOW_SUITE_SECONDS
+
+    @contextmanager
+    def on_original_code(self) -> Iterator[None]:
+        """Within this block, a slow suite's run records its coverage, and is kept for later commands."""
+        self._is_original = True
+        try:
+            yield
+        finally:
+            self._is_original = False
 
     def passing_on_retry(self, files: Files, names: Collection[str]) -> set[str]:
         """Which of these failed tests pass a second time. Their files run first, and all tests only if need be."""
@@ -200,22 +217,31 @@ class CheckSuite:
     def _tests(self, files: Files, suite: Suite, kind: CheckKind, only: Sequence[str]) -> TestRun:
         key = digest_of(files, suite, kind, only, self.provider.key)
         if key not in self._runs:
+            # A migration that fails at the base is known only from running it.
+            is_kept = self._is_original and not (self._hash_seed or self.services.plan.migrations)
+            setting = digest_of({}, key, self.sandbox.name, self.settings.model_dump(include=_SHAPE_A_RUN))
+            if is_kept and (kept := kept_run(setting)):
+                self._log.notice("The tests ran on this commit less than a day ago, so those results are used.")
+                self._runs[key], self.longest_run = kept, max(self.longest_run, kept.seconds)
+                return kept
+            watched = replace(suite, watch_after=selection.UNWATCHED_SECONDS) if self._is_original else suite
             self.provider.before_tests(suite)
-            run = self._run_once(files, suite, kind, only)
+            run = self._run_once(files, watched, kind, only)
             # On a busy machine, any test can be slow once.
             if has_timed_out(run.outcome.exceeded) or any(test.timed_out for test in run.tests.values()):
                 run = self._run_once(files, suite, kind, only)
             self._runs[key] = run
+            if is_kept and run.seconds > selection.SLOW_SUITE_SECONDS:
+                keep_run(setting, run)
         return self._runs[key]
 
     def _run_once(self, files: Files, suite: Suite, kind: CheckKind, only: Sequence[str]) -> TestRun:
         test_seconds = self.settings.check_seconds * _TEST_SECONDS_FACTOR if kind == "test" else 0
         seeded = replace(suite, hash_seed=suite.hash_seed + self._hash_seed)
         failed_migrations = self.load_with_services(files, "")
-        began = time.monotonic()
         run = run_tests(self.sandbox, seeded, kind, self.settings.suite_seconds, only, test_seconds)
         if kind == "existing":
-            self.longest_run = max(self.longest_run, time.monotonic() - began)
+            self.longest_run = max(self.longest_run, run.seconds)
             self._add_broken_migrations(run, failed_migrations)
         run.outcome = self._without_private(run.outcome)
         for name, test in run.tests.items():

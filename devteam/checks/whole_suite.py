@@ -64,6 +64,7 @@ class WholeSuite:
             faults = [test for test in faults if test.id not in flaky]
         if not faults:
             faults = [missing_test(name, run) for name in required if renamed.get(name) not in run.tests]
+        evaluator.failed_once |= {test.id for test in faults if test.id in required}
         remark = "This fails when all the project's tests run together."
         return [_as_fault(test, "existing" if test.id in renamed.values() else "test", remark) for test in faults]
 
@@ -157,7 +158,10 @@ class WholeSuite:
     def _tests(self) -> ProjectTests:
         tests, import_paths = self.evaluator.suite.project_tests, self.evidence.baseline.import_paths
         # Every other run has one order of sets, and the user's will have another.
-        suites = [replace(suite, import_paths=import_paths, hash_seed=1) for suite in self._suites()]
+        in_parallel = self.evaluator.suite.is_slow
+        suites = [
+            replace(one, import_paths=import_paths, hash_seed=1, in_parallel=in_parallel) for one in self._suites()
+        ]
         return replace(tests, environment=replace(tests.environment, suites=suites))
 
     def _suites(self) -> list[Suite]:

@@ -37,6 +37,8 @@ class Suite:
     variables: str = ""  # Assignments that go before the command.
     import_paths: tuple[str, ...] = USUAL_IMPORT_PATHS
     hash_seed: int = 0
+    watch_after: float | None = None  # From this second on, the runner records which functions each test calls.
+    in_parallel: bool = False  # The runner may use several processes, if the project's settings ask for them.
 
     def takes(self, path: str) -> bool:
         suffixes = self.suffixes or tuple(posixpath.splitext(test)[1] for test in self.tests)

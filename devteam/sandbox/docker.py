@@ -76,7 +76,7 @@ class DockerSandbox:
         self._variables: Mapping[str, str] = {}
         self._container: Container | None = None
         self._tools: dict[str, bytes] = {}
-        self._folder, self._has_browser = "", False
+        self._folder, self._has_browser, self._is_closed = "", False, False
         self._layer: tuple[str | None, Callable[[LayerBuilder], None]] = None, lambda _: None
         with self._engine_faults():
             for leftover in client.api.containers(all=True, filters={"label": f"{LABEL}={run_id}"}):
@@ -165,6 +165,7 @@ class DockerSandbox:
             return outcome
 
     def close(self) -> None:
+        self._is_closed = True
         self._discard()
         cache.release(self._client)
         self._client.close()
@@ -174,6 +175,8 @@ class DockerSandbox:
         return bool(self._container and not self._container.is_removed)
 
     def _start(self) -> None:
+        if self._is_closed:  # A thread that the run left behind would leave a container behind.
+            raise Unavailable("The sandbox is closed.")
         given = self._client.images.get(self._image).attrs["Config"].get("Env") or []
         variables = dict(entry.partition("=")[::2] for entry in given)
         path = variables.get("PATH", "/usr/local/bin:/usr/bin:/bin")

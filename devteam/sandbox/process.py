@@ -68,6 +68,7 @@ class ProcessSandbox:
     def __init__(self, settings: Settings, run_id: str) -> None:
         self._sandlock, self._settings = load_sandlock(), settings
         self._services: Sequence[Service] = ()
+        self._is_closed = False  # A thread that the run left behind may still be using it.
         with _disk_faults():
             for leftover in Path(tempfile.gettempdir()).glob(f"devteam-{run_id}-*"):
                 shutil.rmtree(leftover, ignore_errors=True)
@@ -121,6 +122,8 @@ class ProcessSandbox:
         return Outcome(127, "", "The process sandbox has no services.")
 
     def load(self, files: Files, folder: str = "", variables: Mapping[str, str] | None = None) -> None:
+        if self._is_closed:
+            raise Unavailable("The sandbox is closed.")
         self._folder, self._variables = folder, variables or {}
         with _disk_faults():
             _remove(self._work)
@@ -163,6 +166,7 @@ class ProcessSandbox:
         return output.outcome(result.exit_code if result.exit_code >= 0 else 128 + signal, seconds)
 
     def close(self) -> None:
+        self._is_closed = True
         cache.release(self)
         _remove(self._root)
 
@@ -198,7 +202,7 @@ class ProcessSandbox:
                     return True  # Only a background process still holds the pipes.
                 # The pipes are read once more, as it may have written just before it ended.
                 has_exited = not ready and _has_exited(job.pid)
-                if output.is_full or time.monotonic() > deadline:
+                if output.is_full or self._is_closed or time.monotonic() > deadline:
                     return False
                 if time.monotonic() > next_size_check:
                     if self._is_overfull():

@@ -249,11 +249,13 @@ class Phase(BaseStep):
 
 
 class RunChecks(BaseStep):
-    check: Literal["all", "strength"] = Field(description="Runs all the evidence. `strength` then looks for its gaps.")
+    check: Literal["all", "strength", "suite"] = Field(
+        description="Runs the evidence. `strength` also looks for its gaps, and `suite` runs all of a slow suite."
+    )
 
     @property
     def default_name(self) -> str:
-        return "strength" if self.check == "strength" else "check"
+        return "check" if self.check == "all" else self.check
 
     @property
     def label(self) -> str:

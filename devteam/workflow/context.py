@@ -90,7 +90,7 @@ class StepContext:
         return self.project.gate.evaluate_commit(self.evidence, files, self.state.head)
 
     def evaluate_earlier(self, commit: str) -> Report:
-        return self.project.evaluator.evaluate(self.evidence, self.project.repository.files(commit))
+        return self.project.evaluator.evaluate(self.evidence, self.project.repository.files(commit), selects=True)
 
     def commit(self, changes: Changes, author: str, message: str) -> None:
         self.state.head = self.project.branch.commit(self.state.head, changes, author, message)

@@ -109,7 +109,7 @@ def _ask(context: StepContext, role: str, texts: dict[str, str], problems: list[
 
 def _refuse_weaker_tests(context: StepContext, trial: Evidence) -> None:
     def passing(evidence: Evidence, files: Files) -> int:
-        return len(context.project.evaluator.evaluate(evidence, files).passing)
+        return len(context.project.evaluator.evaluate(evidence, files, selects=True).passing)
 
     evidence, base = context.evidence, context.project.base_files
     loses_tests = passing(trial, _files(context, trial)) < passing(evidence, _files(context, evidence))

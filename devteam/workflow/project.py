@@ -2,7 +2,8 @@
 
 import copy
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from devteam.agent.agent import Agent
 from devteam.agent.tools.scratch import Scratch
@@ -17,7 +18,7 @@ from devteam.environment.packages import users_packages
 from devteam.environment.python.ecosystem import PYTEST
 from devteam.sandbox.protocol import File, Files
 from devteam.spec.sessions import programs_in
-from devteam.team.schema import App
+from devteam.team.schema import App, RunChecks, enabled_in
 from devteam.workflow.run_context import RunContext
 from devteam.workspace.branch import WorkBranch
 from devteam.workspace.languages import language_of
@@ -35,6 +36,9 @@ class Project:
     Paths are relative to the repository's root, and commands run in `folder`.
     """
 
+    evaluator: Evaluator
+    gate: Gate
+
     def __init__(self, run: RunContext, repository: Repository, base: str | None, purpose: str, folder: str) -> None:
         self._run, self.repository, self.base, self.folder = run, repository, base, folder
         self.branch = WorkBranch(repository, run.log, purpose, run.record.id, base)
@@ -48,12 +52,24 @@ class Project:
         project._use_sandbox_of(run)
         return project
 
+    @contextmanager
+    def in_spare_sandbox(self) -> Iterator[None]:
+        """Within this block, the usual sandbox and its evaluator are left to another thread."""
+        usual = self._run.suite, self.evaluator, self.gate
+        with self._run.for_branch() as spare:
+            self._run.suite = spare.suite
+            self._use_sandbox_of(self._run)
+            yield
+            self._run.suite, self.evaluator, self.gate = usual
+
     def _use_sandbox_of(self, run: RunContext) -> None:
         installs = not (run.settings.image or run.team.app.image)
         self.evaluator = Evaluator(
             self.repository, lambda: run.suite, run.log, installs=installs, lint_command=run.settings.lint_command
         )
         self.gate = Gate(self.evaluator, run.log)
+        steps = enabled_in(run.team.chain)
+        self.gate.defers_slow_suite = any(isinstance(step, RunChecks) and step.check == "suite" for step in steps)
 
     @property
     def base_files(self) -> Files:
@@ -157,7 +173,7 @@ class Project:
 
 def with_existing_tests(evaluator: Evaluator, evidence: Evidence) -> Baseline:
     """The evidence's baseline. If it has not been taken, this runs the project's tests on the base."""
-    if evidence.baseline.is_taken or not evidence.project.base:
+    if (evidence.baseline.is_taken and not evidence.baseline.is_pending) or not evidence.project.base:
         return evidence.baseline
     run = evaluator.run_project_tests(evidence, evidence.project.base)
     return Baseline(existing=run.passing if run else [])

@@ -63,9 +63,6 @@ def check(context: StepContext) -> None:
     """Runs the evidence, keeps or drops the last change, and sets `state.repair.holds`."""
     state, repair = context.state, context.state.repair
     attempt, repair.attempt = repair.attempt, None
-    if attempt and attempt.is_repair and repair.accepted and state.evidence.baseline.existing:
-        failed = context.evaluate_earlier(repair.accepted).failing
-        context.project.evaluator.retry_failures(state.evidence, context.files, failed)
     if not any(failure.from_user or failure.crashed for failure in current_failures(context)):
         keep_crashes_as_tests(context)
     linters.mend_tests(context)
@@ -82,8 +79,7 @@ def check(context: StepContext) -> None:
 
     failing = current_failures(context)
     repair.holds = not failing
-    if not context.evaluate().deferred:  # Otherwise nobody knows yet what the change broke.
-        repair.accepted = state.head if state.written else None
+    repair.accepted = state.head if state.written else None
     if attempt:
         _credit_lessons(context, attempt, failing)
     if not failing:

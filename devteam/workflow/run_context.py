@@ -65,21 +65,19 @@ class RunContext:
         for name in roles:
             self.agents.models.endpoint(self.team.roles[name])
 
+    def in_background(self, work: Callable[[], Outcome]) -> Future[Outcome]:
+        """For work in the run's own sandbox, which ends when that closes. Its events get no label."""
+        branch = Branch()
+        self._resources.callback(branch.cancelled.set)
+        return _started(branch, work)
+
     def interruptible(self, label: str, work: Callable[[], Outcome]) -> Outcome:
         """For a node that runs beside others. Its events get `label`, and an interrupt ends the wait for it at once.
 
         A model call cannot be cancelled, so it is left behind in a daemon thread.
         """
-        outer, future = BRANCH.get() or Branch(), Future[Outcome]()
-
-        def in_thread() -> None:
-            BRANCH.set(Branch(f"{outer.label}.{label}".lstrip("."), self.cancelled))
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
-        threading.Thread(target=in_thread, daemon=True).start()
+        outer = BRANCH.get() or Branch()
+        future = _started(Branch(f"{outer.label}.{label}".lstrip("."), self.cancelled), work)
         while not wait([future], timeout=0.05).done:
             if self.cancelled.is_set():
                 raise self._interrupt[0] if self._interrupt else KeyboardInterrupt
@@ -88,3 +86,17 @@ class RunContext:
             self.cancelled.set()
             raise self._interrupt[0]
         return future.result()
+
+
+def _started(branch: Branch, work: Callable[[], Outcome]) -> Future[Outcome]:
+    future = Future[Outcome]()
+
+    def in_thread() -> None:
+        BRANCH.set(branch)
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=in_thread, daemon=True).start()
+    return future

@@ -43,3 +43,9 @@ chain:
     steps:
       - {phase: test_answers, role: tester, produces: checks, sees: [notes, files, answers]}
       - {phase: fix, name: fix_answered, role: programmer, produces: files, loop: {until: checks_hold, max: 3}}
+  - name: whole_suite
+    when: checks_hold
+    loop: {max: 1}
+    steps:
+      - {check: suite}
+      - {phase: fix, name: fix_suite, role: programmer, produces: files, loop: {until: checks_hold, max: 2}}

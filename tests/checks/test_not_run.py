@@ -129,14 +129,3 @@ def test_random_parameters_and_failing_subtests_are_told_apart(model, app):
     subtest += "    with self.subTest(): self.assertEqual(calc.double(1), 2)\n"
     with_branch(app, {"calc.py": CODE, "test_x.py": test, "test_s.py": subtest}, {"calc.py": BUG})
     assert [found.failing_test for found in devteam.review(app, base="main").findings] == ["test_s.py::T::test_s"]
-
-
-def test_a_fix_round_of_a_slow_suite_runs_its_failures_first(model, app, runs, monkeypatch):
-    monkeypatch.setattr("devteam.checks.evaluator._SLOW_SUITE_SECONDS", 0)
-    commit(app, GOOD | {"tests/test_other.py": "def test_other(): pass\n"})
-    wrong = HALF.replace("2 * n", "3 * n")
-    model.play(code=file(wrong, "calc.py"), fix=[file(wrong + "# Again.\n", "calc.py"), file(HALF, "calc.py")])
-    model.play(write_tests=file("import calc\n\ndef test_half():\n    assert calc.half(4) == 2\n", "tests/test_new.py"))
-    result = devteam.change(app, "Add half.")
-    failed = ["tests/test_calc.py"]
-    assert (result.verdict, result.tests.total, runs) == ("passed", 3, [[], [], *[failed] * 3, [], [], *[failed] * 3])

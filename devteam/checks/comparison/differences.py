@@ -45,6 +45,10 @@ class Trial:
         names = [name for name in dict.fromkeys([*before, *after]) if before.get(name) != after.get(name)]
         return names or ["time"] * (self.after.seconds > self.before.seconds and self._is_uneven(_SLOW_SECONDS))
 
+    def is_noise(self, again: Observation) -> bool:
+        """Whether all that differs also differs between the base and its second run, which is `again`."""
+        return all(self.before.aspects.get(name) != again.aspects.get(name) for name in self.differing)
+
     def _is_uneven(self, least: float) -> bool:
         quick, slow = sorted([self.before.seconds, self.after.seconds])
         if self.program.is_command and not quick:  # It was not timed.

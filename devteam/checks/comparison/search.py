@@ -4,7 +4,7 @@ import random
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
 
 from devteam.checks.comparison.changed_code import ChangedCode, Side
@@ -24,6 +24,7 @@ _SEEDS_LIMIT, _LEAST_LIMIT, _HEADROOM = 0.5, 0.04, 10  # A variation may take te
 _FEWEST_NEW = 0.1  # Once fewer of the variations are new, the inputs are exhausted.
 # The base runs before and after the head, so that a clock which cannot be stopped makes it disagree with itself.
 _REPEATS: tuple[tuple[Side, int], ...] = (("base", 1), ("head", 1), ("head", 2), ("head", 3), ("base", 2), ("base", 3))
+_REPEATED_OF_A_GROUP = 2
 _SHARES = {"reaches": 0.7, "near": 0.22, "far": 0.08}  # Of the variations, by how close their inputs came.
 
 
@@ -50,6 +51,7 @@ class Search:
         self._seeds: set[Program] = set()
         self._usual: set[str] = set()  # The strings of the seeds that reach the change.
         self._seconds, self._deadline, self._limit = 0.0, 0.0, _SEEDS_LIMIT
+        self._is_noisy: bool | None = None  # Whether the base has disagreed with itself. None until it was asked twice.
         self.trials: dict[Program, Trial] = {}
         self.has_more = False
 
@@ -111,7 +113,7 @@ class Search:
         for some, group in zip(choices, groups, strict=True):
             if group.is_slow or group.programs[0] in kept:
                 some[:] = group.programs[:1]
-        steady = self._steady(_in_turns(choices))
+        steady = self._steady(choices)
         found, seen = [], set[object]()
         for group, programs in zip(groups, choices, strict=True):
             if trial := next((steady[program] for program in programs if program in steady), None):
@@ -155,12 +157,22 @@ class Search:
                 shrunk.append((group, joined_cuts(first.program, cuts)))
         return shrunk
 
-    def _steady(self, programs: list[Program]) -> dict[Program, Trial]:
-        """The inputs that differ alike under every seed. This rules out chance, sets' order and leftover state."""
-        if not programs:
+    def _steady(self, choices: list[list[Program]]) -> dict[Program, Trial]:
+        """The inputs that differ alike under every seed. This rules out chance, sets' order and leftover state.
+
+        Each list of `choices` shows one difference. Only its first few that differ once go on to the other seeds.
+        """
+        if not (programs := _in_turns(choices)):
             return {}
         self._runner.reload()
-        seen = {(side, seed): self._runner.repeat(side, programs, seed) for side, seed in _REPEATS}
+        began = time.monotonic()
+        seen = {(side, seed): self._runner.repeat(side, programs, seed) for side, seed in _REPEATS[:2]}
+        before, after = seen.values()
+        differing = {one for one in before.keys() & after.keys() if Trial(one, before[one], after[one]).differing}
+        has_time = self._deadline - time.monotonic() > (time.monotonic() - began) * (len(_REPEATS) - 2) / 2
+        most = _REPEATED_OF_A_GROUP if has_time else 1
+        programs = _in_turns([[one for one in dict.fromkeys(some) if one in differing][:most] for some in choices])
+        seen |= {(side, seed): self._runner.repeat(side, programs, seed) for side, seed in _REPEATS[2:] if programs}
         seeds, steady = sorted({seed for _, seed in _REPEATS}), {}
         for program in [program for program in programs if all(program in run for run in seen.values())]:
             trials = [Trial(program, seen["base", seed][program], seen["head", seed][program]) for seed in seeds]
@@ -177,10 +189,27 @@ class Search:
         before = self._runner.explore("base", wanted, 1.5 * seconds, self._limit) if wanted else {}
         before |= {program: after[program] for program in far}
         trials = [Trial(program, before[program], after[program]) for program in programs if program in before]
+        trials = self._without_noise(trials, seconds)
         for trial in trials:
             self.trials[trial.program] = trial
             self._keep(trial)
         return trials
+
+    def _without_noise(self, trials: list[Trial], seconds: float) -> list[Trial]:
+        """Where the base disagrees with itself, as over a counter or a clock, nothing differs.
+
+        The repeats would tell that too, but by then such inputs have crowded out the real differences.
+        """
+        suspects = [one.program for one in trials if one.differing and not (any(one.kind[1:]) or "time" in one.kind)]
+        if not suspects or self._is_noisy is False:
+            return trials
+        again = self._runner.explore("base", suspects[::-1], seconds / 2, self._limit)
+        noisy = {one.program for one in trials if one.program in again and one.is_noise(again[one.program])}
+        self._is_noisy = self._is_noisy or bool(noisy)
+        return [
+            replace(one, after=replace(one.after, aspects=one.before.aspects)) if one.program in noisy else one
+            for one in trials
+        ]
 
     def _keep(self, trial: Trial) -> None:
         lines = trial.before.lines | trial.after.lines

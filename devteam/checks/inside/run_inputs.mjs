@@ -24,7 +24,7 @@ const plan = JSON.parse(fs.readFileSync(planFile, "utf8"));
 // The project's own compiler knows the most, such as which imports are only types. It is slow to load, so its results are kept.
 function withoutTypes(source, fileName) {
   const stripped = () => module.stripTypeScriptTypes(source, { mode: "transform" });
-  if (HAS_HOOKS && path.basename(fileName).startsWith(INPUTS_FILE)) return stripped();
+  if (HAS_HOOKS && path.basename(fileName).startsWith(INPUTS_FILE)) return workerData.stripped ?? stripped();
   const kept = path.join(os.tmpdir(), `devteam-${crypto.createHash("sha256").update(fileName + source).digest("hex")}`);
   if (!fs.existsSync(kept)) {
     let compiler;
@@ -86,12 +86,23 @@ async function described(value) {
   return text.replace(/\n\s+at .*/g, "") + inherited;
 }
 
+function moduleOf(preamble, bodies, suffix) {
+  const functions = bodies.map((body) => `async (_show_) => {\n${body}\n}`).join(",\n");
+  return `${preamble}\n;${suffix === ".cjs" ? "module.exports =" : "export default"} [${functions}];`;
+}
+
+// A worker that runs one input would spend most of its time on loading the code that strips types.
+function strippedAhead([preamble, body, suffix]) {
+  try {
+    return HAS_HOOKS && suffix === ".mts" ? module.stripTypeScriptTypes(moduleOf(preamble, [body], suffix), { mode: "transform" }) : undefined;
+  } catch {} // The worker then meets the same error, and reports it.
+}
+
 // All inputs with one preamble share a module, which lies in the project's folder so that their imports hold.
 async function load(preamble, bodies, suffix) {
   const isRequired = suffix === ".mts" && !HAS_HOOKS;
   const file = path.resolve(`${INPUTS_FILE}${process.hrtime.bigint()}${isRequired ? ".ts" : suffix}`);
-  const functions = bodies.map((body) => `async (_show_) => {\n${body}\n}`).join(",\n");
-  fs.writeFileSync(file, `${preamble}\n;${suffix === ".cjs" ? "module.exports =" : "export default"} [${functions}];`);
+  fs.writeFileSync(file, moduleOf(preamble, bodies, suffix));
   try {
     return (isRequired ? require(file) : await import(pathToFileURL(file))).default;
   } catch (error) {
@@ -154,7 +165,8 @@ async function work() {
 // Resolves with the inputs that are left once a worker has ended. The time to load the code is not counted.
 function runInWorker(numbers, clock) {
   const options = { stdout: true, stderr: true, resourceLimits: { maxOldGenerationSizeMb: MEMORY_MB } };
-  const worker = new Worker(new URL(import.meta.url), { ...options, workerData: { numbers, arguments: [planFile, seed] } });
+  const stripped = numbers.length === 1 ? strippedAhead(plan.inputs[numbers[0]]) : undefined;
+  const worker = new Worker(new URL(import.meta.url), { ...options, workerData: { numbers, stripped, arguments: [planFile, seed] } });
   const left = new Set(numbers);
   const limit = Math.max(plan.limit, SHORTEST_LIMIT);
   let timer, current = numbers;

@@ -56,7 +56,8 @@ class StrengthMeter:
         # An installed project is imported from its own folder, and a server has one port.
         in_copies = not evidence.origin and suite.kind in ("terminal", "library")
         runner = ProbeRunner(suite, loaded, targets, in_copies, notes)
-        traces = trace_checks(report, self._evaluator.environment(evidence), runner)
+        chosen = self._evaluator.affected_tests(evidence, files) if suite.is_slow else None
+        traces = trace_checks(report, self._evaluator.environment(evidence), runner, chosen)
         if not traces:
             return Strength(possible=len(mutants), notes=notes)
         survives = self._plant(mutants, digest_of(changed), report, traces, runner, deadline)

@@ -10,8 +10,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from pathlib import PurePosixPath
 
+from devteam.checks import selection
 from devteam.checks.evidence import example_id
 from devteam.checks.mutation.mutants import Mutant
 from devteam.checks.outcomes import TRACEBACK, Report
@@ -34,6 +34,7 @@ _SUITE_SHARE = 0.25  # Of the time. A slower suite would leave too little for th
 _QUICK_SUITE_SECONDS = 3.0
 _RUN_SINGLE_TESTS = (PYTEST, DJANGO)  # These take tests by their ids, and tell the tracer which one runs.
 Lines = dict[str, set[int]]  # By path.
+_ONLY_SOME = "The project's suite is slow, so only the tests nearest to the change met the planted bugs."
 _MOST_TESTS = 400  # For one bug. Their ids must fit into a variable.
 _SLOWDOWN, _GRACE_SECONDS = 3, 2.0  # A probe that takes longer with a bug in place hangs.
 
@@ -82,7 +83,9 @@ class JobResult:
         return round(self.seconds * _SLOWDOWN + _GRACE_SECONDS, 2)
 
 
-def _plain_probes(report: Report, environment: Environment, checks: CheckSuite, notes: list[str]) -> Iterator[Probe]:
+def _plain_probes(
+    report: Report, environment: Environment, checks: CheckSuite, notes: list[str], chosen: list[str]
+) -> Iterator[Probe]:
     """A probe for each check but the pytest tests, which are chosen one by one for each bug."""
     has_server = checks.kind in ("web", "page")
     evidence, folder, passing = report.evidence, environment.folder, report.passing
@@ -108,7 +111,9 @@ def _plain_probes(report: Report, environment: Environment, checks: CheckSuite, 
             if own and checks.longest_run > _QUICK_SUITE_SECONDS:
                 yield Probe((Step(test_script(suite, [f"{checks.sandbox.app_folder}/{path}" for path in own])),))
             if own and checks.longest_run > checks.settings.strength_seconds * _SUITE_SHARE:
-                notes.append("The project's suite is slow, so only the tester's files met the planted bugs.")
+                if related := [f"{checks.sandbox.app_folder}/{path}" for path in chosen if suite.takes(path)]:
+                    yield Probe((Step(test_script(suite, related)),))
+                notes.append(_ONLY_SOME)
             else:
                 yield Probe((Step(test_script(suite)),))
 
@@ -265,27 +270,38 @@ class _PytestTrace:
 Trace = _PlainTrace | _PytestTrace
 
 
-def trace_checks(report: Report, environment: Environment, runner: ProbeRunner) -> list[Trace]:
-    """Runs each check once on the unchanged code, to see which lines it reaches. The quickest are first."""
+def trace_checks(
+    report: Report, environment: Environment, runner: ProbeRunner, chosen: list[str] | None
+) -> list[Trace]:
+    """Runs each check once on the unchanged code, to see which lines it reaches. The quickest are first.
+
+    `chosen` are the tests that stand for the project's suite, if that is slow.
+    """
     suite = runner.suite
-    plain = list(_plain_probes(report, environment, suite, runner.notes))
+    plain = list(_plain_probes(report, environment, suite, runner.notes, chosen or []))
     groups = _pytest_groups(report, environment)
-    if groups and suite.longest_run > suite.settings.strength_seconds * _SUITE_SHARE:
-        stems = [PurePosixPath(path).stem.strip("_") for path in runner.targets]
-        groups = _in_files_named_like(groups, [*stems, *report.evidence.tests.files])
-        runner.notes.append(
-            "The project's suite is slow, so only its files that are named like the changed ones were tried."
-        )
+    testers = {check.id for check in report.checks if check.kind == "test"}
+    if groups and chosen is not None:
+        kept = {
+            group: [t for t in tests if t in testers or selection.is_among(t, chosen)]
+            for group, tests in groups.items()
+        }
+        groups = {group: tests for group, tests in kept.items() if tests}
+        runner.notes.append(_ONLY_SOME)
+
+    def name_to_run(test: str) -> str:
+        is_single = chosen and selection.without_parameters(test) in chosen
+        return selection.without_parameters(test) if is_single else selection.file_of(test)
+
     jobs = [Job(None, [probe]) for probe in plain]
     for group, tests in groups.items():
-        paths = list(dict.fromkeys(test.partition("::")[0] for test in tests))
+        paths = selection.without_repeats(name_to_run(test) for test in tests)
         jobs.append(Job(None, [Probe((_pytest_step(group, paths, to_trace=True),))]))
 
     results = runner.run(jobs, suite.settings.strength_seconds * _TRACING_SHARE)
     passed = {position: result for position, result in results.items() if result.passed}
     quickest = sorted((at for at in passed if at < len(plain)), key=lambda at: passed[at].seconds)
     traces: list[Trace] = [_PlainTrace(plain[at], passed[at]) for at in quickest]
-    testers = {check.id for check in report.checks if check.kind == "test"}
     for position, (group, tests) in enumerate(groups.items(), start=len(plain)):
         if position in passed:
             traces.append(_PytestTrace(group, tests, testers, passed[position]))
@@ -294,15 +310,6 @@ def trace_checks(report: Report, environment: Environment, runner: ProbeRunner) 
             f"{left_out} of the checks met no planted bug, as they did not pass again within strength_seconds."
         )
     return traces
-
-
-def _in_files_named_like(groups: dict[Suite, list[str]], names: list[str]) -> dict[Suite, list[str]]:
-    kept: dict[Suite, list[str]] = {}
-    for suite, tests in groups.items():
-        for test in tests:
-            if any(name in test.partition("::")[0] for name in names):
-                kept.setdefault(suite, []).append(test)
-    return kept
 
 
 def _reaches(lines: Lines, mutant: Mutant) -> bool:

@@ -20,6 +20,25 @@ _RAISED_UNDER_PYTEST = re.compile(r"(?m)^(?!E ).*\nE +((?!File )[\w.]+(?:: .*|$)
 
 
 @dataclass
+class Coverage:
+    """What pytest's tests call. A test's name lacks its parameters here."""
+
+    seconds: dict[str, float] = field(default_factory=dict)  # By test.
+    callers: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # Tests, by a function's path and name.
+
+    @property
+    def watched(self) -> set[str]:
+        """The tests that were seen to call any of the project's functions."""
+        return {test for functions in self.callers.values() for tests in functions.values() for test in tests}
+
+    def add(self, other: "Coverage") -> None:
+        self.seconds |= other.seconds
+        for path, functions in other.callers.items():
+            for name, tests in functions.items():
+                self.callers.setdefault(path, {}).setdefault(name, []).extend(tests)
+
+
+@dataclass
 class TestRun:
     """`tests` also holds each file, or whole suite, that did not run. It is empty if only the exit code is known."""
 
@@ -37,6 +56,8 @@ class TestRun:
     opened_by_app: set[str] = field(default_factory=set)
     import_paths: set[str] = field(default_factory=set)  # The suite's import paths that the tests needed.
     build_error: str = ""
+    seconds: float = 0
+    coverage: Coverage = field(default_factory=Coverage)  # Only of a slow suite, on the code before a change.
 
     @property
     def succeeded(self) -> bool:
@@ -98,6 +119,8 @@ def joined_runs(runs: list[TestRun]) -> TestRun:
         joined.opened_by_tests |= run.opened_by_tests
         joined.opened_by_app |= run.opened_by_app
         joined.import_paths |= run.import_paths
+        joined.seconds += run.seconds
+        joined.coverage.add(run.coverage)
     return joined
 
 

@@ -5,13 +5,15 @@ import posixpath
 import re
 import secrets
 import shlex
+import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 from xml.etree import ElementTree
 
 from devteam.checks.outcomes import CheckOutcome, Status, status_of, without_sandbox_paths
-from devteam.checks.runners.results import TestRun
+from devteam.checks.runners.results import Coverage, TestRun
 from devteam.core.result import CheckKind
 from devteam.core.text import shorten, well_formed
 from devteam.environment.detect import ECOSYSTEMS, ecosystem_of
@@ -65,6 +67,9 @@ class ReportReader:
                 self._result(entry)
             elif entry.get("event") == "imported":
                 run.import_paths.update(map(str, entry.get("needed", [])))
+            elif entry.get("event") == "calls":
+                with suppress(*MALFORMED):
+                    run.coverage.add(_coverage_in(entry))
             elif entry.get("event") == "opened":
                 run.opened_by_tests.update(map(str, entry.get("by_tests", [])))
                 run.opened_by_app.update(map(str, entry.get("by_app", [])))
@@ -147,12 +152,20 @@ class ReportReader:
         return (posixpath.relpath(path, self.root) if path.startswith("/") else path) + separator + rest
 
 
+def _coverage_in(entry: dict[str, Any]) -> Coverage:
+    seconds = {str(test): float(time) for test, time in entry["seconds"].items()}
+    tests, files = list(seconds), entry["functions"].items()
+    return Coverage(seconds, {path: {name: [tests[at] for at in own[name]] for name in own} for path, own in files})
+
+
 def run_tests(
     sandbox: Sandbox, suite: Suite, kind: CheckKind, seconds: float, only: Sequence[str] = (), test_seconds: float = 0
 ) -> TestRun:
     """The sandbox starts at the repository's root. A known runner runs `only` these files, if any are given."""
     script = test_script(suite, [f"{sandbox.app_folder}/{path}" for path in only], test_seconds)
+    began = time.monotonic()
     run = TestRun(sandbox.run(script, seconds, _REPORT_LIMIT // 5))
+    run.seconds = time.monotonic() - began
     if not run.outcome.exceeded:
         _read_results(sandbox, ReportReader(run, kind, sandbox.app_folder), seconds)
     return run

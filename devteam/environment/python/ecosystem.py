@@ -106,7 +106,8 @@ class Python(Ecosystem):
         if runs_unittest:
             script = _WATCH_UNITTEST.format(folder=shlex.quote(suite.folder)) + script
         seed = f"export PYTHONHASHSEED={suite.hash_seed}\n" if suite.hash_seed else ""
-        return _LOAD_PLUGIN + seed + script
+        watch = "" if suite.watch_after is None else f"export DEVTEAM_WATCH_AFTER={suite.watch_after}\n"
+        return _LOAD_PLUGIN + seed + watch + "export DEVTEAM_IN_PARALLEL=1\n" * suite.in_parallel + script
 
     def standalone_suite(self, path: str, folder: str, suite: Suite | None) -> Suite | None:
         """pytest, with the variables that the project's own command sets. It could not set Django up."""

@@ -18,6 +18,8 @@ from devteam.workflow.steps.tests import write_tests
 
 @runs(RunChecks)
 def run_checks(context: StepContext, step: RunChecks) -> None:
+    if step.check == "suite":
+        context.project.gate.defers_slow_suite = False
     (_find_gaps if step.check == "strength" else _verify)(context)
 
 
@@ -25,7 +27,7 @@ def last_check(context: StepContext) -> None:
     """Every chain ends here, so that the verdict rests on all the evidence and on the final code."""
     state = context.state
     state.tasks.number = None
-    context.project.evaluator.stop_deferring()
+    context.project.gate.defers_slow_suite = False
     if state.written:
         _verify(context)
         _review_critical_fixes(context)

@@ -83,7 +83,7 @@ def _solve_apart(context: StepContext, role: str) -> StepContext | None:
         with suppress(UnusableReply):
             write_code(rival, Phase(phase=name, role=role, produces="files"))
         target.settle_packages(rival)
-        rival.state.repair.holds = not project.evaluator.evaluate(rival.evidence, rival.files).failing
+        rival.state.repair.holds = not project.evaluator.evaluate(rival.evidence, rival.files, selects=True).failing
         if rival.state.written and rival.state.repair.holds:
             project.branch.set_aside(rival.state.head, f"rival-{state.call_prefix}")
             return rival

@@ -239,8 +239,13 @@ def _add_files(context: StepContext, files: dict[str, str]) -> None:
     """The tests that a file of the user's had before stay the user's, and run from the user's own text."""
     project, tests = context.project, context.evidence.tests
     for path in files.keys() & project.base_files.keys() - {*context.target.outdated_tests, *tests.extended}:
-        before = project.evaluator.run_project_tests(context.evidence, project.base or "")
-        names = [name for name in (before.tests if before else ()) if name.startswith(f"{path}::")]
+        if context.evidence.baseline.is_pending:
+            before = project.evaluator.run_test_files(context.evidence, project.base or "", project.base_files, [path])
+        else:
+            before = (
+                run.tests if (run := project.evaluator.run_project_tests(context.evidence, project.base or "")) else {}
+            )
+        names = [name for name in before if name.startswith(f"{path}::")]
         tests = tests.replace(extended=tests.extended | {path: names})
     context.evidence.tests = tests.replace(files=tests.files | files)
 

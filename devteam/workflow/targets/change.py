@@ -1,21 +1,14 @@
 """The target of `change`: the user's project, on whose branch the work lands if it passes."""
 
 import re
+from functools import cached_property
 from pathlib import PurePosixPath
+from typing import Self
 
 from devteam.agent.prompt import Section, cut_to_fit
 from devteam.checks import shipping
-from devteam.checks.baseline import (
-    awaits,
-    causes_of,
-    is_to_be_mended,
-    remark_on_old_failures,
-    require_tested,
-    shell_tests_not_run,
-)
-from devteam.checks.evidence import FIXTURES_FILE, Baseline, Evidence
+from devteam.checks.evidence import FIXTURES_FILE, Evidence
 from devteam.checks.runners.cases import README_FILE
-from devteam.checks.whole_suite import users_import_paths
 from devteam.core.fences import fence
 from devteam.core.result import NotTaken, Result
 from devteam.core.text import shorten
@@ -29,10 +22,12 @@ from devteam.team.messages import message
 from devteam.team.profiles import limits_of
 from devteam.team.schema import App, Phase
 from devteam.workflow import differences, effort, outdated, repair
+from devteam.workflow.baseline_run import BaselineRun
 from devteam.workflow.context import StepContext
 from devteam.workflow.examples import announce_examples, take_examples
 from devteam.workflow.lessons import keep_project_notes
 from devteam.workflow.prompt_context import overview_of, survey_for, visible_texts
+from devteam.workflow.run_context import RunContext
 from devteam.workflow.state import State
 from devteam.workflow.targets.commission import Commission, failure
 from devteam.workspace.paths import is_runnable_test, is_test_path, unused_path
@@ -45,6 +40,23 @@ _LONGEST_ABOUT, _LONGEST_SAMPLE = 2_000, 1_500
 
 class Change(Commission):
     leaves_older_bugs = True
+
+    @cached_property
+    def _baseline(self) -> BaselineRun:
+        return BaselineRun(self.run, self.project, self.job)
+
+    def for_branch(self, run: RunContext) -> Self:
+        target = super().for_branch(run)
+        target._baseline = BaselineRun(run, target.project, self.job)
+        return target
+
+    def check(self, context: StepContext) -> None:
+        self._await_baseline(context)
+        super().check(context)
+
+    def _await_baseline(self, context: StepContext) -> None:
+        if context.evidence.baseline.is_pending and context.state.written:
+            context.evidence.baseline = self._baseline.finish(context.evidence)
 
     def _open_sandbox(self, resumed: State | None) -> None:
         app, suite = resumed.evidence.app if resumed else self._app(), self.run.suite
@@ -69,7 +81,7 @@ class Change(Commission):
             log.notice("The request keeps behaviour as it is, so it needs no new test.")
         else:
             log.notice("The request is for new behaviour, so a test must fail before the change and pass after it.")
-        evidence.baseline = self._take_baseline(evidence, job.base)
+        evidence.baseline = self._baseline.begin(evidence)
         if self.project.repository.is_dirty():
             log.notice("The team works from your last commit. Uncommitted work is neither seen nor touched.")
         context = StepContext(self, State(evidence=evidence, head=job.base))
@@ -123,6 +135,7 @@ class Change(Commission):
 
     def _decide(self, context: StepContext) -> Result:
         state = context.state
+        self._await_baseline(context)
         is_empty = all(context.files.get(path) == self.project.base_files.get(path) for path in state.written)
         cause = state.abandoned or (_EMPTY if is_empty else "")
         return self._put_to_the_gate(context, cause) if state.written else failure(cause)
@@ -173,36 +186,6 @@ class Change(Commission):
         evidence.user = evidence.user.replace(
             examples=[session for session in evidence.user.examples if session not in holding]
         )
-
-    def _take_baseline(self, evidence: Evidence, base: str) -> Baseline:
-        evaluator, log, request = self.project.evaluator, self.run.log, self.job.spec
-        if not (run := evaluator.run_project_tests(evidence, base)):
-            log.notice("The project has no tests, so only the new checks guard this change.", warning=True)
-            return Baseline()
-        environment = evaluator.environment(evidence)
-        not_run = [test for test in run.not_run if test.path not in self.outdated_tests]
-        failing = [test for test in run.failing if test.path not in self.outdated_tests]
-        awaited = [test.id for test in not_run if awaits(request, test)]
-        awaited += [test.id for test in failing if is_to_be_mended(request, test)]
-        unguarded = [test for test in not_run if test.id not in awaited]
-        allowed = require_tested(unguarded, evaluator.gaps(evidence), self.run.settings, log)
-        baseline = Baseline(
-            existing=[name for name in run.passing if name.partition("::")[0] not in self.outdated_tests],
-            awaited=awaited,
-            not_run=allowed + shell_tests_not_run(environment, run.tests),
-            old_failures=causes_of([test for test in failing if test.id not in awaited]),
-            import_paths=users_import_paths(run, self.project.base_files, evidence),
-            ended_well=run.succeeded and not run.build_error,
-        )
-        skipped = f" {len(run.skipped)} more are skipped." if run.skipped else ""
-        log.notice(f"{len(run.passing)} of the project's {len(run.tests)} tests pass, and must keep passing.{skipped}")
-        if baseline.old_failures:
-            log.notice(remark_on_old_failures(baseline.old_failures), warning=True)
-        if unclaimed := ", ".join(sorted(set(environment.unclaimed) - run.tests.keys())[:5]):
-            log.notice(f"No runner is known for {unclaimed}. If those are tests, give --test-command.", warning=True)
-        if awaited:
-            log.notice(f"These are what the request is to mend, and must then pass: {', '.join(awaited)}")
-        return baseline
 
 
 def _nearest_test(ranked: list[str], usual: str) -> str:

@@ -100,6 +100,12 @@ def test_time_chance_addresses_sets_and_temporary_paths_are_no_difference(shop):
     assert (result.exit_code, result.differences, result.compared.lines_reached) == (0, [], 2)
 
 
+def test_noise_does_not_crowd_a_real_difference_out(compare):
+    code = "import time\n\ndef stamp(n: int):\n    return time.perf_counter_ns() if n != 123456 else n\n"
+    [found] = compare({"stamps.py": code}, {"stamps.py": ("else n", "else n + 1")}).differences
+    assert (found.input, found.after) == ("stamp(123456)", "123457")
+
+
 def test_another_way_to_toss_a_coin_is_no_difference(compare):
     code = "import random\n\ndef toss(sides: int):\n    return random.random() < 0.5\n"
     assert compare({"coin.py": code}, {"coin.py": ("<", ">")}).exit_code == 0

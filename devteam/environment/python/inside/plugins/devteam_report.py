@@ -11,10 +11,15 @@ from typing import Any
 
 import devteam_events as events  # type: ignore[import-not-found]
 import pytest
+from devteam_calls import Calls  # type: ignore[import-not-found]
 from devteam_events import MOST_FAILURES, ONLY, REPORT, ROOT, record
 
 _IMPORT_PATHS = os.environ.pop("DEVTEAM_IMPORT_PATHS", "").split()
 _NO_COVERAGE = os.environ.pop("DEVTEAM_NO_COVERAGE", "")
+_WATCH_AFTER = os.environ.pop("DEVTEAM_WATCH_AFTER", "")
+_IN_PARALLEL = os.environ.pop("DEVTEAM_IN_PARALLEL", "")
+_MOST_WORKERS = 4  # More might not fit into the sandbox's memory.
+_calls = Calls(float(_WATCH_AFTER)) if _WATCH_AFTER else None
 _folder = ROOT  # What pytest's own ids are relative to.
 _added: dict[str, str] = {}  # The folders that were put on the import path.
 events.claim()
@@ -40,11 +45,25 @@ def pytest_load_initial_conftests(early_config: Any) -> Any:
 def pytest_cmdline_main(config: Any) -> Any:
     global _folder
     _folder = str(getattr(config, "rootpath", None) or config.rootdir)
-    if REPORT and hasattr(config.option, "numprocesses"):  # The workers of xdist would not load this plugin.
-        config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
+    if REPORT and hasattr(config.option, "numprocesses"):
+        _limit_workers(config.option)
     if ONLY:
         config.args[:], config.option.keyword, config.option.maxfail = ONLY, "", MOST_FAILURES
     yield
+
+
+def _limit_workers(option: Any) -> None:
+    """The workers of xdist do not load this plugin, so they serve only where the bare results are enough."""
+    if _IN_PARALLEL and option.numprocesses and not ONLY and option.dist != "loadgroup":  # That changes the names.
+        asked = option.numprocesses if isinstance(option.numprocesses, int) else len(os.sched_getaffinity(0))
+        option.numprocesses = min(asked, _MOST_WORKERS)
+    else:
+        option.numprocesses, option.dist, option.tx = 0, "no", []
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_node_collection_finished(ids: list[str]) -> None:
+    record(event="collected", ids=list(map(_id, ids)))
 
 
 def pytest_pycollect_makeitem(collector: Any, name: str, obj: Any) -> Any:
@@ -75,6 +94,16 @@ def pytest_collection_finish(session: Any) -> None:
     tests = [item for item in session.items if hasattr(item, "function") and not hasattr(item, "dtest")]
     events.collected.update(os.path.normpath(_id(item.nodeid).partition("::")[0]) for item in tests)
     record(event="collected", ids=[_id(item.nodeid) for item in session.items])
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: Any) -> Any:
+    if _calls:
+        path, separator, name = _id(item.nodeid).partition("::")
+        _calls.start(path + separator + name.partition("[")[0])
+    yield
+    if _calls:
+        _calls.stop()
 
 
 def pytest_runtest_setup() -> None:
@@ -108,6 +137,8 @@ def pytest_runtest_logreport(report: Any) -> None:
 
 def pytest_sessionfinish() -> None:
     events.record_opened_files()
+    if _calls:
+        _calls.record()
     record(event="imported", needed=[name for name, folder in _added.items() if _was_needed(folder)])
     record(event="end")
 
