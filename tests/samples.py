@@ -58,6 +58,8 @@ SCRIPT = {
     "fix": file(GOOD),
     "review": APPROVAL,
     "reproduce": "NO TEST: the spec does not decide that.",
+    "probe": "NO PROBE",
+    "label": json.dumps({"differences": []}),
     "dispute": UPHELD,
     "intent": json.dumps({"reason": "Nothing says so.", "intended": False, "quote": ""}),
     "lesson": json.dumps({"lesson": "Guard every conversion of a whole number argument, and print the stated error."}),

@@ -65,11 +65,11 @@ def test_a_new_test_that_fails_has_found_a_bug_which_is_then_fixed(traced, build
     assert (traced.phases.index("harden") < traced.phases.index("fix"), (app / "main.py").read_text()) == (True, GOOD)
 
 
-def test_hardening_is_bounded_and_a_low_score_fails_a_strict_run(traced, build):
+def test_a_survivor_is_shown_once_and_a_low_score_fails_a_strict_run(traced, build):
     traced.play(design=DOUBLES, requirements="NONE")
     traced.play(harden=[session(f"$ python main.py {n}", str(2 * n)) for n in range(5, 9)])
     result = build(strict=True)
-    assert (result.verdict, traced.phases.count("harden")) == ("failed", 2)
+    assert (result.verdict, traced.phases.count("harden")) == ("failed", 1)
     assert result.reason.startswith("Under --strict, the tests must catch 80% of the planted bugs.")
 
 

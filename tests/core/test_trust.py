@@ -20,7 +20,7 @@ RULES = "def check(step):\n    open('ran', 'w').close()\n"
 @pytest.fixture
 def servers(monkeypatch, tmp_path):
     """The user's server, and the one that the project names. The current folder is the project."""
-    script = {"argue": "Yes.", "talk": "Hello.", "review": APPROVAL}
+    script = {"argue": "Yes.", "talk": "Hello.", "review": APPROVAL, "probe": "NO PROBE"}
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OTHER_KEY", KEY)
     Path("own.yaml").write_text(TALK)

@@ -127,7 +127,7 @@ def test_a_prompt_is_fitted_to_the_window_and_keeps_the_spec_and_the_code(model,
 
 def test_an_overflow_shrinks_the_prompt(model, build):
     model.play(code=NOISY)
-    model.before = lambda request: OVERFLOW if len(request.text) > 2000 else None
+    model.before = lambda request: OVERFLOW if len(request.text) > 2500 else None
     assert build().verdict == "passed"
     assert len(model.prompts("fix")) > 1
     assert SPEC.strip() in model.prompts("fix")[-1]

@@ -200,7 +200,7 @@ def test_ollamas_window_hides_no_part_of_a_diff(serve, app, compatible):
         review=lambda seen: findings(BUG, "It rounds.", "a_stats.py") if BUG in seen.text else APPROVAL, prove="No."
     )
     options = {"base_url": server.url, "model": "scripted"} if compatible else server.options
-    assert devteam.review(app, base="main", fail_on="any", **options).exit_code == 1
+    assert devteam.review(app, base="main", fail_on="any", compare_seconds=0, **options).exit_code == 1
     assert (server.cut, server.window) == ((1, 4096) if compatible else (0, 16_384))
 
 

@@ -16,6 +16,7 @@ from tests.samples import APPROVAL, UNGUARDED, file, git
 from tests.surface import surface
 
 RELEASES = sorted((ROOT / "tests/data/released").iterdir())
+pytestmark = pytest.mark.usefixtures("few_inputs")
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: f"release {folder.name}")

@@ -55,7 +55,8 @@ def test_a_step_may_have_the_name_of_a_node_or_a_field_of_devteams_own(edges_of,
 
 def test_an_interactive_run_asks_for_approval_between_the_design_and_the_work():
     drawn = devteam.graph(interactive=True, profile="capable").get_graph()
-    assert {edge.target for edge in drawn.edges if edge.source == "approve"} == {"design", "write_tests"}
+    # After feedback it asks again, at once if the effort leaves the design out.
+    assert {edge.target for edge in drawn.edges if edge.source == "approve"} == {"design", "approve", "write_tests"}
 
 
 def test_a_review_runs_the_tests_first_even_if_its_team_does_not_say_so(edges_of):
