@@ -35,7 +35,16 @@ from devteam.worlds.schema import World
 
 _LONGEST_VALUE = 24
 _BUDGETS = ("budget_tokens", "budget_cost", "budget_minutes")
-_DECISIVE_SETTINGS = {"model", "memory", "memory_frozen", "test_command", "setup_command", "strict", *_BUDGETS}
+_DECISIVE_SETTINGS = {
+    "model",
+    "memory",
+    "memory_frozen",
+    "test_command",
+    "setup_command",
+    "strict",
+    "effort",
+    *_BUDGETS,
+}
 
 
 @dataclass(frozen=True)
@@ -200,11 +209,12 @@ class _ArmReader:
         return Arm(name, stem, team, world, settings, changes, factors, models, frozen)
 
     def _settings(self, model: str | None, edits: dict[str, Any], place: str) -> Settings:
-        """Takes the budgets out of `edits`."""
+        """Takes the budgets and the effort out of `edits`."""
         users, experiment = self.users_settings, self._experiment
-        budgets = {key: edits.pop(key, getattr(users, key) or getattr(experiment, key)) for key in _BUDGETS}
+        own = {key: edits.pop(key, getattr(users, key) or getattr(experiment, key)) for key in _BUDGETS}
+        own["effort"] = edits.pop("effort", users.effort)
         settings = resolve_settings({**self._options, "model": model}) if experiment.models else users
-        return settings.model_copy(update=validate(Settings, budgets, place).model_dump(include=set(_BUDGETS)))
+        return settings.model_copy(update=validate(Settings, own, place).model_dump(include=set(own)))
 
     def _require_trust(self, settings: Settings | None, roles: list[Role]) -> None:
         """Without an arm's settings, this checks what can be judged before any arm is loaded."""

@@ -40,7 +40,7 @@ def score(trial: Trial, folder: RunFolder, result: Result) -> Score:
         return 1, [] if is_right else ["blocks the bug" if task.buggy else "lets the change through"]
     repository, delivered = Repository(folder.directory), last_evidence(folder)
     if task.command == "change":
-        return _score_change(trial, repository, result.commit)
+        return score_change(task, trial.arm.settings, trial.arm.team.app, repository, result.commit)
     app = delivered.app if delivered else new_app(trial.arm.team, task.spec)
     project = ProjectConfig(packages=delivered.project.packages if delivered else [])
     hidden = Evidence(app=app, spec="", user=UserEvidence(examples=task.hidden), project=project)
@@ -70,14 +70,14 @@ def hidden_outcomes(hidden: Evidence, files: Files, settings: Settings, tests: C
     return checks
 
 
-def _score_change(trial: Trial, repository: Repository, delivered: str | None) -> Score:
+def score_change(task: Task, settings: Settings, app: App, repository: Repository, delivered: str | None) -> Score:
     """All the tests that pass on the fix must pass. Without a fix, the hidden ones, and all that passed before."""
-    task, base = trial.task, repository.git("rev-list", "--max-parents=0", "HEAD")
+    base = repository.git("rev-list", "--max-parents=0", "HEAD")
     assert task.project
     # A run that was stopped has left its work on its branch.
     branch = repository.git("for-each-ref", "--count=1", "--format=%(objectname)", "refs/heads/devteam/")
-    settings = fitted_settings(trial.arm.settings, repository.files(base), "")
-    project, app = ProjectConfig(base=base, suite_command=settings.test_command), trial.arm.team.app
+    settings = fitted_settings(settings, repository.files(base), "")
+    project = ProjectConfig(base=base, suite_command=settings.test_command)
     evidence, log = Evidence(app=App(kind="terminal"), spec="", project=project), EventLog(None, None, Secrets())
     with ExitStack() as resources:
         opener = partial(open_suite, settings, app, log, resources)

@@ -216,6 +216,11 @@ def test_a_sweep_switches_a_phase_and_a_budget_and_reports_each_effect(lab, mode
     assert sorted(columns) == [("False", "", "1"), ("False", "10", "0"), ("True", "", "2"), ("True", "10", "0")]
 
 
+def test_the_effort_can_be_swept(lab, model):
+    assert lab(tasks=1, teams=["default"], sweep={"effort": ["quick", "standard"]}).code == 0
+    assert (len({row["id"] for row in rows()}), model.phases.count("design"), model.phases.count("code")) == (2, 1, 2)
+
+
 @pytest.mark.parametrize("kind", ["store", "export"])
 def test_an_arm_recalls_from_a_frozen_memory(lab, model, cli, kind):
     cli("memory", "add", "programmer", "To print twice a whole number, multiply.")
