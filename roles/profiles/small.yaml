@@ -129,6 +129,12 @@ teams:
         steps:
           - {phase: test_answers, role: tester, produces: checks, sees: [notes, files, answers]}
           - {phase: fix, name: fix_answered, role: programmer, produces: files, loop: {until: checks_hold, max: 3}}
+      - name: whole_suite
+        enabled: false
+        loop: {max: 1}
+        steps:
+          - {check: suite}
+          - {phase: fix, name: fix_suite, role: programmer, produces: files, loop: {until: checks_hold, max: 2}}
   review:
     roles.reviewer.phases.review: |
       Find bugs in this change: code that crashes on allowed input, or does not do what its docstring or the
