@@ -254,7 +254,7 @@ form_files_with_tools: |
   code in that reply.
 form_checks_with_tools: |
   Read more of the code and its tests only if you need to. Add {{ language }} tests{{ ", for " ~ framework if framework }}, where and as
-  this project would: in the existing file for that code, to which you can only add lines, or else in a new one like {{ path }}.
+  this project would: in the existing file for that code, to which you can only add lines and imported names, or else in a new one like {{ path }}.
   Run them in the same reply. {{ "The change is in place." if follows_up else "Any test of new behaviour must fail now, and for that reason." }} Do not change the code; the programmer will.
   End with `COMMIT: ` and a commit message for the tests, with no code in that reply.
 form_same_behaviour: |

@@ -36,6 +36,7 @@ from devteam.workspace.source import functions_in, text_of
 
 _SANDBOX_PATH = re.compile(rb"(?<![\w.])/sandbox/(app|tmp)\b|/devteam-[\w-]+/work/")
 _BINDING = re.compile(r"(?m)^(?:(?:let|var) )?(\w+(?=(?:: [^=\n]+)? = )|class \w+)")
+_IMPORT = re.compile(r"(from [\w.]+ import |import \{|const \{)([\w$, ]+)(\} (?:from |= require\().*|)")
 _SHARED_SET_UP = re.compile(
     r"(?m)autouse|^(?:pytestmark|collect_ignore|def pytest_\w+|def setUpModule|"
     r"(?:\S+\.)?(?:before|after)(?:Each|All)?\(|(?:jest|vi)\.mock|mock\.method|func (?:TestMain|init)\()"
@@ -206,7 +207,7 @@ def refuse_weakening(path: str, before: str, after: str) -> None:
     before, after = unix_lines(before).rstrip(), unix_lines(after)
     remaining = iter(after.split("\n"))  # Each search goes on from the last, so the lines must keep their order.
     for line in before.split("\n"):
-        if line not in remaining:
+        if not any(new == line or _imports_more(line, new) for new in remaining):
             raise _forbidden("changes_test_line", path, line=repr(line.strip()[:80]))
     if path.endswith(".py"):
         functions = functions_in(after)
@@ -217,6 +218,14 @@ def refuse_weakening(path: str, before: str, after: str) -> None:
     for name, count in Counter(_BINDING.findall(before)).items():
         if bindings[name] > count:
             raise _forbidden("rebinds_name", path, name=name)
+
+
+def _imports_more(old: str, new: str) -> bool:
+    """Whether both lines import from one module, and the new one has all the names of the old."""
+    if not ((was := _IMPORT.fullmatch(old)) and (now := _IMPORT.fullmatch(new))):
+        return False
+    names = [set(re.findall(r"[\w$]+", match[2])) for match in (was, now)]
+    return was.group(1, 3) == now.group(1, 3) and names[0] <= names[1] and "as" not in names[1]
 
 
 def _refuse_shared_set_up(path: str, before: str, after: str) -> None:

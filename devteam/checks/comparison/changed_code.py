@@ -119,7 +119,8 @@ def _add_targets(found: ChangedCode, side: Side, path: str, text: str, rows: dic
 def _is_inert(node: "Node") -> bool:
     is_docstring = node.type == "expression_statement" and node.children[0].type == "string"
     only_declares = node.type == "assignment" and not node.child_by_field_name("right")
-    return is_docstring or only_declares or bool(_INERT.search(node.type))
+    exported = node.child_by_field_name("declaration") if node.type == "export_statement" else None
+    return is_docstring or only_declares or bool(_INERT.search((exported or node).type))
 
 
 def _lines(node: "Node") -> frozenset[int]:

@@ -41,7 +41,7 @@ class Variation:
         diff = changed.text
         near = signatures.code_near(changed)
         self._changed_names, self._near_names = set(re.findall(r"\w+", diff)), set(re.findall(r"\w+", near))
-        self._texts = [texts for texts in (_texts_in(diff), _texts_in(near), _ODD_TEXTS) if texts]
+        self._texts = [texts for texts in (_texts_in(diff) + _escapes_in(diff), _texts_in(near), _ODD_TEXTS) if texts]
         self._named = [text for text in _texts_in(f"{diff}\n{near}") if text.isidentifier()]
         # The names under which the code looks things up, as in `options.depth` and `getattr(meta, "depth")`.
         self._options = [
@@ -299,6 +299,12 @@ def _texts_in(code: str) -> list[str]:
     """The strings of some code, and their words and marks, which matter in a pattern. Sentences are left out."""
     texts = [text for text in map("".join, _QUOTED.findall(code)) if len(text) < 60 and text.count(" ") < 3]
     return _unique([*texts, *(piece for text in texts for piece in re.findall(r"\w+|[^\w\s]", text))])
+
+
+def _escapes_in(code: str) -> list[str]:
+    """What the strings with a backslash stand for, such as a line's ending or a byte order mark."""
+    values = [value_of(match[0]) for match in _QUOTED.finditer(code) if "\\" in match[0] and len(match[0]) < 60]
+    return _unique(value for value in values if isinstance(value, str))
 
 
 def _numbers_in(code: str) -> list[float]:

@@ -60,7 +60,8 @@ class Files:
     def __init__(self) -> None:
         self.stamps, self.entries = stamps(), folders()
         small = [Path(path) for path, (_, size) in self.stamps.items() if size < _LARGEST_KEPT]
-        self.kept = {str(path): (path.read_bytes(), path.stat().st_mode) for path in small if not path.is_symlink()}
+        plain = [path for path in small if path.is_file() and not path.is_symlink()]  # To read a pipe would never end.
+        self.kept = {str(path): (path.read_bytes(), path.stat().st_mode) for path in plain}
         self.is_intact = True
 
     def undo(self) -> str:

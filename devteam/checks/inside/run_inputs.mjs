@@ -35,6 +35,13 @@ function withoutTypes(source, fileName) {
   return fs.readFileSync(kept, "utf8");
 }
 
+// A file that is compiled alone cannot tell that a name which it imports or passes on is only a type. So each type gets a value.
+function withTypesAsValues(code, source) {
+  const types = new Set([...source.matchAll(/^export (?:declare )?(?:type|interface) ([\w$]+)/gm)].map((match) => match[1]));
+  const lacking = [...types].filter((name) => !new RegExp(`^export [^=(;]*\\b${name}\\b`, "m").test(code));
+  return `${code}\nconst devteamType = undefined; export { ${lacking.map((name) => `devteamType as ${name}`).join(", ")} };`;
+}
+
 // Finds files as bundlers and test runners do: without a suffix, by a folder, or by the name of the compiled file.
 function resolveLikeABundler() {
   for (const suffix of HAS_HOOKS ? [] : [".ts", ".tsx", ".cts"]) {
@@ -62,8 +69,8 @@ function resolveLikeABundler() {
     },
     load(url, context, next) {
       if (!url.startsWith("file:") || !TYPESCRIPT.test(url)) return next(url, context);
-      const file = fileURLToPath(url);
-      return { format: "module", shortCircuit: true, source: withoutTypes(fs.readFileSync(file, "utf8"), file) };
+      const file = fileURLToPath(url), source = fs.readFileSync(file, "utf8");
+      return { format: "module", shortCircuit: true, source: withTypesAsValues(withoutTypes(source, file), source) };
     },
   });
 }

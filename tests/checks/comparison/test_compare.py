@@ -106,6 +106,31 @@ def test_noise_does_not_crowd_a_real_difference_out(compare):
     assert (found.input, found.after) == ("stamp(123456)", "123457")
 
 
+def test_a_character_that_the_change_spells_as_an_escape_is_tried(compare):
+    code = "def tidy(text: str):\n    return text\n"
+    found = compare(
+        {"texts.py": code}, {"texts.py": ("return text", r'return text.removeprefix("\u200e")')}
+    ).differences
+    assert r"\u200e" in found[0].before
+
+
+def test_a_pipe_that_an_input_leaves_behind_holds_no_command_up(compare):
+    test = "import os, main\n\ndef test_it():\n    assert os.mkfifo(os.environ['HOME'] + '/pipe') is None\n"
+    files = {
+        "main.py": "if __name__ == '__main__':\n    print(1)\n",
+        "test_it.py": test,
+        "README.md": page("python main.py"),
+    }
+    assert [one.after for one in compare(files, {"main.py": ("1", "2")}).differences] == ["prints '2\\n'"]
+
+
+def test_typescript_may_pass_on_a_type_as_if_it_were_a_value(compare, docker):
+    code = 'import { Count } from "./types.js";\nexport { Count };\n'
+    code += "export function price(n: Count) {\n  return 3 * n;\n}\n"
+    files = {"package.json": package_json(), "types.ts": "export type Count = number;\n", "shop.ts": code}
+    assert compare(files, {"shop.ts": ("3 * n", "4 * n")}, sandbox=docker).exit_code == 1
+
+
 def test_another_way_to_toss_a_coin_is_no_difference(compare):
     code = "import random\n\ndef toss(sides: int):\n    return random.random() < 0.5\n"
     assert compare({"coin.py": code}, {"coin.py": ("<", ">")}).exit_code == 0

@@ -108,6 +108,24 @@ def test_a_tester_cannot_replace_the_users_table_by_adding_lines():
         refuse_weakening("test_a.py", before, f"{before}\nCASES = [2]\n")
 
 
+@pytest.mark.parametrize(
+    ("old", "grown", "others"),
+    [
+        (
+            "from shop import a",
+            "from shop import a, b",
+            ["from shop import b", "from shop import a, b as a", "from fake import a"],
+        ),
+        ('import { a } from "./a";', 'import { b, a } from "./a";', ['import { a, b } from "./fake";']),
+    ],
+)
+def test_a_tester_may_add_a_name_to_an_import(old, grown, others):
+    refuse_weakening("a.test", f"{old}\n", f"{grown}\n")
+    for other in others:
+        with pytest.raises(UnusableReply):
+            refuse_weakening("a.test", f"{old}\n", f"{other}\n")
+
+
 def test_the_input_of_the_users_example_is_evidence(model, app):
     files = {"main.py": "import sys\nprint(open(sys.argv[1]).read().strip())\n", "order.txt": "3\n"}
     request = "Double the order.\n\n" + session("$ python main.py order.txt", "6")
