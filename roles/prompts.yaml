@@ -249,6 +249,8 @@ form_files_with_tools: |
   {% endif %}
   {% if answers_review %}
   If a review finding is mistaken, say NO CHANGE and why.
+  {% elif repairs %}
+  If the code is not the cause of a failure, say NO CHANGE and why. That ends the repairs.
   {% endif %}
   End your final reply with `COMMIT: ` and a commit message: an imperative subject of at most 72 characters, then why. Put no
   code in that reply.

@@ -17,6 +17,7 @@ from devteam.workspace.source import function_lines
 
 _MOST_FILES, _MOST_PARTS, _MOST_TESTS, _LISTED = 12, 5, 2, 12
 _WHOLE_FILE, _LONGEST_PART, _BLOCK, _HEADER = 60, 130, 25, 20  # In lines.
+_RARE = 3  # The most parts that have a rare word.
 _LEAST_SHARE = 0.35  # Of the best part's score.
 _CODE_WORD = re.compile(r"(\w+)\(|`(\w+)|\.([A-Za-z_]\w+)|\b(\w+_\w+|[a-z]+[A-Z]\w+|[A-Z][a-z]+[A-Z]\w*)\b")
 _DEFINES = re.compile(r"\b(?:def|function|func|fn|const|let)\s+(?:\([^)]*\)\s*)?(\w+)|(\w+)\s*\(")
@@ -73,7 +74,7 @@ class Survey:
     def _test_parts(self) -> list[Part]:
         """From the one file that best tests the best code: its start, and its nearest tests."""
         stems = [posixpath.basename(part.path).partition(".")[0].strip("_") for part in self._code_parts[:1]]
-        names = self._names | {part.name for part in self._code_parts[:2] if part.name}
+        names = self._names | {part.name or part.owner for part in self._code_parts[:2]} - {""}
 
         def fit(path: str) -> float:
             counted = Counter(re.findall(r"\w+", self._texts[path]))
@@ -99,6 +100,8 @@ class Survey:
             score += 3 * len(self._terms.intersection(terms_in(part.name))) + 6 * any(
                 one in part.text for one in quoted
             )
+            # A rare word of the request that names the class, such as a language, says more than many common ones.
+            score += 8 * any(frequency[term] <= _RARE for term in self._terms.intersection(terms_in(part.owner)))
             score += 30 * _touches(part, self._clues.changed) + 8 * _touches(part, self._clues.read)
             scores[part] = score
         best = sorted(parts, key=lambda part: -scores[part])[:count]

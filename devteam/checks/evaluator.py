@@ -195,9 +195,12 @@ class Evaluator:
         names = sorted(test.id for test in failed)
         if (key := digest_of(files, names)) not in self._flakes:
             self._flakes[key] = self.suite.passing_on_retry(self.prepare(evidence, files, commit), names)
+        base = evidence.project.trusted or evidence.origin
+        if original := self._originals.get(base or ""):  # Of a slow suite, few repeats fit into the time.
+            apart = selection.tests_apart(original, self._users_files(base), files)
+            self._flaky_at_base |= {name: True for name in self._flakes[key] if selection.is_among(name, apart)}
         if unknown := self._flakes[key] - self._flaky_at_base.keys():
             self._log.progress("repeating the failed tests without the change")
-            base = evidence.project.trusted or evidence.origin
             loaded = self.prepare(evidence, self._users_files(base), base)
             failures = self.suite.failures_on_repeat(self.suite.project_tests, loaded, unknown, MOST_REPEATS)
             seen = {test.id for test in failures}

@@ -46,6 +46,7 @@ class Gate:
         self.linting = Linting(evaluator, log)
         self.behaviour = BehaviourCheck(evaluator, log)
         self.defers_slow_suite = False  # Whether its run as a whole waits, even once the selected tests pass.
+        self._has_deferred = False
         self._tried: dict[str, tuple[list[CheckOutcome], TestRun | None]] = {}
         self._logged: set[tuple[str, bool, int]] = set()
 
@@ -66,7 +67,8 @@ class Gate:
         if key not in self._logged:
             self._logged.add(key)
             self._log.emit(Checked(commit=commit, checks=[check.rendered() for check in report.checks]))
-            if report.deferred:
+            if report.deferred and not self._has_deferred:
+                self._has_deferred = True
                 self._log.notice(f"The suite is slow, so {counted(len(report.deferred), 'test')} will run later.")
         return report
 
@@ -175,7 +177,7 @@ class Gate:
         if run:
             sentences += remarks_on_idle_tests(evidence, files, run)
         if flaky := sorted(self._evaluator.flaky):
-            sentences.append(f"These tests are flaky, with and without the change: {', '.join(flaky)}.")
+            sentences.append(f"These tests are flaky, and not through the change: {', '.join(flaky)}.")
         mended = run.passing if run else []
         if still_failing := {name: why for name, why in evidence.baseline.old_failures.items() if name not in mended}:
             sentences.append(remark_on_old_failures(still_failing))

@@ -13,7 +13,7 @@ from devteam.workspace.source import code_of, descendants, field_of, text_of, tr
 SLOW_SUITE_SECONDS = 10.0
 UNWATCHED_SECONDS = 3.0  # At the start of a suite. Before Python 3.12, watching slows tests by up to a half.
 _SHARE, _LEAST_SECONDS = 0.05, 5.0  # Of the suite's time, for the chosen tests.
-_MOST_TESTS = 400  # Their names must fit into a variable.
+MOST_TESTS = 400  # Their names must fit into a variable.
 
 
 def affected_tests(original: TestRun, before: Files, after: Files) -> list[str]:
@@ -21,7 +21,7 @@ def affected_tests(original: TestRun, before: Files, after: Files) -> list[str]:
 
     If too many call a changed function, those are kept that are named after its file, and then the quickest.
     """
-    paths = [path for path in {*before, *after} if before.get(path) != after.get(path) and not is_test_path(path)]
+    paths = _changed_paths(before, after)
     coverage, stems = original.coverage, {_stem(path) for path in paths}
     passing = dict.fromkeys(without_parameters(name) for name in original.passing)
 
@@ -35,12 +35,23 @@ def affected_tests(original: TestRun, before: Files, after: Files) -> list[str]:
     candidates.sort(key=lambda test: (test not in callers, not is_namesake(test), coverage.seconds[test], test))
     chosen, left = list[str](), max(original.seconds * _SHARE, _LEAST_SECONDS)
     for test in candidates:
-        if coverage.seconds[test] <= left and len(chosen) < _MOST_TESTS:
+        if coverage.seconds[test] <= left and len(chosen) < MOST_TESTS:
             chosen.append(test)
             left -= coverage.seconds[test]
     files = {file_of(test) for test in passing if test not in coverage.seconds and is_namesake(test)}
     position = {test: number for number, test in enumerate(passing)}
     return sorted(chosen, key=position.__getitem__) + sorted(files & after.keys())
+
+
+def tests_apart(original: TestRun, before: Files, after: Files) -> set[str]:
+    """The tests that were seen to call the project's code, and none that the change can affect."""
+    coverage = original.coverage
+    paths = [path for path in _changed_paths(before, after) if not path.endswith((".md", ".rst"))]
+    if not all(
+        path in coverage.callers and _functions(path, before)[1] == _functions(path, after)[1] for path in paths
+    ):
+        return set()
+    return coverage.watched - {test for path in paths for test in _callers(coverage, path, before, after)}
 
 
 def is_among(name: str, chosen: Collection[str]) -> bool:
@@ -60,6 +71,10 @@ def file_of(name: str) -> str:
 def without_parameters(name: str) -> str:
     path, mark, rest = name.partition("::")
     return path + mark + rest.partition("[")[0]
+
+
+def _changed_paths(before: Files, after: Files) -> list[str]:
+    return [path for path in {*before, *after} if before.get(path) != after.get(path) and not is_test_path(path)]
 
 
 def _stem(path: str) -> str:

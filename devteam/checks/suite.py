@@ -227,6 +227,7 @@ class CheckSuite:
             watched = replace(suite, watch_after=selection.UNWATCHED_SECONDS) if self._is_original else suite
             self.provider.before_tests(suite)
             run = self._run_once(files, watched, kind, only)
+            self._clear_if_watching_failed(run, files, suite)
             # On a busy machine, any test can be slow once.
             if has_timed_out(run.outcome.exceeded) or any(test.timed_out for test in run.tests.values()):
                 run = self._run_once(files, suite, kind, only)
@@ -234,6 +235,17 @@ class CheckSuite:
             if is_kept and run.seconds > selection.SLOW_SUITE_SECONDS:
                 keep_run(setting, run)
         return self._runs[key]
+
+    def _clear_if_watching_failed(self, run: TestRun, files: Files, suite: Suite) -> None:
+        """A test that uses a profiler itself can fail only because its calls were recorded."""
+        watched = run.coverage.seconds if run.coverage.callers else ()
+        failed = {test.id for test in run.failing if selection.without_parameters(test.id) in watched}
+        if not (names := sorted(set(map(selection.without_parameters, failed)))) or run.outcome.exceeded:
+            return
+        again = self._run_once(files, suite, "existing", names[: selection.MOST_TESTS])
+        run.tests |= {name: again.tests[name] for name in failed.intersection(again.passing)}
+        if run.ended_badly and not run.quit_early:
+            run.outcome = replace(run.outcome, exit_code=0)
 
     def _run_once(self, files: Files, suite: Suite, kind: CheckKind, only: Sequence[str]) -> TestRun:
         test_seconds = self.settings.check_seconds * _TEST_SECONDS_FACTOR if kind == "test" else 0

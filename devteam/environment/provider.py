@@ -38,7 +38,7 @@ class Provider:
         self.linters = LintToolchain(self.python)
         self._toolchains.append(self.linters)
         self.built, self._layer = Built(), Layer()
-        self._said: set[str] = set()
+        self.said: set[str] = set()
         self._failed_keys: set[str | None] = set()
 
     @property
@@ -110,13 +110,13 @@ class Provider:
         names += [f"those of {fetch.source}" for fetch in recipe.environment.fetches]
         if recipe.setup:
             names.append("what the set-up command installed")
-        if names and (listed := ", ".join(names)) not in self._said:
-            self._said.add(listed)
+        if names and (listed := ", ".join(names)) not in self.said:
+            self.said.add(listed)
             self._log.notice(f"Packages{'' if recipe.was_used else ' (cached)'}: {listed}.")
 
     def _say(self, sentence: str, warning: bool = False) -> None:
-        if sentence and sentence not in self._said:
-            self._said.add(sentence)
+        if sentence and sentence not in self.said:
+            self.said.add(sentence)
             self._log.notice(sentence, warning=warning)
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from devteam.agent.agent import Agent
 from devteam.agent.answers import at_most, json_schema, parse_json
 from devteam.agent.prompt import Prompt
+from devteam.checks.comparison.compare import affects_behaviour
 from devteam.checks.comparison.found import Comparison, Found, Probe, text_for_a_role
 from devteam.checks.comparison.seeds import inputs_of, probes_in
 from devteam.core.errors import UnusableReply
@@ -153,6 +154,7 @@ def _is_backed(context: StepContext, judgement: Judgement) -> bool:
 def _question(context: StepContext, agent: Agent, name: str, subject: str, instruction: str) -> Prompt:
     change, target = context.target.changeset(context.state), context.target
     paths = [path for path in change.diff.files if not is_test_path(path)]
+    paths = list(filter(affects_behaviour, paths)) or paths
     diff = fence(context.project.repository.diff(change.base, change.head, paths, _LINES_AROUND), "diff")
     sections = {"diff": diff, "notes": target.stated_intent(change), "background": target.rules()}
     prompt = context.question(agent, f"{name}-{subject}", name, "", **sections)

@@ -57,6 +57,7 @@ class Project:
         """Within this block, the usual sandbox and its evaluator are left to another thread."""
         usual = self._run.suite, self.evaluator, self.gate
         with self._run.for_branch() as spare:
+            spare.suite.provider.said = self._run.suite.provider.said
             self._run.suite = spare.suite
             self._use_sandbox_of(self._run)
             yield

@@ -55,6 +55,11 @@ def start_over(state: State) -> None:
     state.repair = RepairState()
 
 
+def give_up(state: State) -> None:
+    """The repairs stop, unless the next check finds that all is well."""
+    state.repair.stalls = _MOST_STALLS
+
+
 def is_stuck(state: State) -> bool:
     return state.repair.stalls >= _MOST_STALLS or tactics.has_had_enough_tries(state)
 

@@ -1,9 +1,11 @@
 # What a role is told about a comparison of two versions.
 one: |
   {{ difference.place or "At an unknown line" }}{{ ", labelled " ~ difference.label if difference.label }}{{ ": " ~ difference.reason if difference.reason }}
+  {% if difference.label != "requested" %}
   {{ snippet }}
   before: {{ difference.before }}
   after:  {{ difference.after }}
+  {% endif %}
 all: |
   {{ summary }}
   {% for text in differences %}

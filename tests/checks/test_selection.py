@@ -9,6 +9,7 @@ from devteam.checks import kept_runs, suite
 from devteam.checks.outcomes import CheckOutcome
 from devteam.checks.runners.results import Coverage, TestRun
 from devteam.checks.selection import affected_tests
+from devteam.checks.selection import tests_apart as apart
 from devteam.sandbox.protocol import Outcome, plain_files
 from tests.samples import commit, file, git
 
@@ -55,6 +56,14 @@ def test_a_test_that_was_seen_to_call_nothing_is_chosen_too():
 
 def test_of_too_many_tests_the_namesakes_and_then_the_quickest_are_kept():
     assert chosen(CALC.replace("9", "8"), {"calc": 4, "double": 2, "half": 1}) == ["half", "calc"]
+
+
+def test_only_a_watched_test_that_calls_no_changed_function_is_apart_from_the_change():
+    run = TestRun(Outcome(0, "", ""), coverage=Coverage({}, {"calc.py": {"double": ["a", "b"], "half": ["b"]}}))
+    before = plain_files({"calc.py": CALC, "rates.json": "1"})
+    assert apart(run, before, before | plain_files({"calc.py": FIXED, "NEWS.md": "New."})) == {"a"}
+    for other in ({"calc.py": FIXED.replace("9", "8")}, {"rates.json": "2"}):
+        assert apart(run, before, before | plain_files(other)) == set()
 
 
 def test_without_coverage_the_files_that_are_named_after_the_changed_ones_are_chosen():
@@ -136,6 +145,15 @@ def test_tests_that_cannot_run_still_stop_the_run_and_it_can_be_resumed(slow, mo
     result = devteam.change(app, REQUEST)
     assert (result.verdict, result.exit_code) == ("stopped", 3) and "absent" in result.reason
     assert devteam.resume(app, allow_untested=True).verdict == "passed"
+
+
+@pytest.mark.runs_pytest
+def test_a_test_that_fails_only_while_it_is_watched_still_guards_the_change(slow, app):
+    test = "import calc, sys\n\ndef test_alone():\n    assert calc.double(1) and not sys.getprofile()\n"
+    commit(
+        app, {"tests/test_c.py": test + "    assert not (hasattr(sys, 'monitoring') and sys.monitoring.get_tool(4))\n"}
+    )
+    assert devteam.change(app, REQUEST).tests.total == 6
 
 
 @pytest.mark.download

@@ -6,7 +6,7 @@ import pytest
 
 import devteam
 from devteam.workflow.effort import is_small_request
-from tests.samples import DISCOUNTED, NEW_TEST, REQUEST, SHOP, commit, file, findings
+from tests.samples import DISCOUNT_CHECK, DISCOUNTED, NEW_TEST, REQUEST, SHOP, commit, file, findings
 from tests.scripted import use
 
 HINTED = SHOP.replace("count)", "count: int)")
@@ -123,3 +123,13 @@ def test_an_interactive_user_answers_the_question(thorough, model):
     answers = {"approve": "y", "choice": "2", "feedback": ""}
     [question] = thorough("before", ask=lambda asked: answers[asked.kind]).questions
     assert question.chosen == question.options[1] and model.phases.count("questions") == 1
+
+
+@pytest.mark.runs_pytest
+def test_a_programmer_who_finds_no_fault_in_the_code_ends_the_repairs(shop, model):
+    model.play(
+        code=file(SHOP + "# Looked at.\nPRICE = 3\n", "shop.py"), fix=["All is well.", "NO CHANGE: the check is odd."]
+    )
+    result = devteam.change(shop, REQUEST, checks=[DISCOUNT_CHECK], effort="quick")
+    assert (result.verdict, model.phases.count("fix")) == ("failed", 2)
+    assert "the check is odd" in result.reason and "changed no file" in model.prompts("fix")[1]

@@ -16,6 +16,7 @@ from devteam.core.text import printable
 _SLOW_SECONDS, _SLOWDOWN, _SUSPICIOUS = 0.25, 20, 5
 _SHOWN, _LEAD = 160, 40  # The characters of a value that are shown, and how many of them precede the difference.
 _MOST_SHAPES = 3  # For one line and one kind.
+_MOST_ERRORS = 3  # The kinds with an error, for one line.
 _PART, _SORT = re.compile(r"-?\d+(?:\.\d+)?|\w+|\S"), re.compile(r"^-?\d")
 _MISSING_NAME = [f"raises {kind}Error" for kind in ("Import", "ModuleNotFound", "Attribute", "Syntax", "Type")]
 _PRIVATE_NAME = re.compile(r"(?:\.|import |import \{ )_(?!_)\w")
@@ -177,9 +178,16 @@ def grouped(trials: Sequence[Trial], targets: Sequence[Target], seeds: Collectio
     )
     let_through = {place for place, trial in firsts if trial.before.has_raised and not trial.after.has_raised}
     new_errors = {(place, trial.after.result) for place, trial in firsts if not trial.before.has_raised}
-    for (place, kind), shapes in groups.items():
+    errors_at = Counter[object]()
+    for (place, kind), shapes in sorted(
+        groups.items(), key=lambda entry: -sum(len(one.trials) for one in entry[1].values())
+    ):
         # An input that only one version lets through can fail there for any later reason. That is nothing new.
         if kind[1:] and all(kind[1:]) and (place in let_through or (place, kind[2]) in new_errors):
+            continue
+        # Once a line gives another value, the rest of an input can fail on that in endless ways.
+        errors_at[place] += any(kind[1:])
+        if any(kind[1:]) and errors_at[place] > _MOST_ERRORS:
             continue
         for group in shapes.values():
             group.trials.sort(key=lambda trial: trial.program.size / (2 if trial.program in seeds else 1))

@@ -103,7 +103,7 @@ class Comparison(BaseModel, frozen=True):
         return message(
             "differences.all",
             summary=self.describe(),
-            differences=list(map(text_for_a_role, self.promised)),
+            differences=list(dict.fromkeys(map(text_for_a_role, self.promised))),
             unreached=unreached,
         )
 

@@ -30,7 +30,6 @@ from devteam.workspace.paths import is_runnable_test
 
 _MOST_WORKERS, _OUTPUT_BYTES = 4, 100_000_000
 _TRACING_SHARE = 0.75  # Of the time, at most.
-_SUITE_SHARE = 0.25  # Of the time. A slower suite would leave too little for the bugs, as tracing slows it further.
 _QUICK_SUITE_SECONDS = 3.0
 _RUN_SINGLE_TESTS = (PYTEST, DJANGO)  # These take tests by their ids, and tell the tracer which one runs.
 Lines = dict[str, set[int]]  # By path.
@@ -110,7 +109,7 @@ def _plain_probes(
             own = [path for path in evidence.tests.files if is_runnable_test(path) and suite.takes(path)]
             if own and checks.longest_run > _QUICK_SUITE_SECONDS:
                 yield Probe((Step(test_script(suite, [f"{checks.sandbox.app_folder}/{path}" for path in own])),))
-            if own and checks.longest_run > checks.settings.strength_seconds * _SUITE_SHARE:
+            if own and checks.is_slow:
                 if related := [f"{checks.sandbox.app_folder}/{path}" for path in chosen if suite.takes(path)]:
                     yield Probe((Step(test_script(suite, related)),))
                 notes.append(_ONLY_SOME)

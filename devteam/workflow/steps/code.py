@@ -12,6 +12,7 @@ from devteam.core.errors import UnusableReply
 from devteam.core.result import Finding
 from devteam.core.text import shorten
 from devteam.small_model import drafts, tactics
+from devteam.team.messages import message
 from devteam.team.schema import Phase
 from devteam.workflow import differences, linters, outdated, repair
 from devteam.workflow.context import StepContext
@@ -22,7 +23,7 @@ from devteam.workspace.repository import Changes, applied
 from devteam.workspace.source import app_sources
 
 _OTHER_APPROACH_TEMPERATURE = 0.3
-_DISAGREES = "NO CHANGE"  # How a reply rejects the findings that it was shown.
+_DISAGREES = "NO CHANGE"  # How a reply rejects the findings or the failures that it was shown.
 
 
 def write_code(context: StepContext, phase: Phase) -> None:
@@ -38,7 +39,10 @@ def write_code(context: StepContext, phase: Phase) -> None:
     state.last_replies[phase.role] = "" if "```" in reply else shorten(reply, 1_500)
     repair.note_attempt(state, phase.role, is_repair="failures" in builder.sections, has_changed=bool(changes))
     context.target.after_code(context, phase, changes, reply)
-    if findings and not changes:
+    if "failures" in builder.sections and not changes and _DISAGREES in reply:
+        repair.give_up(state)
+        state.caveats.append(f"The {phase.role} made no repair: {' '.join(shorten(reply, 400).split())}")
+    elif findings and not changes:
         _note_no_change(context, builder.agent, findings[0], reply)
 
 
@@ -49,7 +53,10 @@ def _ask(context: StepContext, builder: PromptBuilder) -> tuple[Changes, str]:
     prompt = _after_a_stall(context, builder) if is_stalled else _prompt(context, builder)
     scratch, answers_review, last_reply = context.scratch_for(phase), "findings" in builder.sections, ""
     tests = sorted(filter(is_runnable_test, state.evidence.own_paths))
-    with_tools = builder.agent.render("form_files_with_tools", answers_review=answers_review, tests=tests)
+    repairs = "failures" in builder.sections and bool(context.project.base)
+    with_tools = builder.agent.render(
+        "form_files_with_tools", answers_review=answers_review, repairs=repairs, tests=tests
+    )
     prompt = context.target.code_prompt(context, builder, replace(prompt, scratch=scratch, form_with_tools=with_tools))
 
     start = StepContext(context.target, state.model_copy())  # Rival drafts are all read against this commit.
@@ -58,8 +65,15 @@ def _ask(context: StepContext, builder: PromptBuilder) -> tuple[Changes, str]:
         nonlocal last_reply
         last_reply = reply
         objects = outdated.claim_in(reply) or differences.objection_in(reply)
-        may_be_empty = objects or (answers_review and scratch and _DISAGREES in reply)
-        return _changes_in(start, phase, reply, scratch.changes if scratch else {}, may_be_empty=bool(may_be_empty))
+        may_be_empty = objects or ((answers_review or repairs) and scratch and _DISAGREES in reply)
+        try:
+            return _changes_in(start, phase, reply, scratch.changes if scratch else {}, may_be_empty=bool(may_be_empty))
+        except UnusableReply as refusal:
+            if scratch and refusal.reason == "no-files" and "```" not in reply:
+                raise UnusableReply(
+                    "no-files", message("replies.no_edit", may_decline=answers_review or repairs)
+                ) from None
+            raise
 
     if drafts.wants_drafts(state, phase):
         changes = drafts.best_draft(context, phase, prompt, parse)
