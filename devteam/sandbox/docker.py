@@ -1,8 +1,10 @@
 """The Docker sandbox: one warm, locked-down container."""
 
+import secrets
 import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import docker
 from docker.errors import DockerException
@@ -50,7 +52,7 @@ _CLEAN = (
     f"mkdir -p {APP_FOLDER} {WORK_FOLDER}/tmp"
 )
 _ADD_PYTHON = f'command -v python || {{ mkdir {_TOOLS}/bin && ln -s "$(command -v python3)" {_TOOLS}/bin/python; }}; :'
-_SETUP_SECONDS = 120
+_SETUP_SECONDS, _SMALL_ARCHIVE = 120, 500_000
 _BROWSER_LIMITS = {"memory_mb": 2048, "max_processes": 1024}
 _ENGINE_FAULTS = (DockerException, OSError)  # Errors of `requests` are OSErrors.
 
@@ -65,6 +67,10 @@ def connect() -> docker.DockerClient:
     return client
 
 
+def _loading(archive: bytes) -> str:
+    return f"{_CLEAN} && {unpacking(archive, APP_FOLDER)}"
+
+
 class DockerSandbox:
     name = "docker"
     app_folder, tools_folder, layer_folder = APP_FOLDER, _TOOLS, LAYER_FOLDER
@@ -75,6 +81,7 @@ class DockerSandbox:
         self._services = ServiceGroup(client, settings, log, self._labels)
         self._variables: Mapping[str, str] = {}
         self._container: Container | None = None
+        self._waiting = b""  # An archive of files that are loaded with the next command.
         self._tools: dict[str, bytes] = {}
         self._folder, self._has_browser, self._is_closed = "", False, False
         self._layer: tuple[str | None, Callable[[LayerBuilder], None]] = None, lambda _: None
@@ -119,7 +126,14 @@ class DockerSandbox:
 
     def load(self, files: Files, folder: str = "", variables: Mapping[str, str] | None = None) -> None:
         archive, self._folder, self._variables = pack(files), folder, variables or {}
-        command = f"{_CLEAN} && {unpacking(archive, APP_FOLDER)}"
+        # Each exchange with the engine takes 50 ms, so a quick load goes with the next command. An empty one is a wipe.
+        is_quick = len(archive) < _SMALL_ARCHIVE and not (self._layer[0] or self._services.wanted or variables)
+        self._waiting = archive if files and is_quick and self._is_running else b""
+        if not self._waiting:
+            self._load(archive)
+
+    def _load(self, archive: bytes) -> None:
+        command, self._waiting = _loading(archive), b""
         with self._engine_faults():
             if self._is_running:
                 # What the last program left, such as a full process table, can defeat the cleaning.
@@ -144,6 +158,8 @@ class DockerSandbox:
             return refusal_of(command) or self._services.run(name, command, seconds, variables, data)
 
     def update(self, files: Files, removed: Collection[str]) -> None:
+        if self._waiting:
+            self._load(self._waiting)
         archive = pack(files)
         command = f"cd {APP_FOLDER} && rm -rf -- {shlex.join(removed)} && {unpacking(archive, '.')}"
         with self._engine_faults():
@@ -152,10 +168,11 @@ class DockerSandbox:
     def run(self, command: str, seconds: float, output_limit: int = OUTPUT_LIMIT) -> Outcome:
         if refusal := refusal_of(command):
             return refusal
-        assert self._container and self._is_running, "load() must follow an exceeded limit"
         with self._engine_faults():
             command = in_folder(self._folder, command)
-            outcome = self._container.execute(
+            outcome = self._load_and_run(command, seconds, output_limit) if self._waiting else None
+            assert self._container and (outcome or self._is_running), "load() must follow an exceeded limit"
+            outcome = outcome or self._container.execute(
                 command, _APP_USER, seconds, limit=output_limit, folder=APP_FOLDER, variables=self._variables
             )
             if outcome.exit_code >= 126 and self._is_running:
@@ -163,6 +180,18 @@ class DockerSandbox:
                 if self._container.handle.status != "running":
                     raise DockerException("the container has stopped")
             return outcome
+
+    def _load_and_run(self, command: str, seconds: float, limit: int) -> Outcome | None:
+        """None if the command has not started. The files are loaded all the same."""
+        archive, self._waiting, mark = self._waiting, b"", secrets.token_hex(8)
+        script = f"{{ {_loading(archive)}; }} >/dev/null 2>&1 && cd {APP_FOLDER} && printf {mark} >&2 && exec sh -c "
+        script += f"{shlex.quote(command)} </dev/null"
+        if self._container and self._is_running and not refusal_of(script):
+            outcome = self._container.execute(script, _APP_USER, seconds, limit=limit, data=archive)
+            if outcome.stderr.startswith(mark):
+                return replace(outcome, stderr=outcome.stderr.removeprefix(mark))
+        self._load(archive)
+        return None
 
     def close(self) -> None:
         self._is_closed = True
