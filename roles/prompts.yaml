@@ -242,7 +242,13 @@ form_files_with_tools: |
   {% if tests %}
   The tests for this work are written already, in {{ tests | join(", ") }}.
   {% endif %}
-  Run the tests with your last edit. They are evidence, so you can neither change them nor add any.
+  The tests are evidence, so you can neither change them nor add any.
+  {% if changing and not repairs %}
+  devteam runs the tests and the linters after your turn, and brings back what fails. So where you are sure of your edits, send
+  them together with `finish`, and run something first only if you need to see its result.
+  {% else %}
+  Run the tests with your last edit.
+  {% endif %}
   {% if changing %}
   If one that the project already had fails only because it expects the behaviour that the request replaces, keep your fix,
   and add a line `OUTDATED: which test, and why` to your final reply. The user will decide.
@@ -257,7 +263,13 @@ form_files_with_tools: |
 form_checks_with_tools: |
   Read more of the code and its tests only if you need to. Add {{ language }} tests{{ ", for " ~ framework if framework }}, where and as
   this project would: in the existing file for that code, to which you can only add lines and imported names, or else in a new one like {{ path }}.
-  Run them in the same reply. {{ "The change is in place." if follows_up else "Any test of new behaviour must fail now, and for that reason." }} Do not change the code; the programmer will.
+  Do not change the code; the programmer will.
+  {% if must_fail %}
+  Any test of new behaviour must fail now, and for that reason. You need not run the tests: send your edits together with
+  `finish`, and give a line `FAILS: ` with the names of the new tests that fail today. devteam runs them, and tells you if others fail.
+  {% else %}
+  Run them in the same reply.{{ " The change is in place." if follows_up }}
+  {% endif %}
   End with `COMMIT: ` and a commit message for the tests, with no code in that reply.
 form_same_behaviour: |
   This request keeps behaviour as it is, so no test has to fail now. Add tests only for code that it touches and that no test

@@ -16,6 +16,9 @@ no_pytest: The project has no pytest, which {{ path }} needs. Write it for unitt
 stray: The project's tests would not include {{ path }}. Use a path like {{ usual }}.
 unlisted: The project's test command lists its files, without {{ path }}. Add your tests to {{ listed }}.
 all_pass: Every test passes without the change. Add one that fails until the request is done.
+unforeseen: |
+  These tests fail otherwise than you said. Mend them, or name them after FAILS if they are to fail until the request is done.
+  {{ failures }}
 unused_import: "{{ path }} fails as it imports {{ missing }}, which no test uses. Add one that fails until the request is done."
 never_compiles: "Your tests cannot compile, whatever the programmer does: {{ error }}"
 changes_behaviour: "`{{ title }}` fails as the code stands, and behaviour must not change."

@@ -133,3 +133,16 @@ def test_a_programmer_who_finds_no_fault_in_the_code_ends_the_repairs(shop, mode
     result = devteam.change(shop, REQUEST, checks=[DISCOUNT_CHECK], effort="quick")
     assert (result.verdict, model.phases.count("fix")) == ("failed", 2)
     assert "the check is odd" in result.reason and "changed no file" in model.prompts("fix")[1]
+
+
+@pytest.mark.runs_pytest
+def test_a_tester_hears_of_its_tests_only_if_they_fail_otherwise_than_it_said(shop, model):
+    tests = "from shop import price\n\ndef test_ten():\n    assert price(10) == 29\n\n"
+    tests += "def test_one():\n    assert price(1) == 4\n"
+    finish = ("finish", {"reply": "FAILS: `test_ten`\nCOMMIT: Test the discount"})
+    write = ("write", {"path": "tests/test_shop.py", "content": tests})
+    mend = ("edit", {"path": "tests/test_shop.py", "old": "== 4", "new": "== 3"})
+    model.play(write_tests=[use(write, finish), use(mend, finish)])
+    assert devteam.change(shop, REQUEST, effort="quick").verdict == "passed"
+    first, second = model.prompts("write_tests")
+    assert "::test_one" in second and "::test_ten" not in second and "::test_one" not in first

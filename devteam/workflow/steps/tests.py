@@ -41,6 +41,8 @@ from devteam.workspace.source import asserts_something, defined_names, required_
 _MOST_SESSIONS, _SHOWN_SURVIVORS = 200, 8
 _OUR_FIXTURES = {"folder", "environment", "run", "shell", "server", "browser", "page"}
 _Labelled = tuple[str, Session]  # The label is the line above a session, which names its requirements.
+_FAILS = re.compile(r"(?m)^\W{0,3}FAILS\W{0,3}:(.*)")
+_SHOWN_FAILURES = 3
 _USES_THE_BROWSER = re.compile(r"def \w+\([^)]*\bpage\b")
 
 
@@ -100,7 +102,8 @@ def _prompt(context: StepContext, phase: Phase) -> Prompt:
         additions.append(message("tests.compiled", language=conventions.language))
     if _keeps_behaviour(context) and not phase.follows_up:
         additions.append(agent.render("form_same_behaviour"))
-    with_tools = agent.render("form_checks_with_tools", follows_up=phase.follows_up, **usual)
+    must_fail = _must_fail_first(context, phase)
+    with_tools = agent.render("form_checks_with_tools", follows_up=phase.follows_up, must_fail=must_fail, **usual)
     return replace(
         prompt,
         form="\n".join(filter(None, [prompt.form, fixtures, *additions])),
@@ -127,6 +130,8 @@ def _parse(context: StepContext, phase: Phase, scratch: Scratch | None, reply: s
     source_files = {path: named[path] for path in existing_helpers if not is_test_path(path)}
     _enforce_policy(context, phase, files | source_files)
     _refuse_unfit_tests(context, phase, files, [one for _, one in sessions], has_tools=bool(scratch))
+    if (foretold := _FAILS.search(reply)) and written and _must_fail_first(context, phase):
+        _refuse_unforeseen_failures(context, files, foretold[1])
     for path in existing_helpers:
         context.log.notice(f"Left out the {phase.role}'s {path}, as that file exists.")
     return _Tests(reply, sessions, files | fixtures)
@@ -288,8 +293,13 @@ def _refuse_unfit_tests(
     if _keeps_behaviour(context):
         if says_behaviour_stays(evidence.spec) and (sessions or files):
             _refuse_other_expectations(context, sessions, files)
-    elif evidence.spec and not (context.state.written or phase.follows_up):
+    elif _must_fail_first(context, phase):
         _refuse_passing_tests(context, sessions, files)
+
+
+def _must_fail_first(context: StepContext, phase: Phase) -> bool:
+    is_first = not (context.state.written or phase.follows_up)
+    return bool(context.project.base and context.evidence.spec and is_first and not _keeps_behaviour(context))
 
 
 def _refusal(name: str, **values: str) -> UnusableReply:
@@ -361,6 +371,16 @@ def _refuse_passing_tests(context: StepContext, sessions: list[Session], files: 
         missing = re.search(r"cannot import name '(\w+)'", check.error + check.details)
         if missing and len(re.findall(rf"\b{missing[1]}\b", files.get(check.path, ""))) == 1:
             raise _refusal("unused_import", path=check.path, missing=missing[1])
+
+
+def _refuse_unforeseen_failures(context: StepContext, files: dict[str, str], foretold: str) -> None:
+    """A tester that names the tests which fail need not read their run, unless it turns out otherwise."""
+    names = [name for piece in foretold.split(",") if (name := piece.strip(" `*'\".").rpartition("::")[2])]
+    failing = [check for check in _failures_at_base(context, [], files) if check.path in files]
+    unforeseen = [check for check in failing if check.ran and not any(name in check.id for name in names)]
+    if wrong := unforeseen or [check for check in failing if check.error == "NameError" and not check.raised_in_app]:
+        shown = [f"{check.id}\n{shorten(check.details, 800)}" for check in wrong[:_SHOWN_FAILURES]]
+        raise _refusal("unforeseen", failures="\n".join(shown))
 
 
 def _refuse_other_expectations(context: StepContext, sessions: list[Session], files: dict[str, str]) -> None:
