@@ -21,15 +21,16 @@ from devteam.team.schema import App
 
 _FIXTURES = Path(__file__).with_name("inside") / "fixtures.py.jinja"
 SHARED_FIXTURES = '"""The fixtures that the tests share. Each test gets a fresh copy of the app."""'
+_LONGEST_PIECE = 50  # Of a string, so that its line suits any project's linter.
+_IMPORT_OF_PYTEST = "\n\nimport pytest  # noqa: E402"
 _DISPUTE_FIXTURE = '''
 
-import pytest  # noqa: E402
-
-DISPUTED = {quotes!r}
+DISPUTED = {{
+{entries}}}
 
 
 @pytest.fixture(autouse=True)
-def set_aside_disputed(request):
+def set_aside_disputed(request: "pytest.FixtureRequest") -> None:
     """These tests contradict the quoted words of the spec."""
     name = request.node.nodeid.partition("::")[2]
     if name in DISPUTED:
@@ -142,7 +143,17 @@ def _with_disputes(path: str, text: str, evidence: Evidence) -> str:
     }
     if not quotes:
         return text
-    return text + _DISPUTE_FIXTURE.format(quotes=quotes) if path.endswith(".py") else with_skips(path, text, quotes)
+    if not path.endswith(".py"):
+        return with_skips(path, text, quotes)
+    entries = "".join(f"    {_in_pieces(name)}: {_in_pieces(quote)},\n" for name, quote in quotes.items())
+    has_pytest = re.search(r"(?m)^import pytest\s*(#|$)", text)
+    return text + ("" if has_pytest else _IMPORT_OF_PYTEST) + _DISPUTE_FIXTURE.format(entries=entries)
+
+
+def _in_pieces(text: str) -> str:
+    """A Python string in brackets, over several short lines."""
+    pieces = [text[at : at + _LONGEST_PIECE] for at in range(0, len(text) or 1, _LONGEST_PIECE)]
+    return "(\n" + "".join(f"        {piece!r}\n" for piece in pieces) + "    )"
 
 
 def is_installed(app: App) -> bool:

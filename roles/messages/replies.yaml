@@ -12,7 +12,7 @@ misquoted: >-
   Give all your findings again, each with a line copied exactly.
 
 # Which file a block is.
-no_edit: You have changed no file. Make your edits with the tools{{ ", or say NO CHANGE and why" if may_decline }}.
+no_edit: You have changed no file. Make your edits with the tools.
 no_files: The reply has no file. Give each file's name, then a fenced block of its code.
 too_many_files: The reply has more than {{ most }} files. Send fewer.
 unnamed_block: >-

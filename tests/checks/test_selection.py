@@ -161,7 +161,11 @@ def test_the_last_run_uses_the_workers_that_the_project_asks_for(slow, app, dock
     test = (
         "import calc, os\n\ndef test_place():\n    assert calc.double(1) and 'PYTEST_XDIST_WORKER' not in os.environ\n"
     )
-    files = {"requirements.txt": "pytest-xdist\n", "pytest.ini": "[pytest]\naddopts = -n 2\n", "tests/test_c.py": test}
+    files = {
+        "requirements.txt": "pytest-xdist\npytest-cov\n",
+        "pytest.ini": "[pytest]\naddopts = -n 2 --cov\n",
+        "tests/test_c.py": test,
+    }
     commit(app, files)
     result = devteam.change(app, REQUEST, sandbox=docker, team="solo", checks=["python -c 'import calc'"])
     assert [check.id for check in result.checks if not check.passed] == [

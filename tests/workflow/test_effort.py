@@ -146,3 +146,14 @@ def test_a_tester_hears_of_its_tests_only_if_they_fail_otherwise_than_it_said(sh
     assert devteam.change(shop, REQUEST, effort="quick").verdict == "passed"
     first, second = model.prompts("write_tests")
     assert "::test_one" in second and "::test_ten" not in second and "::test_one" not in first
+
+
+@pytest.mark.runs_pytest
+def test_tests_that_are_added_to_a_file_of_the_users_must_fail_first_too(shop, model):
+    old = "from shop import price\n\ndef test_one():\n    assert price(1) == 3\n"
+    commit(shop, {"test_shop.py": old})
+    added = [f"{old}\ndef test_more():\n    assert price({count}) == {total}\n" for count, total in ((2, 6), (10, 29))]
+    finish = ("finish", {"reply": "FAILS: test_more"})
+    model.play(write_tests=[use(("write", {"path": "test_shop.py", "content": text}), finish) for text in added])
+    assert devteam.change(shop, REQUEST, effort="quick").verdict == "passed"
+    assert ["Every test passes" in prompt for prompt in model.prompts("write_tests")] == [False, True]

@@ -8,7 +8,7 @@ import pytest
 import devteam
 from devteam.reviewing.formats import FORMATS
 from tests.projects import BACKEND, use_index, with_branch
-from tests.samples import DISCOUNTED, NEW_TEST, REQUEST, SHOP, commit, file, git
+from tests.samples import DISCOUNTED, NEW_TEST, REQUEST, SHOP, commit, file, git, ruling
 from tests.scripted import Http, Loopback, use
 
 RUFF = {"ruff.toml": 'lint.select = ["F"]\n[format]\nquote-style = "single"\n'}
@@ -160,3 +160,18 @@ def test_isort_and_flake8_work_in_each_sandbox(model, app, each_sandbox):
     with_branch(app, base, {"a.py": "import sys\nimport os\n"})
     result = devteam.review(app, base="main", sandbox=each_sandbox)
     assert [(one.name, one.errors, one.cause) for one in result.linters] == [("flake8", 1, ""), ("isort", 1, "")]
+
+
+@pytest.mark.download
+def test_the_mark_of_a_disputed_test_in_a_file_of_the_users_passes_the_linters(model, app):
+    old = "import pytest\n\nfrom shop import price\n\n\n@pytest.mark.parametrize('count', [1])\ndef test_one(count):\n"
+    old += "    assert price(count) == 3\n"
+    new = "\n\ndef test_ten():\n    assert price(10) == 29\n\n\n"
+    new += "def test_far_more_than_ten():\n    assert price(20) == 58\n"
+    rules = RUFF["ruff.toml"].replace('"F"', '"F", "E", "RUF100"')
+    commit(app, RUFF | {"ruff.toml": rules, "shop.py": SHOP, "test_shop.py": old})
+    model.play(write_tests=[use(("write", {"path": "test_shop.py", "content": old + new})), "Done."])
+    model.play(code=file(DISCOUNTED, "shop.py"), dispute=ruling(REQUEST, "59"))
+    result = devteam.change(app, REQUEST, effort="quick")
+    assert (result.verdict, len(result.disputed), "lint_tests" in model.phases) == ("passed", 1, False), result.reason
+    assert "DISPUTED" in (app / "test_shop.py").read_text()

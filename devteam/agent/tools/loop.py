@@ -81,7 +81,10 @@ class Turn:
                         raise
                     said = shorten(call.reply, 200) if call.cut_off else call.reply
                     self._history += [] if uses_tools else [Message(role="assistant", content=said.strip() or "...")]
-                    remark = self._render("refused", refusal=str(refusal))
+                    lacks_edits = str(refusal) == message("replies.no_files") and self._scratch.writes
+                    remark = self._render(
+                        "refused", refusal=message("replies.no_edit") if lacks_edits else str(refusal)
+                    )
             number += 1
             call = self._next_call(f"{self._prompt.key}#{number}", remark)
 

@@ -12,7 +12,6 @@ from devteam.core.errors import UnusableReply
 from devteam.core.result import Finding
 from devteam.core.text import shorten
 from devteam.small_model import drafts, tactics
-from devteam.team.messages import message
 from devteam.team.schema import Phase
 from devteam.workflow import differences, linters, outdated, repair
 from devteam.workflow.context import StepContext
@@ -66,14 +65,7 @@ def _ask(context: StepContext, builder: PromptBuilder) -> tuple[Changes, str]:
         last_reply = reply
         objects = outdated.claim_in(reply) or differences.objection_in(reply)
         may_be_empty = objects or ((answers_review or repairs) and scratch and _DISAGREES in reply)
-        try:
-            return _changes_in(start, phase, reply, scratch.changes if scratch else {}, may_be_empty=bool(may_be_empty))
-        except UnusableReply as refusal:
-            if scratch and refusal.reason == "no-files" and "```" not in reply:
-                raise UnusableReply(
-                    "no-files", message("replies.no_edit", may_decline=answers_review or repairs)
-                ) from None
-            raise
+        return _changes_in(start, phase, reply, scratch.changes if scratch else {}, may_be_empty=bool(may_be_empty))
 
     if drafts.wants_drafts(state, phase):
         changes = drafts.best_draft(context, phase, prompt, parse)

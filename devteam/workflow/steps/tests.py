@@ -15,7 +15,7 @@ from devteam.agent.prompt import Prompt
 from devteam.agent.replies.changes import as_changes, read_within, shown_texts
 from devteam.agent.tools.scratch import Scratch
 from devteam.checks.baseline import asks_for_passing_tests
-from devteam.checks.evidence import session_id
+from devteam.checks.evidence import TeamTests, session_id
 from devteam.checks.outcomes import CheckOutcome
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fenced_blocks
@@ -59,7 +59,7 @@ def write_tests(context: StepContext, phase: Phase) -> None:
     gaps, state.gaps = state.gaps, Gaps()  # They stay open only if there are new tests to measure.
     tests = answer_in(phase, context.agents, prompt, partial(_parse, context, phase, scratch))
     sessions = [(label, session) for label, session in tests.sessions if is_possible(context, phase, session)]
-    _add_files(context, tests.files)
+    evidence.tests = _with_files(context, tests.files)
     _add_sessions(context, phase, sessions)
     evidence.tests = evidence.tests.with_traces(traces_in(tests.reply, tests.files))
     if not (sessions or tests.files):
@@ -240,19 +240,21 @@ def _take_fixtures(context: StepContext, phase: Phase, named: dict[str, str]) ->
     return {path: "\n\n".join(filter(None, [context.evidence.tests.files.get(path), text]))}
 
 
-def _add_files(context: StepContext, files: dict[str, str]) -> None:
+def _with_files(context: StepContext, files: dict[str, str]) -> TeamTests:
     """The tests that a file of the user's had before stay the user's, and run from the user's own text."""
     project, tests = context.project, context.evidence.tests
     for path in files.keys() & project.base_files.keys() - {*context.target.outdated_tests, *tests.extended}:
-        if context.evidence.baseline.is_pending:
-            before = project.evaluator.run_test_files(context.evidence, project.base or "", project.base_files, [path])
-        else:
-            before = (
-                run.tests if (run := project.evaluator.run_project_tests(context.evidence, project.base or "")) else {}
-            )
-        names = [name for name in before if name.startswith(f"{path}::")]
-        tests = tests.replace(extended=tests.extended | {path: names})
-    context.evidence.tests = tests.replace(files=tests.files | files)
+        tests = tests.replace(extended=tests.extended | {path: _users_tests_in(context, path)})
+    return tests.replace(files=tests.files | files)
+
+
+def _users_tests_in(context: StepContext, path: str) -> list[str]:
+    project, evidence, base = context.project, context.evidence, context.project.base or ""
+    if evidence.baseline.is_pending:
+        names = list(project.evaluator.run_test_files(evidence, base, project.base_files, [path]))
+    else:
+        names = list(run.tests) if (run := project.evaluator.run_project_tests(evidence, base)) else []
+    return [name for name in names if name.startswith(f"{path}::")]
 
 
 def _add_sessions(context: StepContext, phase: Phase, sessions: list[_Labelled]) -> None:
@@ -392,7 +394,9 @@ def _refuse_other_expectations(context: StepContext, sessions: list[Session], fi
 
 
 def _failures_at_base(context: StepContext, sessions: list[Session], files: dict[str, str]) -> list[CheckOutcome]:
-    project, tests = context.project, context.evidence.tests
+    project, tests = context.project, _with_files(context, files)
     path = unused_path(project.sessions_path(context.evidence, "checks"), context.taken_paths)
-    trial = context.evidence.with_tests(files=tests.files | files, sessions=tests.sessions | {path: sessions})
+    trial = context.evidence.with_tests(
+        files=tests.files, extended=tests.extended, sessions=tests.sessions | {path: sessions}
+    )
     return project.evaluator.evaluate(trial, project.base_files).failing

@@ -22,7 +22,7 @@ from devteam.core.result import Finding, Result, Strength
 from devteam.core.text import shorten
 from devteam.environment.manifests import joined, under, upwards
 from devteam.reviewing.changeset import Changeset
-from devteam.sandbox.protocol import Files
+from devteam.sandbox.protocol import Files, plain_files
 from devteam.team.schema import Phase, Step, Team
 from devteam.workflow import linters, repair
 from devteam.workflow.context import StepContext
@@ -31,7 +31,7 @@ from devteam.workflow.prompt_context import builder_for
 from devteam.workflow.run_context import RunContext
 from devteam.workflow.state import Attempt, State
 from devteam.workspace.policy import WritePolicy
-from devteam.workspace.repository import Changes
+from devteam.workspace.repository import Changes, texts_of
 
 _GUIDES = ("AGENTS.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md", "CONTRIBUTING.rst")
 _LONGEST_GUIDE = 8_000
@@ -124,7 +124,13 @@ class Target(ABC):
         texts = shipping.test_files(evidence, with_sessions=has_pytest)
         new = {path: text for path, text in texts.items() if path not in self.project.base_files}
         generated = {path: text for path, text in new.items() if text != evidence.tests.files.get(path)}
-        return texts | self.project.gate.linting.tidy_generated(evidence, generated)
+        # A file of the user's gets the marks of disputed tests, but no header that would excuse its other lines.
+        marked = {
+            path: text for path, text in texts.items() if path not in new and text != evidence.tests.files.get(path)
+        }
+        linting = self.project.gate.linting
+        tidy = linting.format(evidence, {**self.project.base_files, **plain_files(marked)}, marked) if marked else {}
+        return texts | texts_of(tidy) | linting.tidy_generated(evidence, generated)
 
     def commit_tests(self, context: StepContext, author: str, message: str) -> None:
         linters.format_tests(context)

@@ -18,6 +18,7 @@ _IMPORT_PATHS = os.environ.pop("DEVTEAM_IMPORT_PATHS", "").split()
 _NO_COVERAGE = os.environ.pop("DEVTEAM_NO_COVERAGE", "")
 _WATCH_AFTER = os.environ.pop("DEVTEAM_WATCH_AFTER", "")
 _IN_PARALLEL = os.environ.pop("DEVTEAM_IN_PARALLEL", "")
+_IS_OURS = bool(os.environ.pop("DEVTEAM_WORKER", "") or REPORT)  # A worker of xdist reports through its controller.
 _MOST_WORKERS = 4  # More might not fit into the sandbox's memory.
 _calls = Calls(float(_WATCH_AFTER)) if _WATCH_AFTER else None
 _folder = ROOT  # What pytest's own ids are relative to.
@@ -28,7 +29,7 @@ record(event="start")
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests(early_config: Any) -> Any:
-    if REPORT and (ONLY or _NO_COVERAGE):  # Coverage is slow, and too little of it is no failed test.
+    if _IS_OURS and (ONLY or _NO_COVERAGE):  # Coverage is slow, and too little of it is no failed test.
         early_config.known_args_namespace.no_cov = True
     # Only now, so that the app's files cannot stand in for pytest or its plugins.
     _added.update({path: os.path.abspath(path) for path in _IMPORT_PATHS if os.path.isdir(path)})
@@ -53,10 +54,12 @@ def pytest_cmdline_main(config: Any) -> Any:
 
 
 def _limit_workers(option: Any) -> None:
-    """The workers of xdist do not load this plugin, so they serve only where the bare results are enough."""
+    """Workers do not tell which files and functions their tests use, so they serve only where results are enough."""
     if _IN_PARALLEL and option.numprocesses and not ONLY and option.dist != "loadgroup":  # That changes the names.
         asked = option.numprocesses if isinstance(option.numprocesses, int) else len(os.sched_getaffinity(0))
         option.numprocesses = min(asked, _MOST_WORKERS)
+        own = {"WORKER": "1", "ROOT": ROOT, "IMPORT_PATHS": " ".join(_IMPORT_PATHS), "NO_COVERAGE": _NO_COVERAGE}
+        os.environ.update({f"DEVTEAM_{name}": value for name, value in own.items()}, PYTEST_PLUGINS=__name__)
     else:
         option.numprocesses, option.dist, option.tx = 0, "no", []
 
@@ -68,7 +71,7 @@ def pytest_xdist_node_collection_finished(ids: list[str]) -> None:
 
 def pytest_pycollect_makeitem(collector: Any, name: str, obj: Any) -> Any:
     """pytest ignores unittest's `load_tests`, by which many projects add their doctests."""
-    if name != "load_tests" or not inspect.isfunction(obj) or not REPORT or "Doc" not in inspect.getsource(obj):
+    if name != "load_tests" or not inspect.isfunction(obj) or not _IS_OURS or "Doc" not in inspect.getsource(obj):
         return None
 
     def load_tests() -> None:
