@@ -46,10 +46,19 @@ class WholeSuite:
         if _has_only_sessions(self.evidence, self.files):
             return None
         loaded = self._prepare()
-        tests = self._tests()
+        tests = self._tests(in_parallel=self.evaluator.suite.is_slow)
         # A new app's tests must not count as a slow suite of the user's.
         kind: CheckKind = "existing" if self.evidence.origin else "command"
-        return tests.all(loaded, kind) if tests.environment.suites else None
+        run = tests.all(loaded, kind) if tests.environment.suites else None
+        if run and run.used_workers and not self._is_as_before(run):
+            return self._tests().all(loaded, kind)  # The base ran without workers, which may be the cause.
+        return run
+
+    def _is_as_before(self, run: TestRun) -> bool:
+        failed = {
+            name for name, test in run.tests.items() if not test.passed
+        } - self.evidence.baseline.old_failures.keys()
+        return not (failed or run.ended_badly) and run.tests.keys() >= set(tests_to_keep(self.evidence))
 
     def find_faults(self, run: TestRun) -> list[CheckOutcome]:
         """Each test of the run that is new or passed at the base, and does not pass."""
@@ -155,10 +164,9 @@ class WholeSuite:
                 return True
         return False
 
-    def _tests(self) -> ProjectTests:
+    def _tests(self, *, in_parallel: bool = False) -> ProjectTests:
         tests, import_paths = self.evaluator.suite.project_tests, self.evidence.baseline.import_paths
         # Every other run has one order of sets, and the user's will have another.
-        in_parallel = self.evaluator.suite.is_slow
         suites = [
             replace(one, import_paths=import_paths, hash_seed=1, in_parallel=in_parallel) for one in self._suites()
         ]

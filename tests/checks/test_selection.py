@@ -157,17 +157,9 @@ def test_a_test_that_fails_only_while_it_is_watched_still_guards_the_change(slow
 
 
 @pytest.mark.download
-def test_the_last_run_uses_the_workers_that_the_project_asks_for(slow, app, docker):
-    test = (
-        "import calc, os\n\ndef test_place():\n    assert calc.double(1) and 'PYTEST_XDIST_WORKER' not in os.environ\n"
-    )
-    files = {
-        "requirements.txt": "pytest-xdist\npytest-cov\n",
-        "pytest.ini": "[pytest]\naddopts = -n 2 --cov\n",
-        "tests/test_c.py": test,
-    }
-    commit(app, files)
-    result = devteam.change(app, REQUEST, sandbox=docker, team="solo", checks=["python -c 'import calc'"])
-    assert [check.id for check in result.checks if not check.passed] == [
-        "(all tests together)::tests/test_c.py::test_place"
-    ]
+@pytest.mark.parametrize(("minds_workers", "whole_runs"), [(False, 2), (True, 3)])
+def test_the_last_run_tries_the_workers_that_the_project_asks_for(slow, app, docker, minds_workers, whole_runs):
+    test = f"import calc, os\n\ndef test_it():\n    assert not ({minds_workers} and os.getenv('PYTEST_XDIST_WORKER'))\n"
+    files = {"requirements.txt": "pytest-xdist\npytest-cov\n", "pytest.ini": "[pytest]\naddopts = -n 2 --cov\n"}
+    commit(app, files | {"tests/test_c.py": test})
+    assert (devteam.change(app, REQUEST, sandbox=docker).verdict, slow.count(WHOLE)) == ("passed", whole_runs)

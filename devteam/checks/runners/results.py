@@ -57,6 +57,7 @@ class TestRun:
     import_paths: set[str] = field(default_factory=set)  # The suite's import paths that the tests needed.
     build_error: str = ""
     seconds: float = 0
+    used_workers: bool = False
     coverage: Coverage = field(default_factory=Coverage)  # Only of a slow suite, on the code before a change.
 
     @property
@@ -119,6 +120,7 @@ def joined_runs(runs: list[TestRun]) -> TestRun:
         joined.opened_by_tests |= run.opened_by_tests
         joined.opened_by_app |= run.opened_by_app
         joined.import_paths |= run.import_paths
+        joined.used_workers |= run.used_workers
         joined.seconds += run.seconds
         joined.coverage.add(run.coverage)
     return joined

@@ -60,6 +60,7 @@ class ReportReader:
         run.quit_early |= not events or min(events.count("end"), events.count("collected")) < events.count("start")
         for entry in entries:
             if entry.get("event") == "collected":
+                run.used_workers |= bool(entry.get("by_worker"))
                 for name in map(str, entry.get("ids", [])):
                     unfinished = CheckOutcome(name, self.kind, name, "not_run", _UNFINISHED, cause="unfinished")
                     run.tests.setdefault(name, unfinished)

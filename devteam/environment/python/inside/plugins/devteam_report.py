@@ -66,7 +66,7 @@ def _limit_workers(option: Any) -> None:
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_node_collection_finished(ids: list[str]) -> None:
-    record(event="collected", ids=list(map(_id, ids)))
+    record(event="collected", ids=list(map(_id, ids)), by_worker=True)
 
 
 def pytest_pycollect_makeitem(collector: Any, name: str, obj: Any) -> Any:
