@@ -45,8 +45,13 @@ LABEL = "devteam.run"
 _TOOLS_USER, _APP_USER = "65533:0", "65534:65534"
 _TOOLS = "/devteam"
 _WRITABLE = f"{WORK_FOLDER} /tmp /dev/shm"
+# A killed process holds its ports for a moment longer, so this waits for up to two seconds until the user has no other.
+_KILL = (
+    "kill -9 -1 2>/dev/null; n=0; for p in /proc/[0-9]*; do "
+    "while [ -O $p ] && [ $p != /proc/$$ ] && [ $((n += 1)) -le 200 ]; do sleep 0.01; done; done"
+)
 _CLEAN = (
-    f"kill -9 -1 2>/dev/null; chmod -R u+rwx {_WRITABLE} 2>/dev/null; "
+    f"{_KILL}; chmod -R u+rwx {_WRITABLE} 2>/dev/null; "
     f'for d in {_WRITABLE}; do rm -rf "$d"/* "$d"/.[!.]* "$d"/..?* || exit; done; '
     f"if [ -d {LAYER_FOLDER}/overlay ]; then cp -a {LAYER_FOLDER}/overlay/* {WORK_FOLDER} || exit; fi; "
     f"mkdir -p {APP_FOLDER} {WORK_FOLDER}/tmp"

@@ -88,7 +88,7 @@ def test_a_tk_gomoku_is_clicked_through_and_photographed(docker, model, build, a
 
     result = build("Gomoku for two, in a Tk window.", sandbox=docker)
 
-    assert (result.verdict, [check.kind for check in result.checks]) == ("passed", ["smoke", "test"])
+    assert (result.verdict, [check.kind for check in result.checks]) == ("passed", ["smoke", "test"]), result.reason
     assert "](docs/screenshot.png)" in (app / "README.md").read_text()
     with Image.open(app / "docs/screenshot.png") as picture:
         assert (picture.size, picture.getpixel((45, 45))) == ((480, 480), (0xDC, 0xB3, 0x5C))

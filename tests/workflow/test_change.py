@@ -42,8 +42,7 @@ def test_a_passing_change_lands_on_the_users_branch(model, project, each_sandbox
     assert git(project, "diff", "--name-only", "HEAD~2").split() == ["shop.py", "tests/test_shop_2.py"]
     assert (project / "shop.py").read_text() == DISCOUNTED
     assert (git(project, "status", "--porcelain"), git(project, "branch")) == ("", "* main")
-    assert "def price(count)" in model.prompts("write_tests")[0]
-    assert "3 * count" not in model.prompts("write_tests")[0]
+    assert "def price(count):\n    return 3 * count" in model.prompts("write_tests")[0]
     assert devteam.check(project).verdict == "passed"
 
 

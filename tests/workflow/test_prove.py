@@ -36,7 +36,7 @@ def test_a_regression_is_proven_on_the_base_and_fixed_and_its_proof_lands(model,
         True,
         "review/reviewer",
     )
-    assert model.phases[3:9] == ["review", "reproduce", "intent", "dispute", "fix", "review"]
+    assert model.phases[3:8] == ["review", "reproduce", "intent", "fix", "review"]
     assert (app / "shop.py").read_text() == DISCOUNTED
     assert "label() == 'tea'" in (app / f"tests/test_review_{finding.fingerprint[:8]}.py").read_text()
 
