@@ -363,6 +363,18 @@ dispute_result: |
   ```
   Did the app give exactly the result that you worked out? If it did, only the test is "wrong". If the app's result is another
   one, say "right", so that the failure stands. Reply as JSON: {"quote": "the spec's words", "reason": "...", "verdict": "right" or "wrong"}
+dispute_objection: |
+  A tester wrote this test:
+  ```
+  {{ check.source }}
+  ```
+  It fails:
+  ```
+  {{ check.actual }}
+  ```
+  The programmer, who may be wrong, declines to change the code: {{ reason }}
+  The test is "wrong" only if this result meets the request, and the test fails over something that the request does not ask for.
+  Quote the request's words that the result meets. Reply as JSON: {"quote": "...", "reason": "...", "verdict": "right" or "wrong"}
 dispute_input: |
   A tester wrote this test{{ ", with the case " ~ check.id.partition("::")[2] if "[" in check.id }}:
   ```

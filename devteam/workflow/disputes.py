@@ -56,6 +56,8 @@ def weigh(context: StepContext, failing: list[CheckOutcome]) -> None:
         objection = None
         with suppress(UnusableReply):
             objection = (check.has_raised and _disallowed_input(context, check)) or _objection(context, check)
+            if not objection and (reason := context.state.repair.objection):
+                objection = _ruling(context, "dispute_objection", check=check.rendered(), reason=reason)
         if objection and _is_backed(context, objection.quote):
             shown = check.rendered()
             test = shorten(shown.expected or shown.source, 1_000)

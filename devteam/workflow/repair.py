@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from devteam.checks.odd_inputs import odd_inputs
 from devteam.checks.outcomes import VOLATILE, CheckOutcome
 from devteam.core.events import Recalled
+from devteam.core.text import shorten
 from devteam.reviewing.proofs import all_pass
 from devteam.small_model import tactics
 from devteam.small_model.cases import open_cases
@@ -55,9 +56,9 @@ def start_over(state: State) -> None:
     state.repair = RepairState()
 
 
-def give_up(state: State) -> None:
-    """The repairs stop, unless the next check finds that all is well."""
-    state.repair.stalls = _MOST_STALLS
+def give_up(state: State, objection: str) -> None:
+    """The repairs stop, unless the next check finds that all is well. The judge of tests hears the objection."""
+    state.repair.stalls, state.repair.objection = _MOST_STALLS, objection
 
 
 def is_stuck(state: State) -> bool:
@@ -84,6 +85,9 @@ def check(context: StepContext) -> None:
 
     failing = current_failures(context)
     repair.holds = not failing
+    if failing and repair.objection:
+        state.caveats.append(f"The programmer made no repair: {' '.join(shorten(repair.objection, 400).split())}")
+    repair.objection = ""
     repair.accepted = state.head if state.written else None
     if attempt:
         _credit_lessons(context, attempt, failing)

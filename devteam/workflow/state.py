@@ -39,6 +39,7 @@ class RepairState(BaseModel):
     stalled: bool = False
     has_failed_repair: bool = False
     setback: str = ""  # Tells the role why its last change was dropped.
+    objection: str = ""  # Why the programmer holds that the code is not the cause of the failures.
     fixed: list[FixedCheck] = []
     helped: dict[int, bool] = {}  # For each lesson that was recalled, whether the work then came right.
     doubted: list[int] = []  # The lessons that a failing first draft was given.

@@ -18,7 +18,7 @@ from devteam.workspace.languages import GO, SUFFIXES, language_of
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+    from tree_sitter import Language, Node
 
 _FUNCTIONS = {
     "function_definition",
@@ -49,9 +49,11 @@ _PLACEHOLDER = re.compile(r"(?s)pass|\.\.\.|raise NotImplementedError.*")
 
 
 def tree_of(path: str, data: bytes) -> "Node":
+    from tree_sitter import Parser
+
     language = language_of(path)
     assert language, f"{path} is in no language that can be parsed"
-    return _parser(language.grammar).parse(data).root_node
+    return Parser(_grammar(language.grammar)).parse(data).root_node  # Threads cannot share a parser.
 
 
 def nodes_in(path: str, text: str) -> Iterator["Node"]:
@@ -99,11 +101,11 @@ def code_of(node: "Node") -> str:
 
 
 @cache
-def _parser(grammar: str) -> "Parser":
-    from tree_sitter import Language, Parser
+def _grammar(grammar: str) -> "Language":
+    from tree_sitter import Language
 
     module, _, function = grammar.partition(":")
-    return Parser(Language(getattr(import_module(module), function)()))
+    return Language(getattr(import_module(module), function)())
 
 
 def text_of(path: str, files: Files) -> str:

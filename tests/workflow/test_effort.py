@@ -6,7 +6,7 @@ import pytest
 
 import devteam
 from devteam.workflow.effort import is_small_request
-from tests.samples import DISCOUNT_CHECK, DISCOUNTED, NEW_TEST, REQUEST, SHOP, commit, file, findings
+from tests.samples import DISCOUNT_CHECK, DISCOUNTED, NEW_TEST, REQUEST, SHOP, UPHELD, commit, file, findings, ruling
 from tests.scripted import use
 
 HINTED = SHOP.replace("count)", "count: int)")
@@ -157,3 +157,12 @@ def test_tests_that_are_added_to_a_file_of_the_users_must_fail_first_too(shop, m
     model.play(write_tests=[use(("write", {"path": "test_shop.py", "content": text}), finish) for text in added])
     assert devteam.change(shop, REQUEST, effort="quick").verdict == "passed"
     assert ["Every test passes" in prompt for prompt in model.prompts("write_tests")] == [False, True]
+
+
+@pytest.mark.runs_pytest
+def test_the_judge_of_a_test_hears_why_the_programmer_declined_to_meet_it(shop, model):
+    tests = file(NEW_TEST + "\ndef test_many():\n    assert price(20) == 58\n", "tests/test_shop.py")
+    model.play(write_tests=tests, fix="NO CHANGE: only 1 comes off.")
+    model.play(dispute=lambda seen: ruling(REQUEST) if "only 1 comes off" in seen.text else UPHELD)
+    result = devteam.change(shop, REQUEST, effort="quick")
+    assert (result.verdict, len(result.disputed), model.phases.count("fix")) == ("passed", 1, 1)

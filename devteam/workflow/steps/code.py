@@ -39,8 +39,7 @@ def write_code(context: StepContext, phase: Phase) -> None:
     repair.note_attempt(state, phase.role, is_repair="failures" in builder.sections, has_changed=bool(changes))
     context.target.after_code(context, phase, changes, reply)
     if "failures" in builder.sections and not changes and _DISAGREES in reply:
-        repair.give_up(state)
-        state.caveats.append(f"The {phase.role} made no repair: {' '.join(shorten(reply, 400).split())}")
+        repair.give_up(state, shorten(reply.partition("COMMIT:")[0].strip(), 1_500))
     elif findings and not changes:
         _note_no_change(context, builder.agent, findings[0], reply)
 

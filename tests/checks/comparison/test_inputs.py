@@ -2,6 +2,7 @@
 
 import ast
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -282,3 +283,9 @@ def test_counters_keep_a_script_valid_and_its_lines_in_place():
 def test_a_varied_command_gets_no_path_outside_the_project(path):
     seed, chance = Program("shop clear old", SHELL), random.Random(0)
     assert not any(path in varied_command(seed, chance, [], lambda _: path).body for _ in range(20))
+
+
+def test_threads_can_parse_side_by_side():
+    with ThreadPoolExecutor(4) as threads:
+        trees = list(threads.map(tree_of, ["a.py"] * 8, [b"x = 1\n" * 20_000] * 8))
+    assert [tree.child_count for tree in trees] == [20_000] * 8
