@@ -4,15 +4,13 @@ Run: python -m benchmarks.changes EXPERIMENT.yaml OUT... > rows.jsonl, for the f
 benchmarks.lone_agent. It adds figures to each row. Then python -m benchmarks.changes rows.jsonl prints the table.
 """
 
-import json
-import os
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
 import devteam
-from benchmarks.lone_agent import AGENT, TRAJECTORY
+from benchmarks.lone_agent import AGENT, responses_in
 from devteam.core.events import Called, Finished
 from devteam.experiments.design import load_design
 from devteam.experiments.results import RESULTS_FILE, Row, read_rows
@@ -23,20 +21,16 @@ from devteam.storage.folder import RunFolder
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
 from devteam.workspace.repository import Repository
 
-_SHORTEST_CACHED = 4 * 1024  # In characters. Providers cache no prefix below 1,024 tokens.
+_SHORTEST_CACHED = 1024  # In tokens. Providers cache no shorter prefix.
 
 
 def is_source(path: str) -> bool:
     return path.endswith(SOURCE_SUFFIXES) and not is_test_path(path)
 
 
-def cacheable_share(prompts: list[str]) -> float:
-    """The part of all prompts that repeats the start of an earlier one."""
-    shared = [
-        max((len(os.path.commonprefix([prompt, earlier])) for earlier in prompts[:number]), default=0)  # noqa: RUF071
-        for number, prompt in enumerate(prompts)
-    ]
-    return sum(length for length in shared if length >= _SHORTEST_CACHED) / max(sum(map(len, prompts)), 1)
+def cacheable(conversations: list[list[int]]) -> int:
+    """Each prompt of a conversation begins with the one before it. Two conversations share too little to count."""
+    return sum(tokens for prompts in conversations for tokens in prompts[:-1] if tokens >= _SHORTEST_CACHED)
 
 
 def differences_from_the_fix(task: Task, solution: Files) -> int | None:
@@ -61,14 +55,12 @@ def differences_from_the_fix(task: Task, solution: Files) -> int | None:
 def with_figures(row: Row, task: Task, out: Path) -> Row:
     repository, commit, questions = Repository(out / row.run), "HEAD", 0
     if row.team == AGENT:
-        messages = json.loads((out / row.run / TRAJECTORY).read_text("utf-8"))["messages"]
-        texts = [json.dumps([message.get("content"), message.get("tool_calls")]) for message in messages]
-        prompts = ["".join(texts[:number]) for number, one in enumerate(messages) if one["role"] == "assistant"]
+        conversations = [[response["usage"]["prompt_tokens"] for response in responses_in(out / row.run)]]
     else:
-        events = read_events(RunFolder(out / row.run).events)[0]
-        calls = [event for event in events if isinstance(event, Called)]
-        # Each role has its own tools, which a provider puts first.
-        prompts = [call.role + "".join(message.model_dump_json() for message in call.messages) for call in calls]
+        events, turns = read_events(RunFolder(out / row.run).events)[0], dict[str, list[int]]()
+        for call in [event for event in events if isinstance(event, Called)]:
+            turns.setdefault(call.key.rpartition("#")[0], []).append(call.prompt_tokens)
+        conversations = list(turns.values())
         result = next(event.result for event in reversed(events) if isinstance(event, Finished))
         commit, questions = result.commit or commit, len(result.questions)
     base = repository.git("rev-list", "--max-parents=0", "HEAD")
@@ -77,11 +69,11 @@ def with_figures(row: Row, task: Task, out: Path) -> Row:
     ]
     figures = {
         "source_lines": sum(int(added) + int(removed) for added, removed, path in counts if is_source(path)),
-        "cacheable_tokens": round(row.prompt_tokens * cacheable_share(prompts)),
+        "cacheable_tokens": cacheable(conversations),
         "differences": differences_from_the_fix(task, repository.files(commit)),
         "questions": questions,
     }
-    return row.model_copy(update={"figures": figures, "endpoint": None})
+    return row.model_copy(update={"figures": figures, "endpoint": None, "reason": None})
 
 
 def print_table(rows: list[Row]) -> None:
@@ -99,7 +91,7 @@ def print_table(rows: list[Row]) -> None:
             f"{sum(row.tokens for row in own):,}",
             f"{sum(row.tokens for row in own if row.task.startswith('small')):,}",
             f"{sum(figures['cacheable_tokens']):,.0f}",
-            f"{sum(map(bool, figures['differences']))} tasks, {sum(figures['differences']):.0f} ways",
+            f"{sum(map(bool, figures['differences']))} of {sum(row.figures['differences'] is not None for row in own)}",
             statistics.median(figures["source_lines"]),
         ]
         print(" | ".join(map(str, [arm, *cells])))
