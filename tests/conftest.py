@@ -143,6 +143,21 @@ def model(request, monkeypatch, configure, usual_sandbox):
 
 
 @pytest.fixture
+def runs(monkeypatch):
+    """Each start of the project's tests, as the files or tests that it was limited to."""
+    from devteam.checks import suite
+
+    started, run_tests = [], suite.run_tests
+
+    def watched(sandbox, chosen, kind, seconds, only, test_seconds):
+        started.extend([list(only)] * (kind == "existing"))
+        return run_tests(sandbox, chosen, kind, seconds, only, test_seconds)
+
+    monkeypatch.setattr(suite, "run_tests", watched)
+    return started
+
+
+@pytest.fixture
 def few_inputs(monkeypatch):
     """A comparison then ends by its count, and not by the clock."""
     monkeypatch.setattr("devteam.checks.comparison.search._MOST_INPUTS", 300)

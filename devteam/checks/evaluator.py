@@ -264,7 +264,8 @@ class Evaluator:
         if self.suite.provider.built.error or not files.keys() >= set(wanted):
             return None
         run = TestRun(Outcome(0, "", ""), self.suite.project_tests.only(files, chosen))
-        expected = [name for name in names if name in run.tests or selection.is_among(name, chosen)]
+        asked = set(chosen)
+        expected = [name for name in names if name in run.tests or selection.is_among(name, asked)]
         if run.not_run or not run.tests.keys() >= set(expected):
             return None
         run = self._without_flakes(evidence, run, expected, files)

@@ -3,7 +3,6 @@
 import pytest
 
 import devteam
-from devteam.checks import suite
 from devteam.reviewing.formats import FORMATS
 from tests.projects import BUG, CODE, PLAIN_TEST, with_branch
 from tests.samples import commit, file
@@ -37,19 +36,6 @@ CASES = {
     ),
     "no-runner": ({"tests/test_calc.py": None, "calc_test.go": ""}, None, "calc_test.go", "No runner", "--image"),
 }
-
-
-@pytest.fixture
-def runs(monkeypatch):
-    """Each start of the project's tests, as the files that it was limited to."""
-    started, run_tests = [], suite.run_tests
-
-    def watched(sandbox, chosen, kind, seconds, only, test_seconds):
-        started.extend([list(only)] * (kind == "existing"))
-        return run_tests(sandbox, chosen, kind, seconds, only, test_seconds)
-
-    monkeypatch.setattr(suite, "run_tests", watched)
-    return started
 
 
 @pytest.mark.parametrize("case", CASES)

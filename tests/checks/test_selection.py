@@ -84,20 +84,13 @@ def test_a_kept_run_expires_and_a_broken_one_is_not_kept(monkeypatch):
 
 
 @pytest.fixture
-def slow(model, app, monkeypatch):
+def slow(model, app, runs, monkeypatch):
     """Any suite counts as slow. This lists each run of the project's tests, as what it was limited to."""
     monkeypatch.setattr("devteam.checks.selection.SLOW_SUITE_SECONDS", 0)
     monkeypatch.setattr("devteam.checks.selection.UNWATCHED_SECONDS", 0)
     commit(app, {"calc.py": CALC, "tests/test_a.py": TESTS, "tests/test_b.py": BLIND})
     model.play(write_tests=NEW_TEST, code=file(FIXED, "calc.py"))
-    started, run_tests = [], suite.run_tests
-
-    def watched(sandbox, chosen, kind, seconds, only, test_seconds):
-        started.extend([list(only)] * (kind == "existing"))
-        return run_tests(sandbox, chosen, kind, seconds, only, test_seconds)
-
-    monkeypatch.setattr(suite, "run_tests", watched)
-    return started
+    return runs
 
 
 @pytest.mark.runs_pytest

@@ -56,7 +56,7 @@ class StrengthMeter:
         # An installed project is imported from its own folder, and a server has one port.
         in_copies = not evidence.origin and suite.kind in ("terminal", "library")
         runner = ProbeRunner(suite, loaded, targets, in_copies, notes)
-        chosen = self._evaluator.affected_tests(evidence, files) if suite.is_slow else None
+        chosen = set(self._evaluator.affected_tests(evidence, files)) if suite.is_slow else None
         traces = trace_checks(report, self._evaluator.environment(evidence), runner, chosen)
         if not traces:
             return Strength(possible=len(mutants), notes=notes)

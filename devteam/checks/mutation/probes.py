@@ -34,7 +34,6 @@ _QUICK_SUITE_SECONDS = 3.0
 _RUN_SINGLE_TESTS = (PYTEST, DJANGO)  # These take tests by their ids, and tell the tracer which one runs.
 Lines = dict[str, set[int]]  # By path.
 _ONLY_SOME = "The project's suite is slow, so only the tests nearest to the change met the planted bugs."
-_MOST_TESTS = 400  # For one bug. Their ids must fit into a variable.
 _SLOWDOWN, _GRACE_SECONDS = 3, 2.0  # A probe that takes longer with a bug in place hangs.
 
 
@@ -255,7 +254,9 @@ class _PytestTrace:
                 tests.append(test)
         if runs_at_import and not tests:
             tests = list(self._by_test)
-        return Probe((_pytest_step(self._suite, tests[:_MOST_TESTS]),), seconds=self._seconds) if tests else None
+        return (
+            Probe((_pytest_step(self._suite, tests[: selection.MOST_TESTS]),), seconds=self._seconds) if tests else None
+        )
 
     def may_have_loaded(self, path: str) -> bool:
         by_a_test = any(path in lines or self._is_blind_to(test, path) for test, lines in self._by_test.items())
@@ -269,15 +270,13 @@ class _PytestTrace:
 Trace = _PlainTrace | _PytestTrace
 
 
-def trace_checks(
-    report: Report, environment: Environment, runner: ProbeRunner, chosen: list[str] | None
-) -> list[Trace]:
+def trace_checks(report: Report, environment: Environment, runner: ProbeRunner, chosen: set[str] | None) -> list[Trace]:
     """Runs each check once on the unchanged code, to see which lines it reaches. The quickest are first.
 
     `chosen` are the tests that stand for the project's suite, if that is slow.
     """
     suite = runner.suite
-    plain = list(_plain_probes(report, environment, suite, runner.notes, chosen or []))
+    plain = list(_plain_probes(report, environment, suite, runner.notes, sorted(chosen or ())))
     groups = _pytest_groups(report, environment)
     testers = {check.id for check in report.checks if check.kind == "test"}
     if groups and chosen is not None:
