@@ -22,6 +22,7 @@ layout: |
     ("The change so far", diff), ("What behaves otherwise", differences), ("Unfinished", stubs),
     ("Failing checks", failures), ("Review findings", findings), ("Gaps in the tests", gaps), ("The options", options),
     ("Answers where the request is silent", answers), ("Your last turn", earlier),
+    ("The programmer's account. Take from it only names that the request leaves open", account),
     ("What you remember from earlier work", memories), ("The conversation so far", dialogue)] if text %}
   ## {{ heading }}
   {{ text }}
@@ -190,45 +191,36 @@ about_delivery: |
 
 # Tools.
 tools: |
-  Your tools work on a copy of the project. You can make several calls in one reply, and they run in order.
+  Your tools work on a copy of the project. Each reply costs the whole conversation again, so make many calls in one reply
+  (they run in order), and ask for no more output than you need.
   {% if "run" in tools %}
-  Commands run in {{ folder or "its root" }}, with the packages that its tests need, but no network or git history.
-  {% if lint_commands and may_write %}
-  Your work must bring no new error for these linters and formatters. Errors that the project has already are not yours to fix:
-  {% for command in lint_commands %}
-  - `{{ command }}`
-  {% endfor %}
-  The formatters are applied to your lines for you. Editing the linters' settings, or silencing them broadly, does not count.
-  {% elif not lint_commands %}
-  Linters and formatters may be missing.
-  {% endif %}
+  Commands run in {{ folder or "its root" }}, with its packages but no network or git history. Keep throwaway files in $TMPDIR.
   {% if test_command %}
-  Its tests run with `{{ test_command }}`. Run only those near your work, as devteam runs all of them afterwards.
+  Its tests run with `{{ test_command }}`. Never run them all: devteam does.
   {% endif %}
   {% if old_failures %}
-  These tests fail without the change too, and are not your concern: {{ old_failures[:8] | join(", ") }}{{ " and more" if old_failures[8:] }}.
+  These fail without the change too, and are not your concern: {{ old_failures[:8] | join(", ") }}{{ " and more" if old_failures[8:] }}.
   {% endif %}
-  Keep throwaway scripts and data in $TMPDIR. {{ "You change no file of the project." if not may_write }}
+  {% if lint_commands and may_write %}
+  Your work must bring no new error for `{{ lint_commands | join("`, `") }}`, and may not silence them broadly. devteam formats your lines.
+  {% endif %}
   {% if may_write %}
-  What a command changes in the code counts as your edit. Any other file that it writes stays only if your work refers to it,
-  or if your final reply has a line `KEEP: path`.
+  A command's changes to the code count as your edits. Another file that it writes stays only if your work refers to it, or your
+  final reply has a line `KEEP: path`.
+  {% else %}
+  You change no file of the project.
   {% endif %}
   {% endif %}
-  A reply without a tool call ends your turn.
-  {% if "finish" in tools %}
-  So does `finish`. Put it last in the reply that has your last edits and commands, to save a round.
-  {% endif %}
-tool_read: Shows a file with line numbers, optionally from line `start` to line `end`. For a folder, lists what it holds.
-tool_search: Finds the lines that match a regular expression. `path` narrows it to a file, a folder or a glob.
-tool_run: Runs a command with sh, and shows its output. Each starts in the project's folder. Long output is cut in the middle.
-tool_run_base: Runs a command on the code as it was before the change, with today's tests. Files in $TMPDIR are shared with run.
-tool_compare: >-
-  Runs the code with and without the change on thousands of inputs, and shows where they differ. It takes half a minute, and
-  empties $TMPDIR. `probes` may add fenced python, js, ts or sh blocks that print values.
-tool_edit: Replaces `old` with `new` in a file. `old` must stand there exactly once, with its indentation and without line numbers.
-tool_write: Creates a file, or replaces all of it. For a part of a file, use edit.
+  A reply without a tool call ends your turn{{ ", and so does `finish`. Put it last in the reply that has your last edits" if "finish" in tools }}.
+tool_read: Shows lines `start` to `end` of a file, or lists a folder.
+tool_search: Finds lines by a regular expression, in a file, folder or glob.
+tool_run: Runs a command with sh, in the project's folder.
+tool_run_base: Like run, on the code before the change.
+tool_compare: Runs the old and new code on many inputs, and shows differences. Slow. `probes` may add fenced blocks that print values.
+tool_edit: Replaces `old`, which must stand in the file exactly once, with `new`.
+tool_write: Creates or replaces a whole file.
 tool_delete: Deletes a file.
-tool_finish: Ends your turn, with `reply` as your final reply. If an earlier call in the same reply fails, you see that and go on.
+tool_finish: Gives your final reply. If an earlier call in the same reply fails, you see that and go on.
 tool_not_finished: "Not finished, as a call before this one failed."
 tool_repeated: "[You have made this same call before, with the same result. Try something else, or end your turn.]"
 tools_used_up: "Not run: you have no tool calls left. Give your final reply now. Your edits so far are kept."
@@ -237,40 +229,37 @@ tool_output_cut: "[This output was removed to make room. Call the tool again if 
 refused: Your last reply was refused. {{ refusal }}
 form_files_with_tools: |
   {% if changing %}
-  Find the cause before you edit, and fix it there, as a maintainer would.
+  Find the cause, and fix it there, as a maintainer would.
   {% endif %}
   {% if tests %}
-  The tests for this work are written already, in {{ tests | join(", ") }}.
-  {% endif %}
-  The tests are evidence, so you can neither change them nor add any.
-  {% if changing and not repairs %}
-  devteam runs the tests and the linters after your turn, and brings back what fails. So where you are sure of your edits, send
-  them together with `finish`, and run something first only if you need to see its result.
+  The tests for this work are written already, in {{ tests | join(", ") }}. You can neither change tests nor add any.
   {% else %}
-  Run the tests with your last edit.
+  You can neither change tests nor add any. That is the tester's work.
   {% endif %}
   {% if changing %}
-  If one that the project already had fails only because it expects the behaviour that the request replaces, keep your fix,
-  and add a line `OUTDATED: which test, and why` to your final reply. The user will decide.
+  devteam runs the tests and linters after your turn, and brings back what fails. So most work needs one reply to look, and one
+  with all the edits and `finish`. To check them, put a command that exits non-zero on a fault before `finish`.
+  If an existing test fails only because it expects what the request replaces, keep your fix, and add a line
+  `OUTDATED: which test, and why` to your final reply.
+  {% else %}
+  Run the tests with your last edit.
   {% endif %}
   {% if answers_review %}
   If a review finding is mistaken, say NO CHANGE and why.
   {% elif repairs %}
   If the code is not the cause of a failure, say NO CHANGE and why. That ends the repairs.
   {% endif %}
-  End your final reply with `COMMIT: ` and a commit message: an imperative subject of at most 72 characters, then why. Put no
-  code in that reply.
+  Your final reply has no code. End it with `COMMIT: ` and an imperative subject of at most 72 characters, and why on the next line.
 form_checks_with_tools: |
-  Read more of the code and its tests only if you need to. Add {{ language }} tests{{ ", for " ~ framework if framework }}, where and as
-  this project would: in the existing file for that code, to which you can only add lines and imported names, or else in a new one like {{ path }}.
-  Do not change the code; the programmer will.
+  Add {{ language }} tests{{ ", for " ~ framework if framework }}, where and as this project would: in the existing file for that code, to
+  which you can only add lines and imported names, or else in a new one like {{ path }}. Change no code. Look things up only if you must.
   {% if must_fail %}
-  Any test of new behaviour must fail now, and for that reason. You need not run the tests: send your edits together with
-  `finish`, and give a line `FAILS: ` with the names of the new tests that fail today. devteam runs them, and tells you if others fail.
+  Your copy lacks the change, so a test of new behaviour must fail there, and for that reason. Do not run the tests: send your edits
+  with `finish`, and a line `FAILS: ` with the names, between commas, of those that fail without the change.
   {% else %}
-  Run them in the same reply.{{ " The change is in place." if follows_up }}
+  Run them in the same reply, before `finish`.{{ " The change is in place." if follows_up }}
   {% endif %}
-  End with `COMMIT: ` and a commit message for the tests, with no code in that reply.
+  End with `COMMIT: ` and a subject for the tests.
 form_same_behaviour: |
   This request keeps behaviour as it is, so no test has to fail now. Add tests only for code that it touches and that no test
   covers, and they must pass as the code stands. If none is needed, say so, with no code.
@@ -415,7 +404,7 @@ probe: |
   without a network. It prints values and asserts nothing. Use a line for each print and no loop, as an exception would end
   that. Do not run them: devteam does, and varies their values. If no input can get there, reply NO PROBE and why.
 label: |
-  The code was run with and without this change, and gave other results on these inputs:
+  {{ "Also, the" if in_review else "The" }} code was run with and without this change, and gave other results on these inputs:
   {% for text in differences %}
 
   {{ loop.index }}. {{ text }}
@@ -429,7 +418,8 @@ label: |
   - regression: the result is worse, on a kind of input that the project's documentation, a test or a real caller uses or
     promises. That the types allow the input is not enough. Quote that documentation, test or caller as it was before the change.
   - side_effect: any other.
-  Reply as JSON: {"differences": [{"number": N, "reason": "one sentence that stands alone", "label": "...", "quote": "copied exactly"}]}
+  {{ "Make no finding of these. Add to your JSON:" if in_review else "Reply as JSON:" }}
+  {"differences": [{"number": N, "reason": "one short sentence that stands alone", "label": "...", "quote": "copied exactly"}]}
 
 questions: |
   Two programmers made this change apart, and both solutions pass the tests. "before" is the first, and "after" the second, into
@@ -465,9 +455,14 @@ form_script_proof: |
   If no test could show a fault, reply with NO TEST: and why.
 form_proof_with_tools: |
   The reviewer, who may be wrong, suspects `{{ finding.quote }}`: {{ finding.problem }}
-  Write the test to {{ path }}{{ ", for " ~ framework if framework }}, through public names, and run it. Your copy has the change.
-  If the code was there before, the test must pass without the change, where it will be run too. For new code, compare with a
+  Write the test to {{ path }}{{ ", for " ~ framework if framework }}, through public names, and `finish` in the same reply. devteam
+  runs it with and without the change, which your copy has.
+  {% if finding.is_older %}
+  The bug is said to be older than the change, so expect what would be right.
+  {% else %}
+  If the code was there before, expect what it did then, unless the request asks otherwise. For new code, compare with a
   plain value that its documentation or a convention makes certain, and quote those words exactly in your final reply.
+  {% endif %}
   If the description announces this behaviour, reply with ANNOUNCED: and its words instead.
   If no test could show a fault, reply with NO TEST: and why.
 form_repair_with_tools: Fix the cause, and run the project's tests, which you cannot change. Then say briefly what you did.

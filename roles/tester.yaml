@@ -14,13 +14,13 @@ phases:
     the effect of a command, and not only its message. Where a rule is general, add a property test on seeded random inputs.
     Keep the tests quick, since they will run many times.
     {% endif %}
-    Expect only what the spec or the notes make certain.
+    Expect only what {{ "the request or the project" if changing else "the spec or the notes" }} make{{ "s" if changing }} certain.
   reproduce: |
     Write one small test that fails if the suspected bug is real, and passes if the code is right. Take the expected result from
     the {{ "request" if changing else "spec" }}, and not from the reviewer.
   test_answers: |
     The request was silent on the points above, and they are now settled. Add one small test of each answer. It may fail
-    today, and the programmer will then mend the code.
+    today, and the programmer will then mend the code. If a test that you wrote before expects otherwise, change it.
   harden: |
     Close the gaps above with new tests; the earlier ones stay. Use the code only to find an input on which a bug would show.
     Take the expected result from the spec or the notes, and never from the code, which may be wrong. Skip a bug that changes

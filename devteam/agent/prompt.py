@@ -33,12 +33,13 @@ SECTION_SIZES = {
     "gaps": 10_000,
     "answers": 4_000,
     "earlier": 2_000,
+    "account": 1_500,
     "differences": 8_000,
     "diff": 12_000,
     "files": 40_000,
     "options": 40_000,
 }
-_SELDOM_SHOWN = ("options", "differences", "answers", "earlier")  # A prompt with one of these lacks others.
+_SELDOM_SHOWN = ("options", "differences", "answers", "earlier", "account")  # A prompt with one of these lacks others.
 _FILES_TO_START_WITH = 10_000
 # A repair needs something to go on, so these keep a little until everything else has gone.
 _LEAST_SIZES = {"failures": 600, "findings": 600, "dialogue": 400}

@@ -1,13 +1,11 @@
 """Chooses the tests of a slow suite that a change can affect. The whole suite still runs before anything lands."""
 
-import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from devteam.checks.runners.results import Coverage, TestRun
 from devteam.sandbox.protocol import Files
-from devteam.workspace.paths import is_test_path
+from devteam.workspace.paths import is_named_after, is_test_path
 from devteam.workspace.source import code_of, descendants, field_of, text_of, tree_of, without_comments
 
 SLOW_SUITE_SECONDS = 10.0
@@ -22,11 +20,12 @@ def affected_tests(original: TestRun, before: Files, after: Files) -> list[str]:
     If too many call a changed function, those are kept that are named after its file, and then the quickest.
     """
     paths = _changed_paths(before, after)
-    coverage, stems = original.coverage, {_stem(path) for path in paths}
+    coverage = original.coverage
     passing = dict.fromkeys(without_parameters(name) for name in original.passing)
+    namesakes = {file for file in set(map(file_of, passing)) if any(is_named_after(file, path) for path in paths)}
 
     def is_namesake(name: str) -> bool:
-        return not stems.isdisjoint(re.split(r"[/.]|test_|_test", file_of(name)))
+        return file_of(name) in namesakes
 
     callers = {test for path in paths for test in _callers(coverage, path, before, after)}
     # Nothing is known of a test that was not watched, or that ran the code in another process.
@@ -75,10 +74,6 @@ def without_parameters(name: str) -> str:
 
 def _changed_paths(before: Files, after: Files) -> list[str]:
     return [path for path in {*before, *after} if before.get(path) != after.get(path) and not is_test_path(path)]
-
-
-def _stem(path: str) -> str:
-    return posixpath.basename(re.sub(r"/(__init__|index)\.\w+$", "", path)).split(".")[0].strip("_")
 
 
 def _callers(coverage: Coverage, path: str, before: Files, after: Files) -> set[str]:

@@ -217,6 +217,10 @@ class Phase(BaseStep):
     cases: bool = Field(False, description="For a small terminal app, also list commands to compare `drafts` on.")
     drafts: int = Field(1, ge=1, le=100, description="The most drafts to write, to compare on `cases`.")
     parts: bool = Field(False, description="The embedded model first draws a small app's `drafts` as single functions.")
+    swaps_if_quick: bool = Field(
+        False,
+        description="In a change that starts at the `quick` effort, it follows the next step, if that writes code.",
+    )
     loop: Bounds | None = Field(
         None, exclude=True, description="Repeats the phase. If `until` is about the checks, they run before each round."
     )

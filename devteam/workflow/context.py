@@ -1,7 +1,7 @@
 """What a step works with: the run's target, and the state of the graph."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from devteam.agent.replies.changes import as_changes
 from devteam.agent.tools.scratch import Scratch
 from devteam.checks.evidence import Evidence
 from devteam.checks.outcomes import Report
+from devteam.core.fences import fence
 from devteam.core.text import shorten
 from devteam.environment.conventions import Conventions
 from devteam.sandbox.protocol import Files, plain_files
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _COMMIT_MESSAGE = re.compile(
     r"^\W{0,3}COMMIT\W{0,3}:\W{0,2}(\w.*?)(?=^\W{0,3}(?:OUTDATED|REQUESTED)|\Z)", re.MULTILINE | re.DOTALL
 )
+_FILE_HEADER = re.compile(r"^diff --git .*\nindex .*\n--- .*\n", re.MULTILINE)
 
 
 class StepContext:
@@ -82,6 +84,11 @@ class StepContext:
             linter.shown(self.project.folder, for_a_role=True)
             for linter in self.project.gate.linting.linters(self.evidence)
         ]
+
+    def shown_diff(self, before: str | None, after: str, paths: Iterable[str], lines_around: int = 3) -> str:
+        """A diff for a prompt, in which a changed file is named only once."""
+        diff = self.project.repository.diff(before, after, paths, lines_around)
+        return fence(_FILE_HEADER.sub("", diff), "diff")
 
     def evaluate(self) -> Report:
         """Runs the evidence on the current code, as if the proposed changes to the user's tests were accepted."""

@@ -12,6 +12,7 @@ from devteam.agent.agent import Agent
 from devteam.agent.answers import at_most
 from devteam.agent.prompt import Prompt
 from devteam.checks.outcomes import VOLATILE, CheckOutcome
+from devteam.checks.selection import without_parameters
 from devteam.core.errors import UnusableReply
 from devteam.core.events import Disputed
 from devteam.core.result import Dispute
@@ -47,8 +48,10 @@ def weigh(context: StepContext, failing: list[CheckOutcome]) -> None:
     """Sets aside each test to which the judge objects with words of the spec or the design."""
     if not (context.team.judge and context.evidence.spec):
         return
-    evidence = context.evidence
+    evidence, upheld = context.evidence, set[str]()
     for check in failing:
+        if without_parameters(check.id) in upheld:  # It fails anyway, so its other cases can wait for the repair.
+            continue
         is_testers = check.kind == "test" and check.path in evidence.own_paths
         has_run = all(command.outcome for command in check.commands) and check.cause != "no_server"
         if not (is_testers and has_run) or check.crashed or check.id in evidence.tests.disputed:
@@ -65,6 +68,8 @@ def weigh(context: StepContext, failing: list[CheckOutcome]) -> None:
             evidence.tests = evidence.tests.replace(disputed=evidence.tests.disputed | {check.id: dispute})
             evidence.tests = evidence.tests.replace(excused=evidence.tests.excused | {check.id: _what_happened(check)})
             context.log.emit(Disputed(dispute=dispute))
+        else:
+            upheld.add(without_parameters(check.id))
 
 
 def reinstate(context: StepContext) -> None:

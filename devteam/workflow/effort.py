@@ -16,13 +16,23 @@ _FEW_SURVIVORS = 3
 
 def level_of(context: StepContext) -> Effort:
     """Under `auto`, one kind of surprise makes a change `standard`, and two make it `thorough`."""
-    settings, surprises = context.run.settings, len(context.state.surprises)
+    surprises = len(context.state.surprises)
+    if context.run.settings.effort != "auto" or not surprises:
+        return _first_level(context)
+    return "thorough" if surprises >= 2 and context.project.base else "standard"
+
+
+def is_code_first(context: StepContext) -> bool:
+    """In a quick change only the programmer searches the project, and its edits tell the tester where to look."""
+    return bool(context.project.base) and _first_level(context) == "quick" and not context.target.outdated_tests
+
+
+def _first_level(context: StepContext) -> Effort:
+    settings = context.run.settings
     if settings.effort != "auto":
         return settings.effort
-    if surprises >= 2 and context.project.base:
-        return "thorough"
     is_small = context.evidence.spec and context.project.base and is_small_request(context.evidence.spec)
-    return "quick" if is_small and not (surprises or settings.strict or context.target.is_interactive) else "standard"
+    return "quick" if is_small and not (settings.strict or context.target.is_interactive) else "standard"
 
 
 def is_small_request(request: str) -> bool:
@@ -41,11 +51,10 @@ def allows(step: BaseStep, context: StepContext) -> bool:
 def note_surprises(context: StepContext) -> None:
     """Looks at the evidence after a step, for signs that the task is harder than it seemed."""
     state, comparison = context.state, context.evidence.behaviour.comparison
-    labels = {difference.label for difference in comparison.promised} if comparison else set()
     gaps, findings = state.gaps, state.findings.open + state.findings.fixed
     signs = {
         "a repair has failed": state.repair.has_failed_repair,
-        "behaviour differs in a way that nobody asked for": not labels.isdisjoint({"regression", "side_effect"}),
+        "the comparison has found a regression": bool(comparison and comparison.regressions),
         "the review has proven a fault": any(finding.proven for finding in findings),
         "the tests miss most planted bugs": len(gaps.survivors) > max(_FEW_SURVIVORS, gaps.planted / 2),
     }

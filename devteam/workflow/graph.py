@@ -108,11 +108,12 @@ class _Builder:
         self._names = node_names(team)
 
     def sequence(self, steps: Sequence[Step], after: _Route, loops: _Loops = ()) -> _Route:
-        for step in reversed(steps):
-            onward = self._unless_a_loop_ends(loops, after)
-            if _may_abandon(step):
-                onward = _if(_is_abandoned, self._way_out, onward)
-            after = self._unless_skipped(step, self._step(step, onward, loops), after) if step.enabled else onward
+        for index, step in reversed(list(enumerate(steps))):
+            if index and self._swaps(late := steps[index - 1], step):
+                after = _if(effort.is_code_first, self._entry(late, f"{self._name_of(late)}.late", after, loops), after)
+            entry = self._entry(step, self._name_of(step), after, loops)
+            is_swapped = steps[index + 1 :] and self._swaps(step, steps[index + 1])
+            after = _if(effort.is_code_first, after, entry) if is_swapped else entry
         return after
 
     def node(self, name: str, action: Action, after: _Route) -> _Route:
@@ -129,8 +130,17 @@ class _Builder:
         else:
             self.graph.add_conditional_edges(source, choose, sorted(route.nodes))
 
-    def _step(self, step: Step, after: _Route, loops: _Loops) -> _Route:
-        name = self._name_of(step)
+    def _swaps(self, step: Step, next_step: Step) -> bool:
+        writes_code = isinstance(next_step, Phase) and next_step.produces == "files" and next_step.enabled
+        return self._target.keeps_change_small and isinstance(step, Phase) and step.swaps_if_quick and writes_code
+
+    def _entry(self, step: Step, name: str, after: _Route, loops: _Loops) -> _Route:
+        onward = self._unless_a_loop_ends(loops, after)
+        if _may_abandon(step):
+            onward = _if(_is_abandoned, self._way_out, onward)
+        return self._unless_skipped(step, self._step(step, name, onward, loops), after) if step.enabled else onward
+
+    def _step(self, step: Step, name: str, after: _Route, loops: _Loops) -> _Route:
         if isinstance(step, Loop):
             return self._loop(step, name, after, loops)
         if isinstance(step, EachTask):

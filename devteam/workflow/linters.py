@@ -8,7 +8,9 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 
+from devteam.agent.prompt import cut_to_fit
 from devteam.agent.replies.changes import as_changes, read_within, shown_texts
+from devteam.agent.survey import parts_at
 from devteam.checks.evidence import Evidence
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fence
@@ -91,7 +93,7 @@ def _ask(context: StepContext, role: str, texts: dict[str, str], problems: list[
             raise UnusableReply("forbidden", message("linters.only_your_tests", paths=list(texts), path=stray[0]))
         new = {path: text or "" for path, text in done.items()}
         policy.enforce(as_changes(new, files, secrets), ["*"], is_tester=True)
-        for path in new.keys() & evidence.tests.extended.keys():
+        for path in new.keys() & evidence.tests.extended.keys() - evidence.user.revised.keys():
             refuse_weakening(path, _kept_lines(project.base_files[path].text or "", texts[path]), new[path])
         trial = _with_texts(evidence, formatted_texts(context, new))
         if left := [one for one in _problems(context, trial) if one.path in texts]:
@@ -104,7 +106,9 @@ def _ask(context: StepContext, role: str, texts: dict[str, str], problems: list[
     key = f"{context.state.call_prefix}-lint_tests-{len(context.state.linted_tests)}"
     prompt = context.question(agent, key, "lint_tests", instruction, files=listing)
     form = agent.render("form_files", diagnose=False, edits=True, removals=False)
-    return agent.ask(replace(prompt, form=form, scratch=scratch, form_with_tools=""), parse)
+    lines = {path: {one.line for one in problems if one.path == path} for path in shown}
+    near = {"files": cut_to_fit(parts_at(shown, lines))}
+    return agent.ask(replace(prompt, form=form, scratch=scratch, form_with_tools="", sections_with_tools=near), parse)
 
 
 def _refuse_weaker_tests(context: StepContext, trial: Evidence) -> None:
@@ -118,7 +122,9 @@ def _refuse_weaker_tests(context: StepContext, trial: Evidence) -> None:
 
 
 def _with_texts(evidence: Evidence, texts: Mapping[str, str]) -> Evidence:
-    files = {path: texts.get(path, text) for path, text in evidence.tests.files.items()}
+    """A text that holds a proposed change to the user's tests stays a proposal."""
+    own = {path: text for path, text in texts.items() if path not in evidence.user.revised}
+    files = {path: own.get(path, text) for path, text in evidence.tests.files.items()}
     revised = {path: texts.get(path, text) for path, text in evidence.user.revised.items()}
     return evidence.with_tests(files=files).with_user(revised=revised)
 

@@ -10,12 +10,10 @@ from devteam.agent.agent import failure_text
 from devteam.agent.replies.changes import as_changes, read_within, shown_texts
 from devteam.checks.edited_evidence import evidence_files, find_evidence_edits
 from devteam.core.errors import AwaitingUser, UnusableReply
-from devteam.core.fences import fence
 from devteam.core.result import ProposedTests, Question, Result, is_yes
 from devteam.core.text import shorten, unix_lines
 from devteam.environment.manifests import under
 from devteam.team.messages import message
-from devteam.team.schema import Phase
 from devteam.workflow import linters, repair
 from devteam.workflow.context import StepContext
 from devteam.workflow.runner import ask_person
@@ -32,13 +30,13 @@ def claim_in(reply: str) -> str:
     return shorten(" ".join(" ".join(_CLAIM.findall(reply)).split()), 1_000)
 
 
-def propose(context: StepContext, phase: Phase, reason: str) -> None:
+def propose(context: StepContext, reason: str) -> None:
     """The tester weighs the claim, and rewrites the tests if it agrees. Work goes on as if they were accepted."""
     state, evidence = context.state, context.evidence
     failing = [check for check in context.evaluate().failing if check.kind == "existing"]
     if not failing:
         return
-    role = next((other.role for other in context.team.phases if other.produces == "checks"), phase.role)
+    role = next(one.role for kind in ("checks", "files") for one in context.team.phases if one.produces == kind)
     failures = "\n\n".join(failure_text(context.agents[role], check) for check in failing)
     try:
         texts = linters.formatted_texts(context, _ask_for_revision(context, role, reason, failures))
@@ -126,7 +124,7 @@ def _ask_for_revision(context: StepContext, role: str, reason: str, failures: st
         policy.enforce(as_changes(revised, files, secrets), ["*"], is_tester=True)
         return revised
 
-    diff = fence(project.repository.diff(context.project.base, state.head, state.written), "diff")
+    diff = context.shown_diff(project.base, state.head, state.written)
     key, instruction = f"{state.call_prefix}-update_tests", agent.render("update_tests", reason=reason)
     prompt = context.question(agent, key, "update_tests", instruction, failures=failures, diff=diff)
     form = agent.render("form_files", diagnose=False, edits=True, removals=False)

@@ -1,7 +1,7 @@
 """What a role is shown in a phase: notes, files, failures and findings, as the phase's `sees` asks."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
 
@@ -11,7 +11,6 @@ from devteam.agent.prompt import CodeTask, Prompt, Section, cut_to_fit, newest_t
 from devteam.agent.survey import Clues, Survey
 from devteam.checks.outcomes import CheckOutcome
 from devteam.core.events import ToolUsed
-from devteam.core.fences import fence
 from devteam.core.result import Finding
 from devteam.environment.manifests import joined
 from devteam.small_model import tactics
@@ -23,10 +22,10 @@ from devteam.workflow.context import StepContext
 from devteam.workflow.state import State
 from devteam.workspace.paths import is_secret_path
 from devteam.workspace.repository import texts_of
-from devteam.workspace.source import app_sources, changed_lines, stubs_in
+from devteam.workspace.source import app_sources, stubs_in
 
 _MOST_RECALLING_FAILURES = 9
-_SURVEY_SIZE, _AIMED_READ = 8_000, 150
+_SURVEY_SIZE, _AIMED_READ, _LINES_AROUND = 7_000, 150, 2
 
 
 def builder_for(context: StepContext, phase: Phase) -> PromptBuilder:
@@ -66,26 +65,37 @@ def overview_of(context: StepContext, failures: str = "") -> Overview:
 
 
 def survey_for(context: StepContext, phase: Phase, failures: str) -> Section:
-    """The code near the task. A tester that must not be led by the team's code gets the base's."""
+    """The code near the task. A tester that must not be led by the team's code gets the changed functions' old text."""
     state, base = context.state, context.project.base_files
-    sees_the_work = phase.produces != "checks" or phase.follows_up
+    is_tester = phase.produces == "checks"
+    sees_the_work = not is_tester or phase.follows_up
 
     @cache
     def survey() -> Survey:
-        texts, changed = visible_texts(context), dict[str, Collection[int]]()
-        if sees_the_work:
-            changed = {
-                path: changed_lines(base.get(path), context.files[path]) for path in state.written if path in texts
-            }
-        else:
+        texts = visible_texts(context)
+        if not sees_the_work:
             texts = {path: text for path, text in texts.items() if path not in state.written}
             texts |= texts_of({path: base[path] for path in state.written if path in base})
-        if phase.produces == "checks":  # It may add to a file of the user's that it has added to before.
+        if is_tester:  # It may add to a file of the user's that it has added to before.
             texts |= {path: text for path, text in state.evidence.tests.files.items() if path in base}
-        words = [state.evidence.spec, *state.notes.values(), failures]
-        return Survey(texts, Clues("\n".join(words), changed, _lines_read(context) if sees_the_work else {}))
+        words = "\n".join([state.evidence.spec, *state.notes.values(), failures])
+        changed = _lines_changed(context, in_base=not sees_the_work)
+        return Survey(texts, Clues(words, changed, _lines_read(context) if sees_the_work else {}))
 
-    return lambda limit: survey().contents(min(limit, _SURVEY_SIZE), with_tests=phase.produces == "checks")
+    return lambda limit: survey().contents(
+        min(limit, _SURVEY_SIZE), with_tests=is_tester, with_guesses=not state.written or bool(failures)
+    )
+
+
+def _lines_changed(context: StepContext, *, in_base: bool) -> dict[str, set[int]]:
+    """Where one version has none of an edit's lines, the lines next to the gap stand for them."""
+    state, found = context.state, dict[str, set[int]]()
+    for file in context.target.changeset(state).diff.files.values() if state.written else ():
+        spans = [edit.old if in_base else edit.new for edit in file.edits]
+        found[file.old_path if in_base else file.path] = {
+            line for span in spans for line in span or (span.start - 1, span.start)
+        }
+    return found
 
 
 def _lines_read(context: StepContext) -> dict[str, set[int]]:
@@ -139,11 +149,13 @@ def _sections(context: StepContext, agent: Agent, phase: Phase, failing: list[Ch
     has_work = state.written or state.evidence.tests.files
     if "files" in wanted and context.project.base and has_work and limits.sees_diff:
         paths = [*state.written, *state.evidence.tests.files]
-        texts["diff"] = fence(context.project.repository.diff(context.project.base, state.head, paths), "diff")
+        texts["diff"] = context.shown_diff(context.project.base, state.head, paths, _LINES_AROUND)
+    if phase.produces == "checks" and "files" not in wanted and not phase.follows_up and limits.sees_diff:
+        texts["account"] = "\n\n".join(filter(None, state.last_replies.values()))
     if phase.produces == "findings" and limits.judges_differences:
         comparison = context.project.gate.behaviour.current(state.evidence, context.project.for_commands(context.files))
         if comparison and comparison.changes_code:
-            texts["differences"] = message("differences.for_reviewer", text=comparison.for_a_role())
+            texts["differences"] = message("differences.for_reviewer", text=comparison.for_a_role(only_labelled=True))
     texts["background"] = context.target.background(context, phase)
 
     sections = {name: cut_to_fit(text) for name, text in texts.items() if text}

@@ -55,13 +55,17 @@ class FindingsState(BaseModel):
     critical: list[Finding] = []  # From each reviewer's last review. Only its next review closes them.
     reviewed: dict[str, str] = {}  # The commit that each reviewer saw last, by `Phase.voice`.
     tried: list[str] = []  # The fingerprints of the findings for which a proof was asked.
+    doubts: list[str] = []  # Those of them that stayed unproven, and are too small or too unlikely to widen a change.
     proofs: dict[str, str] = {}  # The path of each proven finding's test, by fingerprint.
     incomplete: str = ""  # Why a reviewer did not read all of the change.
 
     @property
     def pending(self) -> list[Finding]:
-        """The open findings, without the older bugs that only remain to be reported."""
-        return [finding for finding in self.open if not finding.is_older or self.awaits_proof(finding)]
+        """The open findings, without those that only remain to be reported."""
+        return [finding for finding in self.open if not self.is_only_reported(finding) or self.awaits_proof(finding)]
+
+    def is_only_reported(self, finding: Finding) -> bool:
+        return finding.is_older or finding.fingerprint in self.doubts
 
     def awaits_proof(self, finding: Finding) -> bool:
         return bool(finding.quote) and not finding.proven and finding.fingerprint not in self.tried
@@ -199,6 +203,7 @@ class State(BaseModel):
     comparison: TestComparison | None = None  # In a review, the project's tests before and after the change.
     is_app_open: bool = False  # Until the designer has said what kind of app it is.
     revise: bool = False  # The user has asked for another pass.
+    outdated_claim: str = ""  # Why the programmer holds tests to be outdated, until the next check weighs that.
     outdated_because: str = ""
     suspected: list[str] = []  # Code that looked hard-coded, and for which the tester was asked for fresh inputs.
     linted_tests: list[str] = []  # A digest of each set of the linters' errors that the tester was asked to mend.

@@ -89,6 +89,12 @@ def is_runnable_test(path: str) -> bool:
     return _is_listed_test(path) or bool(has_tests_name and not path.endswith(_ONLY_LISTED))
 
 
+def is_named_after(test: str, source: str) -> bool:
+    """Such as `tests/test_shop.py` after `shop.py` or `shop/__init__.py`."""
+    stem = re.sub(r"/(__init__|index)\.\w+$", "", source).rpartition("/")[2].split(".")[0].strip("_")
+    return stem in re.split(r"[/.]|test_|_test", test)
+
+
 def _is_listed_test(path: str) -> bool:
     if path.endswith(".java") and "/src/main/" in f"/{path}":  # A class such as `SpeedTest` can be the product's.
         return False

@@ -17,7 +17,7 @@ all: |
   No input reached: {{ unreached }}
   {% endif %}
 for_reviewer: |
-  devteam ran the code with and without the change, on the same inputs. Do not report a regression again that is listed here.
+  devteam ran the code with and without the change, on the same inputs. Do not report again what is listed here.
   {{ text }}
 no_probe: No block of yours shows a value. Give fenced blocks in python, js, ts or sh.
 wrong_labels: >-

@@ -8,3 +8,15 @@ more_files: and {{ count }} more
 part: |
   {{ part.path }}, lines {{ part.lines.start }} to {{ part.lines.stop - 1 }}{{ ", in " ~ part.owner if part.owner }}
   {{ code }}
+places: |
+  {% if uses %}
+  It is called at:
+  {{ uses | join("\n") }}
+
+  {% endif %}
+  {% if parts %}
+  These may matter, and are not shown:
+  {% for part in parts %}
+  {{ part.path }}:{{ part.lines.start }}-{{ part.lines.stop - 1 }} {{ part.title }}
+  {% endfor %}
+  {% endif %}

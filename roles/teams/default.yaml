@@ -9,7 +9,7 @@ judge: tester
 # A step with an `effort` is skipped below that level. See docs/change.md.
 chain:
   - {phase: design, role: designer, requirements: true, effort: standard}
-  - {phase: write_tests, role: tester, produces: checks}
+  - {phase: write_tests, role: tester, produces: checks, swaps_if_quick: true}
   - {phase: code, role: programmer, produces: files}
   - {phase: fix, role: programmer, produces: files, loop: {until: checks_hold, max: 4}}
   - {check: all}

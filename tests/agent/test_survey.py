@@ -52,6 +52,18 @@ def test_a_function_that_was_changed_or_read_is_shown(clue):
     assert "def other_17" in shown("Make it right.", **{clue: {"shop.py": {line}}})
 
 
+def test_a_long_function_that_is_only_guessed_at_is_listed_and_not_shown():
+    long = "def weigh(basket):\n" + "    basket.parcels += 1\n" * 70
+    text = Survey({"shop.py": FILLER + long}, Clues("The parcels are too many.")).contents(9_000)
+    assert "shop.py:161-231 weigh" in text and "+= 1" not in text
+
+
+def test_the_callers_of_a_shown_function_are_listed_without_its_tests():
+    texts = TEXTS | {"tax.py": "RATE = 1\n" * 70 + "OWED = other_31(2)\n", "test_tax.py": "assert other_31(3)\n"}
+    text = Survey(texts, Clues("other_31() is off by one.")).contents(2_000)
+    assert "tax.py:71: OWED = other_31(2)" in text and "other_31(3)" not in text
+
+
 def test_a_tester_gets_the_start_of_the_nearest_test_file_and_its_nearest_test():
     text = shown("Cart.total rounds down.", with_tests=True)
     assert "from shop import Cart" in text and "def test_total" in text

@@ -61,9 +61,9 @@ def project(model, app):
 
 @pytest.fixture
 def change(project, model, team_file, usual_sandbox):
-    def run(code, request=REQUEST, checks=(CHECK,), **options):
+    def run(code, request=REQUEST, checks=(CHECK,), chain=TEAM, **options):
         model.play(code=file(code, "shop.py") if isinstance(code, str) else code)
-        usual = {"team": team_file(TEAM), "checks": list(checks), "sandbox": usual_sandbox}
+        usual = {"team": team_file(chain), "checks": list(checks), "sandbox": usual_sandbox}
         return devteam.change(project, request, **usual | options)
 
     return run
@@ -81,6 +81,28 @@ def test_a_regression_that_no_test_shows_goes_back_to_the_programmer(change, mod
     assert "price(0)" in model.prompts("fix")[0] and PROMISE in model.prompts("fix")[0]
     assert {one.label for one in result.differences} == {"requested"}
     assert "labelled requested" in model.prompts("review")[0]
+
+
+REVIEW_FIRST = """roles: {programmer: , reviewer: }
+chain:
+  - {phase: code, role: programmer, produces: files}
+  - {check: all}
+  - {phase: review, role: reviewer, produces: findings}
+  - {phase: fix, role: programmer, produces: files, when: checks_fail}
+"""
+
+
+@pytest.mark.parametrize(("quote", "calls"), [(PROMISE, []), ("Nothing is ever None here.", ["label"])])
+def test_a_review_gives_the_labels_and_only_one_without_a_quote_costs_a_call(change, model, quote, calls):
+    model.play(review=lambda seen: labels(quote=quote)(seen).replace("{", '{"findings": [], ', 1))
+    model.play(fix=file(RIGHT, "shop.py"))
+    assert change(HARMFUL, chain=REVIEW_FIRST).verdict == "passed"
+    assert model.phases[: 3 + len(calls)] == ["code", "review", *calls, "fix"]
+
+
+def test_differences_are_labelled_although_the_review_is_skipped(change, model):
+    result = change(HARMFUL, chain=REVIEW_FIRST.replace("findings}", "findings, effort: thorough}"))
+    assert (result.verdict, model.phases) == ("failed", ["code", "label"])
 
 
 def test_a_regression_that_stays_fails_the_change_and_its_check(change, model, project):

@@ -42,7 +42,56 @@ def test_a_request_is_small_by_its_prose(text, is_small):
 )
 def test_a_small_request_gets_a_design_only_if_more_is_asked_for(change, model, options, level):
     assert change(**options).effort == level
-    assert model.phases == ["design"] * (level != "quick") + ["write_tests", "code", "review"]
+    work = ["code", "write_tests"] if level == "quick" else ["design", "write_tests", "code"]
+    assert model.phases == [*work, "review"]
+
+
+def test_a_tester_who_comes_second_gets_the_old_code_and_the_programmers_account(change, model, shop):
+    filler = "".join(f"def other_{number}():\n    return {number}\n\n\n" for number in range(40))
+    commit(shop, {"shop.py": filler + SHOP})
+    model.play(code=use(EDIT, ("finish", {"reply": "It is called a rebate."})))
+    model.play(write_tests=[use(("run", {"command": "tail shop.py"})), file(NEW_TEST, "tests/test_shop.py")])
+    assert change("Ten or more should be cheaper by 1.").verdict == "passed"
+    first, second = model.prompts("write_tests")
+    assert "return 3 * count" in first and "a rebate" in first and "other_17" not in first
+    assert second.count("return 3 * count") == 2 and "count >= 10" not in second
+
+
+@pytest.mark.runs_pytest
+def test_a_tester_who_comes_second_must_show_a_failure_at_the_base_too(shop, model):
+    passing = file("from shop import price\n\ndef test_two():\n    assert price(2) == 6\n", "tests/test_shop.py")
+    model.play(write_tests=[passing, file(NEW_TEST, "tests/test_shop.py")])
+    assert devteam.change(shop, REQUEST, effort="quick").verdict == "passed"
+    assert ["Every test passes" in prompt for prompt in model.prompts("write_tests")] == [False, True]
+
+
+@pytest.mark.runs_pytest
+def test_an_outdated_test_is_revised_with_the_testers_new_tests_in_its_file(shop, model):
+    old = "from shop import price\n\ndef test_ten():\n    assert price(10) == 30\n"
+    commit(shop, {"test_shop.py": old})
+    added = ("write", {"path": "test_shop.py", "content": f"{old}\ndef test_more():\n    assert price(20) == 59\n"})
+    model.play(
+        code=use(EDIT, ("finish", {"reply": "OUTDATED: test_ten has the old price."})),
+        write_tests=use(added, FINISH),
+        update_tests=use(("edit", {"path": "test_shop.py", "old": "== 30", "new": "== 29"}), FINISH),
+    )
+    assert devteam.change(shop, REQUEST, effort="quick").proposed_tests and "fix" not in model.phases
+    assert devteam.resume(shop, accept_tests=True).verdict == "passed"
+    assert all(text in (shop / "test_shop.py").read_text() for text in ("== 29", "== 59"))
+
+
+@pytest.mark.parametrize(
+    ("severity", "expected", "is_fixed"), [("minor", "Tea", False), ("major", "tea", False), ("major", "Tea", True)]
+)
+@pytest.mark.runs_pytest
+def test_an_unproven_finding_is_fixed_only_if_it_is_major_and_its_test_fails(
+    change, model, severity, expected, is_fixed
+):
+    test = f"from shop import label\n\ndef test_label():\n    assert label() == '{expected}'\n"
+    finding = findings("return 'tea'", "It has no capital.", "shop.py").replace("major", severity)
+    model.play(review=finding, reproduce=f"```python\n{test}```", fix="NO CHANGE: it is as it was.")
+    result = change()
+    assert (result.verdict, "fix" in model.phases) == ("passed", is_fixed) and "It has no capital." in result.reason
 
 
 def test_a_failed_repair_raises_the_effort(change, model):
@@ -82,7 +131,7 @@ def test_a_role_is_told_of_old_failures_and_of_its_last_turn(change, model, shop
     commit(shop, {"tests/test_old.py": "def test_fine():\n    assert 1\n\ndef test_broken():\n    assert 0\n"})
     wrong = ("edit", {"path": "shop.py", "old": "3 * count", "new": "3 * count - 0"})
     model.play(code=use(wrong, ("finish", {"reply": "I took nothing off."})), fix=file(DISCOUNTED, "shop.py"))
-    change()
+    change(effort="standard")
     assert "test_old.py::test_broken" in model.prompts("code")[0] and "def test_discount" in model.prompts("code")[0]
     assert "I took nothing off." in model.prompts("fix")[0]
 
@@ -109,7 +158,9 @@ def test_where_two_solutions_differ_the_result_asks_and_the_answer_is_tested(tho
     result = thorough("after")
     [question] = result.questions
     assert (result.verdict, question.text, question.chosen) == ("passed", QUESTION, question.options[1])
-    assert "price(-" in question.input and "count >= 10" not in model.prompts("code")[1]
+    first, second = model.prompts("code")
+    assert "price(-" in question.input and "count >= 10" not in second
+    assert all(shared in first and shared not in second for shared in ("def test_discount", "## Notes"))
     assert ((shop / "shop.py").read_text(), (shop / "tests/test_refund.py").exists()) == (SECOND, True)
 
 
@@ -138,13 +189,14 @@ def test_a_programmer_who_finds_no_fault_in_the_code_ends_the_repairs(shop, mode
 @pytest.mark.runs_pytest
 def test_a_tester_hears_of_its_tests_only_if_they_fail_otherwise_than_it_said(shop, model):
     tests = "from shop import price\n\ndef test_ten():\n    assert price(10) == 29\n\n"
-    tests += "def test_one():\n    assert price(1) == 4\n"
+    tests += "def test_one():\n    assert price(1) == 4\n\ndef test_twenty():\n    assert price(20) == 59\n"
     finish = ("finish", {"reply": "FAILS: `test_ten`\nCOMMIT: Test the discount"})
     write = ("write", {"path": "tests/test_shop.py", "content": tests})
     mend = ("edit", {"path": "tests/test_shop.py", "old": "== 4", "new": "== 3"})
     model.play(write_tests=[use(write, finish), use(mend, finish)])
     assert devteam.change(shop, REQUEST, effort="quick").verdict == "passed"
     first, second = model.prompts("write_tests")
+    assert "::test_twenty" not in second
     assert "::test_one" in second and "::test_ten" not in second and "::test_one" not in first
 
 

@@ -1,12 +1,14 @@
 """A finding in a build or a change is proven as in a review, and its proof then ships."""
 
 import json
+import re
 
 import pytest
 
 import devteam
 from tests.checks.gate.shop import PROJECT, change
 from tests.samples import APPROVAL, DISCOUNTED, GOOD, REQUEST, file, findings, git, session
+from tests.scripted import use
 
 pytestmark = pytest.mark.runs_pytest
 
@@ -45,6 +47,17 @@ def test_a_test_that_fails_without_the_change_too_proves_nothing_and_does_not_la
     assert reviewed_change(reproduce=LABEL_TEST.replace("== 'tea'", "== 'milk'")).verdict == "passed"
     assert "test_review" not in git(app, "ls-files")
     assert "Its test fails without this change too" in model.prompts("fix")[0]
+
+
+def test_a_proof_that_was_not_run_and_never_gets_to_the_code_goes_back_once(model, reviewed_change):
+    def write(seen):
+        test = LABEL_TEST.strip("`\n").removeprefix("python\n")
+        test = test if "before it gets to the code" in seen.text else test.replace("label()", "lable()", 2)
+        path = re.search(r"tests/test_review_\w+\.py", seen.text)[0]
+        return use(("write", {"path": path, "content": test}), ("finish", {"reply": "Done."}))
+
+    [finding] = reviewed_change(reproduce=write).findings
+    assert (finding.proven, model.phases.count("reproduce")) == (True, 2)
 
 
 def test_a_finding_that_the_request_asks_for_is_dropped_and_said(model, reviewed_change):

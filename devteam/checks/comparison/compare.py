@@ -119,6 +119,7 @@ class Comparer:
             compared=compared,
             found=[self._found(group) for group in groups],
             missed={f"{one.path}:{one.line}": one.text for one in missed if one.side == "head"},
+            misses_a_function=any(one.is_in_function and one.side == "head" for one in missed),
             new_lines=sum(target.side == "head" for target in counted),
             has_more=self._search.has_more,
             nearest=self._nearest(trials),

@@ -55,6 +55,7 @@ class Comparison(BaseModel, frozen=True):
     found: list[Found] = []
     changes_code: bool = True
     missed: dict[str, str] = {}  # The text of each new line that no input reached, by its place.
+    misses_a_function: bool = False  # Whether one of those lines is in a function. The others all run at import.
     new_lines: int = 0
     has_more: bool = False  # The search saw more kinds of difference than it had room to repeat.
     nearest: list[str] = []  # The snippets of a few inputs that came nearest to the change.
@@ -98,12 +99,13 @@ class Comparison(BaseModel, frozen=True):
             else f"No difference was found. {self.reach()}"
         )
 
-    def for_a_role(self) -> str:
+    def for_a_role(self, *, only_labelled: bool = False) -> str:
+        shown = [difference for difference in self.promised if difference.label or not only_labelled]
         unreached = listed(self.compared.unreached)
         return message(
             "differences.all",
             summary=self.describe(),
-            differences=list(dict.fromkeys(map(text_for_a_role, self.promised))),
+            differences=list(dict.fromkeys(map(text_for_a_role, shown))),
             unreached=unreached,
         )
 

@@ -20,7 +20,10 @@ from devteam.workflow.steps.tests import write_tests
 def run_checks(context: StepContext, step: RunChecks) -> None:
     if step.check == "suite":
         context.project.gate.defers_slow_suite = False
-    (_find_gaps if step.check == "strength" else _verify)(context)
+    if step.check == "strength":
+        _find_gaps(context)
+    else:
+        _verify(context, may_wait=step.check == "all")
 
 
 def last_check(context: StepContext) -> None:
@@ -44,7 +47,7 @@ def hardcoding_objections(context: StepContext) -> list[str]:
     ]
 
 
-def _verify(context: StepContext) -> None:
+def _verify(context: StepContext, *, may_wait: bool = False) -> None:
     """Once the evidence holds, code that spells out its answers gets fresh inputs, and a change meets its base."""
     state, target = context.state, context.target
     target.check(context)
@@ -55,7 +58,7 @@ def _verify(context: StepContext) -> None:
         state.suspected += [suspect.code for suspect in suspects]
         _try_fresh_inputs(context, testers[0], suspects)
     if state.repair.holds:
-        target.compare_behaviour(context)
+        target.compare_behaviour(context, may_wait=may_wait)
 
 
 def _find_gaps(context: StepContext) -> None:

@@ -39,6 +39,7 @@ from devteam.workspace.source import documentation, signatures
 
 _ANNOUNCED = re.compile(r"\W*+ANNOUNCED\W*+(.*)", re.DOTALL)
 _DECLINED = re.compile(r"\W*+NO TEST\W*+(.*)", re.DOTALL)
+_PASSES = "Its test passes with this change."
 _ATTEMPTS = 2
 
 
@@ -73,6 +74,13 @@ def prove_findings(context: StepContext, phase: Phase) -> None:
         context.log.notice(f"{'Proven' if finding.proven else 'Unproven'}: {finding.path}:{finding.line}")
         if finding.proven:
             _add_to_the_evidence(context, phase, finding, path)
+        elif context.target.keeps_change_small and _is_only_a_doubt(finding):
+            findings.doubts.append(finding.fingerprint)
+
+
+def _is_only_a_doubt(finding: Finding) -> bool:
+    """A major finding whose test fails at the base too may show that the request is not met yet."""
+    return finding.severity == "minor" or (finding.severity == "major" and finding.evidence == _PASSES)
 
 
 def _conventions_for(context: StepContext, finding: Finding) -> Conventions | None:
@@ -130,7 +138,7 @@ class _Proof:
         failures = [check for check in at_head.tests.values() if not check.passed]
         finding.output = failures[0].details if failures else shorten(describe(at_head.outcome), 1_000)
         if at_head.succeeded:
-            finding.evidence = "Its test passes with this change."
+            finding.evidence = _PASSES
             return ""
         at_base = self._run(self.change.base)
         rule = proofs.quoted_rule(f"{reply}\n{finding.problem}", self._rules())
@@ -150,6 +158,7 @@ class _Proof:
         scratch, is_python = context.scratch_for(self.phase), path.endswith(".py")
         language = language_of(path) or JAVASCRIPT
         module = proofs.import_name(finding.path, path, self.change.files)
+        mistakes: list[str] = []
 
         def parse(reply: str) -> tuple[str, str]:
             announced = _ANNOUNCED.match(reply)
@@ -166,6 +175,10 @@ class _Proof:
             if copied := proofs.copied_names(tests[0], source):
                 raise UnusableReply("copy", message("steps.own_copy", name=copied[0], module=module))
             context.policy.enforce({path: File(tests[0].encode())}, ["*"], is_tester=True)
+            if written and not mistakes:
+                mistakes.extend(self._own_mistakes(tests[0]))
+                if mistakes:
+                    raise UnusableReply("no-files", message("steps.broken_proof", output=mistakes[0]))
             return reply, tests[0]
 
         builder = context.target.proof_builder(context, self.phase, finding)
@@ -177,6 +190,14 @@ class _Proof:
         with_tools = f"{builder.agent.render('form_proof_with_tools', **values)}\n{advice}".strip()
         prompt = replace(prompt, form=f"{prompt.form}\n{advice}".strip(), scratch=scratch, form_with_tools=with_tools)
         return answer_in(self.phase, context.agents, prompt, parse, _ATTEMPTS)
+
+    def _own_mistakes(self, test: str) -> list[str]:
+        """The output of a test that does not get as far as the code. Its tester need not have run it."""
+        run = self.context.project.evaluator.try_test(self.context.evidence, self.change.head, self.path, test)
+        failures = [check for check in run.tests.values() if not check.passed]
+        if any(proofs.reaches_the_code(check, self.finding.path) for check in failures):
+            return []
+        return [shorten(check.details, 1_000) for check in failures]
 
     def _run(self, commit: str) -> TestRun:
         return self.context.project.evaluator.try_test(self.context.evidence, commit, self.path, self.finding.test)

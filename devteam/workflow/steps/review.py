@@ -10,7 +10,9 @@ from devteam.agent.dialogue import answer_in
 from devteam.core.result import Finding, Skipped
 from devteam.core.text import is_quoted, printable, shorten
 from devteam.reviewing.findings import add_finding, locate, path_meant, without_place
+from devteam.team.profiles import limits_of
 from devteam.team.schema import Phase
+from devteam.workflow import differences
 from devteam.workflow.context import StepContext
 
 _CRITICAL_IN_PROSE = re.compile(r"(?im)^\W{0,6}critical\W{0,3}: *+(?!\W*(no|none|nothing|n/a|0)\b)(\S.*)")
@@ -30,6 +32,8 @@ def review_code(context: StepContext, phase: Phase) -> None:
     if found or not remarks:
         listing = "\n".join(f"{finding.path}: {finding.problem}" for finding in found)
         context.log.notice(listing or f"The {phase.role} has nothing to say.")
+    if context.state.repair.holds and context.evidence.behaviour.comparison:  # A label may have found a regression.
+        context.target.compare_behaviour(context)
 
 
 def drop_finding(context: StepContext, path: str, reason: str) -> None:
@@ -41,17 +45,24 @@ def drop_finding(context: StepContext, path: str, reason: str) -> None:
 
 
 def _ask(context: StepContext, builder: PromptBuilder) -> list[Remark]:
-    phase = builder.phase
+    phase, last_reply = builder.phase, ""
 
     def parse(reply: str) -> Remarks:
+        nonlocal last_reply
+        last_reply = reply
         if "{" not in reply and (alarm := _CRITICAL_IN_PROSE.search(reply)):  # Its form is no reason to ignore it.
             return Remarks(findings=[Remark(path="", quote="", severity="critical", problem=alarm[2])])
         approves = phase.marker and '"findings"' not in reply and f"{phase.marker} finished".lower() in reply.lower()
         return Remarks(findings=[]) if approves else parse_json(Remarks, reply)
 
     prompt = replace(builder.for_findings(), scratch=context.scratch_for(phase))
+    if found := differences.unlabelled(context) if limits_of(builder.agent.role).judges_differences else []:
+        prompt = differences.with_labels_asked(prompt, builder.agent, found)
     ask = partial(answer_in, phase, context.agents, prompt)
-    return ask_for_remarks(ask, parse, lambda remark: bool(_locate(context, remark)[1]))
+    remarks = ask_for_remarks(ask, parse, lambda remark: bool(_locate(context, remark)[1]))
+    if found:
+        differences.take_labels(context, found, last_reply)
+    return remarks
 
 
 def _locate(context: StepContext, remark: Remark) -> tuple[str, Finding | None]:
@@ -87,7 +98,7 @@ def _add_findings(context: StepContext, phase: Phase, remarks: list[Remark]) -> 
 
 def _finding_for(context: StepContext, remark: Remark) -> Finding | None:
     path, finding = _locate(context, remark)
-    if finding and remark.is_older and context.target.leaves_older_bugs:
+    if finding and remark.is_older and context.target.keeps_change_small:
         finding.is_older = True
     if not finding and remark.level == "critical":  # It may be true, so it stays open.
         finding = without_place(remark, path)

@@ -11,11 +11,11 @@ from typing import Annotated, Literal
 from pydantic import BaseModel
 
 from devteam.agent.answers import at_most
-from devteam.checks.comparison.compare import Comparer
+from devteam.checks.comparison.compare import Comparer, with_tests_of
 from devteam.checks.comparison.found import text_for_a_role
 from devteam.checks.comparison.runner import Version
+from devteam.checks.evidence import TeamTests
 from devteam.core.errors import UnusableReply
-from devteam.core.fences import fence
 from devteam.core.result import Difference, OpenQuestion
 from devteam.core.text import is_backed, shorten
 from devteam.reviewing.findings import fingerprint
@@ -27,7 +27,7 @@ from devteam.workflow.steps import runs
 from devteam.workflow.steps.code import write_code
 from devteam.workspace.repository import texts_of
 
-_MOST_QUESTIONS = 3
+_MOST_QUESTIONS, _LINES_AROUND = 3, 8
 _TURNS = ("code", "fix")
 
 
@@ -55,7 +55,11 @@ def compare_with_rival(context: StepContext, step: Rival) -> None:
         state.caveats.append("A second solution did not pass, so it raised no question.")
         return
     check, evidence = project.gate.behaviour, context.evidence
-    versions = [Version(project.base, check.public(evidence, one.files), one.evidence) for one in (context, rival)]
+    rival.evidence.tests = evidence.tests  # Their calls are the best inputs.
+    versions = [
+        Version(project.base, check.public(evidence, with_tests_of(context.files, one.files)), one.evidence)
+        for one in (context, rival)
+    ]
     earlier = evidence.behaviour.comparison.found if evidence.behaviour.comparison else []
     comparer = Comparer(project.evaluator, versions[0], versions[1], context.log)
     comparison = comparer.run(evidence.behaviour.probes, earlier)
@@ -70,14 +74,18 @@ def compare_with_rival(context: StepContext, step: Rival) -> None:
 
 
 def _solve_apart(context: StepContext, role: str) -> StepContext | None:
-    """The rival gets the request, the notes and the tests, and one repair. Its commits move no branch."""
+    """The rival gets the request alone, as the design and the tester's tests would settle what it leaves open.
+
+    It must pass the user's evidence, after at most one repair. Its commits move no branch.
+    """
     state, project = context.state, context.project
     target = context.target.for_branch(context.run)
     target.project.evaluator, target.project.gate = project.evaluator, project.gate
-    evidence, branch = state.evidence.model_copy(), f"{state.call_prefix}."
-    rival = StepContext(target, State(evidence=evidence, head=state.head, notes=state.notes, branch=branch))
+    evidence = state.evidence.model_copy(update={"tests": TeamTests()})
+    rival = StepContext(target, State(evidence=evidence, head=state.head, branch=f"{state.call_prefix}."))
     rival.state.packages.answers = state.packages.answers
-    rival.commit({path: project.base_files.get(path) for path in state.written}, "devteam", "Start a second solution")
+    undone = [*state.written, *(state.evidence.own_paths - evidence.own_paths)]
+    rival.commit({path: project.base_files.get(path) for path in undone}, "devteam", "Start a second solution")
     for name in _TURNS:
         rival.state.step += 1
         with suppress(UnusableReply):
@@ -94,7 +102,7 @@ def _weigh(context: StepContext, rival: StepContext, differences: list[Differenc
     state, project = context.state, context.project
     judge = context.agents[context.team.judge or context.team.phases[0].role]
     instruction = judge.render("questions", differences=list(map(text_for_a_role, differences)), most=_MOST_QUESTIONS)
-    diff = fence(project.repository.diff(state.head, rival.state.head, [*state.written, *rival.state.written]), "diff")
+    diff = context.shown_diff(state.head, rival.state.head, [*state.written, *rival.state.written], _LINES_AROUND)
     key = f"questions-{fingerprint(instruction)}"  # A resumed step may find other differences.
     prompt = context.question(judge, key, "questions", "", diff=diff)
     scratch = context.scratch_for(Phase(phase="questions", role=judge.name))

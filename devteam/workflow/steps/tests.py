@@ -1,7 +1,4 @@
-"""A phase that produces checks: shell sessions, test files, or both.
-
-Tests are sent back if they check nothing, would never run, or do not fit the request.
-"""
+"""A phase that produces checks: shell sessions, test files, or both."""
 
 import posixpath
 import re
@@ -14,36 +11,37 @@ from devteam.agent.dialogue import answer_in
 from devteam.agent.prompt import Prompt
 from devteam.agent.replies.changes import as_changes, read_within, shown_texts
 from devteam.agent.tools.scratch import Scratch
-from devteam.checks.baseline import asks_for_passing_tests
-from devteam.checks.evidence import TeamTests, session_id
-from devteam.checks.outcomes import CheckOutcome
+from devteam.checks.evidence import session_id
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fenced_blocks
 from devteam.core.text import shorten, unix_lines
-from devteam.environment.conventions import Conventions
 from devteam.environment.manifests import joined, under
-from devteam.environment.python.ecosystem import starts_django, testpaths_of
 from devteam.small_model.tactics import is_possible
 from devteam.spec.examples.transcripts import sessions_in
-from devteam.spec.request_kind import kind_of_request, says_behaviour_stays
 from devteam.spec.requirements import ids_in, traces_in
 from devteam.spec.sessions import Session, is_well_quoted
 from devteam.team.messages import message
 from devteam.team.schema import Phase
 from devteam.workflow import repair
 from devteam.workflow.context import StepContext
-from devteam.workflow.prompt_context import builder_for, overview_of
+from devteam.workflow.prompt_context import builder_for
 from devteam.workflow.state import Gaps, Mistake
-from devteam.workspace.languages import JAVA, is_compiled, language_of
-from devteam.workspace.paths import SCRIPT_SUFFIXES, is_runnable_test, is_test_path, unused_path
-from devteam.workspace.source import asserts_something, defined_names, required_modules
+from devteam.workflow.unfit_tests import (
+    conventions_near_the_work,
+    is_for_django,
+    keeps_behaviour,
+    must_fail_first,
+    refuse_unfit_tests,
+    refuse_unforeseen_failures,
+    tests_with,
+)
+from devteam.workspace.languages import JAVA, is_compiled
+from devteam.workspace.paths import is_runnable_test, is_test_path, unused_path
+from devteam.workspace.source import defined_names
 
 _MOST_SESSIONS, _SHOWN_SURVIVORS = 200, 8
 _OUR_FIXTURES = {"folder", "environment", "run", "shell", "server", "browser", "page"}
 _Labelled = tuple[str, Session]  # The label is the line above a session, which names its requirements.
-_FAILS = re.compile(r"(?m)^\W{0,3}FAILS\W{0,3}:(.*)")
-_SHOWN_FAILURES = 3
-_USES_THE_BROWSER = re.compile(r"def \w+\([^)]*\bpage\b")
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ def write_tests(context: StepContext, phase: Phase) -> None:
     gaps, state.gaps = state.gaps, Gaps()  # They stay open only if there are new tests to measure.
     tests = answer_in(phase, context.agents, prompt, partial(_parse, context, phase, scratch))
     sessions = [(label, session) for label, session in tests.sessions if is_possible(context, phase, session)]
-    evidence.tests = _with_files(context, tests.files)
+    evidence.tests = tests_with(context, tests.files)
     _add_sessions(context, phase, sessions)
     evidence.tests = evidence.tests.with_traces(traces_in(tests.reply, tests.files))
     if not (sessions or tests.files):
@@ -74,23 +72,13 @@ def write_tests(context: StepContext, phase: Phase) -> None:
     repair.needs_checking(state)
 
 
-def _conventions(context: StepContext) -> Conventions:
-    """In a compiled language a test must lie near its code, which is taken to be what fits the request best."""
-    conventions = context.conventions
-    if not is_compiled(conventions.name_form):
-        return conventions
-    suffix = PurePosixPath(conventions.name_form).suffix
-    code = (path for path in overview_of(context).ranked if path.endswith(suffix) and not is_test_path(path))
-    return context.project.conventions(context.evidence, conventions.language, next(code, ""))
-
-
 def _prompt(context: StepContext, phase: Phase) -> Prompt:
-    builder, conventions, evidence = builder_for(context, phase), _conventions(context), context.evidence
+    builder, conventions, evidence = builder_for(context, phase), conventions_near_the_work(context), context.evidence
     agent, kind, is_in_project = builder.agent, evidence.app.kind, bool(context.project.base)
     usual = {"language": conventions.language, "framework": conventions.framework, "path": conventions.path_for("NAME")}
     if kind in ("page", "library"):
         prompt = builder.with_form(f"{kind}_checks")
-    elif not is_in_project or (evidence.app.is_python and not _is_for_django(context, usual["path"])):
+    elif not is_in_project or (evidence.app.is_python and not is_for_django(context, usual["path"])):
         prompt = builder.with_form("checks", folder=conventions.folder or ".")
     else:
         prompt = builder.with_form("project_checks", **usual)
@@ -100,9 +88,9 @@ def _prompt(context: StepContext, phase: Phase) -> Prompt:
         additions.append(agent.render("form_traces", language=conventions.language))
     if is_in_project and is_compiled(conventions.name_form):
         additions.append(message("tests.compiled", language=conventions.language))
-    if _keeps_behaviour(context) and not phase.follows_up:
+    if keeps_behaviour(context) and not phase.follows_up:
         additions.append(agent.render("form_same_behaviour"))
-    must_fail = _must_fail_first(context, phase)
+    must_fail = must_fail_first(context, phase)
     with_tools = agent.render("form_checks_with_tools", follows_up=phase.follows_up, must_fail=must_fail, **usual)
     return replace(
         prompt,
@@ -120,7 +108,7 @@ def _parse(context: StepContext, phase: Phase, scratch: Scratch | None, reply: s
     sessions, named = [], {}
     if not any(map(is_runnable_test, written)):  # Otherwise the reply's blocks only show how those tests fail.
         sessions = _sessions_in(context, reply)
-        may_add_nothing = (phase.follows_up or _keeps_behaviour(context)) and not fenced_blocks(reply)
+        may_add_nothing = (phase.follows_up or keeps_behaviour(context)) and not fenced_blocks(reply)
         named = _files_in(context, reply, is_required=not (sessions or may_add_nothing))
     fixtures = _take_fixtures(context, phase, named)
     # A helper that is there already is left out. A test that would replace one gets a new name.
@@ -129,9 +117,9 @@ def _parse(context: StepContext, phase: Phase, scratch: Scratch | None, reply: s
     files = _without_module_clashes(context, files)
     source_files = {path: named[path] for path in existing_helpers if not is_test_path(path)}
     _enforce_policy(context, phase, files | source_files)
-    _refuse_unfit_tests(context, phase, files, [one for _, one in sessions], has_tools=bool(scratch))
-    if (foretold := _FAILS.search(reply)) and written and _must_fail_first(context, phase):
-        _refuse_unforeseen_failures(context, files, foretold[1])
+    refuse_unfit_tests(context, phase, files, [one for _, one in sessions], has_tools=bool(scratch))
+    if written and must_fail_first(context, phase):
+        refuse_unforeseen_failures(context, files, reply)
     for path in existing_helpers:
         context.log.notice(f"Left out the {phase.role}'s {path}, as that file exists.")
     return _Tests(reply, sessions, files | fixtures)
@@ -185,7 +173,7 @@ def _files_in(context: StepContext, reply: str, is_required: bool) -> dict[str, 
 def _path_for_unnamed_file(context: StepContext) -> str:
     app = context.evidence.app
     if context.project.base and not app.is_python:
-        return _conventions(context).path_for("change")
+        return conventions_near_the_work(context).path_for("change")
     uses_pytest = app.is_python or app.kind == "page"
     return "tests/test_app.py" if uses_pytest else f"tests/app.test{PurePosixPath(app.entry).suffix}"
 
@@ -240,23 +228,6 @@ def _take_fixtures(context: StepContext, phase: Phase, named: dict[str, str]) ->
     return {path: "\n\n".join(filter(None, [context.evidence.tests.files.get(path), text]))}
 
 
-def _with_files(context: StepContext, files: dict[str, str]) -> TeamTests:
-    """The tests that a file of the user's had before stay the user's, and run from the user's own text."""
-    project, tests = context.project, context.evidence.tests
-    for path in files.keys() & project.base_files.keys() - {*context.target.outdated_tests, *tests.extended}:
-        tests = tests.replace(extended=tests.extended | {path: _users_tests_in(context, path)})
-    return tests.replace(files=tests.files | files)
-
-
-def _users_tests_in(context: StepContext, path: str) -> list[str]:
-    project, evidence, base = context.project, context.evidence, context.project.base or ""
-    if evidence.baseline.is_pending:
-        names = list(project.evaluator.run_test_files(evidence, base, project.base_files, [path]))
-    else:
-        names = list(run.tests) if (run := project.evaluator.run_project_tests(evidence, base)) else []
-    return [name for name in names if name.startswith(f"{path}::")]
-
-
 def _add_sessions(context: StepContext, phase: Phase, sessions: list[_Labelled]) -> None:
     """A session that is there already only gets the new label's requirements."""
     evidence, path = context.evidence, context.project.sessions_path(context.evidence, "checks")
@@ -268,135 +239,3 @@ def _add_sessions(context: StepContext, phase: Phase, sessions: list[_Labelled])
             evidence.tests = evidence.tests.with_session(path, session, label)
         name = known[0] if known else session_id(path, len(evidence.tests.sessions[path]))
         evidence.tests = evidence.tests.with_traces((requirement, name) for requirement in ids_in(label))
-
-
-def _keeps_behaviour(context: StepContext) -> bool:
-    """Whether the request is for a refactor, an upgrade or docs."""
-    return bool(context.project.base) and kind_of_request(context.evidence.spec) == "same-behaviour"
-
-
-def _refuse_unfit_tests(
-    context: StepContext, phase: Phase, files: dict[str, str], sessions: list[Session], *, has_tools: bool
-) -> None:
-    evidence, tests = context.evidence, {path: text for path, text in files.items() if is_runnable_test(path)}
-    for path, text in tests.items():
-        _refuse_idle_file(context, path, text)
-    texts = [*files.values(), *evidence.tests.files.values()]
-    if evidence.app.kind == "page" and not any(map(_USES_THE_BROWSER.search, texts)):
-        raise _refusal("no_browser")
-    if not context.project.base:
-        return
-    for path, text in tests.items():
-        _refuse_foreign_framework(context, path, text)
-        if path not in context.files:
-            _refuse_stray_file(context, path, text)
-        if path not in context.files and has_tools:  # Without tools, the tester could not add to an existing file.
-            _refuse_unlisted_file(context, path)
-    if _keeps_behaviour(context):
-        if says_behaviour_stays(evidence.spec) and (sessions or files):
-            _refuse_other_expectations(context, sessions, files)
-    elif _must_fail_first(context, phase):
-        _refuse_passing_tests(context, sessions, files)
-
-
-def _must_fail_first(context: StepContext, phase: Phase) -> bool:
-    is_first = not (context.state.written or phase.follows_up)
-    return bool(context.project.base and context.evidence.spec and is_first and not _keeps_behaviour(context))
-
-
-def _refusal(name: str, **values: str) -> UnusableReply:
-    return UnusableReply("no-files", message(f"tests.{name}", **values))
-
-
-def _refuse_idle_file(context: StepContext, path: str, text: str) -> None:
-    evidence, old = context.evidence, context.files[path].text if path in context.files else None
-    language = language_of(path)
-    if language and len(language.switched_off.findall(text)) > len(language.switched_off.findall(old or "")):
-        raise _refusal("switched_off", path=path)
-    if path.endswith(".py"):
-        uses_our_fixtures = evidence.project.fixtures_file and re.search(r"\b(shell|doctests)\(", text)
-        if not (uses_our_fixtures or asserts_something(text)):
-            raise _refusal("asserts_nothing", path=path)
-    elif not (context.project.evaluator.environment(evidence).suite_for(path) or evidence.app.test_command):
-        raise _refusal("no_runner", path=path)
-    elif language and not language.assertion.search(text):
-        raise _refusal("asserts_nothing" if language.is_compiled else "only_snapshots", path=path)
-
-
-def _refuse_foreign_framework(context: StepContext, path: str, text: str) -> None:
-    if path.endswith(".py") and context.project.evaluator.environment(context.evidence).has_only_unittest:
-        has_no_class = not re.search(r"(?m)^class \w+\(", text)
-        if has_no_class or "pytest" in required_modules(text):
-            raise _refusal("no_pytest", path=path)
-
-
-def _is_for_django(context: StepContext, path: str) -> bool:
-    return starts_django(context.project.evaluator.environment(context.evidence).suite_for(path))
-
-
-def _refuse_stray_file(context: StepContext, path: str, text: str) -> None:
-    """A file that the project's own test command would not find guards nothing once it has landed."""
-    evaluator, folder, usual = context.project.evaluator, context.project.folder, _conventions(context).path_for("NAME")
-    if path.endswith(".py") and not _is_for_django(context, usual):
-        places = testpaths_of(context.files, folder)
-        is_stray = any(under(place, [usual]) for place in places) and not any(under(place, [path]) for place in places)
-    elif path.endswith(SCRIPT_SUFFIXES):
-        suites = evaluator.environment(context.evidence).suites
-        known = under(folder, [test for suite in suites for test in suite.tests])
-        tops = {test.partition("/")[0] if "/" in test else "" for test in known}
-        is_stray = bool(context.conventions.sample) and not any(under(joined(folder, top), [path]) for top in tops)
-    else:
-        trial = evaluator.try_test(context.evidence, context.state.head, path, text)
-        is_stray = any(test.cause == "not_picked_up" for test in trial.not_run)
-    if is_stray:
-        raise _refusal("stray", path=path, usual=usual)
-
-
-def _refuse_unlisted_file(context: StepContext, path: str) -> None:
-    """A test script that names each of its files would never run a new one."""
-    environment = context.project.evaluator.environment(context.evidence)
-    suite = environment.suite_for(path) if path.endswith(SCRIPT_SUFFIXES) else None
-    if suite and (known := under(suite.folder, suite.tests)) and set(known) <= set(suite.shown.split()):
-        raise _refusal("unlisted", path=path, listed=known[0])
-
-
-def _refuse_passing_tests(context: StepContext, sessions: list[Session], files: dict[str, str]) -> None:
-    """New behaviour is shown by a test that fails without it. Once the code is written, it is too late for one."""
-    if context.evidence.baseline.old_failures and asks_for_passing_tests(context.evidence.spec):
-        return  # The project's own failing tests show it.
-    if not (failing := _failures_at_base(context, sessions, files)):
-        raise _refusal("all_pass")
-    for check in failing:
-        language = language_of(check.path)
-        if language and not check.ran and (mistake := language.mistake_in_test.search(check.details)):
-            raise _refusal("never_compiles", error=mistake[0])
-        missing = re.search(r"cannot import name '(\w+)'", check.error + check.details)
-        if missing and len(re.findall(rf"\b{missing[1]}\b", files.get(check.path, ""))) == 1:
-            raise _refusal("unused_import", path=check.path, missing=missing[1])
-
-
-def _refuse_unforeseen_failures(context: StepContext, files: dict[str, str], foretold: str) -> None:
-    """A tester that names the tests which fail need not read their run, unless it turns out otherwise."""
-    names = [name for piece in foretold.split(",") if (name := piece.strip(" `*'\".").rpartition("::")[2])]
-    failing = [check for check in _failures_at_base(context, [], files) if check.path in files]
-    unforeseen = [check for check in failing if check.ran and not any(name in check.id for name in names)]
-    if wrong := unforeseen or [check for check in failing if check.error == "NameError" and not check.raised_in_app]:
-        shown = [f"{check.id}\n{shorten(check.details, 800)}" for check in wrong[:_SHOWN_FAILURES]]
-        raise _refusal("unforeseen", failures="\n".join(shown))
-
-
-def _refuse_other_expectations(context: StepContext, sessions: list[Session], files: dict[str, str]) -> None:
-    """The programmer would change behaviour to meet them. A test may still use a name that the refactor brings."""
-    for check in _failures_at_base(context, sessions, files):
-        compared = check.ran if is_compiled(check.path) else "AssertionError" in check.error + check.details
-        if check.kind == "test" and (check.commands or compared):
-            raise _refusal("changes_behaviour", title=check.title)
-
-
-def _failures_at_base(context: StepContext, sessions: list[Session], files: dict[str, str]) -> list[CheckOutcome]:
-    project, tests = context.project, _with_files(context, files)
-    path = unused_path(project.sessions_path(context.evidence, "checks"), context.taken_paths)
-    trial = context.evidence.with_tests(
-        files=tests.files, extended=tests.extended, sessions=tests.sessions | {path: sessions}
-    )
-    return project.evaluator.evaluate(trial, project.base_files).failing

@@ -44,7 +44,7 @@ class Target(ABC):
     skips_idle_phases: ClassVar[bool] = False  # Whether the graph asks `has_work_for` before each phase.
     fails_on_critical_finding: ClassVar[bool] = True
     posts_its_result: ClassVar[bool] = False
-    leaves_older_bugs: ClassVar[bool] = False
+    keeps_change_small: ClassVar[bool] = False  # Whether older bugs and small doubts are reported, and not fixed.
 
     run: RunContext
     is_interactive: bool = False
@@ -165,8 +165,8 @@ class Target(ABC):
         self.settle_packages(context)
         repair.check(context)
 
-    def compare_behaviour(self, context: StepContext) -> None:
-        """Called once the team's code passes its checks."""
+    def compare_behaviour(self, context: StepContext, *, may_wait: bool = False) -> None:
+        """Called once the team's code passes its checks. With `may_wait`, a later step can label the differences."""
 
     def measure_strength(self, context: StepContext) -> Strength | None:
         """Plants bugs in the team's code, once it passes its checks."""
@@ -231,7 +231,7 @@ class Target(ABC):
         return ""
 
     def findings_to_fix(self, state: State) -> list[Finding]:
-        return [finding for finding in state.findings.open if not finding.is_older]
+        return [finding for finding in state.findings.open if not state.findings.is_only_reported(finding)]
 
     # Delivery.
 

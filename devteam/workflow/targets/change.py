@@ -30,7 +30,7 @@ from devteam.workflow.prompt_context import overview_of, survey_for, visible_tex
 from devteam.workflow.run_context import RunContext
 from devteam.workflow.state import State
 from devteam.workflow.targets.commission import Commission, failure
-from devteam.workspace.paths import is_runnable_test, is_test_path, unused_path
+from devteam.workspace.paths import is_named_after, is_runnable_test, is_test_path, unused_path
 from devteam.workspace.repository import Changes
 
 _EMPTY = "The change is empty: no file of the project differs."
@@ -39,7 +39,7 @@ _LONGEST_ABOUT, _LONGEST_SAMPLE = 2_000, 1_500
 
 
 class Change(Commission):
-    leaves_older_bugs = True
+    keeps_change_small = True
 
     @cached_property
     def _baseline(self) -> BaselineRun:
@@ -52,6 +52,10 @@ class Change(Commission):
 
     def check(self, context: StepContext) -> None:
         self._await_baseline(context)
+        reason, context.state.outdated_claim = context.state.outdated_claim, ""
+        if reason:
+            self.settle_packages(context)
+            outdated.propose(context, reason)
         super().check(context)
 
     def _await_baseline(self, context: StepContext) -> None:
@@ -115,17 +119,18 @@ class Change(Commission):
         return sections if needs_background else sections | {"background": cut_to_fit("")}
 
     def after_code(self, context: StepContext, phase: Phase, changes: Changes, reply: str) -> None:
-        if reason := outdated.claim_in(reply):
-            outdated.propose(context, phase, reason)
+        if reason := outdated.claim_in(reply):  # It is weighed once the baseline and the tester's own tests are there.
+            context.state.outdated_claim = reason
+            repair.needs_checking(context.state)
         if objection := differences.objection_in(reply):
             differences.weigh_objection(context, objection)
             repair.needs_checking(context.state)
 
-    def compare_behaviour(self, context: StepContext) -> None:
+    def compare_behaviour(self, context: StepContext, *, may_wait: bool = False) -> None:
         """Rivals and single tasks wait for the whole."""
         if context.state.branch or context.state.tasks.has_more:
             return
-        if (comparison := differences.examine(context)) and comparison.regressions:
+        if (comparison := differences.examine(context, may_wait=may_wait)) and comparison.regressions:
             self.check(context)
 
     def amend_spec(self, context: StepContext, addition: str, message: str) -> None:
@@ -192,6 +197,6 @@ def _nearest_test(ranked: list[str], usual: str) -> str:
     """The test of the source file that best fits the request, or else the test that best fits it."""
     suffix = PurePosixPath(usual).suffix
     tests = [path for path in ranked if is_runnable_test(path) and path.endswith(suffix)]
-    stem = next((PurePosixPath(path).stem for path in ranked if path.endswith(suffix) and not is_test_path(path)), "")
-    named_after_it = [path for path in tests if stem.strip("_") in re.split(r"[/_.-]", path)]
+    code = [path for path in ranked if path.endswith(suffix) and not is_test_path(path)][:1]
+    named_after_it = [path for path in tests if code and is_named_after(path, code[0])]
     return [*named_after_it, *tests, usual][0]
