@@ -87,6 +87,7 @@ class DockerSandbox:
         self._variables: Mapping[str, str] = {}
         self._container: Container | None = None
         self._waiting = b""  # An archive of files that are loaded with the next command.
+        self._has_held_files = False
         self._tools: dict[str, bytes] = {}
         self._folder, self._has_browser, self._is_closed = "", False, False
         self._layer: tuple[str | None, Callable[[LayerBuilder], None]] = None, lambda _: None
@@ -131,9 +132,11 @@ class DockerSandbox:
 
     def load(self, files: Files, folder: str = "", variables: Mapping[str, str] | None = None) -> None:
         archive, self._folder, self._variables = pack(files), folder, variables or {}
-        # Each exchange with the engine takes 50 ms, so a quick load goes with the next command. An empty one is a wipe.
+        self._has_held_files |= bool(files)
+        # Each exchange with the engine takes 50 ms, so a quick load goes with the next command. A wipe cannot wait.
+        is_wipe = self._has_held_files and not files
         is_quick = len(archive) < _SMALL_ARCHIVE and not (self._layer[0] or self._services.wanted or variables)
-        self._waiting = archive if files and is_quick and self._is_running else b""
+        self._waiting = archive if is_quick and not is_wipe and self._is_running else b""
         if not self._waiting:
             self._load(archive)
 
