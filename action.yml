@@ -4,12 +4,11 @@ inputs:
   api-key:
     description: The key of the model service.
   model:
-    description: The model, as `PROVIDER:NAME` or as its name at the endpoint, or `local` for the embedded one.
+    description: The model, as `PROVIDER:NAME` or as its name at the endpoint, `local` for the embedded one, or `none`.
   base-url:
     description: An OpenAI-compatible endpoint, if not OpenAI's.
   base:
-    description: The commit or branch to compare with.
-    default: ${{ github.event.pull_request.base.sha }}
+    description: The commit or branch to compare with, in place of the pull request's base.
   fail-on:
     description: "What blocks: proven, critical, major, any or never."
     default: proven
@@ -31,7 +30,7 @@ inputs:
     description: Whether to post a review. Annotations are printed either way.
     default: "true"
   github-token:
-    description: "Posting needs pull-requests: write."
+    description: "Posting needs pull-requests: write and statuses: write. A fix or a pull request needs contents: write."
     default: ${{ github.token }}
 runs:
   using: composite
@@ -64,11 +63,13 @@ runs:
         ALLOW_UNTESTED: ${{ inputs.allow-untested }}
         DIRECTORY: ${{ inputs.directory }}
         POST: ${{ inputs.post }}
+        ISSUE: ${{ github.event.issue.html_url }}
+        IS_FORK: ${{ github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository }}
         # A review reads settings and teams from the base branch only, which the change cannot edit.
         DEVTEAM_TRUST: "1"
         DEVTEAM_IMAGE_CACHE: ${{ runner.temp }}/devteam-images
       run: |
-        flags=(--base "$BASE" --fail-on "$FAIL_ON" --format github)
+        flags=()
         case $DEVTEAM_MODEL in
           anthropic:*) variable=ANTHROPIC_API_KEY ;;
           google:*) variable=GEMINI_API_KEY ;;
@@ -77,16 +78,27 @@ runs:
           *) variable=OPENAI_API_KEY ;;
         esac
         if [ -n "$API_KEY" ]; then export "$variable=$API_KEY"; fi
-        if [ -n "$BASE_URL" ]; then flags+=(--base-url "$BASE_URL"); fi
         if [ -n "$TEST_COMMAND" ]; then flags+=(--test-command "$TEST_COMMAND"); fi
         if [ -n "$LINT_COMMAND" ]; then flags+=(--lint-command "$LINT_COMMAND"); fi
         if [ -n "$SETUP_COMMAND" ]; then flags+=(--setup-command "$SETUP_COMMAND"); fi
+        devteam() { uv run --directory "$GITHUB_ACTION_PATH" --frozen --no-dev devteam "$1" "$GITHUB_WORKSPACE/$DIRECTORY" "${@:2}"; }
+        # There is nothing to review, so this only builds the images that pull requests will share.
+        if [[ $GITHUB_EVENT_NAME =~ ^(push|schedule)$ && -z $BASE ]]; then devteam doctor "${flags[@]}"; exit; fi
         if [ "$ALLOW_UNTESTED" = true ]; then flags+=(--allow-untested); fi
+        # GitHub gives a fork's pull request no secrets.
+        if [ "$IS_FORK" = true ] && [ -z "$API_KEY" ] && [ "$DEVTEAM_MODEL" != local ]; then
+          flags+=(--model none)
+        elif [ -n "$BASE_URL" ]; then
+          flags+=(--base-url "$BASE_URL")
+        fi
+        if [ "$GITHUB_EVENT_NAME" = issues ]; then devteam change "$ISSUE" --pr "${flags[@]}"; exit; fi
+        if [ -n "$BASE" ]; then flags+=(--base "$BASE"); fi
         if [ "$POST" = true ]; then flags+=(--post); fi
-        uv run --directory "$GITHUB_ACTION_PATH" --frozen --no-dev devteam review "$GITHUB_WORKSPACE/$DIRECTORY" "${flags[@]}"
+        devteam review --fail-on "$FAIL_ON" --format github "${flags[@]}"
     # An image's name is the hash of what defines it, so the names of those that were used make the cache's key.
+    # A comment's job could write to the default branch's cache too, but its images are defined by a pull request.
     - id: used
-      if: ${{ !cancelled() }}
+      if: ${{ !cancelled() && (github.event_name == 'push' || github.event_name == 'schedule') && github.ref_name == github.event.repository.default_branch }}
       shell: bash
       env:
         IMAGES: ${{ runner.temp }}/devteam-images

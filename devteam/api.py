@@ -18,7 +18,9 @@ from devteam.core.secrets import Secrets
 from devteam.core.settings import Options, given, resolve_settings, unrunnable
 from devteam.environment.detect import fitted_settings
 from devteam.environment.manifests import project_folder, under
-from devteam.spec.reading import read_spec, title_of
+from devteam.reviewing.hosts.events import NothingAsked
+from devteam.reviewing.hosts.issues import issue_at, require_pull_request_base, text_of
+from devteam.spec.reading import read_spec, spec_of, title_of
 from devteam.storage.event_log import read_events
 from devteam.storage.folder import FOLDER_NAME, RunFolder
 from devteam.team.load import load_team, require_trusted_team
@@ -29,7 +31,7 @@ from devteam.workflow.examples import understand
 from devteam.workflow.graph import team_graph
 from devteam.workflow.recheck import last_evidence, recheck
 from devteam.workflow.record import CommandName, Job, RunRecord, require_trusted_modules, secrets_of, trusted_record
-from devteam.workflow.review_setup import review_record
+from devteam.workflow.review_setup import Scope, review_record
 from devteam.workflow.run_context import RunContext
 from devteam.workflow.runner import CompiledGraph, Person, Runner, Workflow
 from devteam.workflow.team_workflow import TeamWorkflow, target_for
@@ -75,19 +77,29 @@ def change(
     team: str | Path | Team = "default",
     checks: Sequence[str] = (),
     update_tests: Sequence[str | Path] = (),
+    pr: bool = False,
     ask: Person | None = None,
     on_event: Listener | None = None,
     **options: Unpack[Options],
 ) -> Result:
-    """Changes a git project. The commits land on its branch only if they pass."""
+    """Changes a git project. If the commits pass, they land on its branch, or with `pr` become a pull request."""
     repository, place = _project_at(Path(directory))
     roles = _team(team, options, place)
     if not (base := repository.resolve("HEAD")):
         raise UsageError(f"{repository.root} has no commit yet. Commit the project first.")
     folder, secrets = RunFolder(place), secrets_of(roles)
     earlier = last_evidence(folder)
+    if pr:
+        require_pull_request_base(repository, repository.branch(), base)
+    issue = issue_at(request) if isinstance(request, str) else None
+    try:
+        text = spec_of(text_of(issue)) if issue else read_spec(request, is_request=True)
+    except NothingAsked as reason:
+        return Result(command="change", verdict="completed", reason=str(reason), exit_code=0)
     job = Job(
-        spec=secrets.redact(read_spec(request, is_request=True)),
+        spec=secrets.redact(text),
+        issue=str(issue or ""),
+        opens_pull_request=pr,
         checks=_commands(checks, secrets),
         interactive=bool(ask),
         base=base,
@@ -106,7 +118,9 @@ def change(
 def review(
     directory: str | Path = ".",
     *,
-    base: str,
+    base: str | None = None,
+    uncommitted: bool = False,
+    staged: bool = False,
     team: str | Path | Team = "review",
     fix: bool = False,
     fail_on: str = "proven",
@@ -115,10 +129,16 @@ def review(
     on_event: Listener | None = None,
     **options: Unpack[Options],
 ) -> Result:
-    """Reviews the commits since the merge base with `base`. The run's files go in the git folder, not the tree."""
+    """Reviews a branch's commits, or uncommitted work. The run's files go in the git folder, not the tree."""
     choices = {"fix": fix, "fail_on": fail_on, "post": post, "dismiss": dismiss}
     repository = Repository(place := Path(directory).expanduser())
-    record = review_record(repository, repository.folder_of(place), base, team, choices, options)
+    try:
+        if staged and not repository.resolve("HEAD"):  # A hook must not stand in the way of a first commit.
+            raise NothingAsked("There is no earlier commit to compare with, so nothing was reviewed.")
+        scope = Scope(base, uncommitted, staged)
+        record = review_record(repository, repository.folder_of(place), scope, team, choices, options)
+    except NothingAsked as reason:
+        return Result(command="review", verdict="completed", reason=str(reason), exit_code=0)
     return Runner(TeamWorkflow, RunFolder(repository.git_folder / "devteam"), on_event).start(record, replace=True)
 
 

@@ -27,7 +27,7 @@ phases:
     {% endif %}
     {% endif %}
   fix: |
-    Fix the problems above, for any input. Keep what works.
+    Fix the problems above, for any input{{ ", with the smallest edits" if changing }}. Keep what works.
     {% if task %}
     The task at hand: {{ task }}
     {% endif %}

@@ -238,14 +238,14 @@ form_files_with_tools: |
   {% endif %}
   {% if changing %}
   devteam runs the tests and linters after your turn, and brings back what fails. So most work needs one reply to look, and one
-  with all the edits and `finish`. To check them, put a command that exits non-zero on a fault before `finish`.
+  with all the edits and `finish`. To check them, put a command before `finish` that exits non-zero on a fault (so no pipe).
   If an existing test fails only because it expects what the request replaces, keep your fix, and add a line
   `OUTDATED: which test, and why` to your final reply.
   {% else %}
   Run the tests with your last edit.
   {% endif %}
   {% if answers_review %}
-  If a review finding is mistaken, say NO CHANGE and why.
+  If a review finding is mistaken{{ ", or is unproven and would take more code than it is worth" if changing }}, say NO CHANGE and why.
   {% elif repairs %}
   If the code is not the cause of a failure, say NO CHANGE and why. That ends the repairs.
   {% endif %}
@@ -478,6 +478,38 @@ intent: |
   Does the change's description, or what it adds to its documentation or tests (shown as notes, if there is any), say that this
   very behaviour is meant to change? General words such as "simplify" or "refactor" do not.
   Reply as JSON: {"reason": "...", "intended": true or false, "quote": "the words that say so, copied exactly"}
+harm: |
+  A reviewer suspected: {{ finding.problem }}
+  This test {{ "runs code that the change brings" if is_new_code else "passes without the change" }}:
+  ```
+  {{ finding.test }}
+  ```
+  With the change it fails:
+  ```
+  {{ finding.output[-1200:] }}
+  ```
+  {% if mentions %}
+  Before the change, the project used these names here:
+  {{ mentions | join("\n") }}
+  {% endif %}
+  Would a maintainer refuse to merge this? Say in one sentence what the test shows, and whether that is what the reviewer
+  suspected. Then label it:
+  - requested: the change's description, or what it adds to documentation or tests (the notes), means this very behaviour.
+    Quote those words. General ones such as "simplify" or "refactor" do not.
+  - regression: the result is worse, on a kind of input that the project's documentation, a test or a real caller uses or
+    promises. That the types allow the input is not enough. Quote that documentation, test or caller{{ "" if is_new_code else " as it was before the change" }}.
+  - side_effect: any other.
+  Reply as JSON: {"reason": "...", "shows_finding": true or false, "label": "...", "quote": "copied exactly"}
+stance_context: You read a maintainer's replies to a finding of an automated code review.
+stance: |
+  {% for reply in replies %}
+  Reply {{ loop.index }}: {{ reply }}
+  {% endfor %}
+  Does the maintainer, in the end, reject the finding, as mistaken, intended or not worth a fix? Agreeing, asking, or promising
+  a fix is no rejection. Reply as JSON: {"reason": "...", "rejects": true or false}
+answer: |
+  A maintainer asks about this change: {{ question }}
+  Answer in a few sentences. Where running the code would settle it, run it, and say what you ran.
 derive: |
   The notes are a module's names and documentation. By those alone, what must this give?
   ```

@@ -92,6 +92,7 @@ def isolated(request, tmp_path, monkeypatch):
                     "DEVTEAM_",
                     "GITHUB_",
                     "GH_",
+                    "GITLAB_",
                     "GIT_DIR",
                     "PYTEST_ADDOPTS",
                     "LANGSMITH_",

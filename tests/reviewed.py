@@ -1,5 +1,6 @@
 """A project with a branch that brings a bug."""
 
+from devteam.core.result import Finding, Result
 from tests.projects import NO_PLANTING
 from tests.samples import commit, file, findings, git
 
@@ -21,6 +22,16 @@ RULE = "Rule: Return the arithmetic mean of the values.\n"
 
 def proof(test=PROOF, rule=RULE):
     return f"{rule}```python\n{test}```\n"
+
+
+def result_with(*problems):
+    place = {"path": "stats.py", "line": 3, "in_diff": True}
+    found = [
+        Finding(fingerprint=f"{number:016x}", severity="major", problem=problem, proven=True, blocking=True, **place)
+        for number, problem in enumerate(problems)
+    ]
+    verdict, exit_code = ("failed", 1) if found else ("passed", 0)
+    return Result(verdict=verdict, reason="Reviewed.", exit_code=exit_code, findings=found)
 
 
 def make_project(folder, model, has_tests=True):

@@ -1,6 +1,7 @@
 """A small app, and what each role would say about it."""
 
 import json
+import re
 import subprocess
 
 SPEC = """\
@@ -51,6 +52,18 @@ def findings(quote, problem, path="main.py"):
 
 
 TESTS = session("$ python main.py -5", "-10") + session("$ python main.py x", "error", "[exit 1]")
+
+
+def harm(label="regression", quote="", shows_finding=True, reason="The result is worse."):
+    return json.dumps({"reason": reason, "shows_finding": shows_finding, "label": label, "quote": quote})
+
+
+def promise_among_mentions(request):
+    """A judge who takes the first use of the code that it is shown for a promise."""
+    uses = re.findall(r"(?m)^\S+:\d+: (.*)", request.text.partition("used these names here")[2])
+    return harm(quote=next((use for use in uses if len(re.findall(r"\w+", use)) >= 3), ""))
+
+
 SCRIPT = {
     "design": "1. Double the number.\n2. Refuse anything else.",
     "write_tests": TESTS,
@@ -61,6 +74,7 @@ SCRIPT = {
     "probe": "NO PROBE",
     "label": json.dumps({"differences": []}),
     "dispute": UPHELD,
+    "harm": promise_among_mentions,
     "intent": json.dumps({"reason": "Nothing says so.", "intended": False, "quote": ""}),
     "lesson": json.dumps({"lesson": "Guard every conversion of a whole number argument, and print the stated error."}),
 }

@@ -34,14 +34,15 @@ def shell(model, app, tmp_path, usual_sandbox):
     return run
 
 
-def test_the_github_workflow_fits_the_action(tmp_path):
+@pytest.mark.parametrize("name", ["github", "github-commands", "github-forks"])
+def test_a_github_workflow_fits_the_action(tmp_path, name):
     if not shutil.which("actionlint"):
         lacking("actionlint is not installed.")
     git(tmp_path, "init")
     (tmp_path / ".github/workflows").mkdir(parents=True)
     shutil.copy(ROOT / "action.yml", tmp_path)
     # A local action has its inputs checked too.
-    workflow = (ROOT / "examples/ci/github.yml").read_text().replace("OWNER/devteam@main", "./")
+    workflow = (ROOT / f"examples/ci/{name}.yml").read_text().replace("OWNER/devteam@main", "./")
     for text, code in ((workflow, 0), (workflow.replace("api-key:", "api-kye:"), 1)):
         (tmp_path / ".github/workflows/review.yml").write_text(text)
         lint = subprocess.run(["actionlint"], capture_output=True, text=True)
@@ -59,6 +60,26 @@ def test_the_actions_script_reviews_the_workspace(shell, app):
     assert (ran.returncode, ran.stdout[:21], "1 of 1 tests" in ran.stdout) == (1, "::error file=stats.py", True), (
         ran.stderr
     )
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        (
+            {"GITHUB_EVENT_NAME": "pull_request", "IS_FORK": "true"},
+            "review /w/. --fail-on proven --format github --model none",
+        ),
+        ({"GITHUB_EVENT_NAME": "pull_request", "IS_FORK": "false"}, "review /w/. --fail-on proven --format github"),
+        ({"GITHUB_EVENT_NAME": "issues", "ISSUE": "URL"}, "change /w/. URL --pr"),
+        ({"GITHUB_EVENT_NAME": "push"}, "doctor /w/."),
+    ],
+)
+def test_the_action_chooses_its_command_by_the_event(variables, words):
+    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][2]
+    usual = {"PATH": os.environ["PATH"], "GITHUB_WORKSPACE": "/w", "DIRECTORY": ".", "FAIL_ON": "proven"}
+    script = f'uv() {{ echo "$*"; }}\n{step["run"]}'
+    ran = subprocess.run(["bash", "-ec", script], env=usual | variables, capture_output=True, text=True)
+    assert ran.stdout.rpartition("--no-dev devteam ")[2] == f"{words}\n"
 
 
 def test_the_gitlab_job_writes_its_report(shell, app, tmp_path):

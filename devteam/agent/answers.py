@@ -78,6 +78,10 @@ class Remark(BaseModel):
         return self.severity.strip().lower() == "older"
 
     @property
+    def is_advice(self) -> bool:
+        return self.severity.strip().lower() == "advice"
+
+    @property
     def level(self) -> Severity:
         """The severity, whatever word the model used for it."""
         word = "".join(re.findall(r"[a-z-]+", self.severity.lower())[:1])

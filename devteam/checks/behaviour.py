@@ -154,7 +154,10 @@ def remarks_on_behaviour(result: Result, comparison: Comparison | None) -> list[
         return ["It was not compared with the old code, as compare_seconds is 0."] if result.request_kind else []
     if not comparison.changes_code or comparison.is_blind:
         return [comparison.describe().replace("\n", " ")] * comparison.changes_code
-    compared, others = comparison.compared, [one for one in comparison.promised if one.label != "requested"]
+    compared, others = (
+        comparison.compared,
+        [one for one in result.differences if one.is_promised and one.label != "requested"],
+    )
     unreached = [f"Not reached: {listed(compared.unreached)}."] if compared.unreached else []
     if result.request_kind == "same-behaviour" and not comparison.promised:
         tests, inputs = counted(result.tests.passed, "test"), counted(compared.inputs, "input")

@@ -42,7 +42,7 @@ def find_evidence_edits(
     if not changed:
         return {}
     baseline = evaluator.run_project_tests(evidence, evidence.origin or "") or TestRun(Outcome(0, "", ""))
-    usage, request = _Usage(baseline, before), prose_of(evidence.spec)
+    usage, request = _Usage(baseline, before), prose_of(evidence.permissions)
     edits, read = {}, []
     for path in changed:
         old, new = unix_lines(text_of(path, before)), unix_lines(text_of(path, files))

@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict
 
 from devteam.checks.comparison.found import Comparison, Probe
-from devteam.core.result import Dispute, NotRun, NotTaken, Requirement
+from devteam.core.result import Difference, Dispute, NotRun, NotTaken, Requirement
 from devteam.environment.ecosystem import USUAL_IMPORT_PATHS
 from devteam.spec.sessions import Example, Session
 from devteam.team.schema import App
@@ -85,6 +85,7 @@ class ProjectConfig(_Part):
     trusted: str | None = None  # In a review, the commit that the change under review starts from.
     start: str | None = None  # The first commit of a new app that began with files of the user's.
     folder: str = ""  # The project's folder within its repository.
+    is_request_untrusted: bool = False
     suite_command: str | None = None
     fixtures_file: str = ""  # Without one, each file of sessions holds its own fixtures.
     tries_odd_inputs: bool = False
@@ -101,6 +102,7 @@ class Behaviour(_Part):
     probes: list[Probe] = []
     code: str = ""  # A digest of the code that `comparison` is about.
     comparison: Comparison | None = None
+    side_effects: list[Difference] = []  # What the proofs of findings have shown to change, although it harms nobody.
 
 
 class Evidence(BaseModel):
@@ -132,6 +134,11 @@ class Evidence(BaseModel):
     def origin(self) -> str | None:
         """The commit that holds the user's own files."""
         return self.project.base or self.project.start
+
+    @property
+    def permissions(self) -> str:
+        """The words that can allow a package, or an edit to a guarded file. Only the user's own can."""
+        return "" if self.project.is_request_untrusted else self.spec
 
     @property
     def entry(self) -> str:

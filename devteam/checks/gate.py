@@ -141,6 +141,7 @@ class Gate:
             result.requirements = traced_requirements(report)
         if comparison := self.behaviour.current(evidence, files):
             result.differences, result.compared = comparison.differences, comparison.compared
+        result.differences = [*result.differences, *evidence.behaviour.side_effects]
         if any(check.kind != "lint" for check in report.failing):
             return result  # The linters wait until the tests pass.
         lint = self.linting.check_work(evidence, files)

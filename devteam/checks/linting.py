@@ -104,7 +104,9 @@ class Linting:
         """The files with the linters' settings as the base has them, apart from those that the request names."""
         before = self._version(evidence).files
         edited = changed_settings(self.linters(evidence), before, files)
-        return applied({path: before.get(path) for path in edited if not is_named_in(evidence.spec, path)}, files)
+        return applied(
+            {path: before.get(path) for path in edited if not is_named_in(evidence.permissions, path)}, files
+        )
 
     def format(self, evidence: Evidence, files: Files, paths: Collection[str]) -> dict[str, File]:
         """Those of the `paths` that the formatters change. A file that was unformatted keeps its old lines."""

@@ -44,19 +44,20 @@ def build(
 @with_flags(*MODEL, *SANDBOX, "allow_untested", "effort", "strict")
 def change(
     directory: Annotated[Path, Argument(metavar="DIR", help="A git project.")],
-    request: Annotated[str, Argument(help="A sentence, a file, or - for standard input.")],
+    request: Annotated[str, Argument(help="A sentence, a file, a GitHub issue's address, or - for standard input.")],
     team: TeamName = "default",
     checks: Checks = None,
     update_tests: Annotated[
         list[str] | None,
         Option(metavar="PATH", help="Tests that the request outdates, for the tester to rewrite. Repeatable."),
     ] = None,
+    pr: Annotated[bool, Option("--pr", help="Open a pull request on GitHub, and leave your branch as it is.")] = False,
     interactive: Interactive = False,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
     """Change a project. The commits land on its branch only if they pass."""
-    options |= {"team": team, "checks": checks or (), "update_tests": update_tests or ()}
+    options |= {"team": team, "checks": checks or (), "update_tests": update_tests or (), "pr": pr}
     run_and_exit(partial(devteam.change, directory, request, **options), as_json, interactive=interactive)
 
 
@@ -101,8 +102,14 @@ def compare(
 
 @with_flags(*MODEL, *ENVIRONMENT, "allow_untested", "strict")
 def review(
-    base: Annotated[str, Option(metavar="REF", help="The branch that the change is to be merged into.")],
     directory: Annotated[Path, Argument(metavar="DIR", help="A git project.")] = Path(),
+    base: Annotated[
+        str | None, Option(metavar="REF", help="The branch to merge into. By default, the nearest main branch.")
+    ] = None,
+    uncommitted: Annotated[
+        bool, Option("--uncommitted", help="Review staged, unstaged and new files, by default since the last commit.")
+    ] = False,
+    staged: Annotated[bool, Option("--staged", help="Review only what is staged, as a pre-commit hook does.")] = False,
     fix: Annotated[bool, Option("--fix", help="Repair proven findings, and commit the repairs that pass.")] = False,
     fail_on: Annotated[
         str,
@@ -111,7 +118,7 @@ def review(
     output: Annotated[
         str, Option("--format", metavar="text|json|markdown|github|gitlab|sarif", help="What is printed.")
     ] = "text",
-    post: Annotated[bool, Option("--post", help="Post the review to the job's GitHub pull request.")] = False,
+    post: Annotated[bool, Option("--post", help="Post the review to the job's pull request or merge request.")] = False,
     dismiss: Annotated[
         list[str] | None, Option(metavar="FINGERPRINT[=WHY]", help="Leave this finding out, now and later. Repeatable.")
     ] = None,
@@ -119,10 +126,11 @@ def review(
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
-    """Review a branch, and prove the findings with tests. It reads the commits since the merge base."""
+    """Review a branch or uncommitted work, and prove the findings with tests. With --model none, only run the code."""
     if output not in FORMATS:
         raise UsageError(f"--format {output} is unknown. {suggest(output, FORMATS)}")
     options |= {"base": base, "fix": fix, "fail_on": fail_on, "post": post, "dismiss": dismiss or (), "team": team}
+    options |= {"uncommitted": uncommitted, "staged": staged}
     run_and_exit(partial(devteam.review, directory, **options), as_json, output=output)
 
 

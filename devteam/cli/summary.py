@@ -92,6 +92,7 @@ def _show(result: Result) -> None:
     _row("Packages", ", ".join(result.packages))
     _row("Figures", "\n".join(f"{k} {'n/a' if v is None else f'{v:.3g}'}" for k, v in result.figures.items()))
     _show_spending(result)
+    _row("Opened", result.pull_request or "")
     if result.script:
         _row("Script", _shown(result.script))
     if result.report:
@@ -120,6 +121,7 @@ def _show_evidence(result: Result) -> None:
         _row(
             "Older bug", f"{finding.path}:{finding.line} {finding.problem}\n{finding.test.strip()}\n{finding.evidence}"
         )
+    _row("Advice", "\n".join(f"{one.path}:{one.line} {one.text}" for one in result.advice))
     states = [f"{one.name}: {'did not run' if one.cause else f'{one.errors} new'}" for one in result.linters]
     _row("Linters", ", ".join(states))
     if survivors := result.strength and result.strength.survivors:

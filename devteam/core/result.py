@@ -100,6 +100,14 @@ class Finding(BaseModel):
     input: str = ""  # If a comparison found it, the input whose result got worse. `test` is then its snippet.
 
 
+class Advice(BaseModel):
+    """A reviewer's remark on design, security, speed or missing tests. It is never proven, and never blocks."""
+
+    path: str
+    line: int
+    text: str
+
+
 class Skipped(BaseModel):
     path: str
     reason: str
@@ -260,10 +268,12 @@ class Result(BaseModel):
     tasks: list[Task] = []
     packages: list[str] = []
     findings: list[Finding] = []
+    advice: list[Advice] = []
     summary: str = ""
     dropped: list[Skipped] = []
     skipped: list[Skipped] = []
     posted: bool | None = None
+    pull_request: str | None = None  # The address of the one that `change --pr` opened.
     figures: dict[str, float | None] = {}
     fallbacks: int = 0
     report: Path | None = None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from devteam.core.providers import KEY_VARIABLES
 
 BLANK = "[redacted]"
-_ALWAYS_SECRET = (*KEY_VARIABLES, "ANTHROPIC_AUTH_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "HF_TOKEN")
+_ALWAYS_SECRET = (*KEY_VARIABLES, "ANTHROPIC_AUTH_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "GITLAB_TOKEN", "HF_TOKEN")
 
 
 class Secrets:

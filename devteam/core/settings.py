@@ -18,6 +18,7 @@ from devteam.core.text import read_text, well_formed
 from devteam.core.trust import Sensitive, refusal, require_trust, sensitive_values
 from devteam.core.variables import checked_variables
 
+NO_MODEL = "none"
 SETTINGS_FILE = "devteam.toml"
 HOST_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}"
 IMAGE_NAME = r"[A-Za-z0-9]+(?:[_.:/@-]{1,2}[A-Za-z0-9]+)*"

@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from devteam.core.errors import UsageError
 from devteam.core.providers import AZURE, COMPATIBLE, PROVIDERS, REASONING_ROOM, Api, Provider, provider_at, split_model
-from devteam.core.settings import Settings, checked_url
+from devteam.core.settings import NO_MODEL, Settings, checked_url
 from devteam.model.listing import listed_window, loaded_window, served_models, trained_window
 from devteam.model.request import Endpoint
 from devteam.team.schema import Role
@@ -46,6 +46,10 @@ def named_endpoint(role: Role, settings: Settings) -> tuple[str, str]:
 
 def _named_model(role: Role, settings: Settings) -> tuple[Provider | None, str]:
     model = role.model or settings.model or ""
+    if model == NO_MODEL:
+        raise UsageError(
+            "Only `devteam review` can run with --model none. `devteam compare` and `check` need no model."
+        )
     if role.base_url and not role.model and model.partition(":")[0] == "local":
         return None, ""  # The run's embedded model is not on the role's own server.
     return split_model(model)

@@ -41,6 +41,9 @@ class Changeset:
     def text(self, path: str) -> str:
         return self.text_at(self.head, path)
 
+    def line(self, path: str, number: int) -> str:
+        return "".join(self.text(path).split("\n")[number - 1 : number])
+
     def old_text(self, path: str) -> str:
         return self.text_at(self.base, path)
 

@@ -1,7 +1,8 @@
 """The change under review, read from local git, and split into parts that fit a prompt."""
 
+import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from fnmatch import fnmatchcase
@@ -51,6 +52,12 @@ class FileChange:
     hunks: tuple[range, ...] = ()
     edits: tuple[Edit, ...] = ()
 
+    @property
+    def digest(self) -> str:
+        """It stays the same if other edits only move the hunks."""
+        text = "\0".join([self.path, self.old_path, _HUNK.sub("", self.patch)])
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
     def covers(self, first: int, last: int) -> bool:
         return any(first in hunk and last in hunk for hunk in self.hunks)
 
@@ -67,10 +74,13 @@ class Diff:
     def is_new(self, path: str) -> bool:
         return path in self.files and self.files[path].status == "new"
 
-    def parts(self, size: int) -> list[str]:
-        """Every line of every patch, in texts of about `size` characters: split by file, then hunk, then line."""
+    def parts(self, size: int, without: Collection[str] = ()) -> list[str]:
+        """Every line of every patch, in texts of about `size` characters: split by file, then hunk, then line.
+
+        `without` has the digests of patches to leave out.
+        """
         pieces = []
-        for change in self.files.values():
+        for change in [change for change in self.files.values() if change.digest not in without]:
             path, old_path = printable(change.path), printable(change.old_path)
             heading = message("diff.file", path=path, status=change.status, old_path=old_path) + "\n"
             pieces += [heading + piece for piece in _split(change.patch, max(size - len(heading), 200)) or [""]]

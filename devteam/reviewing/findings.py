@@ -6,6 +6,7 @@ from typing import Literal
 
 from devteam.agent.answers import Remark
 from devteam.core.result import Difference, Finding
+from devteam.core.text import shorten
 from devteam.environment.manifests import joined
 from devteam.reviewing.changeset import Changeset
 from devteam.reviewing.diff import FileChange
@@ -57,25 +58,48 @@ def finding_of(regression: Difference, change: Changeset) -> Finding:
     return finding
 
 
-def add_regression(findings: list[Finding], new: Finding) -> None:
-    """It takes the place of an unproven finding on its line."""
+def as_side_effect(finding: Finding, reason: str, is_new_code: bool) -> Difference:
+    """For a finding whose test shows a change that harms nobody."""
+    lines = [line.removeprefix("E ").strip() for line in finding.output.split("\n") if line.startswith("E ")]
+    return Difference(
+        path=finding.path,
+        line=finding.line,
+        input=finding.problem,
+        before="the code is not there" if is_new_code else "the test passes",
+        after=shorten(f"it fails: {''.join(lines[:1]) or ' '.join(finding.output.split())}", 300),
+        snippet=finding.test,
+        language=finding.path.rpartition(".")[2].replace("py", "python"),
+        label="side_effect",
+        reason=" ".join(reason.split()),
+    )
+
+
+def add_regression(findings: list[Finding], new: Finding, change: Changeset) -> None:
+    """It takes the place of an unproven finding on its line, and adds nothing to a proven one of the same cause."""
     twin = next((known for known in findings if known.fingerprint == new.fingerprint), None)
-    if not twin:
-        findings.append(new)
-    elif not twin.proven:
+    if proven_twin(findings, new, change) or (twin and twin.proven):
+        return
+    if twin:
         findings[findings.index(twin)] = new
+    else:
+        findings.append(new)
+
+
+def proven_twin(findings: list[Finding], new: Finding, change: Changeset) -> Finding | None:
+    """A proven fault on the same line, or in the same small edit."""
+    edits = change.diff.files[new.path].edits if new.path in change.diff.files else ()
+    lines = next((edit.new for edit in edits if new.line in edit.new and len(edit.new) <= _ONE_CAUSE), [new.line])
+    faults = (known for known in findings if known.proven and not known.linter and known is not new)
+    return next((known for known in faults if known.path == new.path and known.line in lines), None)
 
 
 def add_finding(findings: list[Finding], new: Finding, change: Changeset) -> None:
-    """A finding on lines that already fail tests only explains those failures. Two on one line become one."""
+    """A finding on lines where a run has shown a fault only explains that fault. Two on one line become one."""
     new.in_diff = change.diff.covers(new.path, new.line)
-    edits = change.diff.files[new.path].edits if new.path in change.diff.files else ()
-    lines = next((edit.new for edit in edits if new.line in edit.new and len(edit.new) <= _ONE_CAUSE), [new.line])
-    for known in findings:
-        if known.failing_test and known.path == new.path and known.line in lines:
-            if not known.quote and not new.failing_test:
-                known.problem, known.quote = f"{new.problem} {known.problem}", new.quote
-            return
+    if (known := proven_twin(findings, new, change)) and not known.raised_by:
+        if not known.quote and not new.failing_test:
+            known.problem, known.quote = f"{new.problem} {known.problem}", new.quote
+        return
     twin = next((known for known in findings if known.fingerprint == new.fingerprint), None)
     if not twin:
         findings.append(new)

@@ -57,7 +57,9 @@ def as_text(result: Result) -> str:
         lines.append(f"{finding.path}:{finding.line}: {label_of(finding)} [{finding.fingerprint}]")
         lines.append(textwrap.indent("\n".join(filter(None, details)), "    ") + "\n")
     for difference in result.side_effects:
-        lines += [f"Also changed: {difference.place}", textwrap.indent(shown_difference(difference), "    ") + "\n"]
+        heading = f"Also changed: {difference.place} {difference.reason}".strip()
+        lines += [heading, textwrap.indent(shown_difference(difference), "    ") + "\n"]
+    lines += [f"Advice: {one.path}:{one.line}: {one.text}" for one in result.advice]
     if result.compared and result.compared.unreached:
         lines.append(f"Not reached by the comparison: {listed(result.compared.unreached)}")
     lines += [f"Not reviewed: {file.path} ({file.reason})" for file in result.skipped]

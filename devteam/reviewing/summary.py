@@ -10,7 +10,9 @@ from devteam.reviewing.diff import Diff
 
 _ZERO_WIDTH_SPACE = "\u200b"
 _MOST_TESTS = 10
-_MOST_ENTRIES = 30
+_MOST_SHOWN, _MOST_ENTRIES = 5, 30
+_LONGEST_ANSWER = 6_000
+_FENCE = re.compile(r"^ *```.*\n?", re.MULTILINE)
 # A code span or a test id. It counts only after a space or a bracket, where no backslash can escape it.
 _CODE = re.compile(r"(?<![^ (])(`[^`]++`(?!`)|[\w./-]++::[\w:-]++(?:\[[^\]`]*+\])?+(?!`))")
 
@@ -81,11 +83,17 @@ def listed_tests(finding: Finding) -> list[str]:
 
 
 def summary_markdown(result: Result, findings: list[Finding], index: str = "") -> str:
-    """`index` lists the findings that are shown elsewhere."""
-    parts = [f"## devteam review: {headline_of(result)}", inert(f"{result.summary} {result.reason}"), index]
+    """Short enough for a phone, with the rest folded away. `index` lists the findings that are shown elsewhere."""
+    parts = [f"## devteam review: {headline_of(result)}", inert(result.reason), index]
     parts += [finding_markdown(finding, with_place=True) for finding in findings]
-    parts += ["### What else changed"] if result.side_effects else []
-    parts += [f"{inert(one.place)}\n\n{_code(shown_difference(one), 'text')}" for one in result.side_effects]
+    parts.append(_section("What else changed", list(map(side_effect_line, result.side_effects)), _MOST_SHOWN))
+    parts.append(_section("Advice", [f"{one.path}:{one.line}: {one.text}" for one in result.advice], _MOST_SHOWN))
+    parts.append(f"**What ran.** {inert(result.summary)} {cost_of(result)}" if result.summary else "")
+    return "\n\n".join(filter(None, [*parts, details_markdown(result)]))
+
+
+def details_markdown(result: Result) -> str:
+    parts = [f"{inert(one.place)}\n\n{_code(shown_difference(one), 'text')}" for one in result.side_effects]
     lists = {
         "Changed lines that the comparison did not reach": result.compared.unreached if result.compared else [],
         "Changed lines that no test guards": unguarded_lines(result.strength),
@@ -93,10 +101,52 @@ def summary_markdown(result: Result, findings: list[Finding], index: str = "") -
         "Not reviewed": [f"{file.path} ({file.reason})" for file in result.skipped],
         "Dropped findings": [f"{entry.path}: {entry.reason}" for entry in result.dropped],
     }
-    for heading, entries in lists.items():
-        if entries:
-            parts.append("\n- ".join([f"{heading}:", *map(inert, _at_most(entries, _MOST_ENTRIES))]))
+    parts += [_section(heading, entries, _MOST_ENTRIES) for heading, entries in lists.items() if entries]
+    names = ["inputs and results"] * bool(result.side_effects) + [name.lower() for name in lists if lists[name]]
+    title = "; ".join(names).capitalize()
+    return "\n\n".join([f"<details><summary>{title}</summary>", *parts, "</details>"]) if parts else ""
+
+
+def change_markdown(result: Result, issue: str) -> str:
+    """The text of a pull request that a change opens. `issue` is a reference such as `shop/tea#12`, or empty."""
+    parts = [f"Closes {issue}." if issue else "", f"## devteam change: {result.verdict}", inert(result.reason)]
+    tests = [check.title for check in result.checks if check.kind == "test" and check.passed]
+    questions = [f"{question.text} Chosen: {question.chosen}" for question in result.questions]
+    parts.append(_section("New tests", tests, _MOST_TESTS))
+    parts.append(_section("What else changed", list(map(side_effect_line, result.side_effects)), _MOST_SHOWN))
+    parts.append(_section("Where the request is silent", questions, _MOST_SHOWN))
+    return "\n\n".join(filter(None, [*parts, cost_of(result), details_markdown(result)]))
+
+
+def answer_markdown(question: str, answer: str) -> str:
+    """The answer keeps its paragraphs and its blocks of code."""
+    parts = [f"> {inert(shorten(question, 300))}"]
+    for at, piece in enumerate(_FENCE.split(shorten(answer, _LONGEST_ANSWER))):
+        parts += [_code(piece, "text")] if at % 2 else map(inert, re.split(r"\n\s*\n|\n(?=- )", piece))
     return "\n\n".join(filter(None, parts))
+
+
+def side_effect_line(difference: Difference) -> str:
+    observed = (
+        f"`{shorten(difference.input, 80)}` gave {shorten(difference.before, 60)}, now {shorten(difference.after, 60)}"
+    )
+    return ": ".join(filter(None, [difference.place, difference.reason or observed]))
+
+
+def cost_of(result: Result) -> str:
+    if not result.calls:
+        return "No model was called."
+    tokens, money = result.prompt_tokens + result.completion_tokens, f", ${result.cost:.2f}" if result.cost else ""
+    return f"It took {counted(result.calls, 'call')} and {tokens:,} tokens{money}."
+
+
+def without_comments(markdown: str) -> str:
+    """A reader of the page does not see them, and neither should a model."""
+    return re.sub(r"(?s)<!--.*?(-->|\Z)", "", markdown)
+
+
+def _section(heading: str, entries: list[str], most: int) -> str:
+    return "\n- ".join([f"**{heading}**", *map(inert, _at_most(entries, most))]) if entries else ""
 
 
 def inert(text: str) -> str:

@@ -27,9 +27,15 @@ def read_spec(spec: str | Path, *, is_request: bool = False) -> str:
         elif isinstance(spec, Path) or _names_a_file(spec, is_request):
             text = read_text(_existing(Path(os.path.expanduser(spec))), MAX_SPEC_BYTES)
         else:
-            text = document_text(spec.encode(errors="surrogateescape"), "The spec", MAX_SPEC_BYTES)
+            return spec_of(spec)
     except (OSError, ValueError) as error:
         raise UsageError(f"Cannot read the spec {str(spec)[:200]!r}: {getattr(error, 'strerror', error)}.") from error
+    return spec_of(text)
+
+
+def spec_of(text: str) -> str:
+    """The text itself, even if it looks like a file's name."""
+    text = document_text(text.encode(errors="surrogateescape"), "The spec", MAX_SPEC_BYTES)
     if not text.strip():
         raise UsageError("The spec is empty. Say what the app should do.")
     return text.strip() + "\n"

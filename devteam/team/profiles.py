@@ -25,6 +25,7 @@ class Limits(Strict):
     reads_files_as_editor: bool = False  # Whether it is told how to edit a large file even when it only reads.
     judges_by_design: bool = True  # Whether a quote from the design, besides the spec, can set a test aside.
     judges_differences: bool = True  # Whether it writes probes, and is shown and labels what a comparison finds.
+    reads_beside_tests: bool = True  # The embedded engine needs the cores that the tests would run on.
     packages_apps: bool = True
     takes_project_notes: bool = True
 

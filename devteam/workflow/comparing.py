@@ -13,10 +13,12 @@ from devteam.core.events import Listener
 from devteam.core.result import Result
 from devteam.core.secrets import Secrets
 from devteam.environment.manifests import project_folder
+from devteam.reviewing.hosts.events import read_trigger
 from devteam.storage.event_log import EventLog
 from devteam.team.schema import App
 from devteam.workflow.recheck import own_evaluator
-from devteam.workflow.review_setup import commits_since, settings_on_base
+from devteam.workflow.review_commits import commits_since
+from devteam.workflow.review_setup import settings_on_base
 from devteam.workspace.privacy import private_files
 from devteam.workspace.repository import Repository
 
@@ -27,7 +29,8 @@ def compare_with_base(
     began, repository = time.monotonic(), Repository(place)
     if not (base or uncommitted):
         raise UsageError("Say what to compare: --base REF for a branch's commits, --uncommitted, or both.")
-    trusted, merge_base, head = commits_since(repository, base or "HEAD")
+    commits = commits_since(repository, base or "HEAD", read_trigger(may_ask=False) if not uncommitted else None)
+    trusted, merge_base, head = commits.trusted, commits.base, commits.head
     files = repository.working_files() if uncommitted else repository.files(head)
     folder = project_folder(files, repository.folder_of(place))
     settings = settings_on_base(repository, trusted, head, folder, base or "HEAD", options)

@@ -104,7 +104,7 @@ def weigh_objection(context: StepContext, objection: str) -> None:
 def _role_for(context: StepContext, *products: Product) -> Agent | None:
     """The first role that produces one of these, if its model can be asked about differences."""
     roles = [phase.role for product in products for phase in context.team.phases if phase.produces == product]
-    agent = context.agents[roles[0]] if roles else None
+    agent = context.agents[roles[0]] if roles and context.target.has_model else None
     return agent if agent and limits_of(agent.role).judges_differences else None
 
 

@@ -113,7 +113,9 @@ def _ask(context: StepContext, role: str, texts: dict[str, str], problems: list[
 
 def _refuse_weaker_tests(context: StepContext, trial: Evidence) -> None:
     def passing(evidence: Evidence, files: Files) -> int:
-        return len(context.project.evaluator.evaluate(evidence, files, selects=True).passing)
+        """Less the user's tests that fail. Those that pass cannot be counted, as a slow suite runs only in part."""
+        report = context.project.evaluator.evaluate(evidence, files, selects=True)
+        return sum(check.passed if check.kind == "test" else check.passed - 1 for check in report.standing)
 
     evidence, base = context.evidence, context.project.base_files
     loses_tests = passing(trial, _files(context, trial)) < passing(evidence, _files(context, evidence))

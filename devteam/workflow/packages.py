@@ -84,7 +84,7 @@ def _settle_python_packages(context: StepContext) -> None:
 
 def _allowed_packages(context: StepContext, given: Mapping[str, str]) -> dict[str, str]:
     """The packages that the spec or --allow-package names, and their companions. Each name has its requirement."""
-    named = installable([*_named_in(context.evidence.spec), *context.run.settings.allow_packages], context.files)
+    named = installable([*_named_in(context.evidence.permissions), *context.run.settings.allow_packages], context.files)
     return installable(_companions(named.keys() | given.keys(), _NEEDS, _MAY_USE), context.files) | named
 
 
@@ -119,7 +119,7 @@ def _settle_node_packages(context: StepContext) -> None:
         return  # Its tests will not start, and that is what the role hears.
     # Only a range of versions: anything else can name a URL, or another package.
     changed = {name: v for name, v in now.items() if before.get(name) != v and re.fullmatch(r"[\w.^~<>=*| -]*", v)}
-    allowed = {*before, *_named_in(evidence.spec), *context.run.settings.allow_packages}
+    allowed = {*before, *_named_in(evidence.permissions), *context.run.settings.allow_packages}
     accepted = {name: v for name, v in changed.items() if name in allowed or _has_consent(context, name)}
     evidence.project = evidence.project.replace(node_packages=accepted)
     context.state.packages.problem = ""

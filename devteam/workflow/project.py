@@ -21,6 +21,7 @@ from devteam.spec.sessions import programs_in
 from devteam.team.schema import App, RunChecks, enabled_in
 from devteam.workflow.run_context import RunContext
 from devteam.workspace.branch import WorkBranch
+from devteam.workspace.guides import conventions_in
 from devteam.workspace.languages import language_of
 from devteam.workspace.paths import is_test_path
 from devteam.workspace.policy import WritePolicy
@@ -96,7 +97,7 @@ class Project:
             notice = f"{path} is not shown to the team: it is ignored, or leads to no tracked text file that is public."
             if all(event.text != notice for event in self._run.log.of(Notice)):
                 self._run.log.notice(notice, warning=True)
-        return text or ""
+        return conventions_in(path, text or "")
 
     def first_evidence(self, app: App, spec: str) -> Evidence:
         """Evidence that says only how the project's own tests run, and with which packages."""
@@ -131,7 +132,8 @@ class Project:
             repository=self.repository,
             head=head,
             base=self.base,
-            request=evidence.spec,
+            request=evidence.permissions,
+            guards_automation=evidence.project.is_request_untrusted,
             secrets=self._run.log.secrets,
             python_errors=lambda sources: self._run.suite.python_errors(sources),
             evidence_paths={*evidence.own_paths, *evidence.user.supplied, *protected, *oddly_named},

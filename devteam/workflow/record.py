@@ -32,6 +32,8 @@ class Job(BaseModel):
     update_tests: list[str] = []
     entry: str | None = None
     kind: AppKind | None = None
+    issue: str = ""  # Such as `shop/tea#12`, if the request is an issue's text, which anyone may have written.
+    opens_pull_request: bool = False
 
 
 class ReviewJob(BaseModel):
@@ -49,6 +51,14 @@ class ReviewJob(BaseModel):
     dismissal_reasons: dict[str, str] = {}
     folder: str = ""
     pull_request_text: str = ""
+    has_model: bool = True
+    is_uncommitted: bool = False  # Whether `head` is a commit that devteam made of the user's work.
+    left_out: list[str] = []  # The new files that such a commit lacks.
+    number: int = 0  # Of the pull request.
+    is_queued: bool = False  # In a merge queue, dismissals count, but no comment is posted.
+    reads_all: bool = False  # Also the files in which an earlier review of the pull request found nothing.
+    question: str = ""  # If there is one, it is answered in place of a review.
+    push_to: str = ""  # The pull request's branch, if a comment has asked for a fix there.
 
 
 def new_run_id() -> str:
@@ -73,7 +83,7 @@ class RunRecord(BaseModel):
     def sensitive_values(self, folder: Path) -> list[Sensitive]:
         """There is always one, since a run's checkpoints and events steer it too."""
         values = [Sensitive("command", self.command)]
-        for key in ("start_from", "root", "trusted", "post"):
+        for key in ("start_from", "root", "trusted", "post", "push_to", "issue", "opens_pull_request"):
             if self.job.get(key):
                 values.append(Sensitive(f"job.{key}", self.job[key]))
         settings = self.settings.model_dump(mode="json", exclude_defaults=True)

@@ -5,6 +5,7 @@ import re
 import shlex
 import tempfile
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,14 @@ from typing import Any
 from devteam.core.errors import UsageError
 from devteam.core.schema import validate
 from devteam.core.secrets import Secrets
-from devteam.core.settings import SETTINGS_FILE, Settings, given, resolve_settings
+from devteam.core.settings import NO_MODEL, SETTINGS_FILE, Settings, given, resolve_settings
 from devteam.core.text import document_text, well_formed
 from devteam.core.trust import is_tracked, module_values, require_trust
 from devteam.environment.detect import fitted_settings
 from devteam.environment.manifests import joined, project_folder, upwards
 from devteam.model.routing import unused_keys
-from devteam.reviewing.github import pull_request, require_pull_request
+from devteam.reviewing.hosts.events import host_of, read_trigger
+from devteam.reviewing.summary import without_comments
 from devteam.sandbox.protocol import Files
 from devteam.team.calls import calls_in
 from devteam.team.files import is_path, is_shipped, own_files, read_extended
@@ -26,50 +28,43 @@ from devteam.team.load import files_of, load_team, require_trusted_files
 from devteam.team.profiles import local_name, profile_of
 from devteam.team.schema import Team
 from devteam.workflow.record import ReviewJob, RunRecord
+from devteam.workflow.review_commits import commits_since
 from devteam.workspace.repository import Repository
+from devteam.workspace.uncommitted import commit_of_work
 
 _Documents = dict[Path, dict[str, Any]]
-_DEEPEN = "Fetch the history: 'git fetch --unshallow', or fetch-depth: 0 on GitHub, or GIT_DEPTH: 0 on GitLab."
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What the user asked to have reviewed."""
+
+    base: str | None = None
+    uncommitted: bool = False
+    staged: bool = False
 
 
 def review_record(
     repository: Repository,
     folder: str,
-    base: str,
+    scope: Scope,
     wanted_team: str | Path | Team,
     choices: Mapping[str, Any],
     options: Mapping[str, Any],
 ) -> RunRecord:
-    trusted, merge_base, head = commits_since(repository, base)
-    folder = project_folder(repository.files(head), folder)
-    commits = {"base": merge_base, "trusted": trusted, "head": head, "branch": repository.branch()}
-    job = validate(ReviewJob, {"root": repository.root, "folder": folder, **commits, **choices}, "Options")
-    dismissals = [entry.partition("=") for entry in job.dismiss]
-    job.dismiss = [name for name, _, _ in dismissals]
-    job.dismissal_reasons = {
-        name: Secrets().redact(well_formed(why).strip()) for name, _, why in dismissals if why.strip()
-    }
-    if wrong := [name for name in job.dismiss if not re.fullmatch(r"[0-9a-f]{16}", name)]:
-        raise UsageError(f"--dismiss {wrong[0]}: give the 16 characters that the review shows with a finding.")
-    job.pull_request_text = Secrets().redact(_pull_request_text())
-    if job.post:
-        require_pull_request()
-    files = repository.files(trusted)
-    settings = settings_on_base(repository, trusted, head, folder, base, options)
-    advice = f" --base {shlex.quote(base)}"
+    """Raises `NothingAsked` if the job's event asks for no review."""
+    job, base = _job(repository, folder, scope, choices)
+    files, advice = repository.files(job.trusted), f" --base {shlex.quote(base)}"
+    settings = settings_on_base(repository, job.trusted, job.head, job.folder, base, options)
     if isinstance(team := wanted_team, str | Path):
         team, from_base, from_elsewhere = _team_on_base(repository, files, str(team), settings)
         require_review_phases(team, str(wanted_team), fixes=job.fix)
         require_trusted_files(team, from_base, advice)
         require_trusted_files(team, from_elsewhere)
         _require_trusted_modules(team, repository, files, advice)
-    local_roles = [role for role in team.roles.values() if local_name(role, settings) is not None]
-    by_default = any(not (role.model or settings.model) for role in local_roles)
-    if by_default and os.getenv("CI", "").lower() not in ("", "0", "false"):
-        raise UsageError(
-            f"{unused_keys() or 'There is no OPENAI_API_KEY or --base-url, as happens for a fork.'} In CI the "
-            "embedded model reviews only if you ask for it, with --model local."
-        )
+    job.has_model = _has_model(team, settings)
+    if not job.has_model and (job.fix or job.question):
+        raise UsageError(f"{'A fix' if job.fix else 'A question'} needs a model. Give --model, or set a key.")
     return RunRecord(
         command="review",
         options=given(options),
@@ -80,17 +75,54 @@ def review_record(
     )
 
 
-def commits_since(repository: Repository, base: str) -> tuple[str, str, str]:
-    """The commit that `base` names, its merge base with the head, and the head."""
-    trusted, head = repository.resolve(base), _head(repository)
-    is_shallow = repository.ask("rev-parse", "--is-shallow-repository") == "true"
-    if not trusted:
-        advice = f"This clone is shallow. {_DEEPEN}" if is_shallow else "Check the name, or fetch it."
-        raise UsageError(f"--base {base} is not a commit of this repository. {advice}")
-    if not (merge_base := repository.ask("merge-base", trusted, head)):
-        advice = f"This clone is shallow. {_DEEPEN}" if is_shallow else "Name the branch that this one started from."
-        raise UsageError(f"{base} and the head have no commit in common. {advice}")
-    return trusted, merge_base, head
+def _job(repository: Repository, folder: str, scope: Scope, choices: Mapping[str, Any]) -> tuple[ReviewJob, str]:
+    """The job, and the name of its base."""
+    is_local = scope.uncommitted or scope.staged
+    if is_local and (choices["fix"] or choices["post"] or (scope.uncommitted and scope.staged)):
+        raise UsageError("--uncommitted and --staged go neither with each other, nor with --fix or --post.")
+    trigger = None if is_local else read_trigger(may_ask=choices["post"] or not scope.base)
+    commits = commits_since(repository, scope.base or ("HEAD" if is_local else None), trigger)
+    head, left_out = (
+        commit_of_work(repository, commits.head, only_staged=scope.staged) if is_local else (commits.head, [])
+    )
+    place = {"root": repository.root, "folder": project_folder(repository.files(head), folder)}
+    branch = repository.branch() if head == repository.resolve("HEAD") else None
+    known = {"base": commits.base, "trusted": commits.trusted, "head": head, "branch": branch}
+    job = validate(
+        ReviewJob, {**place, **known, **choices, "is_uncommitted": is_local, "left_out": left_out}, "Options"
+    )
+    dismissals = [entry.partition("=") for entry in job.dismiss]
+    job.dismiss = [name for name, _, _ in dismissals]
+    job.dismissal_reasons = {name: _plain(why) for name, _, why in dismissals if why.strip()}
+    if wrong := [name for name in job.dismiss if not re.fullmatch(r"[0-9a-f]{16}", name)]:
+        raise UsageError(f"--dismiss {wrong[0]}: give the 16 characters that the review shows with a finding.")
+    if trigger:
+        job.pull_request_text = _plain(without_comments(trigger.text))
+        job.number, job.is_queued, job.reads_all = trigger.number, trigger.is_queued, trigger.command == "review"
+        job.question, job.fix = _plain(trigger.question), job.fix or trigger.command == "fix"
+        job.push_to = trigger.own_branch if trigger.command == "fix" and job.post else ""
+    if job.post and not job.is_queued:
+        host_of(job.number)
+    return job, commits.name
+
+
+def _plain(text: str) -> str:
+    return Secrets().redact(well_formed(text).strip())
+
+
+def _has_model(team: Team, settings: Settings) -> bool:
+    """If nothing names a model, a review goes without. In CI that is likelier to be a lost key, and is an error."""
+    if settings.model == NO_MODEL:
+        return False
+    unnamed = [role for role in team.roles.values() if local_name(role, settings) is not None and not role.model]
+    if settings.model or not unnamed:
+        return True
+    if os.getenv("CI", "").lower() not in ("", "0", "false"):
+        raise UsageError(
+            f"{unused_keys() or 'There is no OPENAI_API_KEY or --base-url, as happens for a fork.'} To review "
+            "without a model, give --model none. For the embedded one, give --model local."
+        )
+    return len(unnamed) < len(team.roles)
 
 
 def settings_on_base(
@@ -119,21 +151,6 @@ def _require_trusted_modules(team: Team, repository: Repository, base_files: Fil
             require_trust(module, module_values(base_files[path].data), advice=advice)
         elif path and is_tracked(module):
             raise UsageError(f"{module} is not on the base branch, which is where a review's call steps come from.")
-
-
-def _pull_request_text() -> str:
-    """Its title and text, on GitHub or GitLab. The comments of a template are no part of it."""
-    on_gitlab = (os.getenv(f"CI_MERGE_REQUEST_{part}", "") for part in ("TITLE", "DESCRIPTION"))
-    text = pull.text if (pull := pull_request()) else "\n\n".join(on_gitlab)
-    return well_formed(re.sub(r"(?s)<!--.*?(-->|\Z)", "", text)).strip()
-
-
-def _head(repository: Repository) -> str:
-    if not (head := repository.resolve("HEAD")):
-        raise UsageError(f"{repository.root} has no commit yet.")
-    # GitHub checks out a trial merge, but comments belong on the lines of the pull request's own head.
-    pull = pull_request()
-    return pull.head if pull and pull.head and pull.head == repository.resolve("HEAD^2") else head
 
 
 def _team_on_base(

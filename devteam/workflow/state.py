@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel
 
 from devteam.checks.evidence import Evidence
-from devteam.core.result import Finding, OpenQuestion, Requirement, Result, Skipped, Survivor, Task
+from devteam.core.result import Advice, Finding, OpenQuestion, Requirement, Result, Skipped, Survivor, Task
 from devteam.reviewing.regressions import TestComparison
 
 Item = TypeVar("Item")
@@ -52,12 +52,14 @@ class FindingsState(BaseModel):
     answered: list[Finding] = []
     fixed: list[Finding] = []
     dropped: list[Skipped] = []
+    advice: list[Advice] = []
     critical: list[Finding] = []  # From each reviewer's last review. Only its next review closes them.
     reviewed: dict[str, str] = {}  # The commit that each reviewer saw last, by `Phase.voice`.
     tried: list[str] = []  # The fingerprints of the findings for which a proof was asked.
     doubts: list[str] = []  # Those of them that stayed unproven, and are too small or too unlikely to widen a change.
     proofs: dict[str, str] = {}  # The path of each proven finding's test, by fingerprint.
     incomplete: str = ""  # Why a reviewer did not read all of the change.
+    falls_short: bool = False  # Whether a review has failed for another reason than its findings.
 
     @property
     def pending(self) -> list[Finding]:

@@ -44,6 +44,10 @@ _SHARED_SET_UP = re.compile(
 )
 # Gives each source's syntax error or None, as the Python that will run it sees them.
 PythonErrors = Callable[[Sequence[File]], Sequence[str | None]]
+_AUTOMATION = re.compile(
+    r"(?i)^(\.(github|gitlab|circleci|husky|githooks)/|roles/|\.gitlab-ci\.yml$|\.pre-commit-config\.ya?ml$)"
+    r"|(^|/)(devteam\.toml|CODEOWNERS|(AGENTS|CLAUDE|REVIEW)\.md)$"
+)
 _BACKUP = re.compile(r"(\.(bak|backup|orig|old|rej|tmp)|~)$")
 _VERSION = re.compile(r"[_. -]?\(?(new|fixed|fix|updated|modified|copy|final|v?\d+)\)?$|^(new|fixed|updated)[_-]")
 
@@ -64,6 +68,7 @@ class WritePolicy:
     outdated_tests: Collection[str] = ()
     testers_files: Collection[str] = ()
     allowed_packages: Collection[str] = ()
+    guards_automation: bool = False  # Whether files that CI or devteam would obey are closed.
     folder: str = ""  # Where the commands run, and the only place that a role may write.
 
     def enforce(self, changes: Changes, writes: Sequence[str], *, is_tester: bool = False) -> None:
@@ -130,6 +135,8 @@ class WritePolicy:
         for submodule in self.repository.submodules(self.head):
             if f"{path}/".lower().startswith(f"{submodule}/".lower()) or submodule.startswith(f"{path}/"):
                 raise _forbidden("in_submodule", path, submodule=submodule)
+        if self.guards_automation and _AUTOMATION.search(path):
+            raise _forbidden("automation", path)
         if self.folder and not path.startswith(f"{self.folder}/"):
             raise _forbidden("outside_project", path, folder=self.folder)
         if not may_write(path.removeprefix(f"{self.folder}/"), writes):

@@ -1,10 +1,15 @@
 # Save as .github/workflows/review.yml, and replace OWNER with the owner of the devteam repository.
 # Set the variable DEVTEAM_MODEL to PROVIDER:NAME, and the secret MODEL_API_KEY to that provider's key.
 name: Review
-on: pull_request
+on:
+  pull_request:
+  merge_group:
+  push:  # This builds the images that pull requests share.
+    branches: [main, master]
 permissions:
   contents: read
   pull-requests: write
+  statuses: write
 jobs:
   review:
     runs-on: ubuntu-latest

@@ -1,5 +1,5 @@
 # Add to .gitlab-ci.yml. As CI variables, set DEVTEAM_MODEL (PROVIDER:NAME), that provider's key, and
-# DEVTEAM_SOURCE (git+https://.../devteam).
+# DEVTEAM_SOURCE (git+https://.../devteam). For comments, also GITLAB_TOKEN: an access token with the scope api.
 review:
   image: python:3.12
   services: [docker:dind]
@@ -14,7 +14,7 @@ review:
     - pip install "$DEVTEAM_SOURCE"
   script:
     - git fetch origin "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
-    - devteam review --base FETCH_HEAD --format gitlab > gl-code-quality-report.json
+    - devteam review --base FETCH_HEAD ${GITLAB_TOKEN:+--post} --format gitlab > gl-code-quality-report.json
   artifacts:
     when: always
     reports:

@@ -17,12 +17,13 @@ all: |
   No input reached: {{ unreached }}
   {% endif %}
 for_reviewer: |
-  devteam ran the code with and without the change, on the same inputs. Do not report again what is listed here.
+  devteam ran the code with and without the change, on the same inputs.{{ " Do not report the following again." if "```" in text }}
   {{ text }}
 no_probe: No block of yours shows a value. Give fenced blocks in python, js, ts or sh.
 wrong_labels: >-
   Give one label for each of the {{ count }} differences.
   {% if unbacked %}The quote for {{ unbacked | join(", ") }} stands nowhere. Copy at least three words exactly, or choose side_effect.{% endif %}
+wrong_quote: That quote stands nowhere. Copy at least three words exactly, or choose side_effect.
 answers: |
   {% for answer in answers %}
   - {{ answer.text }}

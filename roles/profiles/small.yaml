@@ -13,6 +13,7 @@ limits:
   reads_files_as_editor: true
   judges_by_design: false
   judges_differences: false
+  reads_beside_tests: false
   packages_apps: false
   takes_project_notes: false
 

@@ -2,23 +2,22 @@ import json
 import os
 import re
 import time
-from contextlib import closing
 from pathlib import Path
 
 import jsonschema
 import pytest
 
-from devteam.core.result import Finding, Result
+from devteam.core.result import Result
 from devteam.core.secrets import Secrets
 from devteam.reviewing.diff import read_diff
 from devteam.reviewing.formats import FORMATS
-from devteam.reviewing.github import post_review
+from devteam.reviewing.hosts.events import host_of
+from devteam.reviewing.hosts.posting import Review, post_review
 from devteam.reviewing.summary import inert
 from devteam.storage.event_log import EventLog
 from devteam.workspace.repository import Repository
 from tests.conftest import lacking
-from tests.github import GitHub
-from tests.reviewed import BEFORE, BUG, BUGGY, PROOF, TESTS, make_project, proof
+from tests.reviewed import BEFORE, BUG, BUGGY, PROOF, TESTS, make_project, proof, result_with
 from tests.samples import APPROVAL, commit, findings, git
 from tests.scripted import Http
 
@@ -38,17 +37,6 @@ def review(project, cli, usual_sandbox):
 
 
 @pytest.fixture
-def host(tmp_path, monkeypatch):
-    """GitHub, and the variables of a job that runs for its pull request."""
-    with closing(GitHub("a" * 40, {"stats.py": [range(1, 7)]})) as server:
-        (tmp_path / "event.json").write_text(json.dumps({"pull_request": {"number": 7}}))
-        variables = {"API_URL": server.root, "TOKEN": "token-123456", "REPOSITORY": "shop/tea"}
-        for name, value in {**variables, "EVENT_PATH": str(tmp_path / "event.json")}.items():
-            monkeypatch.setenv(f"GITHUB_{name}", value)
-        yield server
-
-
-@pytest.fixture
 def github(project, host, tmp_path):
     """The pull request is the project's branch. `push` brings it up to date."""
 
@@ -61,18 +49,8 @@ def github(project, host, tmp_path):
     return host
 
 
-def result_with(*problems):
-    place = {"path": "stats.py", "line": 3, "in_diff": True}
-    found = [
-        Finding(fingerprint=f"{number:016x}", severity="major", problem=problem, proven=True, blocking=True, **place)
-        for number, problem in enumerate(problems)
-    ]
-    verdict, exit_code = ("failed", 1) if found else ("passed", 0)
-    return Result(verdict=verdict, reason="Reviewed.", exit_code=exit_code, findings=found)
-
-
 def post(host, *problems):
-    return post_review(result_with(*problems), host.head, (), EventLog(None, None, Secrets()))
+    return post_review(host_of(7), Review(result_with(*problems), host.head), EventLog(None, None, Secrets()))
 
 
 def test_a_patch_is_shown_decoded_and_with_unix_line_endings(app):

@@ -1,14 +1,17 @@
 """What makes a finding proven: the base for code that was there, and a second opinion for code that is new."""
 
 import json
+import threading
 
 import pytest
 
 import devteam
 from devteam.reviewing.expectations import expectation_in
+from devteam.reviewing.formats import FORMATS
+from devteam.reviewing.regressions import ChangeUnderTest
 from tests.projects import NODE_TEST, SCRIPT, package_json, with_branch
 from tests.reviewed import BEFORE, BUG, BUGGY, PROOF, make_project, proof
-from tests.samples import commit, findings
+from tests.samples import commit, findings, harm
 from tests.scripted import use
 
 pytestmark = pytest.mark.runs_pytest
@@ -32,16 +35,74 @@ def review(app, usual_sandbox):
     return lambda **options: devteam.review(app, base="main", sandbox=usual_sandbox, **options)
 
 
-def intent(quote):
-    return json.dumps({"reason": "It says so.", "intended": True, "quote": quote})
+PROMISE = "Return the arithmetic mean of the values."
 
 
-def test_a_change_in_behaviour_blocks_although_no_rule_is_quoted(model, project, review):
-    model.play(prove=proof(rule=""))
+def test_a_change_in_behaviour_blocks_if_the_project_promises_the_input(model, project, review):
+    model.play(prove=proof(rule=""), harm=harm(quote=PROMISE))
     result = review()
-    assert (result.exit_code, result.findings[0].proven) == (1, True)
-    [question] = model.prompts("intent")
-    assert ("Speed up mean" in question, "It rounds down" in question) == (True, False)
+    assert (result.exit_code, result.findings[0].proven, result.findings[0].rule) == (1, True, PROMISE)
+    assert all(text in model.prompts("harm")[0] for text in ("Speed up mean", "It rounds down", PROMISE))
+
+
+@pytest.mark.parametrize("ruling", [harm("side_effect"), harm(quote="Halves are always kept.")], ids=["so", "invented"])
+def test_a_proof_on_an_input_that_nothing_promises_is_listed_and_does_not_block(model, project, review, ruling):
+    model.play(harm=ruling)
+    result = review()
+    [effect] = result.side_effects
+    assert (result.exit_code, result.findings, effect.place, effect.snippet) == (0, [], "stats.py:3", PROOF)
+    assert "**What else changed**\n- stats.py:3: The result is worse." in FORMATS["markdown"](result)
+
+
+@pytest.mark.parametrize(("label", "is_proven"), [("regression", True), ("side_effect", False)])
+def test_a_finding_is_never_proven_by_a_test_of_something_else(model, project, review, label, is_proven):
+    model.play(harm=harm(label, PROMISE, shows_finding=False, reason="Halves are lost."))
+    [finding] = review().findings
+    assert (finding.proven, finding.problem) == (is_proven, "Halves are lost." if is_proven else "It rounds down.")
+
+
+def test_a_proof_stands_if_its_judge_gives_no_usable_answer(model, project, review):
+    model.play(harm="Hm.")
+    assert review().exit_code == 1
+
+
+def test_two_findings_in_one_small_edit_are_one_cause_and_get_one_proof(model, project, review):
+    commit(project, {"stats.py": BUGGY.replace("    return sum", "    values = list(values)\n    return sum")})
+    both = [
+        json.loads(findings(quote, "Wrong.", "stats.py"))["findings"][0] for quote in (BUG, "values = list(values)")
+    ]
+    model.play(review=json.dumps({"findings": both}))
+    result = review()
+    assert (len(result.findings), len(result.dropped), model.phases.count("prove")) == (1, 1, 1)
+
+
+def test_advice_is_given_three_times_at_most_and_is_neither_proven_nor_blocking(model, project, review):
+    remarks = [
+        {"path": "stats.py", "severity": "advice", "quote": f"LIMIT_{n} = {n}", "problem": "Name it."} for n in range(5)
+    ]
+    model.play(review=json.dumps({"findings": remarks}))
+    result = review(fail_on="any")
+    assert (result.exit_code, len(result.advice), model.phases) == (0, 3, ["review"])
+    assert all("stats.py:6: Name it." in FORMATS[name](result) for name in ("text", "markdown"))
+
+
+def test_the_guides_of_the_changed_folders_are_read_from_the_base(model, app, review):
+    guides = {
+        "REVIEW.md": "Rule one.",
+        "CLAUDE.md": "Rule two.",
+        "a/AGENTS.md": "Rule three.",
+        "b/AGENTS.md": "Rule four.",
+    }
+    with_branch(app, guides | {"a/deep/x.py": "X = 1\n"}, {"a/deep/x.py": "X = 2\n"})
+    review()
+    assert [text in model.prompts("review")[0] for text in guides.values()] == [True, True, True, False]
+
+
+def test_the_reviewer_reads_while_the_tests_run_and_is_asked_once(model, project, review, monkeypatch):
+    has_read, compare = threading.Event(), ChangeUnderTest.compare
+    model.before = lambda seen: has_read.set()
+    monkeypatch.setattr(ChangeUnderTest, "compare", lambda self: has_read.wait(60) and compare(self))
+    assert (review().exit_code, model.phases.count("review")) == (1, 1)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +117,7 @@ def test_a_change_in_behaviour_blocks_although_no_rule_is_quoted(model, project,
 )
 def test_only_the_changes_own_words_show_that_it_is_intended(model, project, review, files, quote, code):
     commit(project, files)
-    model.play(intent=intent(quote))
+    model.play(harm=[harm("requested", quote), harm(quote=PROMISE)])
     result = review()
     assert (result.exit_code, len(result.findings), len(result.dropped)) == (code, code, 1 - code)
 

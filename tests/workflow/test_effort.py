@@ -44,6 +44,7 @@ def test_a_small_request_gets_a_design_only_if_more_is_asked_for(change, model, 
     assert change(**options).effort == level
     work = ["code", "write_tests"] if level == "quick" else ["design", "write_tests", "code"]
     assert model.phases == [*work, "review"]
+    assert ("tools" in model.requests[-1].body) is (level != "quick")
 
 
 def test_a_tester_who_comes_second_gets_the_old_code_and_the_programmers_account(change, model, shop):

@@ -7,7 +7,7 @@ import pytest
 
 import devteam
 from tests.checks.gate.shop import PROJECT, change
-from tests.samples import APPROVAL, DISCOUNTED, GOOD, REQUEST, file, findings, git, session
+from tests.samples import APPROVAL, DISCOUNTED, GOOD, REQUEST, file, findings, git, harm, session
 from tests.scripted import use
 
 pytestmark = pytest.mark.runs_pytest
@@ -22,7 +22,11 @@ def reviewed_change(model, app):
 
     def run(severity="major", request=REQUEST, **replies):
         finding = findings("return 'TEA'", "It changes the label.", "shop.py").replace("major", severity)
-        model.play(review=lambda seen: finding if "'TEA'" in seen.text else APPROVAL, **replies)
+        model.play(
+            review=lambda seen: finding if "'TEA'" in seen.text else APPROVAL,
+            harm=harm(quote="def label(): return 'tea'"),
+        )
+        model.play(**replies)
         code = [file(LOUD, "shop.py"), file(DISCOUNTED, "shop.py")]
         return change(model, app, lambda seen: code[seen.phase == "fix"], PROJECT, request)
 
@@ -38,7 +42,7 @@ def test_a_regression_is_proven_on_the_base_and_fixed_and_its_proof_lands(model,
         True,
         "review/reviewer",
     )
-    assert model.phases[3:8] == ["review", "reproduce", "intent", "fix", "review"]
+    assert model.phases[3:8] == ["review", "reproduce", "harm", "fix", "review"]
     assert (app / "shop.py").read_text() == DISCOUNTED
     assert "label() == 'tea'" in (app / f"tests/test_review_{finding.fingerprint[:8]}.py").read_text()
 
@@ -47,6 +51,12 @@ def test_a_test_that_fails_without_the_change_too_proves_nothing_and_does_not_la
     assert reviewed_change(reproduce=LABEL_TEST.replace("== 'tea'", "== 'milk'")).verdict == "passed"
     assert "test_review" not in git(app, "ls-files")
     assert "Its test fails without this change too" in model.prompts("fix")[0]
+
+
+def test_a_proven_difference_that_harms_nobody_is_reported_and_does_not_widen_the_change(model, app, reviewed_change):
+    result = reviewed_change(reproduce=LABEL_TEST, harm=harm("side_effect"))
+    assert (result.verdict, "fix" in model.phases, len(result.side_effects)) == ("passed", False, 1)
+    assert "test_review" not in git(app, "ls-files")
 
 
 def test_a_proof_that_was_not_run_and_never_gets_to_the_code_goes_back_once(model, reviewed_change):

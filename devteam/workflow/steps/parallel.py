@@ -20,6 +20,7 @@ from devteam.team.schema import Parallel, phases_in
 from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import notes_named
 from devteam.workflow.state import BranchOutcome, State
+from devteam.workflow.steps.review import MOST_ADVICE
 from devteam.workflow.steps.text import rounds_of, save_text
 
 RunSteps = Callable[[StepContext], State]
@@ -121,6 +122,7 @@ def _join_findings(context: StepContext, before: State, branch: State) -> None:
     for found in [found for found in later.open if found not in earlier.open]:
         add_finding(findings.open, found, context.target.changeset(context.state))
     findings.dropped += [entry for entry in later.dropped if entry not in findings.dropped]
+    findings.advice = (findings.advice + [one for one in later.advice if one not in findings.advice])[:MOST_ADVICE]
     findings.answered, findings.incomplete = [], findings.incomplete or later.incomplete
     # Only texts were committed since, so what a branch reviewed is the code as it is now.
     voices = [voice for voice, commit in later.reviewed.items() if commit != earlier.reviewed.get(voice)]

@@ -26,12 +26,14 @@ from devteam.environment.python.ecosystem import PYTEST
 from devteam.reviewing import proofs
 from devteam.reviewing.changeset import Changeset
 from devteam.reviewing.expectations import expectation_in
-from devteam.reviewing.findings import fingerprint
+from devteam.reviewing.findings import as_side_effect, fingerprint, proven_twin
 from devteam.sandbox.protocol import File
 from devteam.team.messages import message
+from devteam.team.profiles import limits_of
 from devteam.team.schema import Phase
 from devteam.workflow import repair
 from devteam.workflow.context import StepContext
+from devteam.workflow.harm import weigh_harm
 from devteam.workflow.steps.review import drop_finding
 from devteam.workspace.languages import JAVASCRIPT, language_of
 from devteam.workspace.paths import SCRIPT_SUFFIXES, unused_path
@@ -58,11 +60,18 @@ def prove_findings(context: StepContext, phase: Phase) -> None:
     findings = context.state.findings
     for finding in list(filter(findings.awaits_proof, findings.open)):
         findings.tried.append(finding.fingerprint)
+        change = context.target.changeset(context.state)
+        if context.target.weighs_harm and (twin := proven_twin(findings.open, finding, change)):
+            drop_finding(context, finding.path, f"It has the cause of {twin.fingerprint}. It said: {finding.problem}")
+            findings.open.remove(finding)
+            continue
         if not (conventions := _conventions_for(context, finding)):
             finding.evidence = "No test runner is known for this kind of file, so no proof was tried."
             continue
-        path = unused_path(conventions.path_for(f"review_{finding.fingerprint[:8]}"), context.taken_paths)
-        proof = _Proof(context, phase, finding, path, context.target.changeset(context.state))
+        # JavaScript's linters ask for kebab case, camel case or snake case in a file's name. One word fits them all.
+        stem = "review" if conventions.name_form.endswith(SCRIPT_SUFFIXES) else "review_"
+        path = unused_path(conventions.path_for(stem + finding.fingerprint[:8]), context.taken_paths)
+        proof = _Proof(context, phase, finding, path, change)
         try:
             intent = proof.attempt(conventions)
         except UnusableReply as refusal:
@@ -70,6 +79,8 @@ def prove_findings(context: StepContext, phase: Phase) -> None:
             continue
         if intent:
             _set_aside_as_intended(context, finding, intent)
+            continue
+        if finding not in findings.open:
             continue
         context.log.notice(f"{'Proven' if finding.proven else 'Unproven'}: {finding.path}:{finding.line}")
         if finding.proven:
@@ -149,8 +160,7 @@ class _Proof:
             return ""
         if regression:
             return self._judge_regression(regression, rule)
-        self._judge_new_code(failures, at_base, rule)
-        return ""
+        return self._judge_new_code(failures, at_base, rule)
 
     def _ask_for_test(self, conventions: Conventions) -> tuple[str, str]:
         """The reply and its test. There is none if the change announces the behaviour or nothing backs a test."""
@@ -209,11 +219,13 @@ class _Proof:
             self.finding.evidence = "Its test failed once and then passed."
             return ""
         self.finding.output = failure.details
+        if self._weighs_harm:
+            return self._judge_harm(failure, rule, is_new_code=False)
         if not (intent := self._words_that_intend()):
             self._mark_proven(failure, rule)
         return intent
 
-    def _judge_new_code(self, failures: list[CheckOutcome], at_base: TestRun, rule: str) -> None:
+    def _judge_new_code(self, failures: list[CheckOutcome], at_base: TestRun, rule: str) -> str:
         finding, command = self.finding, self.context.evidence.app.command
         failures = [check for check in failures if proofs.reaches_the_code(check, finding.path)]
         is_new_file = self.change.diff.is_new(finding.path)
@@ -224,6 +236,8 @@ class _Proof:
         elif not new:
             finding.evidence = "Its test fails without this change too."
         elif crash := next((check for check in new if proofs.has_crashed(check, finding.path)), None):
+            if self._weighs_harm:
+                return self._judge_harm(crash, "", is_new_code=True)
             self._mark_proven(crash, "")
         elif not rule:
             finding.evidence = "Its test fails, but quotes no docstring, spec or convention that says it should pass."
@@ -231,6 +245,25 @@ class _Proof:
             finding.evidence = doubt
         else:
             self._mark_proven(new[0], rule)
+        return ""
+
+    def _judge_harm(self, failure: CheckOutcome, rule: str, *, is_new_code: bool) -> str:
+        """Returns the change's own words if it intends the result. Without a usable answer, the proof stands."""
+        finding, findings = self.finding, self.context.state.findings
+        finding.output = failure.details
+        harm = weigh_harm(self.context, self._judge, finding, is_new_code=is_new_code)
+        if not harm or harm.label == "regression":
+            self._mark_proven(failure, harm.quote if harm else rule)
+            finding.problem = harm.reason if harm and not harm.shows_finding else finding.problem
+        elif not harm.shows_finding:
+            finding.evidence = f"Its test fails for another reason than the finding gives. {harm.reason}"
+        elif harm.label == "requested":
+            return harm.quote
+        else:
+            findings.open.remove(finding)
+            behaviour, effect = self.context.evidence.behaviour, as_side_effect(finding, harm.reason, is_new_code)
+            self.context.evidence.behaviour = behaviour.replace(side_effects=[*behaviour.side_effects, effect])
+        return ""
 
     def _mark_proven(self, failure: CheckOutcome, rule: str) -> None:
         finding = self.finding
@@ -267,6 +300,12 @@ class _Proof:
         """The texts that a proof may quote as the rule that the code breaks."""
         docstrings = documentation(self.finding.path, self.change.text(self.finding.path))
         return "\n".join([*docstrings, self.context.target.rules(), self._description])
+
+    @property
+    def _weighs_harm(self) -> bool:
+        """A critical finding that fails the run is closed only by its reviewer, so no judge can spare its repair."""
+        is_critical = any(self.finding.fingerprint == one.fingerprint for one in self.context.state.findings.critical)
+        return self.context.target.weighs_harm and limits_of(self._judge.role).judges_differences and not is_critical
 
     @property
     def _description(self) -> str:

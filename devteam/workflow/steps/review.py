@@ -7,21 +7,22 @@ from functools import partial
 from devteam.agent.agent import PromptBuilder
 from devteam.agent.answers import Remark, Remarks, ask_for_remarks, parse_json
 from devteam.agent.dialogue import answer_in
-from devteam.core.result import Finding, Skipped
+from devteam.core.result import Advice, Finding, Skipped
 from devteam.core.text import is_quoted, printable, shorten
 from devteam.reviewing.findings import add_finding, locate, path_meant, without_place
 from devteam.team.profiles import limits_of
 from devteam.team.schema import Phase
-from devteam.workflow import differences
+from devteam.workflow import differences, effort
 from devteam.workflow.context import StepContext
 
+MOST_ADVICE, _LONGEST_ADVICE = 3, 500
 _CRITICAL_IN_PROSE = re.compile(r"(?im)^\W{0,6}critical\W{0,3}: *+(?!\W*(no|none|nothing|n/a|0)\b)(\S.*)")
 
 
 def review_code(context: StepContext, phase: Phase) -> None:
     remarks: list[Remark] = []
     try:
-        for remark in context.target.read_change(context, phase, partial(_ask, context)):
+        for remark in context.target.read_change(context, phase, partial(ask_reviewer, context)):
             remarks.append(remark)
     except BaseException:
         _add_findings(context, phase, remarks)  # What was found in the earlier parts of a diff still counts.
@@ -44,7 +45,7 @@ def drop_finding(context: StepContext, path: str, reason: str) -> None:
         context.log.notice(f"Dropped a finding in {entry.path}: {entry.reason}", warning=True)
 
 
-def _ask(context: StepContext, builder: PromptBuilder) -> list[Remark]:
+def ask_reviewer(context: StepContext, builder: PromptBuilder) -> list[Remark]:
     phase, last_reply = builder.phase, ""
 
     def parse(reply: str) -> Remarks:
@@ -56,6 +57,9 @@ def _ask(context: StepContext, builder: PromptBuilder) -> list[Remark]:
         return Remarks(findings=[]) if approves else parse_json(Remarks, reply)
 
     prompt = replace(builder.for_findings(), scratch=context.scratch_for(phase))
+    if context.target.keeps_change_small and effort.level_of(context) == "quick" and prompt.scratch:
+        # Each round with tools would cost as much as the review itself, and a test tries whatever it suspects.
+        prompt = replace(prompt, sections={**prompt.sections, **prompt.sections_with_tools}, scratch=None)
     if found := differences.unlabelled(context) if limits_of(builder.agent.role).judges_differences else []:
         prompt = differences.with_labels_asked(prompt, builder.agent, found)
     ask = partial(answer_in, phase, context.agents, prompt)
@@ -87,13 +91,27 @@ def _forget_last_review(context: StepContext, phase: Phase) -> None:
 
 def _add_findings(context: StepContext, phase: Phase, remarks: list[Remark]) -> list[Finding]:
     findings = context.state.findings
-    found = [finding for remark in remarks if (finding := _finding_for(context, remark))]
+    for remark in [remark for remark in remarks if remark.is_advice]:
+        _add_advice(context, remark)
+    found = [finding for remark in remarks if not remark.is_advice and (finding := _finding_for(context, remark))]
     for finding in found:
         finding.raised_by = phase.voice
         add_finding(findings.open, finding, context.target.changeset(context.state))
         if finding.severity == "critical" and context.target.fails_on_critical_finding:
             findings.critical.append(finding.model_copy())
     return found
+
+
+def _add_advice(context: StepContext, remark: Remark) -> None:
+    advice, (path, place) = context.state.findings.advice, _locate(context, remark)
+    if not place:
+        drop_finding(context, path, f"The code that it quotes is not there. It said: {remark.problem}")
+    elif any((one.path, one.line) == (path, place.line) for one in advice):
+        return
+    elif len(advice) < MOST_ADVICE:
+        advice.append(Advice(path=path, line=place.line, text=shorten(place.problem, _LONGEST_ADVICE)))
+    else:
+        context.log.notice(f"Left out advice on {printable(path)}, as a review gives at most {MOST_ADVICE} remarks.")
 
 
 def _finding_for(context: StepContext, remark: Remark) -> Finding | None:

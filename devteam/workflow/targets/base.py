@@ -44,6 +44,7 @@ class Target(ABC):
     skips_idle_phases: ClassVar[bool] = False  # Whether the graph asks `has_work_for` before each phase.
     fails_on_critical_finding: ClassVar[bool] = True
     posts_its_result: ClassVar[bool] = False
+    weighs_harm: ClassVar[bool] = False  # Whether a proof counts only if the project promises its input.
     keeps_change_small: ClassVar[bool] = False  # Whether older bugs and small doubts are reported, and not fixed.
 
     run: RunContext
@@ -61,6 +62,10 @@ class Target(ABC):
         project, target = self.project.for_branch(run), copy.copy(self)
         target.run, target.project, target.is_interactive = run, project, False
         return target
+
+    @property
+    def has_model(self) -> bool:
+        return True
 
     # Opening.
 

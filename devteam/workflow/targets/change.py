@@ -9,14 +9,19 @@ from devteam.agent.prompt import Section, cut_to_fit
 from devteam.checks import shipping
 from devteam.checks.evidence import FIXTURES_FILE, Evidence
 from devteam.checks.runners.cases import README_FILE
+from devteam.core.budget import with_spending
+from devteam.core.events import Charged
 from devteam.core.fences import fence
 from devteam.core.result import NotTaken, Result
 from devteam.core.text import shorten
 from devteam.environment.conventions import app_in
 from devteam.environment.manifests import joined, text_at, under
 from devteam.environment.python.declared import declared_in
+from devteam.reviewing.hosts.issues import open_pull_request
+from devteam.reviewing.summary import change_markdown
 from devteam.scaffold.readme import DESIGN_FILE, SPEC_FILE
 from devteam.spec.app_kind import checked_entry, chosen_app, shown_app
+from devteam.spec.reading import title_of
 from devteam.spec.request_kind import kind_of_request
 from devteam.team.messages import message
 from devteam.team.profiles import limits_of
@@ -39,7 +44,7 @@ _LONGEST_ABOUT, _LONGEST_SAMPLE = 2_000, 1_500
 
 
 class Change(Commission):
-    keeps_change_small = True
+    keeps_change_small = weighs_harm = True
 
     @cached_property
     def _baseline(self) -> BaselineRun:
@@ -71,6 +76,7 @@ class Change(Commission):
         job, log, files = self.job, self.run.log, self.project.base_files
         assert job.base
         evidence = self.project.first_evidence(self._app(), job.spec).with_user(commands=job.checks)
+        evidence.project = evidence.project.replace(is_request_untrusted=bool(job.issue))
         take_examples(evidence, under(job.folder, files))
         taken = {*files, *self.project.repository.submodules(job.base)}
         evidence.user = evidence.user.replace(
@@ -138,6 +144,19 @@ class Change(Commission):
         take_examples(context.evidence, under(self.project.folder, self.project.base_files))
         self.commit_tests(context, "user", "Add the request's examples as tests")
 
+    def deliver(self, context: StepContext) -> None:
+        super().deliver(context)
+        result, log = context.state.result, context.log
+        if not (self.job.opens_pull_request and result):
+            return
+        if result.verdict != "passed":
+            result.reason += " No pull request was opened."
+            return
+        assert result.branch and self.job.branch
+        text = change_markdown(with_spending(result, log.of(Charged), log.seconds), self.job.issue)
+        title, branches = title_of(self.job.spec), (result.branch, self.job.branch)
+        result.pull_request = open_pull_request(self.project.repository, context.state.head, branches, title, text)
+
     def _decide(self, context: StepContext) -> Result:
         state = context.state
         self._await_baseline(context)
@@ -150,7 +169,7 @@ class Change(Commission):
             keep_project_notes(context)
         super()._hand_over(context, result, learns=learns)
         branch, head = self.project.branch, context.state.head
-        if result.verdict == "passed":
+        if result.verdict == "passed" and not self.job.opens_pull_request:
             landing = branch.land(head, self.job.branch)
             result.branch, result.commit = landing.branch, landing.commit
             if landing.obstacle:

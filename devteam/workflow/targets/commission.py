@@ -53,7 +53,7 @@ class Commission(Target):
         result = self._decide(context)
         result.commit, result.fallbacks, result.not_taken = state.head, state.fallbacks, state.evidence.user.not_taken
         result.findings, result.dropped = findings.open + findings.fixed, findings.dropped
-        result.questions = state.rivalry.questions
+        result.questions, result.advice = state.rivalry.questions, findings.advice
         result.effort = effort.level_of(context) if effort.has_levels(context) else None
         remarks = state.caveats + [
             f"{'An older bug is left alone' if found.is_older else 'A review finding stays open'}: {found.problem}"
@@ -65,7 +65,7 @@ class Commission(Target):
         remarks += remarks_on_failed_steps(state) + context.policy.remarks() + self.project.branch.remarks()
         sentences = [result.reason, *dict.fromkeys(remarks), remark_on_not_taken(result.not_taken)]
         result.reason = " ".join(filter(None, sentences))
-        self._hand_over(context, result, learns=bool(state.written and not proposal))
+        self._hand_over(context, result, learns=bool(state.written and not (proposal or self.job.issue)))
         outdated.await_acceptance(result, proposal)
         state.result = result
 

@@ -1,48 +1,52 @@
 """The target of `review`: commits that someone else wrote. With `--fix`, repairs of what was proven land on them."""
 
-import re
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import product
 from pathlib import Path
 
 from devteam.agent.agent import Agent, PromptBuilder
 from devteam.agent.answers import Remark
 from devteam.agent.prompt import Prompt
-from devteam.core.errors import UsageError
+from devteam.checks.comparison.found import listed
+from devteam.core.errors import UnusableReply, UsageError
 from devteam.core.result import Finding, Result, Strength
-from devteam.core.text import shorten
+from devteam.core.text import counted, shorten
+from devteam.environment.manifests import joined
 from devteam.environment.packages import installable
-from devteam.memory.store import Kind, Record
 from devteam.model.faults import ContextOverflow
 from devteam.model.request import CHARACTERS_PER_TOKEN
+from devteam.model.routing import unused_keys
 from devteam.reviewing.changeset import Changeset
 from devteam.reviewing.diff import matches
-from devteam.reviewing.findings import add_regression, blocks, finding_of, fingerprint, lines_by_fingerprint
+from devteam.reviewing.findings import add_regression, blocks, finding_of, fingerprint
 from devteam.reviewing.from_base import imports_refused, module_from_base, with_scripts_from_base
 from devteam.reviewing.lint_findings import lint_findings
 from devteam.reviewing.regressions import ChangeUnderTest, TestComparison
 from devteam.sandbox.protocol import Files
 from devteam.team.messages import message
 from devteam.team.profiles import leading_role, limits_of
-from devteam.team.schema import Phase, RunChecks, Step, Team
+from devteam.team.schema import Loop, Phase, RunChecks, Step, Team
 from devteam.workflow import differences, linters, repair
 from devteam.workflow.context import StepContext
+from devteam.workflow.dismissals import Dismissals
 from devteam.workflow.project import Project
 from devteam.workflow.prompt_context import builder_for
 from devteam.workflow.record import ReviewJob
 from devteam.workflow.run_context import RunContext
 from devteam.workflow.state import Attempt, State
-from devteam.workflow.steps.review import drop_finding
-from devteam.workflow.targets import review_result
+from devteam.workflow.steps.review import ask_reviewer, drop_finding
+from devteam.workflow.targets import review_posts, review_result
 from devteam.workflow.targets.base import Target
-from devteam.workspace.paths import SOURCE_SUFFIXES, is_test_path
+from devteam.workspace.paths import SOURCE_SUFFIXES, folders_of, is_test_path
 from devteam.workspace.repository import Repository, entries
 from devteam.workspace.source import documentation
 
-_CONVENTION_FILES = ("AGENTS.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md", "SPEC.md")
-_DISMISSAL = re.compile(r"Dismissed finding ([0-9a-f]{16})")
+_GUIDES = ("REVIEW.md", "AGENTS.md", "CLAUDE.md")  # They hold for their own folder and all below it.
+_OTHER_GUIDES = ("SPEC.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md")
 _REPLACED_BY_THE_DIFF = ("files", "outline", "diff", "findings")
 _SMALLEST_PART, _LINES_AROUND = 1_000, 40
 
@@ -50,7 +54,7 @@ _SMALLEST_PART, _LINES_AROUND = 1_000, 40
 class PullRequest(Target):
     """The project's base is the head of the pull request, since that is where a fix starts from."""
 
-    skips_idle_phases = posts_its_result = True
+    skips_idle_phases = posts_its_result = weighs_harm = True
     fails_on_critical_finding = False  # `--fail-on` decides.
 
     def __init__(self, run: RunContext) -> None:
@@ -58,6 +62,7 @@ class PullRequest(Target):
         self.job = ReviewJob(**run.record.job)
         self._repository = Repository.owning(run.folder.directory.parent, self.job.root)
         self.submitted = self._changeset_at(self.job.head)  # The change as its author made it, without any fix.
+        self.dismissals = Dismissals(run, self.job, self.submitted)
 
     @classmethod
     def steps_of(cls, team: Team) -> list[Step]:
@@ -72,23 +77,19 @@ class PullRequest(Target):
         self.fix_branch, project.branch = project.branch, project.branch.detached()
         return project
 
+    @property
+    def has_model(self) -> bool:
+        return self.job.has_model
+
     def prepare(self, resumed: State | None) -> None:
         team = self.run.team
-        if self.submitted.diff.files:
+        if self.submitted.diff.files and self.has_model:
             idle = {phase.role for phase in team.phases} - {phase.role for phase in team.phases if self._may_run(phase)}
             self.run.connect(role for role in team.speakers if role not in idle or role == team.judge)
-        if self.job.dismiss:
-            self._remember_dismissals()
+        self.dismissals.load()
 
     def open(self) -> State:
-        diff = self.submitted.diff
-        if self._repository.is_dirty():
-            # A CI job may have written its report here, which is no work.
-            new = entries(self._repository.git("ls-files", "-z", "--others", "--exclude-standard"))
-            has_work = self._repository.is_dirty(untracked="no") or any(path.endswith(SOURCE_SUFFIXES) for path in new)
-            if has_work and not (diff.files or diff.skipped):
-                raise UsageError("All of the work is uncommitted, and a review reads only commits. Commit it first.")
-            self.run.log.notice("Only commits are reviewed. Uncommitted work is neither seen nor touched.")
+        self._say_what_is_left_out()
         # A review starts no app. Its description gives no permissions, so it is not the evidence's spec.
         evidence = self.project.first_evidence(self.run.team.app.model_copy(update={"kind": "terminal"}), "")
         # The base and the head each get the packages that they declare.
@@ -119,7 +120,7 @@ class PullRequest(Target):
 
     def has_work_for(self, phase: Phase, state: State) -> bool:
         findings = state.findings
-        if not (self.submitted.diff.files and self._may_run(phase)):
+        if self.job.question or not (self.submitted.diff.files and self._may_run(phase)):
             return False
         if phase.produces == "findings":
             return findings.reviewed.get(phase.voice) != state.head
@@ -134,16 +135,24 @@ class PullRequest(Target):
 
     def check(self, context: StepContext) -> None:
         state = context.state
+        if self.job.question:
+            return
+        reading = None
         if state.comparison is None:
+            reading = self._start_reading(context)
             state.comparison = self._compare_tests(context)
         if state.repair.attempt:
             repair.check(context)
         if not state.branch and (self.submitted.diff.files or self.submitted.diff.skipped):
             self._report_regressions(context)
+        if reading:
+            reading.result()
         repair.accept(state, holds=not any(finding.failing_test for finding in state.findings.open))
 
     def measure_strength(self, context: StepContext) -> Strength | None:
         """In the lines that the pull request brings, and by the project's own tests."""
+        if self.job.question:
+            return None
         return self.under_test(context.state).measure_strength(self.project.gate.strength)
 
     def accept_repair(self, context: StepContext, attempt: Attempt, accepted: str) -> str:
@@ -170,24 +179,25 @@ class PullRequest(Target):
     def read_change(
         self, context: StepContext, phase: Phase, ask: Callable[[PromptBuilder], list[Remark]], size: int | None = None
     ) -> Iterator[Remark]:
-        """The reviewer reads the whole diff, in as many parts as its window needs."""
-        size = size or self._part_size(phase)
+        """The reviewer reads the diff in as many parts as its window needs, without what an earlier review passed."""
+        size = size or self.part_size(phase)
         try:
-            for part in self.changeset(context.state).diff.parts(size):
+            for part in self.changeset(context.state).diff.parts(size, self.dismissals.already_read):
                 yield from ask(replace(self._builder_with(context, phase, fingerprint(part), part), recall=part))
         except ContextOverflow as error:
             if size <= _SMALLEST_PART:
                 raise
             context.log.notice(f"A part of the diff was too long; splitting it further. {error}")
-            yield from self.read_change(context, phase, ask, min(size // 2, self._part_size(phase)))
+            yield from self.read_change(context, phase, ask, min(size // 2, self.part_size(phase)))
 
     def proves_findings(self, phase: Phase) -> bool:
         return super().proves_findings(phase) or (phase.produces == "checks" and phase.sees is None)
 
     def proof_builder(self, context: StepContext, phase: Phase, finding: Finding) -> PromptBuilder:
         """With the part of the diff that the reviewer read, so that the server's prompt cache serves it."""
-        change, size = self.changeset(context.state), self._part_size(phase)
-        part = next((one for one in change.diff.parts(size) if finding.path in one and finding.quote in one), None)
+        change, size = self.changeset(context.state), self.part_size(phase)
+        parts = change.diff.parts(size, self.dismissals.already_read)
+        part = next((one for one in parts if finding.path in one and finding.quote in one), None)
         if part is None:
             lines = (change.text(finding.path) or change.old_text(finding.path)).split("\n")
             around = "\n".join(lines[max(finding.line - _LINES_AROUND, 0) : finding.line + _LINES_AROUND])
@@ -200,7 +210,8 @@ class PullRequest(Target):
             return f"The code that it quotes is not there. It said: {finding.problem}"
         if matches(finding.path, self.submitted.excluded) and not is_in_diff:
             return "devteam.toml leaves that path out."
-        return f"It was dismissed, as {finding.fingerprint}." if finding.fingerprint in self._dismissed else ""
+        is_dismissed = finding.fingerprint in self.dismissals.fingerprints
+        return f"It was dismissed, as {finding.fingerprint}." if is_dismissed else ""
 
     def rules(self) -> str:
         """The base branch's guides, the user's rules for the changed paths, and what the reviewers remember."""
@@ -210,9 +221,13 @@ class PullRequest(Target):
             for glob, rule in rules
             if any(matches(path, [glob]) for path in changed)
         ]
-        texts += [note for note in self._reviewers_notes if not _DISMISSAL.match(note)]
-        texts += [self.project.guide(self.job.trusted, name) for name in _CONVENTION_FILES]
-        return "\n\n".join(filter(None, texts)).strip()
+        texts += self.dismissals.advice
+        folders = sorted({folder for path in changed for folder in folders_of(path)}, reverse=True)
+        for folder, name in product([*folders, ""], _GUIDES):
+            if text := self.project.guide(self.job.trusted, joined(folder, name)):
+                texts.append(message("prompt.rule_for_paths", glob=f"{folder}/", rule=text) if folder else text)
+        texts += [self.project.guide(self.job.trusted, name) for name in _OTHER_GUIDES]
+        return "\n\n".join(dict.fromkeys(filter(None, texts))).strip()
 
     def stated_intent(self, change: Changeset) -> str:
         """What the change adds to documents, tests, docstrings and comments. Code cannot vouch for itself."""
@@ -232,11 +247,12 @@ class PullRequest(Target):
         return [finding for finding in state.findings.open if finding.proven]
 
     def deliver(self, context: StepContext) -> None:
-        context.state.result = review_result.conclude(self, context)
+        conclude = review_posts.answer_question if self.job.question else review_result.conclude
+        context.state.result = conclude(self, context)
 
     def post(self, context: StepContext) -> None:
         if self.job.post and context.state.result:
-            review_result.post(self, context.state.result)
+            review_posts.post(self, context, context.state.result)
 
     def stopped(self, state: State, result: Result) -> Result:
         """What was found by then is not lost, as when the code host refuses the review."""
@@ -250,7 +266,40 @@ class PullRequest(Target):
         return ChangeUnderTest(self.changeset(state), self.project.evaluator, state.evidence, self.run.log)
 
     def _may_run(self, phase: Phase) -> bool:
-        return self.job.fix or phase.produces != "files"
+        return self.has_model and (self.job.fix or phase.produces != "files")
+
+    def _say_what_is_left_out(self) -> None:
+        diff, repository, log = self.submitted.diff, self._repository, self.run.log
+        if not (self.has_model or self.run.settings.model):
+            log.notice(f"No model is set, so the code is run and not read. {unused_keys()}".strip())
+        if self.job.left_out:
+            log.notice(f"Left out, as secrets or repositories: {listed(self.job.left_out)}.", warning=True)
+        if read := sum(file.digest in self.dismissals.already_read for file in diff.files.values()):
+            log.notice(f"An earlier review found nothing in {counted(read, 'file')}, so only the others are read.")
+        if not self.job.is_uncommitted and repository.is_dirty():
+            # A CI job may have written its report here, which is no work.
+            new = entries(repository.git("ls-files", "-z", "--others", "--exclude-standard"))
+            has_work = repository.is_dirty(untracked="no") or any(path.endswith(SOURCE_SUFFIXES) for path in new)
+            if has_work and not (diff.files or diff.skipped):
+                raise UsageError("All of the work is uncommitted. To review it, give --uncommitted.")
+            log.notice("Uncommitted work is left out. To include it, give --uncommitted.")
+
+    def _start_reading(self, context: StepContext) -> Future[None] | None:
+        """The first reviewer reads while the tests run. Its step later finds those calls in the event log."""
+        phase = _first_review(self.run.team.chain)
+        if not (phase and self.has_work_for(phase, context.state)) or context.state.branch:
+            return None
+        if not limits_of(self.run.team.roles[phase.role]).reads_beside_tests:
+            return None
+        state = context.state.model_copy(deep=True)
+        self.project.evaluator.environment(state.evidence)  # A mistake in the project shows before a call is paid.
+
+        def read() -> None:
+            with self.run.for_branch() as run, suppress(UnusableReply):
+                own = StepContext(self.for_branch(run), state)
+                list(own.target.read_change(own, phase, partial(ask_reviewer, own)))
+
+        return self.run.in_background(read)
 
     def _compare_tests(self, context: StepContext) -> TestComparison:
         if not (self.submitted.diff.files or self.submitted.diff.skipped):
@@ -260,7 +309,8 @@ class PullRequest(Target):
         lint = self.project.gate.linting.check_commits(state.evidence, self.job.base, self.job.head)
         comparison.linters = lint.results
         findings += lint_findings(lint, self.submitted)
-        state.findings.open += [one for one in findings if one.proven or one.fingerprint not in self._dismissed]
+        dismissed = self.dismissals.fingerprints
+        state.findings.open += [one for one in findings if one.proven or one.fingerprint not in dismissed]
         state.caveats += lint.remarks()
         comparison.strength = change.measure_strength(self.project.gate.strength)
         if self.job.fix:
@@ -276,7 +326,7 @@ class PullRequest(Target):
             if reason := self.reason_to_drop(finding, state):
                 drop_finding(context, finding.path, reason)
             elif finding.path not in failing:
-                add_regression(state.findings.open, finding)
+                add_regression(state.findings.open, finding, self.changeset(state))
 
     def _changeset_at(self, head: str) -> Changeset:
         if head not in self._changesets:
@@ -290,7 +340,7 @@ class PullRequest(Target):
         key = f"{phase.phase}-{phase.role}-{name}"
         return PromptBuilder(agent, phase, key, self.introduction(context, agent, part), kept)
 
-    def _part_size(self, phase: Phase) -> int:
+    def part_size(self, phase: Phase) -> int:
         role = self.run.team.roles[phase.role]
         room = self.run.agents.models.prompt_room(role) * CHARACTERS_PER_TOKEN
         return max(min(room // 2, limits_of(role).diff_part_characters), _SMALLEST_PART)
@@ -302,37 +352,14 @@ class PullRequest(Target):
         room = limits_of(leading_role(self.run.team)).description_characters
         return "\n\n".join(shorten(text, room) for text in (self.job.pull_request_text, messages) if text)
 
-    @property
-    def _reviewers(self) -> list[Agent]:
-        roles = dict.fromkeys(phase.role for phase in self.run.team.phases if phase.produces == "findings")
-        return [self.run.agents[role] for role in roles]
 
-    @cached_property
-    def _reviewers_notes(self) -> list[str]:
-        memory, owners = self.run.agents.memory, [agent.name for agent in self._reviewers if agent.remembers]
-        records = [record for owner in owners for kind in ("note", "lesson") for record in memory.of_kind(owner, kind)]
-        return [record.text for record in records if record.recalled_by == "task"]
-
-    @property
-    def _dismissed(self) -> set[str]:
-        return {*self.job.dismiss, *(found[1] for note in self._reviewers_notes if (found := _DISMISSAL.match(note)))}
-
-    def _remember_dismissals(self) -> None:
-        """Reviewers keep the user's words and the base branch's line, and never the change's or a model's."""
-        memory = self.run.agents.memory
-
-        def keep(agent: Agent, kind: Kind, text: str) -> None:
-            note = Record(owner=agent.name, project=memory.project, kind=kind, text=text[:4_000], sources=["the user"])
-            memory.remember(note)
-
-        for name in self.job.dismiss:
-            keep(self._reviewers[0], "note", f"Dismissed finding {name}")
-            place, reason = self._line_on_base(name), self.job.dismissal_reasons.get(name)
-            for agent in [agent for agent in self._reviewers if agent.learns and (place or reason)]:
-                keep(agent, "lesson", agent.render("dismissal", place=place, reason=reason))
-
-    def _line_on_base(self, name: str) -> str:
-        for path in self.submitted.diff.files:
-            if line := lines_by_fingerprint(path, self.submitted.text_at(self.job.trusted, path)).get(name):
-                return f"`{line[:120]}` in {path}"
-        return ""
+def _first_review(steps: list[Step]) -> Phase | None:
+    """The phase that reads the change straight after the tests, whatever they show."""
+    for step in [step for step in steps if step.enabled and not isinstance(step, RunChecks)][:1]:
+        if step.when or step.effort:
+            return None
+        if isinstance(step, Loop):
+            return _first_review(step.steps)
+        if isinstance(step, Phase) and step.produces == "findings" and step.sees is None and not step.partner:
+            return step
+    return None

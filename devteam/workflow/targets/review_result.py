@@ -16,10 +16,8 @@ from devteam.checks.whole_suite import users_import_paths
 from devteam.core.result import Finding, Result, Suggestion, Tally
 from devteam.core.text import shorten, unix_lines
 from devteam.environment.manifests import under
-from devteam.reviewing.changeset import Changeset
 from devteam.reviewing.diff import single_edit
-from devteam.reviewing.findings import blocks, lines_by_fingerprint
-from devteam.reviewing.github import post_review
+from devteam.reviewing.findings import blocks
 from devteam.reviewing.lint_findings import lint_findings
 from devteam.reviewing.proofs import all_pass
 from devteam.reviewing.regressions import TestComparison
@@ -136,21 +134,24 @@ def conclude(target: "PullRequest", context: StepContext) -> Result:
     untested = sorted(diff.private | {path for path in diff.files if not under(job.folder, [path])})
 
     sentences = [incomplete, "" if diff.files else "No file that a model can review has changed."]
+    sentences += [] if job.has_model else ["Nobody read the code, as the review ran without a model."]
     sentences += _on_findings(findings, len(state.findings.dropped))
     sentences += [f"Under --strict, {shortfall}."] if shortfall else []
     sentences += _on_tests(tests, untested) + remarks_on_linters(tests.linters) + _on_fixes(target, context, landing)
     sentences += [*state.caveats, *remarks_on_failed_steps(state)]
     has_change = bool(diff.files or diff.skipped)
 
-    failed = bool(any(finding.blocking for finding in findings) or incomplete or shortfall)
+    state.findings.falls_short = bool(incomplete or shortfall)
+    failed = any(finding.blocking for finding in findings) or state.findings.falls_short
     holds = bool(tests.passed) and all(tests.passed.values()) and not (tests.not_run or state.findings.open or untested)
-    holds &= not any(linter.cause for linter in tests.linters)
+    holds &= job.has_model and not any(linter.cause for linter in tests.linters)
     result = Result(
         verdict="failed" if failed else "passed" if holds else "completed",
         evidence="user" if tests.passed else None,
         reason=" ".join(dict.fromkeys(filter(None, sentences))) if has_change else "There is no change to review.",
         exit_code=int(failed),
         commit=landing.commit if landing else state.head,
+        advice=state.findings.advice,
         branch=landing.branch if landing else None,
         tests=Tally(passed=sum(tests.passed.values()), total=len(tests.passed)),
         not_run=tests.not_run,
@@ -166,17 +167,9 @@ def conclude(target: "PullRequest", context: StepContext) -> Result:
     ):
         result.differences, result.compared = comparison.differences, comparison.compared
         result.reason += f" {comparison.describe()}".replace("\n", " ") * comparison.changes_code
+    result.differences = [*result.differences, *state.evidence.behaviour.side_effects]
     result.summary = summary_of(diff, target.description(state), result) if has_change else ""
     return result
-
-
-def post(target: "PullRequest", result: Result) -> None:
-    change = target.submitted
-    if result.branch:  # Lines that were found after a fix are not the pull request's.
-        for finding in result.findings:
-            is_same_line = not finding.quote or _line_of(change, finding).strip() == finding.quote
-            finding.in_diff = is_same_line and change.diff.covers(finding.path, finding.line)
-    result.posted = post_review(result, change.head, _changed_lines(change), target.run.log)
 
 
 def _ranked_findings(target: "PullRequest", context: StepContext, is_fix_pending: bool) -> list[Finding]:
@@ -184,7 +177,7 @@ def _ranked_findings(target: "PullRequest", context: StepContext, is_fix_pending
     findings = context.state.findings.open + context.state.findings.fixed
     for finding in findings:
         finding.blocking = blocks(finding, target.job.fail_on) and (is_fix_pending or not finding.fixed)
-        finding.width = len(_line_of(target.submitted, finding).rstrip()) or 1
+        finding.width = len(target.submitted.line(finding.path, finding.line).rstrip()) or 1
         if finding.quote and not (finding.proven or finding.evidence):
             finding.evidence = "This team writes no proof for it."
     return sorted(findings, key=lambda finding: (not finding.blocking, not finding.proven))
@@ -229,19 +222,7 @@ def _on_fixes(target: "PullRequest", context: StepContext, landing: Landing | No
         )
     if landing:
         where = f"on the branch {landing.branch}, as {landing.obstacle}" if landing.obstacle else "on your branch"
-        sentences.append(f"{len(state.findings.fixed) or 'A failing step is'} fixed {where}. Nothing was pushed.")
+        fixed = f"{len(state.findings.fixed) or 'A failing step is'} fixed"
+        sentences.append(f"{fixed}." if target.job.push_to else f"{fixed} {where}. Nothing was pushed.")
         sentences += context.policy.remarks() + target.fix_branch.remarks()
     return sentences
-
-
-def _line_of(change: Changeset, finding: Finding) -> str:
-    return "".join(change.text(finding.path).split("\n")[finding.line - 1 : finding.line])
-
-
-def _changed_lines(change: Changeset) -> set[str]:
-    """The fingerprints of the lines that the change adds or removes."""
-    found: set[str] = set()
-    for file in change.diff.files.values():
-        now = lines_by_fingerprint(file.path, change.text(file.path))
-        found |= now.keys() ^ lines_by_fingerprint(file.path, change.old_text(file.old_path)).keys()
-    return found
