@@ -415,9 +415,10 @@ label: |
   {% endif %}
   Label each one:
   - requested: the request or the change's description asks for it, or it plainly follows from that. Quote its words.
-  - regression: the result is worse, on a kind of input that the project's documentation, a test or a real caller uses or
-    promises. That the types allow the input is not enough. Quote that documentation, test or caller as it was before the change.
-  - side_effect: any other.
+  - regression: a maintainer would refuse the change for it. A right result is now wrong, on an input that users really give:
+    an ordinary use of what is documented, or the kind that a test or a caller has. Quote that documentation, test or caller as it
+    was before the change. That a type, a parameter's description or a claim of compatibility allows the input is not enough.
+  - side_effect: any other, such as a result that was wrong before too, or an odd or extreme input. These are generated, so most are.
   {{ "Make no finding of these. Add to your JSON:" if in_review else "Reply as JSON:" }}
   {"differences": [{"number": N, "reason": "one short sentence that stands alone", "label": "...", "quote": "copied exactly"}]}
 
@@ -496,9 +497,10 @@ harm: |
   suspected. Then label it:
   - requested: the change's description, or what it adds to documentation or tests (the notes), means this very behaviour.
     Quote those words. General ones such as "simplify" or "refactor" do not.
-  - regression: the result is worse, on a kind of input that the project's documentation, a test or a real caller uses or
-    promises. That the types allow the input is not enough. Quote that documentation, test or caller{{ "" if is_new_code else " as it was before the change" }}.
-  - side_effect: any other.
+  - regression: the result is wrong, on an input that users really give: an ordinary use of what is documented, or the kind that a
+    test or a caller has. Quote that documentation, test or caller{{ "" if is_new_code else " as it was before the change" }}. That a type, a parameter's
+    description or a claim of compatibility allows the input is not enough.
+  - side_effect: any other, such as a result that was wrong before too, or an odd or extreme input.
   Reply as JSON: {"reason": "...", "shows_finding": true or false, "label": "...", "quote": "copied exactly"}
 stance_context: You read a maintainer's replies to a finding of an automated code review.
 stance: |

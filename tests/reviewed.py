@@ -2,7 +2,7 @@
 
 from devteam.core.result import Finding, Result
 from tests.projects import NO_PLANTING
-from tests.samples import commit, file, findings, git
+from tests.samples import commit, file, findings, git, harm
 
 FILLER = "".join(f"LIMIT_{number} = {number}\n" for number in range(20))
 BEFORE = f'''\
@@ -44,6 +44,7 @@ def make_project(folder, model, has_tests=True):
             findings(BUG, "It rounds down.", "stats.py") if f"+    {BUG}" in request.text else '{"findings": []}'
         ),
         prove=proof(),
+        harm=harm(quote=RULE.removeprefix("Rule: ").strip()),
         fix=file(BEFORE.replace("sum(values) /", "float(sum(values)) /"), "stats.py"),
     )
     return folder

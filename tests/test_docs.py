@@ -16,7 +16,7 @@ from devteam.team.load import load_team
 from devteam.worlds.load import load_world
 from tests.conftest import ROOT
 from tests.reference import generated
-from tests.samples import APPROVAL, GOOD, SPEC, TESTS, WRONG, commit, file, session
+from tests.samples import APPROVAL, GOOD, SPEC, TESTS, WRONG, commit, file, git, session
 from tests.worldly import WORLD_SCRIPT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -77,6 +77,7 @@ def test_the_manuals_commands_run(page, model, cli, monkeypatch):
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)  # It would serve until Ctrl-C.
     shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("runs"))
     commit(Path(), {"spec.md": SPEC, "CompanyConfig/Default/RoleConfig.json": "{}"})
+    git(Path(), "switch", "-qc", "work")
     commit(Path("my-project"), {"main.py": WRONG})
     for words in commands(page):
         ran = cli(*(words[:-2] if ">" in words else words))
