@@ -97,6 +97,7 @@ class Finding(BaseModel):
     suggestion: Suggestion | None = None
     raised_by: str = ""  # The phase and the role, as in `review/reviewer`. Empty if a test run found it.
     linter: str = ""  # The project's linter that found it.
+    is_layout: bool = False  # Whether that linter is a formatter.
     input: str = ""  # If a comparison found it, the input whose result got worse. `test` is then its snippet.
 
 

@@ -121,7 +121,8 @@ def fingerprint(*parts: str) -> str:
 
 def blocks(finding: Finding, fail_on: FailOn) -> bool:
     by_severity = {"critical": ["critical"], "major": ["critical", "major"]}.get(fail_on, [])
-    return fail_on == "any" or (fail_on != "never" and finding.proven) or finding.severity in by_severity
+    is_fault = finding.proven and not finding.is_layout
+    return fail_on == "any" or (fail_on != "never" and is_fault) or finding.severity in by_severity
 
 
 def _in_text(remark: Remark, path: str, text: str) -> Finding | None:

@@ -33,6 +33,7 @@ def lint_findings(report: LintReport, change: Changeset) -> list[Finding]:
                 in_diff=change.diff.covers(first.path, first.line),
                 evidence=shorten(f"$ {linter.shown()}\n{output}", 3_000),
                 linter=linter.name,
+                is_layout=linter.tool.kind == "format",
             )
     return list(findings.values()) + [_of_blanket(comment, change) for comment in report.blankets]
 
