@@ -23,6 +23,7 @@ from devteam.experiments.tasks import check_out
 from devteam.memory.store import Store, copy_store
 from devteam.storage.event_log import last_event, read_events
 from devteam.storage.folder import RunFolder
+from devteam.team.profiles import local_name
 from devteam.workflow.record import CommandName, Job
 
 _MOST_NAMED_CHECKS = 50
@@ -79,6 +80,8 @@ def _run_or_resume(
             return api.start_new(command, job, arm.team, "", folder.directory, options, listener)
         base = check_out(task, root / trial.folder)
     if task.command == "review":
+        if all(local_name(role, arm.settings) is not None for role in arm.team.roles.values()):
+            options.setdefault("model", "local")  # The arm is named after it, and a review would go without.
         return api.review(root / trial.folder, base=base, team=arm.team, on_event=listener, **options)
     return api.change(folder.directory, f"{task.spec.strip()}\n", team=arm.team, on_event=listener, **options)
 

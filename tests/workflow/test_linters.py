@@ -92,6 +92,13 @@ def test_a_type_error_in_an_untouched_file_is_a_proven_finding_and_is_fixed(mode
     assert "SIZE: float" in (app / "use.py").read_text()
 
 
+@pytest.mark.download
+def test_a_file_that_is_only_not_formatted_is_a_finding_that_does_not_block(model, app):
+    with_branch(app, RUFF | {"a.py": "A = 'x'\n"}, {"a.py": 'A = "y"\n'})
+    result = devteam.review(app, base="main")
+    assert (result.exit_code, [(one.proven, one.blocking) for one in result.findings]) == (0, [(True, False)])
+
+
 def test_the_lint_command_gives_findings_in_every_format(model, app, cli):
     with_branch(app, {"a.py": "# TODO old\n"}, {"a.py": "x = 1\n# TODO old\n# TODO new\n"})
     result = devteam.review(app, base="main", lint_command=GREP)

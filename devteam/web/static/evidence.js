@@ -95,6 +95,7 @@ function verdictCard(run, trial) {
     (run.world || run.command === "write") && h("p", { class: "warn" }, "These people are simulated. Read the findings as hypotheses to test with real people."),
     result && [factList(factsOf(result)), omissions(result)],
     result?.findings.length > 0 && h("div", { class: "checks" }, result.findings.map(findingRow)),
+    result?.advice?.map((remark) => h("p", {}, soft(`Advice, ${remark.path}:${remark.line} `), withCode(remark.text))),
     checks.length > 0 && checkList(checks, disputes, true),
     result?.tasks.map((task) => h("p", {}, h("span", { class: task.done ? "good" : "soft" }, task.done ? "done " : "not done "), task.title)),
     result?.proposed_tests && labelled("The change to your tests that the team proposes", result.proposed_tests.diff),
