@@ -168,7 +168,7 @@ def run_tests(
     run = TestRun(sandbox.run(script, seconds, _REPORT_LIMIT // 5))
     run.seconds = time.monotonic() - began
     if not run.outcome.exceeded:
-        _read_results(sandbox, ReportReader(run, kind, sandbox.app_folder), seconds)
+        _read_results(sandbox, ReportReader(run, kind, sandbox.app_folder), seconds, only)
     return run
 
 
@@ -182,16 +182,22 @@ def test_script(suite: Suite, only: Sequence[str] = (), test_seconds: float = 0)
     return _BEGIN.format(seconds=test_seconds) + selection + script
 
 
-def _read_results(sandbox: Sandbox, reader: ReportReader, seconds: float) -> None:
-    run, failed_steps = reader.run, []
+def _read_results(sandbox: Sandbox, reader: ReportReader, seconds: float, only: Sequence[str]) -> None:
+    run, failed_steps, blank = reader.run, [], []
     readers = {suffix: read for ecosystem in ECOSYSTEMS for suffix, read in ecosystem.report_readers.items()}
     for suffix, report in _printed_files(sandbox, _PRINT_REPORTS, seconds):
         if suffix == "steps":
             failed_steps += report.splitlines()
         elif suffix == "events":
             reader.events(report)
-        elif suffix in readers:
+        elif suffix in readers and report.strip():
             reader.ecosystems_report(readers[suffix], report)
+        elif suffix in readers:
+            blank.append(suffix)
+    # A script may start several runners, of which one finds nothing to do among the chosen files, and quits.
+    if not (only and {test.path for test in run.tests.values()}.issuperset(only)):
+        for suffix in blank:
+            reader.ecosystems_report(readers[suffix], "")
     if not run.names_files:
         _read_standard_formats(sandbox, reader, seconds)
     if run.failing:  # The exit code then says nothing about the other steps of a test script.
