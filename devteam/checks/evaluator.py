@@ -128,6 +128,10 @@ class Evaluator:
         """Installs the packages now, to find out whether they can be had."""
         self.prepare(evidence, self.as_run(evidence, files))
 
+    def provide_at(self, evidence: Evidence, commit: str) -> None:
+        """Installs the packages that a commit of the user's declares."""
+        self.prepare(evidence, self._users_files(commit), commit)
+
     def shareable(self, evidence: Evidence, files: Files) -> dict[str, File]:
         """The files without the project's secrets."""
         return self._shareable(files, evidence.project.base)

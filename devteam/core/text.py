@@ -92,7 +92,7 @@ def is_quoted(quote: str, source: str) -> bool:
 
 def is_backed(quote: str, sources: Iterable[str]) -> bool:
     """Whether a model's quote stands in one of the sources, and is long enough to mean something."""
-    return len(re.findall(r"\w+", quote)) >= 3 and any(is_quoted(quote, source) for source in sources)
+    return len(re.findall(r"[^\W_]+", quote)) >= 3 and any(is_quoted(quote, source) for source in sources)
 
 
 def _bare(text: str) -> str:

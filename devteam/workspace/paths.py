@@ -80,12 +80,12 @@ def is_test_path(path: str) -> bool:
     if folders == ["spec"] and name.endswith((".yaml", ".yml", ".json", ".md")):  # An API's, and not RSpec's.
         return False
     is_in_test_folder = _TEST_FOLDERS.intersection(folders) or path.startswith(_TOP_TEST_FOLDERS)
-    return bool(is_in_test_folder or _TEST_NAME.fullmatch(name) or _is_listed_test(path))
+    return bool(is_in_test_folder or _has_tests_name(path) or _is_listed_test(path))
 
 
 def is_runnable_test(path: str) -> bool:
     """A file of tests, as against a fixture or data that tests use."""
-    has_tests_name = path.endswith(SOURCE_SUFFIXES) and _TEST_NAME.fullmatch(path.rpartition("/")[2])
+    has_tests_name = path.endswith(SOURCE_SUFFIXES) and _has_tests_name(path)
     return _is_listed_test(path) or bool(has_tests_name and not path.endswith(_ONLY_LISTED))
 
 
@@ -93,6 +93,11 @@ def is_named_after(test: str, source: str) -> bool:
     """Such as `tests/test_shop.py` after `shop.py` or `shop/__init__.py`."""
     stem = re.sub(r"/(__init__|index)\.\w+$", "", source).rpartition("/")[2].split(".")[0].strip("_")
     return stem in re.split(r"[/.]|test_|_test", test)
+
+
+def _has_tests_name(path: str) -> bool:
+    """A package's own `test.py` holds tools that it offers to its users' tests."""
+    return bool(_TEST_NAME.fullmatch(path.rpartition("/")[2])) and not re.search(r"(^|/)src/.+/test\.py$", path)
 
 
 def _is_listed_test(path: str) -> bool:

@@ -1,179 +1,151 @@
-# Ten small and ten larger real changes. The requests are model-written, and the hidden checks are each commit's own tests.
+# Nine small and nine larger real changes. The requests are model-written, and the hidden checks are each commit's own tests.
 changes:
-  - name: small-packaging-f14a0933
-    repository: https://github.com/pypa/packaging
-    fix: "f14a0933"
-    request: >-
-      I validate user-supplied version constraints by constructing a Specifier, and a bad one got through.
-      Specifier('~=2.0.poſt3'), where the 's' is really the Unicode long s (U+017F), is accepted, although that is not
-      a valid version. The same text after '>=' raises InvalidSpecifier. I expect '~=' to reject non-ASCII lookalike
-      letters too.
-  - name: small-sqlparse-53ff44b
-    repository: https://github.com/andialbrecht/sqlparse
-    fix: "53ff44b"
-    request: >-
-      I use sqlparse.format(sql, output_format='python') to paste queries into scripts. When a query has a backslash,
-      as in select 'C:\temp', the generated string no longer holds my SQL: Python reads the \t as a tab. A backslash
-      just before a quote can even end the string early. The 'php' format has the same trouble. Backslashes should
-      survive in the generated code.
-  - name: small-click-047adef2
+  - name: small-click-3a3e0350
     repository: https://github.com/pallets/click
-    fix: "047adef2"
+    fix: "3a3e0350"
     request: >-
-      My documentation generator calls Command.get_help_option_names(ctx), and its output changes from one build to the
-      next. With help_option_names=['-h', '--help'] I sometimes get ['-h', '--help'] and sometimes ['--help', '-h'].
-      That makes our builds unreproducible. I would like the names to come back in the order I gave them, every time.
-  - name: small-more-itertools-0e6acdf
-    repository: https://github.com/more-itertools/more-itertools
-    fix: "0e6acdf"
+      I load settings from an INI file and hand them to click as default_map, so every value is a string. That works
+      until an option takes several values. With @click.option('--size', nargs=2, type=int) and default_map={'size':
+      '640 480'}, the command fails with an error instead of receiving (640, 480). The very same text is accepted when
+      it comes from the option's environment variable. I would like it to work from default_map too.
+  - name: small-click-665736bc
+    repository: https://github.com/pallets/click
+    fix: "665736bc"
     request: >-
-      A miscalculated batch size made my code call list(chunked(rows, -2)). The error was about a stop argument for
-      islice(), which I never called, so it took me a while to find the cause. For a negative size, please raise a
-      ValueError that says 'n must be at least 0'.
-  - name: small-tomlkit-94e62fb
-    repository: https://github.com/python-poetry/tomlkit
-    fix: "94e62fb"
-    request: >-
-      I pass numbers from a parsed TOML file to a C extension that takes either a scalar or a sequence. Given
-      tomlkit.parse('rate = 0.5')['rate'], it treats the value as a sequence and then fails, because CPython's
-      PySequence_Check returns true for it. A plain Python float works. A tomlkit float should not look like a sequence
-      either.
-  - name: small-humanize-c2c410c
+      My tool is a click group with invoke_without_command=True, so it runs fine with no subcommand. Yet --help prints
+      'Usage: tool [OPTIONS] COMMAND [ARGS]...', and people conclude that they have to name one. I expected 'Usage:
+      tool [OPTIONS] [COMMAND] [ARGS]...'. Whenever a group can run without a subcommand, its usage line should put
+      square brackets around the command word that now looks mandatory, and otherwise read as it does today.
+  - name: small-humanize-e5a3976
     repository: https://github.com/python-humanize/humanize
-    fix: "c2c410c"
+    fix: "e5a3976"
     request: >-
-      I show changes in measurements with humanize.fractional, and some of them are negative. fractional(-3.25) returns
-      '-3 -1/4', which reads like a subtraction. The positive value gives '3 1/4' as it should, so I expected '-3 1/4'
-      here.
-  - name: small-cookie-581e9df
-    repository: https://github.com/jshttp/cookie
-    fix: "581e9df"
+      Our dashboard has little room, so I call humanize.metric(watts, 'W', precision=2). It works for 1500 and for
+      15000, but for 150000 it crashes with a ValueError about a format specifier. I expected '150 kW'. When the
+      precision I ask for is too low to cover the digits before the decimal point, I just want the number rounded to a
+      whole one.
+  - name: small-jinja-d4fb0e8c
+    repository: https://github.com/pallets/jinja
+    fix: "d4fb0e8c"
     request: >-
-      I sign my cookies with a custom encode option, and cookies whose value is the empty string come out unsigned.
-      stringifySetCookie({ name: 'cart', value: '' }, { encode: (v) => v + '.sig' }) returns 'cart=', which my server
-      later rejects. I expected 'cart=.sig', as for any other string.
-  - name: small-markdown-ddead478
-    repository: https://github.com/Python-Markdown/markdown
-    fix: "ddead478"
+      One of my custom filters takes a copy of its argument before changing it. When a template passes it a variable
+      that is not defined, copy.copy() blows up on the Undefined object, before I get the chance to handle the missing
+      value. copy.deepcopy() fails too, and so does sending the value through pickle to a worker process. Jinja's
+      undefined values should survive copying and pickling, and still know what was missing and which error to raise.
+      Our projects use different `undefined` settings.
+  - name: small-pathe-5930a85
+    repository: https://github.com/unjs/pathe
+    fix: "5930a85"
     request: >-
-      Some of my notes use a decorative line such as '=-=-=-=' directly under a line of text.
-      markdown.markdown('Thanks for reading\n=-=-=-=') turns the text into an h1 and drops the decoration. That line is
-      not a real heading underline, so I expected an ordinary paragraph with both lines in it.
-  - name: small-werkzeug-f88164a2
-    repository: https://github.com/pallets/werkzeug
-    fix: "f88164a2"
-    request: >-
-      I have the rule '/tolerance/<float:value>'. Building its URL with value=0.00002 gives '/tolerance/2e-05', and
-      following that link is a 404, because the same rule does not match it. I expected '/tolerance/0.00002': a float
-      in a built URL should be written as a plain decimal.
-  - name: small-defu-11ba022
-    repository: https://github.com/unjs/defu
-    fix: "11ba022"
-    request: >-
-      An old library on our page adds an enumerable property, legacyHelper, to Object.prototype. Since we began loading
-      it, Object.keys(defu({ port: 80 }, { host: 'a' })) includes 'legacyHelper', and it ends up in the JSON that we
-      save. Neither of my objects has that key itself, so it should not be a key of the merged result.
-  - name: large-packaging-053c8846
-    repository: https://github.com/pypa/packaging
-    fix: "053c8846"
-    request: >-
-      My build backend has to name the wheel it produces. packaging.tags gives me interpreter_name() and
-      interpreter_version(), but nothing public for the third part, the ABI. Please add
-      packaging.tags.interpreter_abi(), which takes no arguments and returns the ABI tag of the Python that is running,
-      as a string: for example 'cp312' on an ordinary CPython 3.12, or 'pypy310_pp73' on PyPy. It should agree with the
-      ABI that the library already prefers for that interpreter.
-  - name: large-click-a1d87858
-    repository: https://github.com/pallets/click
-    fix: "a1d87858"
-    request: >-
-      My application uses pathlib throughout, but click.edit(filename=Path('settings.ini')) fails with a TypeError
-      saying that the path is not iterable, so I have to wrap it in str(). Please let filename take path objects
-      wherever it takes strings, whether I give one file or several. Type checkers should accept these calls as well.
-  - name: large-sqlparse-519e416
+      Our build runs in a container where the project sits directly in the filesystem root. There, relative('/',
+      '/src/app') returns '../src/app', while node:path gives 'src/app'. Other base directories I tried are fine. The
+      same build also runs on our developers' Windows machines. Please make relative() give the right answer when a
+      root directory is involved.
+  - name: small-sqlparse-5ca50a2
     repository: https://github.com/andialbrecht/sqlparse
-    fix: "519e416"
+    fix: "5ca50a2"
     request: >-
-      Since moving from 0.5.5 to the development version, some of my comments are no longer recognised. In
-      "select * from files where glob = 'logs/*'; /* old rows */ select 2", the comment comes out as operators and
-      names instead of one multiline comment token. It is fine when I take the /* out of the string. Dollar quoting has
-      regressed too: a function body between $$ marks falls apart if an earlier -- comment mentions $$, and $$$x$$, a
-      literal whose text begins with a dollar sign, is no longer one token. All of this should tokenize as it used to,
-      without bringing back the slowness on input with many unclosed delimiters.
-  - name: large-packaging-77e9ed42
-    repository: https://github.com/pypa/packaging
-    fix: "77e9ed42"
+      Our migration runner passes each script to sqlparse.split and executes the pieces one at a time. Since we
+      upgraded, a script like 'BEGIN TRANSACTION; DELETE FROM stock; INSERT INTO stock SELECT * FROM staging; END
+      TRANSACTION;' comes back as a single string, and the driver refuses it. I expect four statements. Some of our
+      scripts are typed by hand and some have been through a formatter, so their layout varies. Stored procedures
+      should still stay in one piece.
+  - name: small-sqlparse-a194d31
+    repository: https://github.com/andialbrecht/sqlparse
+    fix: "a194d31"
     request: >-
-      I need the tags of wheels that run anywhere on a given Python version. Today I filter compatible_tags(), which
-      inspects the machine's platform for no reason. Please add packaging.tags.pure_python_tags(python_version=None),
-      which yields just the py*-none-any Tag objects, in the order that compatible_tags() has them, without looking at
-      the platform. For (3, 2) that is py32, py3, py31 and py30. The version may have one or two items, and defaults to
-      that of the running Python. An empty one should raise ValueError with 'python_version must contain at least one
-      item'.
-  - name: large-more-itertools-069b300
-    repository: https://github.com/more-itertools/more-itertools
-    fix: "069b300"
-    request: >-
-      I replaced range with numeric_range in code that removes duplicate ranges with a set, and now duplicates remain.
-      range(5, 6, 1) == range(5, 6, 10) is True, since both hold only 5, but numeric_range(5, 6, 1) ==
-      numeric_range(5, 6, 10) is False. I would like numeric_range objects to compare with each other, and to work as
-      set members and dictionary keys, the way built-in ranges do.
-  - name: large-tomlkit-ee4eedb
-    repository: https://github.com/python-poetry/tomlkit
-    fix: "ee4eedb"
-    request: |-
-      Assigning a dict over an existing key corrupts files that use dotted keys. I parse this:
-
-          server.port = 80
-          log.level = 3
-
-      Then I set doc['server'] = {'workers': 4} and dump the document. The name 'server' is written twice, and when I
-      read the output back, log.level is no longer at the top level: the new table has absorbed it. I expected:
-
-          log.level = 3
-
-          [server]
-          workers = 4
-
-      Whatever I replace with a table, the other keys should keep their meaning.
-  - name: large-werkzeug-8c129d38
-    repository: https://github.com/pallets/werkzeug
-    fix: "8c129d38"
-    request: >-
-      We deploy on hosts whose FIPS policy forbids SHA-1, and there Response.add_etag() fails, as does the debugger's
-      PIN protection. Please move both to SHA3-256. An ETag generated from a response's data should be the full
-      SHA3-256 digest of that data in hexadecimal, 64 characters long. We accept that clients' cached ETags will stop
-      matching once.
-  - name: large-markdown-7f29f1a6
-    repository: https://github.com/Python-Markdown/markdown
-    fix: "7f29f1a6"
-    request: |-
-      I am writing a guide to HTML email, and a code span that holds only `</` spoils the raw HTML further down:
-
-          A closing tag starts with `</`.
-
-          <div>
-          <!-- banner -->
-          <p>Hello</p>
-          </div>
-
-      I expect a paragraph with the code span, followed by the div exactly as written. Instead the div is not kept as
-      one raw block. Without the code span it is. A `</` that begins no real closing tag should be plain text and have
-      no effect on what follows, even on pages that also mention fragments such as `<!--` or `</>`.
-  - name: large-arrow-4c8c44a
-    repository: https://github.com/arrow-py/arrow
-    fix: "4c8c44a"
-    request: >-
-      Our weeks begin on Sunday. span('week', week_start=7) handles that, but floor('week', week_start=7) raises a
-      TypeError, and so does ceil. Please accept week_start in both, with the meaning it has in span, so that
-      arrow.get('2024-05-15').floor('week', week_start=7) is midnight on 12 May. For weeks, a value out of range should
-      raise span's ValueError, 'week_start argument must be between 1 and 7.' My reporting code passes the same options
-      for every frame, so frames other than weeks should ignore week_start entirely, even an invalid one.
-  - name: large-ufo-3c4b43d
+      My linter walks the tokens from sqlparse.parse, and it misreads the condition 'discount BETWEEN .05 AND .07'.
+      BETWEEN and AND come out as names rather than keywords, and the numbers end up grouped with them. If I write 0.05
+      and 0.07, everything is as it should be. Both spellings are valid SQL, so I would like them to parse the same
+      way.
+  - name: small-ufo-6cd1fcd
     repository: https://github.com/unjs/ufo
-    fix: "3c4b43d"
+    fix: "6cd1fcd"
     request: >-
-      I want to strip tracking parameters from links without taking the URL apart myself. Please export a function
-      filterQuery(input, predicate) that returns the URL string with only the query parameters for which
-      predicate(key, value) is true. For example, filterQuery('/shop?utm_source=mail&page=2', (key) =>
-      !key.startsWith('utm_')) should give '/shop?page=2'. The rest of the URL should stay as it was, with no dangling
-      question mark.
+      I tidy up links with withoutTrailingSlash(url, true), and it damaged one of them. For '/login?next=/' I got back
+      '/logi?next=/': the last letter of the path has gone, and the link now leads to a 404. That path has no trailing
+      slash, so I expected the URL to come back as it was.
+  - name: small-werkzeug-23142a3c
+    repository: https://github.com/pallets/werkzeug
+    fix: "23142a3c"
+    request: >-
+      My URL map has Rule('/docs/intro') and leaves merge_slashes on. A request for '/docs//intro' is redirected to
+      '/docs/intro', as I expect. But a partner site builds its links carelessly and sends visitors to '/docs///intro',
+      and matching that raises NotFound. Those visitors should get the same redirect to the proper URL.
+  - name: large-click-684b3f5b
+    repository: https://github.com/pallets/click
+    fix: "684b3f5b"
+    request: >-
+      Please let me write @click.argument('src', help='File to copy.'). Today that is a TypeError, so I have to
+      describe arguments by hand in the docstring. I would like --help to show a 'Positional arguments:' section ahead
+      of 'Options:', with each documented argument written as it is in the usage line, followed by its text. Commands
+      with nothing to show there should not get the section. Apart from that, help on an argument should behave as it
+      does on an option, including how deprecation is labelled.
+  - name: large-jinja-e690f7c5
+    repository: https://github.com/pallets/jinja
+    fix: "e690f7c5"
+    request: >-
+      I list products with products|groupby('brand'). The data is typed in by people, so I get separate groups for
+      'Acme' and 'acme', far apart in the output. Filters such as sort and unique ignore case unless told otherwise. I
+      want groupby to do the same by default, with case_sensitive=True to get today's behaviour. The group's heading
+      should still be a spelling from my data: that of the first item in the group.
+  - name: large-jinja-ee832194
+    repository: https://github.com/pallets/jinja
+    fix: "ee832194"
+    request: >-
+      {% set a, b = 1, 2 %} works, and so does {% set ns.a = 1 %} on a namespace(). But when I combine them in a loop
+      to step two counters together, {% set ns.prev, ns.cur = ns.cur, ns.prev + ns.cur %}, I get a TemplateSyntaxError
+      at the comma. Please allow namespace attributes as targets in a multiple assignment, under the same rules as when
+      they are assigned alone.
+  - name: large-more-itertools-2af32e1
+    repository: https://github.com/more-itertools/more-itertools
+    fix: "2af32e1"
+    request: >-
+      I wanted to sample an endless stream with extract(stream, count(0, 10)), but it hangs, because it reads all the
+      indices first. Mine are already in order. Please add a keyword-only option, monotonic=False, with which I can
+      promise that the indices never decrease. With monotonic=True, neither input should be read further than the
+      values I have asked for so far require. A broken promise should raise ValueError, and other bad indices should
+      fail as they do now.
+  - name: large-python-dotenv-26ff5b7
+    repository: https://github.com/theskumar/python-dotenv
+    fix: "26ff5b7"
+    request: >-
+      My .env has HOST=localhost followed by URL="http://${HOST}/api". In production HOST=db.internal is already set in
+      the environment. After load_dotenv(), HOST is still db.internal, as it should be without override, but URL is
+      'http://localhost/api', built from a value that was never loaded. Expansion should use the value that the
+      variable really ends up with, whichever way override is set. What dotenv_values() returns should not change.
+  - name: large-sqlparse-115e208
+    repository: https://github.com/andialbrecht/sqlparse
+    fix: "115e208"
+    request: >-
+      I feed the results of sqlparse.split() to a database driver that refuses any statement ending in a semicolon, so
+      I have to trim each one myself. Please add a strip_semicolon argument to split(), False by default. When it is
+      True, each statement should come back without its terminator and without leftover whitespace, and be otherwise
+      intact. Our scripts contain stored procedures as well as plain queries.
+  - name: large-sqlparse-1a3bfbd
+    repository: https://github.com/andialbrecht/sqlparse
+    fix: "1a3bfbd"
+    request: >-
+      I run Trino scripts through sqlparse.split() and send the pieces one at a time. A query with an inline function,
+      'WITH FUNCTION twice(x int) RETURNS int BEGIN DECLARE n int DEFAULT 2; RETURN x * n; END SELECT twice(4);', is
+      cut at each semicolon in the function body, and the server rejects the fragments. The body of a CREATE PROCEDURE
+      is already kept together. A BEGIN ... END block should stay inside its statement here too, while ordinary scripts
+      keep splitting as before.
+  - name: large-ufo-f4c0400
+    repository: https://github.com/unjs/ufo
+    fix: "f4c0400"
+    request: >-
+      I normalise the links in our docs with withTrailingSlash(href, true), passing true so that query strings are
+      respected. Links with anchors get damaged: '/guide#setup' turns into '/guide#setup/', so the anchor no longer
+      works. I expected '/guide/#setup'. In that mode, all the trailing slash helpers should understand fragments as
+      they do queries, and every link should still lead to the same place afterwards. Calls without the second argument
+      should stay as they are.
+  - name: large-werkzeug-08cf07f9
+    repository: https://github.com/pallets/werkzeug
+    fix: "08cf07f9"
+    request: >-
+      On the development branch my Flask app no longer starts. It has one view for GET /items and another for POST
+      /items, and building the Map raises DuplicateRuleError. These rules do not compete for any request I care about,
+      so they should be accepted. Bear in mind that Flask adds OPTIONS to the methods of every rule that it creates. I
+      do like the new check, and I still want the error when two rules for one URL really do claim the same method, or
+      are plain copies of each other.

@@ -1,26 +1,44 @@
-# Twelve real fixes, each undone and as it was made. Whether each is buggy is model-labelled.
+# Twenty correct commits, twelve that brought a regression, and eight fixes undone. Whether each is buggy is model-labelled.
 reviews:
-  - {repository: "https://github.com/python-humanize/humanize", commit: "823ad60", undo: true}
-  - {repository: "https://github.com/python-humanize/humanize", commit: "823ad60", buggy: false}
-  - {repository: "https://github.com/python-humanize/humanize", commit: "a47a89e", undo: true}
-  - {repository: "https://github.com/python-humanize/humanize", commit: "a47a89e", buggy: false}
-  - {repository: "https://github.com/python-humanize/humanize", commit: "7574e0c", undo: true}
-  - {repository: "https://github.com/python-humanize/humanize", commit: "7574e0c", buggy: false}
-  - {repository: "https://github.com/pallets/click", commit: "762c97ee", undo: true}
-  - {repository: "https://github.com/pallets/click", commit: "762c97ee", buggy: false}
-  - {repository: "https://github.com/pallets/click", commit: "82f377c5", undo: true}
-  - {repository: "https://github.com/pallets/click", commit: "82f377c5", buggy: false}
-  - {repository: "https://github.com/pallets/click", commit: "32ae2acd", undo: true}
-  - {repository: "https://github.com/pallets/click", commit: "32ae2acd", buggy: false}
-  - {repository: "https://github.com/pallets/click", commit: "07c909f2", undo: true}
-  - {repository: "https://github.com/pallets/click", commit: "07c909f2", buggy: false}
-  - {repository: "https://github.com/Textualize/rich", commit: "1c5e03eb", undo: true}
-  - {repository: "https://github.com/Textualize/rich", commit: "1c5e03eb", buggy: true}  # It cuts text that fits its column.
-  - {repository: "https://github.com/Textualize/rich", commit: "95fe8ff5", undo: true}
-  - {repository: "https://github.com/Textualize/rich", commit: "95fe8ff5", buggy: false}
-  - {repository: "https://github.com/Textualize/rich", commit: "30e5ed61", undo: true}
-  - {repository: "https://github.com/Textualize/rich", commit: "30e5ed61", buggy: false}
-  - {repository: "https://github.com/arrow-py/arrow", commit: "5f9dfbe", undo: true}
-  - {repository: "https://github.com/arrow-py/arrow", commit: "5f9dfbe", buggy: false}
-  - {repository: "https://github.com/arrow-py/arrow", commit: "b247ad0", undo: true}
-  - {repository: "https://github.com/arrow-py/arrow", commit: "b247ad0", buggy: false}
+  # The prompts were tuned on these.
+  - {repository: "https://github.com/pallets/jinja", commit: "051df10c", buggy: false}
+  - {repository: "https://github.com/pallets/click", commit: "ac6a2acf", undo: true}
+  - {repository: "https://github.com/pallets/werkzeug", commit: "282061cb", undo: true}
+  - {repository: "https://github.com/python-humanize/humanize", commit: "b239865", buggy: false}
+  - {repository: "https://github.com/unjs/pathe", commit: "faa2b11", buggy: false}
+  - {repository: "https://github.com/pallets/werkzeug", commit: "62903323", buggy: true}  # Fixed by a1841116.
+  - {repository: "https://github.com/python-poetry/tomlkit", commit: "9e39a63", buggy: false}
+  - {repository: "https://github.com/pallets/jinja", commit: "21da8f52", buggy: true}  # Fixed by e45bc745.
+  - {repository: "https://github.com/more-itertools/more-itertools", commit: "619ab9c", buggy: false}
+  - {repository: "https://github.com/unjs/ufo", commit: "fc72dd0", undo: true}
+  - {repository: "https://github.com/unjs/ufo", commit: "187afb0", buggy: true}  # Fixed by 229e83e.
+  - {repository: "https://github.com/unjs/ufo", commit: "504378c", buggy: false}
+  - {repository: "https://github.com/more-itertools/more-itertools", commit: "baa6fc1", buggy: true}  # Fixed by b0aa91e.
+  - {repository: "https://github.com/theskumar/python-dotenv", commit: "a53d652", buggy: true}  # Fixed by 490b116.
+  - {repository: "https://github.com/python-humanize/humanize", commit: "7175184", buggy: false}
+  - {repository: "https://github.com/pallets/werkzeug", commit: "1049dd6b", buggy: true}  # Fixed by 06f33b24.
+  - {repository: "https://github.com/python-poetry/tomlkit", commit: "2b5aafb", buggy: false}
+  - {repository: "https://github.com/pallets/click", commit: "88328fc8", buggy: false}
+  - {repository: "https://github.com/arrow-py/arrow", commit: "403c29f", buggy: false}
+  - {repository: "https://github.com/python-poetry/tomlkit", commit: "990e325", undo: true}
+  # These were reviewed once, at the end.
+  - {repository: "https://github.com/pallets/click", commit: "4271fe28", buggy: false}
+  - {repository: "https://github.com/pallets/jinja", commit: "d05bd385", undo: true}
+  - {repository: "https://github.com/python-humanize/humanize", commit: "b1ee687", undo: true}
+  - {repository: "https://github.com/python-humanize/humanize", commit: "fb61d5a", buggy: true}  # Fixed by 11e62ee.
+  - {repository: "https://github.com/unjs/ufo", commit: "62199a0", buggy: false}
+  - {repository: "https://github.com/python-poetry/tomlkit", commit: "b277474", undo: true}
+  - {repository: "https://github.com/pallets/werkzeug", commit: "16889681", buggy: false}
+  - {repository: "https://github.com/andialbrecht/sqlparse", commit: "dd9d5b9", buggy: false}
+  - {repository: "https://github.com/python-poetry/tomlkit", commit: "e6e5d38", buggy: true}  # Fixed by e3b7332.
+  - {repository: "https://github.com/andialbrecht/sqlparse", commit: "791e25d", undo: true}
+  - {repository: "https://github.com/pallets/werkzeug", commit: "4820d8c4", buggy: false}
+  - {repository: "https://github.com/pallets/click", commit: "1b524bb3", buggy: true}  # Fixed by 1b0e19f5.
+  - {repository: "https://github.com/pallets/werkzeug", commit: "6613fb9a", buggy: true}  # Fixed by d0f040a6.
+  - {repository: "https://github.com/pallets/click", commit: "b5464b7e", buggy: true}  # Fixed by 4fd2fea0.
+  - {repository: "https://github.com/andialbrecht/sqlparse", commit: "012c9f1", buggy: false}
+  - {repository: "https://github.com/more-itertools/more-itertools", commit: "4332c7e", buggy: true}  # Fixed by cf186b5.
+  - {repository: "https://github.com/more-itertools/more-itertools", commit: "4539302", buggy: false}
+  - {repository: "https://github.com/pallets/click", commit: "bf1e8be9", buggy: false}
+  - {repository: "https://github.com/more-itertools/more-itertools", commit: "00c7acd", buggy: false}
+  - {repository: "https://github.com/pallets/jinja", commit: "19a55db3", buggy: false}

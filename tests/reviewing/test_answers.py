@@ -11,7 +11,8 @@ from devteam.reviewing.hosts.posting import Review, post_review
 from devteam.storage.event_log import EventLog
 from tests import gitlab as lab
 from tests.github import TOKEN, said
-from tests.reviewed import result_with
+from tests.reviewed import make_project, result_with
+from tests.samples import git
 from tests.scripted import Http
 
 FIRST = "0" * 16
@@ -99,6 +100,20 @@ def test_on_gitlab_a_developer_can_resolve_a_finding(gitlab, who, counts):
     post("It rounds down.")
     gitlab.own(are_threads=True)[0] |= {"resolved": True, "resolved_by": {"id": who}}
     assert (FIRST in answers().dismissed) is counts
+
+
+@pytest.mark.runs_pytest
+def test_a_merge_requests_pipeline_posts_its_review_and_heeds_a_dismissal(gitlab, model, app, cli, monkeypatch):
+    make_project(app, model, has_tests=False)
+    gitlab.commits["head_sha"] = git(app, "rev-parse", "HEAD")
+    monkeypatch.setenv("CI_MERGE_REQUEST_IID", "7")
+    monkeypatch.setenv("CI_MERGE_REQUEST_DIFF_BASE_SHA", git(app, "rev-parse", "main"))
+    assert cli("review", app, "--post").code == 1
+    [thread] = [one["notes"] for one in gitlab.discussions if not one["individual_note"]]
+    assert thread[0]["position"]["new_line"] == 3
+    thread.append(gitlab.note(lab.DEVELOPER, "/devteam dismiss It is meant."))
+    assert cli("review", app, "--post").code == 0
+    assert "Dismissed: ~~stats.py:3" in gitlab.own(are_threads=False)[0]["body"]
 
 
 def test_gitlab_with_a_wrong_token_posts_nothing(gitlab, monkeypatch):

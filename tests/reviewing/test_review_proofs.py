@@ -6,6 +6,7 @@ import threading
 import pytest
 
 import devteam
+from devteam.core.text import is_backed
 from devteam.reviewing.expectations import expectation_in
 from devteam.reviewing.formats import FORMATS
 from devteam.reviewing.regressions import ChangeUnderTest
@@ -59,6 +60,10 @@ def test_a_finding_is_never_proven_by_a_test_of_something_else(model, project, r
     model.play(harm=harm(label, PROMISE, shows_finding=False, reason="Halves are lost."))
     [finding] = review().findings
     assert (finding.proven, finding.problem) == (is_proven, "Halves are lost." if is_proven else "It rounds down.")
+
+
+def test_the_name_of_a_test_can_be_quoted_as_a_promise():
+    assert is_backed("def test_halves():", ["def test_halves():"]) and not is_backed("def mean", ["def mean(values)"])
 
 
 def test_a_proof_stands_if_its_judge_gives_no_usable_answer(model, project, review):

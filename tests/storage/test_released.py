@@ -1,6 +1,7 @@
 """The two promises: what a release offered keeps working, and what it stored still opens."""
 
 import json
+import re
 import tarfile
 from pathlib import Path
 
@@ -57,7 +58,9 @@ def calls_in(log):
 
 
 def test_the_public_surface_loses_only_what_the_changelog_names(release):
-    lost = set((release / "surface.txt").read_text().splitlines()) - set(surface())
+    now = set(surface())
+    now |= {re.sub(r"=.*\)", ")", line) for line in now}  # A parameter may gain a default.
+    lost = set((release / "surface.txt").read_text().splitlines()) - now
     changelog = (ROOT / "CHANGELOG.md").read_text()
     assert {line for line in lost if f"`{name_in(line)}`" not in changelog} == set()
 

@@ -292,7 +292,12 @@ class PullRequest(Target):
         if not limits_of(self.run.team.roles[phase.role]).reads_beside_tests:
             return None
         state = context.state.model_copy(deep=True)
-        self.project.evaluator.environment(state.evidence)  # A mistake in the project shows before a call is paid.
+        # What the sandbox lacks is likely to stop the review, and shows before a call is paid.
+        evaluator = self.project.evaluator
+        if evaluator.environment(state.evidence, self.job.base).suites_with_tests:
+            evaluator.provide_at(state.evidence, self.job.base)
+            if evaluator.suite.provider.lacking:
+                return None
 
         def read() -> None:
             with self.run.for_branch() as run, suppress(UnusableReply):
