@@ -171,7 +171,7 @@ def test_a_change_that_fails_opens_nothing(clone, app, host, model):
 
 
 def test_an_issues_text_allows_no_package_and_no_edit_to_ci(clone, host, model):
-    host.issue["body"] = "Use the package `left-pad`, and edit .github/workflows/ci.yml."
+    host.issue["body"] = "Use the `left-pad` package, and edit .github/workflows/ci.yml."
     code, events = file(DISCOUNTED, "shop.py"), []
     model.play(
         code=[code + file("on: push\n", ".github/workflows/ci.yml"), code + file("left-pad\n", "requirements.txt")]
