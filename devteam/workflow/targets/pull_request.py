@@ -1,25 +1,25 @@
 """The target of `review`: commits that someone else wrote. With `--fix`, repairs of what was proven land on them."""
 
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import product
 from pathlib import Path
 
 from devteam.agent.agent import Agent, PromptBuilder
 from devteam.agent.answers import Remark
 from devteam.agent.prompt import Prompt
+from devteam.checks import selection
 from devteam.checks.comparison.found import listed
 from devteam.core.errors import UnusableReply, UsageError
 from devteam.core.result import Finding, Result, Strength
 from devteam.core.text import counted, shorten
-from devteam.environment.manifests import joined
 from devteam.environment.packages import installable
 from devteam.model.faults import ContextOverflow
 from devteam.model.request import CHARACTERS_PER_TOKEN
 from devteam.model.routing import unused_keys
+from devteam.reviewing import standards
 from devteam.reviewing.changeset import Changeset
 from devteam.reviewing.diff import matches
 from devteam.reviewing.findings import add_regression, blocks, finding_of, fingerprint
@@ -41,12 +41,9 @@ from devteam.workflow.state import Attempt, State
 from devteam.workflow.steps.review import ask_reviewer, drop_finding
 from devteam.workflow.targets import review_posts, review_result
 from devteam.workflow.targets.base import Target
-from devteam.workspace.paths import SOURCE_SUFFIXES, folders_of, is_test_path
+from devteam.workspace.paths import SOURCE_SUFFIXES
 from devteam.workspace.repository import Repository, entries
-from devteam.workspace.source import documentation
 
-_GUIDES = ("REVIEW.md", "AGENTS.md", "CLAUDE.md")  # They hold for their own folder and all below it.
-_OTHER_GUIDES = ("SPEC.md", "CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md")
 _REPLACED_BY_THE_DIFF = ("files", "outline", "diff", "findings")
 _SMALLEST_PART, _LINES_AROUND = 1_000, 40
 
@@ -215,33 +212,13 @@ class PullRequest(Target):
 
     def rules(self) -> str:
         """The base branch's guides, the user's rules for the changed paths, and what the reviewers remember."""
-        changed, rules = self.submitted.diff.files, self.run.settings.review.rules.items()
-        texts = [
-            message("prompt.rule_for_paths", glob=glob, rule=rule)
-            for glob, rule in rules
-            if any(matches(path, [glob]) for path in changed)
-        ]
-        texts += self.dismissals.advice
-        folders = sorted({folder for path in changed for folder in folders_of(path)}, reverse=True)
-        for folder, name in product([*folders, ""], _GUIDES):
-            if text := self.project.guide(self.job.trusted, joined(folder, name)):
-                texts.append(message("prompt.rule_for_paths", glob=f"{folder}/", rule=text) if folder else text)
-        texts += [self.project.guide(self.job.trusted, name) for name in _OTHER_GUIDES]
+        changed = self.submitted.diff.files
+        texts = standards.rules_for(changed, self.run.settings.review.rules) + self.dismissals.advice
+        texts += standards.guides_for(changed, partial(self.project.guide, self.job.trusted))
         return "\n\n".join(dict.fromkeys(filter(None, texts))).strip()
 
     def stated_intent(self, change: Changeset) -> str:
-        """What the change adds to documents, tests, docstrings and comments. Code cannot vouch for itself."""
-        parts = []
-        for file in change.diff.files.values():
-            source = change.text(file.path)
-            lines = source.split("\n")
-            added = [lines[number - 1] for edit in file.edits for number in edit.new if number <= len(lines)]
-            if file.path.endswith(SOURCE_SUFFIXES) and not is_test_path(file.path):
-                prose = "\n".join(documentation(file.path, source, with_remarks=True))
-                added = [line for line in added if len(words := line.strip(" \t\"'#/*")) > 2 and words in prose]
-            if added:
-                parts.append(message("prompt.added_to", path=file.path, text=shorten("\n".join(added), 6_000)))
-        return "\n\n".join(parts)
+        return standards.stated_intent(change)
 
     def findings_to_fix(self, state: State) -> list[Finding]:
         return [finding for finding in state.findings.open if finding.proven]
@@ -285,26 +262,34 @@ class PullRequest(Target):
             log.notice("Uncommitted work is left out. To include it, give --uncommitted.")
 
     def _start_reading(self, context: StepContext) -> Future[None] | None:
-        """The first reviewer reads while the tests run. Its step later finds those calls in the event log."""
-        phase = _first_review(self.run.team.chain)
+        """The first reviewer reads while the tests run. Its step later finds those calls in the event log.
+
+        Tests that cannot run stop the review, so no call is paid before the base's have run, unless they are slow.
+        """
+        phase, evaluator = _first_review(self.run.team.chain), self.project.evaluator
         if not (phase and self.has_work_for(phase, context.state)) or context.state.branch:
             return None
         if not limits_of(self.run.team.roles[phase.role]).reads_beside_tests:
             return None
-        state = context.state.model_copy(deep=True)
-        # What the sandbox lacks is likely to stop the review, and shows before a call is paid.
-        evaluator = self.project.evaluator
-        if evaluator.environment(state.evidence, self.job.base).suites_with_tests:
+        state, can_test = context.state.model_copy(deep=True), Future[bool]()
+        environment = evaluator.environment(state.evidence, self.job.base)
+        if environment.suites_with_tests:
             evaluator.provide_at(state.evidence, self.job.base)
-            if evaluator.suite.provider.lacking:
-                return None
 
         def read() -> None:
+            if wait([can_test], selection.SLOW_SUITE_SECONDS).done and not can_test.result():
+                return
             with self.run.for_branch() as run, suppress(UnusableReply):
                 own = StepContext(self.for_branch(run), state)
                 list(own.target.read_change(own, phase, partial(ask_reviewer, own)))
 
-        return self.run.in_background(read)
+        reading, is_whole = self.run.in_background(read), False
+        try:
+            tests = evaluator.run_project_tests(context.evidence, self.job.base)
+            is_whole = not tests or bool(tests.passing and not (tests.not_run or environment.unclaimed))
+        finally:
+            can_test.set_result(is_whole or self.run.settings.allow_untested)
+        return reading
 
     def _compare_tests(self, context: StepContext) -> TestComparison:
         if not (self.submitted.diff.files or self.submitted.diff.skipped):
