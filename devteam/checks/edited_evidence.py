@@ -22,7 +22,7 @@ from devteam.sandbox.protocol import Files, Outcome
 from devteam.workspace.check_inputs import steers_tests
 from devteam.workspace.inline_tests import inline_tests, may_hold_tests
 from devteam.workspace.languages import is_compiled
-from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_in, is_test_path
+from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_after, is_named_in, is_test_path
 from devteam.workspace.source import decorated_functions, docstrings, imports_name, text_of
 
 _MANIFESTS = (*PYTHON_MANIFESTS, NODE_MANIFEST, *OTHER_MANIFESTS)
@@ -205,7 +205,9 @@ class _Usage:
         if is_compiled(path) and path not in self._test_code:  # Their builds keep the helpers of tests apart.
             return False
         stem = posixpath.basename(path).partition(".")[0]
-        is_under_test = stem == "index" or any(stem in re.split(r"[/_.-]", test) for test in self._test_code - {path})
+        is_under_test = stem == "index" or any(
+            stem in re.split(r"[/_.-]", test) or is_named_after(test, path) for test in self._test_code - {path}
+        )
         return bool(
             path in self._test_code | self._baseline.opened_by_tests
             or self._is_folder_of_tests(posixpath.dirname(path))

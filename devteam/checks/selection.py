@@ -9,7 +9,7 @@ from devteam.workspace.paths import is_named_after, is_test_path
 from devteam.workspace.source import code_of, descendants, field_of, text_of, tree_of, without_comments
 
 SLOW_SUITE_SECONDS = 10.0
-UNWATCHED_SECONDS = 3.0  # At the start of a suite. Before Python 3.12, watching slows tests by up to a half.
+UNWATCHED_SECONDS = 3.0  # At the start of a suite. Before Python 3.12, watching slows tests down.
 _SHARE, _LEAST_SECONDS = 0.05, 5.0  # Of the suite's time, for the chosen tests.
 MOST_TESTS = 400  # Their names must fit into a variable.
 

@@ -10,6 +10,9 @@ from typing import Any
 import devteam_events as events  # type: ignore[import-not-found]
 
 _TOOL = 4  # A number of sys.monitoring that no debugger, profiler or coverage tool takes.
+_PROFILED_SECONDS = (
+    60  # Before Python 3.12, watching can nearly triple a test's time, so a long suite is watched in part.
+)
 _clock = time.monotonic  # Bound early, since a test may replace it.
 _monitoring: Any = getattr(sys, "monitoring", None)
 
@@ -30,7 +33,7 @@ class Calls:
             return
         if _monitoring:
             self._monitor()
-        elif not sys.getprofile():
+        elif not sys.getprofile() and self._began < self._from + _PROFILED_SECONDS:
             import cProfile
 
             self._profile = cProfile.Profile(subcalls=False, builtins=False)
