@@ -3,8 +3,10 @@
 import pytest
 
 import devteam
+from devteam.checks.edited_evidence import _Usage
+from devteam.checks.runners.results import TestRun
 from devteam.core.errors import UnusableReply
-from devteam.sandbox.protocol import plain_files
+from devteam.sandbox.protocol import Outcome, plain_files
 from devteam.workspace.check_inputs import changes_test_settings
 from devteam.workspace.policy import refuse_weakening
 from tests.checks.gate.shop import PROJECT, change, has_landed
@@ -180,3 +182,9 @@ def test_a_script_that_the_test_command_runs_is_evidence(model, app, docker):
     calls = [use(edit("index.js", "2 *", "3 *"), edit("smoke.js", "6", "9")), "Done."]
     result = change(model, app, calls, files, "Refactor double().", team="solo", sandbox=docker)
     assert (result.verdict, "smoke.js" in result.proposed_tests.diff) == ("failed", True)
+
+
+@pytest.mark.parametrize(("test", "is_helper"), [("tests/test_price_list.py", False), ("tests/test_other.py", True)])
+def test_a_module_that_has_tests_of_its_name_is_no_helper_of_tests(test, is_helper):
+    files = plain_files({"price_list.py": "def check(total):\n    assert total\n", test: "import price_list\n"})
+    assert _Usage(TestRun(Outcome(0, "", "")), files).may_be_read_by_tests("price_list.py") is is_helper
