@@ -33,6 +33,7 @@ _TRACING_SHARE = 0.75  # Of the time, at most.
 _QUICK_SUITE_SECONDS = 3.0
 _RUN_SINGLE_TESTS = (PYTEST, DJANGO)  # These take tests by their ids, and tell the tracer which one runs.
 Lines = dict[str, set[int]]  # By path.
+_ONLY_NEW = "The project's suite is slow, so only the new tests met the planted bugs."
 _ONLY_SOME = "The project's suite is slow, so only the tests nearest to the change met the planted bugs."
 _SLOWDOWN, _GRACE_SECONDS = 3, 2.0  # A probe that takes longer with a bug in place hangs.
 
@@ -285,7 +286,7 @@ def trace_checks(report: Report, environment: Environment, runner: ProbeRunner, 
             for group, tests in groups.items()
         }
         groups = {group: tests for group, tests in kept.items() if tests}
-        runner.notes.append(_ONLY_SOME)
+        runner.notes.append(_ONLY_SOME if chosen or not testers else _ONLY_NEW)
 
     def name_to_run(test: str) -> str:
         is_single = chosen and selection.without_parameters(test) in chosen
@@ -298,6 +299,10 @@ def trace_checks(report: Report, environment: Environment, runner: ProbeRunner, 
 
     results = runner.run(jobs, suite.settings.strength_seconds * _TRACING_SHARE)
     passed = {position: result for position, result in results.items() if result.passed}
+    has_new_tests = any(testers.intersection(tests) for tests in groups.values())
+    if chosen and has_new_tests and not (passed or plain):  # Tracing slows a test many times over.
+        runner.notes.remove(_ONLY_SOME)
+        return trace_checks(report, environment, runner, set())
     quickest = sorted((at for at in passed if at < len(plain)), key=lambda at: passed[at].seconds)
     traces: list[Trace] = [_PlainTrace(plain[at], passed[at]) for at in quickest]
     for position, (group, tests) in enumerate(groups.items(), start=len(plain)):
