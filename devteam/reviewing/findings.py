@@ -49,7 +49,7 @@ def without_place(remark: Remark, path: str) -> Finding:
 def finding_of(regression: Difference, change: Changeset) -> Finding:
     """It has the fingerprint of its line, so that a dismissal holds for any input that is found there."""
     path, line = regression.path or min(change.diff.files, default=""), regression.line or 1
-    quote = "".join(change.text(path).split("\n")[line - 1 : line]) if regression.line else ""
+    quote = change.line(path, line) if regression.line else ""
     remark = Remark(path=path, line=line, quote=quote, problem=regression.reason)
     finding = _in_text(remark, path, change.text(path)) or without_place(remark, path)
     finding.proven, finding.in_diff = True, change.diff.covers(path, finding.line)

@@ -27,7 +27,7 @@ def lint_findings(report: LintReport, change: Changeset) -> list[Finding]:
                 path=first.path,
                 line=first.line,
                 severity="major" if linter.tool.kind == "types" else "minor",
-                quote="".join(change.text(first.path).split("\n")[first.line - 1 : first.line]).strip(),
+                quote=change.line(first.path, first.line).strip(),
                 problem=f"{linter.name}: {shorten(first.text, 500)}{more}",
                 proven=True,
                 in_diff=change.diff.covers(first.path, first.line),
