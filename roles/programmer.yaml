@@ -26,6 +26,10 @@ phases:
     Prefer the standard library, and list any other package in requirements.txt.
     {% endif %}
     {% endif %}
+  rival: |
+    Make the change as the project's maintainer would, who takes the request as one example of a need. Meet it in the like cases
+    that share its cause or its purpose, and settle what it leaves open as the project treats such cases elsewhere, with the
+    project's own helpers. Add nothing unrelated. Only the behaviour counts here, so leave the documentation alone.
   fix: |
     Fix the problems above, for any input{{ ", with the smallest edits" if changing }}. Keep what works.
     {% if task %}

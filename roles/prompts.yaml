@@ -259,7 +259,8 @@ form_checks_with_tools: |
   You may change and remove the test lines that the change adds, and empty a test file that it adds. Change nothing else.
   {% else %}
   Add {{ language }} tests{{ ", for " ~ framework if framework }}, where and as this project would: in the existing file for that code, to
-  which you can only add lines and imported names, or else in a new one like {{ path }}. Change no code. Look things up only if you must.
+  which you can only add lines and imported names, or else in a new one like {{ path }}. Change no code. Look things up only if you must:
+  an `edit` with an empty `old` appends to a file.
   {% endif %}
   {% if must_fail %}
   Your copy lacks the change, so a test of new behaviour must fail there, and for that reason. Do not run the tests: send your edits
@@ -446,7 +447,7 @@ label: |
 
 questions: |
   Two programmers made this change apart, and both solutions pass the tests. "before" is the first, and "after" the second, into
-  which the diff turns it. They differ on these inputs:
+  which the diff turns it. The second read the request more widely. They differ on these inputs:
   {% for text in differences %}
 
   {{ loop.index }}. {{ text }}

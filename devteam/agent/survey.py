@@ -1,89 +1,107 @@
-"""The functions and tests that a role with tools is likeliest to need.
+"""The functions and tests that a role with tools is shown first.
 
-Every later call of a turn pays for its first prompt again. So code is shown only where it is known to matter, and a
-guess is listed by its place, for the role to read if it agrees.
+Every later call of a turn pays for its first prompt again. So only the best guesses are shown, and the others are
+listed by their place, for the role to read if it agrees.
 """
 
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from devteam.agent.overview import Overview, terms_in
-from devteam.core.fences import fence
+from devteam.agent.overview import Overview
+from devteam.agent.parts import Lines, Part, parts_of_file
+from devteam.agent.ranking import Query
 from devteam.core.text import unix_lines
 from devteam.environment.manifests import is_aside
 from devteam.team.messages import message
 from devteam.workspace.paths import SOURCE_SUFFIXES, is_named_after, is_runnable_test, is_test_path
-from devteam.workspace.source import function_lines
 
-_MOST_FILES, _MOST_SHOWN, _MOST_NAMED, _MOST_LISTED, _MOST_TESTS, _MOST_USES = 12, 5, 3, 8, 2, 8
-_WHOLE_FILE, _LONGEST_PART, _BLOCK, _HEADER = 60, 130, 25, 20  # In lines.
-_RARE = 3  # The most parts that have a rare word.
-_LEAST_SHARE = 0.35  # Of the best part's score.
-_LONGEST_LINE, _SHORT = 100, 800  # In characters.
-_CODE_WORD = re.compile(r"(\w+)\(|`(\w+)|\.([A-Za-z_]\w+)|\b(\w+_\w+|[a-z]+[A-Z]\w+|[A-Z][a-z]+[A-Z]\w*)\b")
-_DEFINES = re.compile(r"\b(?:def|function|func|fn|const|let)\s+(?:\([^)]*\)\s*)?(\w+)|(\w+)\s*\(")
-_OVERLOAD = re.compile(r"\s*@[\w.]*overload\b")
-_CLASS = re.compile(r"\s*(?:export |public |pub |final |abstract )*(?:class|impl|struct|interface) (\w+)")
-_QUOTED = re.compile(r"""['"`]([^'"`\n]{8,80})['"`]|Error: ([^.\n]{8,80})""")
-
-
-@dataclass(frozen=True)
-class Part:
-    """A function, or a run of lines outside any. `owner` is the class that it stands in."""
-
-    path: str
-    lines: range
-    text: str
-    name: str = ""
-    owner: str = ""
-
-    def __str__(self) -> str:
-        return message("overview.part", part=self, code=fence(self.text))
-
-    @property
-    def title(self) -> str:
-        first_line = self.text.strip().partition("\n")[0][:_LONGEST_LINE]
-        return ".".join(filter(None, [self.owner, self.name])) if self.name else first_line
+_MOST_FILES, _MOST_SHOWN, _MOST_GUESSES, _MOST_LISTED, _MOST_TESTS, _MOST_USES = 12, 5, 4, 6, 2, 8
+_SHOWN_SHARE, _LISTED_SHARE = 0.6, 0.3  # Of the best part's score.
+_GUESSES_SIZE, _SHORT, _HEADING, _LONGEST_LINE = 3_000, 800, 100, 100  # In characters.
+_MOST_IMPORT_LINES, _CHANGELOG_LINES = 40, 14
+_OVERLOAD = re.compile(r"(?m)^\s*@[\w.]*overload\b")
+_IMPORT = re.compile(r"(?:from|import|use|package)\b|.*\brequire\(|[)}]( from .*)?;?$")
+_CHANGELOG = re.compile(r"(?i)(?:.*/)?(?:change(?:s|log)|history|news)(?:\.(?:md|rst|txt))?")
 
 
 @dataclass(frozen=True)
 class Clues:
-    """`words` are the request, failures and earlier roles' replies. The lines are by path."""
+    """`words` are the request, failures and earlier roles' replies."""
 
     words: str
-    changed: Mapping[str, Collection[int]] = field(default_factory=dict)
-    read: Mapping[str, Collection[int]] = field(default_factory=dict)  # What earlier roles asked to see.
+    changed: Lines = field(default_factory=dict)
+    read: Lines = field(default_factory=dict)  # What earlier roles asked to see.
+    in_diff: Lines = field(default_factory=dict)  # What the prompt shows already.
 
 
 class Survey:
     def __init__(self, texts: Mapping[str, str], clues: Clues) -> None:
         self._texts = {path: text for path, text in texts.items() if path.endswith(SOURCE_SUFFIXES)}
-        self._clues, self._terms = clues, set(terms_in(clues.words))
-        self._names = {name for names in _CODE_WORD.findall(clues.words) for name in names if name}
+        self._changelogs = {path: text for path, text in texts.items() if _CHANGELOG.fullmatch(path)}
+        self._clues, self._query = clues, Query(clues.words)
         self._ranked = Overview(self._texts, clues.words, [*clues.changed, *clues.read]).ranked
 
-    def contents(self, limit: int, *, with_tests: bool = False, with_guesses: bool = True) -> str:
-        """Tests get up to half of the room."""
-        tests = self._fitted(self._test_parts(), limit // 2) if with_tests else []
-        code = self._fitted(self._known_parts, limit - sum(len(part.text) + 100 for part in tests))
-        shown = [part for parts in (code, tests) for part in sorted(parts, key=lambda one: (one.path, one.lines.start))]
-        listed = [part for part in self._code_parts if part not in code and (with_guesses or part in self._known_parts)]
-        uses = [] if with_tests else self._uses_of(code)
+    def contents(
+        self, limit: int, *, with_tests: bool = False, with_guesses: bool = True, with_changelog: bool = False
+    ) -> str:
+        """Tests, or the top of the changelog, get up to half of the room."""
+        others = _fitted(self._test_parts() if with_tests else self._changelog() if with_changelog else [], limit // 2)
+        in_diff = [part for part in self._main_parts if set(part.lines) <= set(self._clues.in_diff.get(part.path, ()))]
+        wanted = [part for part in [*self._main_parts, *self._helpers()] if part not in in_diff]
+        code = _fitted(wanted, limit - sum(len(part.text) + _HEADING for part in others))
+        shown = [
+            part for parts in (code, others) for part in sorted(parts, key=lambda one: (one.path, one.lines.start))
+        ]
+        guesses = [part for part in self._scores if part.title] if with_guesses else []
+        listed = [part for part in dict.fromkeys([*self._main_parts, *guesses]) if part not in code + in_diff]
+        uses = [] if with_tests else self._uses_of([part for part in self._main_parts if part in code + in_diff])
         return "\n\n".join(
             [*map(str, shown), message("overview.places", parts=listed[:_MOST_LISTED], uses=uses)]
         ).strip()
 
     @cached_property
-    def _known_parts(self) -> list[Part]:
-        """What has been changed, or else what an earlier role has read, or else a guess that is named or short."""
+    def _candidates(self) -> list[Part]:
+        """The parts of the files that define a name of the request, and of those that match it best."""
+        code, names = [path for path in self._ranked if not is_test_path(path)], self._query.names
+        defines = re.compile(rf"\b(def|class|function|func|fn|const) +({'|'.join(map(re.escape, names))})\b")
+        defining = [path for path in code if names and defines.search(self._texts[path])]
+        paths = dict.fromkeys([*defining[:_MOST_FILES], *code[:_MOST_FILES]])
+        parts = [part for path in paths for part in parts_of_file(path, self._texts[path])]
+        return [part for part in parts if not (part.name and _OVERLOAD.search(part.text))]
+
+    @cached_property
+    def _scores(self) -> dict[Part, float]:
+        """The parts that are worth listing, the best first."""
+        scores = self._query.scores(self._candidates)
+        places = {path: place for place, path in enumerate(p for p in self._ranked if not is_test_path(p))}
+        for part in scores:
+            scores[part] += 4 / (1 + places[part.path]) - 2 * (not part.name)
+        best = sorted(scores, key=lambda part: -scores[part])
+        return {part: scores[part] for part in best if scores[part] >= _LISTED_SHARE * scores[best[0]]}
+
+    @cached_property
+    def _main_parts(self) -> list[Part]:
+        """What has been changed, or else what an earlier role has read, or else the best guesses."""
         for lines in (self._clues.changed, self._clues.read):
-            if parts := [part for part in self._code_parts if _touches(part, lines)]:
-                return parts[:_MOST_SHOWN]
-        return [part for part in self._code_parts[:_MOST_NAMED] if part.name in self._names or len(part.text) < _SHORT]
+            if parts := [part for part in self._candidates if part.touches(lines)]:
+                return sorted(parts, key=lambda part: -self._scores.get(part, 0))[:_MOST_SHOWN]
+        least = _SHOWN_SHARE * max(self._scores.values(), default=0)
+        best = [part for part, score in self._scores.items() if score >= least][:_MOST_GUESSES]
+        return best[:1] + _fitted(best[1:], _GUESSES_SIZE - sum(len(part.text) for part in best[:1]))
+
+    def _helpers(self) -> list[Part]:
+        """Short private functions that the best part calls, and whose names share a word with the request."""
+        return [
+            part
+            for caller in self._main_parts[:1]
+            for part in parts_of_file(caller.path, self._texts[caller.path])
+            if part not in self._main_parts and len(part.text) < _SHORT and re.fullmatch(r"_[^_]\w*", part.name)
+            if f"{part.name}(" in caller.text and self._query.shares_a_word_with(part.name)
+        ][:2]
 
     def _uses_of(self, parts: list[Part]) -> list[str]:
         """The lines that call these functions. There are none for a function that has too many to list."""
@@ -95,105 +113,53 @@ class Survey:
                 for path, text in self._texts.items()
                 if name in text and not (is_test_path(path) or is_aside(path))
                 for number, line in enumerate(unix_lines(text).split("\n"), start=1)
-                if call.search(line) and not any(part.path == path and number in part.lines for part in parts)
+                if call.search(line) and not line.lstrip().startswith((">>>", "*", "#", "//"))
+                if not any(part.path == path and number in part.lines for part in parts)
             ]
             found += uses if len(found) + len(uses) <= _MOST_USES else []
         return found
 
-    @cached_property
-    def _code_parts(self) -> list[Part]:
-        code = [path for path in self._ranked if not is_test_path(path)]
-        defines = re.compile(rf"\b(def|class|function|func|fn|const) +({'|'.join(map(re.escape, self._names))})\b")
-        defining = [path for path in code if self._names and defines.search(self._texts[path])]
-        paths = dict.fromkeys([*defining[:_MOST_FILES], *code[:_MOST_FILES]])
-        parts = [part for path in paths for part in parts_of_file(path, self._texts[path])]
-        return self._best([part for part in parts if not _OVERLOAD.match(part.text)], _MOST_SHOWN + _MOST_LISTED)
+    def _changelog(self) -> list[Part]:
+        """The start of the changelog that is nearest to the project's root."""
+        if not self._changelogs:
+            return []
+        path = min(self._changelogs, key=lambda path: (path.count("/"), path))
+        lines = unix_lines(self._changelogs[path]).rstrip().split("\n")[:_CHANGELOG_LINES]
+        return [Part(path, range(1, len(lines) + 1), "\n".join(lines))]
 
     def _test_parts(self) -> list[Part]:
-        """From the file that best tests the code: its start, and its nearest tests."""
-        code = self._known_parts or self._code_parts[:1]
-        own_names = {name for part in code for name in (part.name, part.owner) if name}
+        """From the file that best tests the code: its imports, and its nearest tests."""
+        own_names = {name for part in self._main_parts for name in (part.name, part.owner) if name}
+        query = Query(" ".join([self._clues.words, *own_names]))
 
         def fit(path: str) -> float:
             counted = Counter(re.findall(r"\w+", self._texts[path]))
-            is_namesake = any(is_named_after(path, part.path) for part in code[:1])
-            mentions = sum(math.log1p(counted[name]) for name in self._names | own_names)
-            return 3 * is_namesake + mentions + 5 * (path in self._clues.read)
+            mentions = sum(math.log1p(counted[name]) for name in self._query.names | own_names)
+            is_namesake = any(is_named_after(path, part.path) for part in self._main_parts[:1])
+            is_on_topic = query.shares_a_word_with(re.sub(r"(?i)tests?|spec|\.\w+$", " ", path.rpartition("/")[2]))
+            return mentions + 6 * is_namesake + 3 * is_on_topic + 5 * (path in self._clues.read)
 
         if not (tests := [path for path in self._ranked if is_runnable_test(path)][: 5 * _MOST_FILES]):
             return []
         path = max(tests, key=fit)
-        first, *others = parts_of_file(path, self._texts[path], _HEADER) or [Part(path, range(1, 2), "")]
-        near = [part for part in others if not own_names.isdisjoint(re.findall(r"\w+", part.text))]
-        return [first, *self._best(near or others, _MOST_TESTS)]
-
-    def _best(self, parts: list[Part], count: int) -> list[Part]:
-        terms = [self._terms.intersection(terms_in(f"{part.owner} {part.text}")) for part in parts]
-        frequency = Counter(term for some in terms for term in some)
-        namesakes = Counter(part.name for part in parts)
-        quoted = ["".join(texts) for texts in _QUOTED.findall(self._clues.words)]
-        scores = {}
-        for part, some in zip(parts, terms, strict=True):
-            score = sum(math.log(1 + len(parts) / frequency[term]) for term in some) / math.log(20 + len(part.lines))
-            is_owned = part.owner in self._names or part.owner in self._clues.words.split()
-            score += 12 * (part.name in self._names) / math.sqrt(1 if is_owned else namesakes[part.name]) + 3 * is_owned
-            score += 3 * len(self._terms.intersection(terms_in(part.name))) + 6 * any(
-                one in part.text for one in quoted
-            )
-            # A rare word of the request that names the class, such as a language, says more than many common ones.
-            score += 8 * any(frequency[term] <= _RARE for term in self._terms.intersection(terms_in(part.owner)))
-            score += 30 * _touches(part, self._clues.changed) + 8 * _touches(part, self._clues.read)
-            scores[part] = score
-        best = sorted(parts, key=lambda part: -scores[part])[:count]
-        least = _LEAST_SHARE * max(scores.values(), default=0)
-        return [part for part in best if scores[part] >= least or _touches(part, self._clues.changed)]
-
-    def _fitted(self, parts: Sequence[Part], room: int) -> list[Part]:
-        kept = []
-        for part in parts:
-            if len(part.text) + 100 <= room:
-                kept.append(part)
-                room -= len(part.text) + 100
-        return kept
+        scores = query.scores(parts_of_file(path, self._texts[path]))
+        for part in scores:
+            scores[part] += 8 * (not own_names.isdisjoint(re.findall(r"\w+", part.text)))
+        nearest = sorted(scores, key=lambda part: -scores[part])[:_MOST_TESTS]
+        has_imports = any(part.lines.start == 1 for part in nearest)
+        return nearest if has_imports else [_imports_of(path, self._texts[path]), *nearest]
 
 
-def parts_of_file(path: str, text: str, block: int = _BLOCK) -> list[Part]:
-    """Covers the file. A short file is one part, and a function that is too long to show is several."""
-    lines = unix_lines(text).rstrip().split("\n")
-    if len(lines) <= _WHOLE_FILE:
-        return [Part(path, range(1, len(lines) + 1), "\n".join(lines))]
-    spans, end = list[tuple[range, str]](), 1
-    for function in [*function_lines(path, unix_lines(text)), range(len(lines) + 1, len(lines) + 1)]:
-        if function.start < end or len(function) > _LONGEST_PART:
-            continue
-        start = _with_decorators(lines, function.start, end)
-        spans += [(range(at, min(at + block, start)), "") for at in range(end, start, block)]
-        named = _DEFINES.search("".join(lines[function.start - 1 : function.start]))
-        spans.append((range(start, function.stop), (named[1] or named[2]) if named else ""))
-        end = function.stop
-    parts, owner = [], ""
-    for span, name in spans:
-        own = lines[span.start - 1 : span.stop - 1]
-        for line in [line for line in own if line[:1].isalpha()]:
-            owner = found[1] if (found := _CLASS.match(line)) else ""
-        if (code := "\n".join(own)).strip():
-            parts.append(Part(path, span, code, name, owner))
-    return parts
+def _imports_of(path: str, text: str) -> Part:
+    lines = unix_lines(text).split("\n")[:_MOST_IMPORT_LINES]
+    end = max((number for number, line in enumerate(lines, start=1) if _IMPORT.match(line)), default=1)
+    return Part(path, range(1, end + 1), "\n".join(lines[:end]))
 
 
-def parts_at(texts: Mapping[str, str], lines: Mapping[str, Collection[int]]) -> str:
-    """The functions that hold these lines."""
-    parts = [part for path, text in texts.items() for part in parts_of_file(path, text)]
-    return "\n\n".join(str(part) for part in parts if _touches(part, lines))
-
-
-def _with_decorators(lines: list[str], start: int, earliest: int) -> int:
-    """The line after the last blank one above a function, which takes in its decorators and its comment."""
-    first = start
-    while first > max(earliest, start - _LONGEST_PART // 2) and start <= len(lines) and lines[first - 2].strip():
-        first -= 1
-    return first
-
-
-def _touches(part: Part, lines: Mapping[str, Collection[int]]) -> bool:
-    return any(number in lines.get(part.path, ()) for number in part.lines)
+def _fitted(parts: Iterable[Part], room: int) -> list[Part]:
+    kept = []
+    for part in parts:
+        if len(part.text) + _HEADING <= room:
+            kept.append(part)
+            room -= len(part.text) + _HEADING
+    return kept

@@ -229,7 +229,7 @@ def _what_was_shown(report: Report, result: Result, gained: int) -> str:
     """`gained` is the number of checks that fail without the work."""
     mended = f"{counted(gained, 'test')} went from failing to passing"
     if result.request_kind != "same-behaviour":
-        return f"The request is for new behaviour, and {mended}." if report.evidence.project.base else ""
+        return f"The request changes behaviour, and {mended}." if report.evidence.project.base else ""
     if gained:
         return f"The request reads as one that keeps behaviour, yet {mended}."
     is_compared = result.compared and result.compared.inputs

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from devteam.agent.agent import Agent
 from devteam.agent.answers import at_most, json_schema, parse_json
-from devteam.agent.survey import parts_at
+from devteam.agent.parts import parts_at
 from devteam.core.errors import UnusableReply
 from devteam.core.result import Finding, Label
 from devteam.core.text import is_backed, unix_lines

@@ -8,9 +8,9 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 
+from devteam.agent.parts import parts_at
 from devteam.agent.prompt import cut_to_fit
 from devteam.agent.replies.changes import as_changes, read_within, shown_texts
-from devteam.agent.survey import parts_at
 from devteam.checks.evidence import Evidence
 from devteam.core.errors import UnusableReply
 from devteam.core.fences import fence

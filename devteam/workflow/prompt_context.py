@@ -81,11 +81,27 @@ def survey_for(context: StepContext, phase: Phase, failures: str) -> Section:
             texts |= {path: text for path, text in state.evidence.tests.files.items() if path in base}
         words = "\n".join([state.evidence.spec, *state.notes.values(), failures])
         changed = _lines_changed(context, in_base=not sees_the_work)
-        return Survey(texts, Clues(words, changed, _lines_read(context) if sees_the_work else {}))
+        if not sees_the_work:
+            return Survey(texts, Clues(words, changed))
+        in_diff = {path: _with_lines_around(lines) for path, lines in changed.items() if _sees_diff(context, phase)}
+        return Survey(texts, Clues(words, changed, _lines_read(context), in_diff))
 
     return lambda limit: survey().contents(
-        min(limit, _SURVEY_SIZE), with_tests=is_tester, with_guesses=not state.written or bool(failures)
+        min(limit, _SURVEY_SIZE),
+        with_tests=is_tester,
+        with_guesses=not state.written or bool(failures),
+        with_changelog=phase.produces == "files" and not state.written,
     )
+
+
+def _sees_diff(context: StepContext, phase: Phase) -> bool:
+    is_wanted = "files" in phase.material and limits_of(context.agents[phase.role].role).sees_diff
+    return bool(is_wanted and context.project.base)
+
+
+def _with_lines_around(lines: set[int]) -> set[int]:
+    """Lines that the diff is sure to show. Some of `lines` only stand next to an edit, so one fewer is added."""
+    return {line + offset for line in lines for offset in range(1 - _LINES_AROUND, _LINES_AROUND)}
 
 
 def _lines_changed(context: StepContext, *, in_base: bool) -> dict[str, set[int]]:
@@ -147,9 +163,10 @@ def _sections(context: StepContext, agent: Agent, phase: Phase, failing: list[Ch
         texts["answers"] = message("differences.answers", answers=state.rivalry.answers)
     if limits.sees_diff and context.evidence.spec:
         texts["earlier"] = _last_turn(state, phase)
-    has_work = state.written or state.evidence.tests.files
-    if "files" in wanted and context.project.base and has_work and limits.sees_diff:
-        paths = [*state.written, *state.evidence.tests.files]
+    # A repair is shown the failing tests with their failures, and has no use for the others.
+    is_repair = phase.produces == "files" and state.written and failing and all(check.source for check in failing)
+    paths = [*state.written, *([] if is_repair else state.evidence.tests.files)]
+    if paths and _sees_diff(context, phase):
         texts["diff"] = context.shown_diff(context.project.base, state.head, paths, _LINES_AROUND)
     if phase.produces == "checks" and "files" not in wanted and not phase.follows_up and limits.sees_diff:
         texts["account"] = "\n\n".join(filter(None, state.last_replies.values()))

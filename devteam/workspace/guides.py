@@ -1,6 +1,7 @@
 """The part of a guide for contributors that is about the code."""
 
 import re
+from itertools import pairwise
 
 _SHORT = 2_000
 _ABOUT_THE_CODE = re.compile(
@@ -16,4 +17,7 @@ def conventions_in(path: str, text: str) -> str:
         return text
     pieces = re.split(r"\n\s*\n|\n(?=[-*] )", text)
     kept = [piece for piece in pieces if _ABOUT_THE_CODE.search(piece) and not _ABOUT_PEOPLE.search(piece)]
-    return "\n".join([*kept, "[...]"])
+    # A piece that ends in a colon only introduces the next one.
+    following = dict(pairwise(pieces))
+    whole = [piece for piece in kept if not piece.rstrip().endswith(":") or following.get(piece) in kept]
+    return "\n".join([*whole, "[...]"])

@@ -31,13 +31,14 @@ undone: |
   {% endif %}
 
 # edit, write and delete
-empty_edit: "'old' must be text that the file has, and 'new' must differ from it."
+empty_edit: "'new' must differ from 'old'."
 edit_not_unique: >-
   'old' {% if count %}stands {{ count }} times in {{ path }}. Include more lines{% else %}is not in {{ path }}. Copy it
   exactly{% endif %}, without line numbers.
   {% if similar %}Its first line is like line {{ similar[:8] | join(", ") }}.{% endif %}
 loses_lines: That would drop much of {{ path }}. Use edit, or delete the file first.
 edited: Edited {{ path }} at line {{ line }}.
+appended: Added to the end of {{ path }}.
 wrote: Wrote {{ path }}.
 deleted: Deleted {{ path }}.
 

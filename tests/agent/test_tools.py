@@ -105,6 +105,16 @@ def test_each_bad_call_is_explained_and_changes_nothing(model, shop, change_shop
     assert git(shop, "diff", "--name-only", base) == "shop.py"
 
 
+@pytest.mark.parametrize(
+    ("before", "after"), [(b"a\n", b"a\nb\n"), (b"a\r\nx\r\n", b"a\r\nx\r\nb\r\n"), (b"a", b"a\nb")]
+)
+def test_an_edit_with_nothing_to_replace_appends(model, shop, change_shop, before, after):
+    commit(shop, {"notes.txt": before})
+    model.play(code=[use(("edit", {"path": "notes.txt", "old": "", "new": "b\n"}), FIX), DONE])
+    change_shop()
+    assert (shop / "notes.txt").read_bytes().removesuffix(b"\n") == after.removesuffix(b"\n")
+
+
 def test_a_range_that_is_asked_for_is_read_whole(model, shop, change_shop):
     commit(shop, {"long.txt": "".join(f"row {n}\n" for n in range(1, 701))})
     model.play(code=[use(read("long.txt", start=2, end=650), FIX), DONE])

@@ -45,6 +45,8 @@ def test_a_small_request_gets_a_design_only_if_more_is_asked_for(change, model, 
     work = ["code", "write_tests"] if level == "quick" else ["design", "write_tests", "code"]
     assert model.phases == [*work, "review"]
     assert ("tools" in model.requests[-1].body) is (level != "quick")
+    offered = next(request.body["tools"] for request in model.requests if request.phase == "code")
+    assert ("run_base" in [tool["function"]["name"] for tool in offered]) is (level != "quick")
 
 
 def test_a_tester_who_comes_second_gets_the_old_code_and_the_programmers_account(change, model, shop):
@@ -161,7 +163,7 @@ def test_where_two_solutions_differ_the_result_asks_and_the_answer_is_tested(tho
     assert (result.verdict, question.text, question.chosen) == ("passed", QUESTION, question.options[1])
     first, second = model.prompts("code")
     assert "price(-" in question.input and "count >= 10" not in second
-    assert all(shared in first and shared not in second for shared in ("def test_discount", "## Notes"))
+    assert all(shared in first and shared not in second for shared in ("def test_discount", "## Notes", "smallest"))
     assert ((shop / "shop.py").read_text(), (shop / "tests/test_refund.py").exists()) == (SECOND, True)
 
 

@@ -8,3 +8,8 @@ def test_only_a_long_contributing_file_is_cut_down_to_its_rules():
     assert conventions_in("CONTRIBUTING.md", CHAT + RULES).split() == [*RULES.split()[1:], "[...]"]
     assert conventions_in("CONTRIBUTING.md", RULES) == RULES
     assert conventions_in("AGENTS.md", CHAT) == CHAT
+
+
+def test_an_introduction_is_dropped_with_the_command_that_it_introduces():
+    text = CHAT + "You should run:\n\n    make test\n\nYou must:\n\n- Follow the style.\n"
+    assert conventions_in("CONTRIBUTING.md", text).split() == ["You", "must:", "-", "Follow", "the", "style.", "[...]"]

@@ -159,8 +159,12 @@ class Toolbox:
     def _edit(self, path: str, old: str, new: str) -> str:
         path, old = self._from_root(path), unix_lines(old)
         text = self._text(path)
-        if not old or old == new:
+        if old == new:
             raise _refusal("empty_edit")
+        if not old:
+            ending = "\n" if text and not text.endswith("\n") else ""
+            self._save(path, text + ending + unix_lines(new))
+            return message("tools.appended", path=path)
         if (count := text.count(old)) != 1:
             first_line = old.strip().partition("\n")[0].strip()
             similar = [number for number, line in enumerate(text.split("\n"), start=1) if first_line in line]

@@ -55,6 +55,9 @@ def _ask(context: StepContext, builder: PromptBuilder) -> tuple[Changes, str]:
     is_stalled = "failures" in builder.sections and state.repair.stalled
     prompt = _after_a_stall(context, builder) if is_stalled else _prompt(context, builder)
     scratch, answers_review, last_reply = context.scratch_for(phase), "findings" in builder.sections, ""
+    if scratch and builder.work.is_first_look and effort.is_code_first(context):
+        # Each call pays for every tool's description, and devteam compares the versions right after this turn.
+        scratch = replace(scratch, base_files=None, compare=None)
     tests = sorted(filter(is_runnable_test, state.evidence.own_paths))
     repairs = "failures" in builder.sections and bool(context.project.base)
     with_tools = builder.agent.render(

@@ -28,7 +28,6 @@ from devteam.workflow.steps.code import write_code
 from devteam.workspace.repository import texts_of
 
 _MOST_QUESTIONS, _LINES_AROUND = 3, 8
-_TURNS = ("code", "fix")
 
 
 class Point(BaseModel):
@@ -76,7 +75,8 @@ def compare_with_rival(context: StepContext, step: Rival) -> None:
 def _solve_apart(context: StepContext, role: str) -> StepContext | None:
     """The rival gets the request alone, as the design and the tester's tests would settle what it leaves open.
 
-    It must pass the user's evidence, after at most one repair. Its commits move no branch.
+    One model would make the same guesses twice, so the role's `rival` words ask for a wider reading than the first
+    solution took. It must pass the user's evidence, after at most one repair. Its commits move no branch.
     """
     state, project = context.state, context.project
     target = context.target.for_branch(context.run)
@@ -86,10 +86,11 @@ def _solve_apart(context: StepContext, role: str) -> StepContext | None:
     rival.state.packages.answers = state.packages.answers
     undone = [*state.written, *(state.evidence.own_paths - evidence.own_paths)]
     rival.commit({path: project.base_files.get(path) for path in undone}, "devteam", "Start a second solution")
-    for name in _TURNS:
+    wide_reading = context.team.roles[role].phases.get("rival")
+    for name, words in (("code", wide_reading), ("fix", None)):
         rival.state.step += 1
         with suppress(UnusableReply):
-            write_code(rival, Phase(phase=name, role=role, produces="files"))
+            write_code(rival, Phase(phase=name, role=role, produces="files", prompt=words))
         target.settle_packages(rival)
         rival.state.repair.holds = not project.evaluator.evaluate(rival.evidence, rival.files, selects=True).failing
         if rival.state.written and rival.state.repair.holds:

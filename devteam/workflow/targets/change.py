@@ -93,7 +93,7 @@ class Change(Commission):
         if kind_of_request(job.spec) == "same-behaviour":
             log.detail("The request keeps behaviour as it is, so it needs no new test.")
         else:
-            log.detail("The request is for new behaviour, so a test must fail before the change and pass after it.")
+            log.detail("The request changes behaviour, so a test must fail before the change and pass after it.")
         evidence.baseline = self._baseline.begin(evidence)
         if self.project.repository.is_dirty():
             log.notice("The team works from your last commit. Uncommitted work is neither seen nor touched.")
