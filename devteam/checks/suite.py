@@ -40,6 +40,7 @@ from devteam.workspace.privacy import PrivateFiles
 _INSIDE = Path(__file__).with_name("inside")
 _TEST_SECONDS_FACTOR = 2
 _FEWEST_REPEATS, _REPEAT_SECONDS = 2, 60.0
+_MOST_RETRIES, _RETRY_SECONDS = 3, 15.0
 _SHAPE_A_RUN = {"image", "base_image", "memory_mb", "max_processes", "services", "setup_command"}
 
 
@@ -135,11 +136,20 @@ class CheckSuite:
             self._is_original = False
 
     def passing_on_retry(self, files: Files, names: Collection[str]) -> set[str]:
-        """Which of these failed tests pass a second time. Their files run first, and all tests only if need be."""
-        with self.afresh():
-            alone = self.project_tests.only(files, _paths_of(names, files))
-        if all(name in alone and not alone[name].passed for name in names):
-            return set()
+        """Which of these failed tests pass when they run again. Their files run first, and all tests only if need be.
+
+        On a busy machine, a flaky test often fails twice in a row. So quick tests get more than one more try.
+        """
+        deadline = time.monotonic() + _RETRY_SECONDS
+        for number in range(_MOST_RETRIES):
+            with self.afresh():
+                alone = self.project_tests.only(files, _paths_of(names, files))
+            if passing := {name for name in names if name not in alone or alone[name].passed}:
+                break
+            if number == _MOST_RETRIES - 1 or time.monotonic() > deadline:
+                return set()
+        if number and passing <= alone.keys():  # They have both failed and passed without the other tests.
+            return passing
         with self.afresh():  # One may fail only after the tests before it.
             again = self.project_tests.all(files)
         return set(names).intersection(again.passing if again else ())

@@ -78,6 +78,7 @@ def unlucky(monkeypatch):
 
     monkeypatch.setattr(suite, "run_tests", run)
     monkeypatch.setattr(suite, "_REPEAT_SECONDS", 0)
+    monkeypatch.setattr(suite, "_RETRY_SECONDS", 600)
     return numbers
 
 
@@ -100,15 +101,16 @@ def test_a_steady_test_that_the_change_makes_flaky_is_a_finding(model, app, unlu
 
 
 def test_a_repair_that_is_only_lucky_does_not_pass(model, app, unlucky):
-    unlucky.update({1, 2, *range(5, 100)})
+    unlucky.update({1, 2, 3, 4, *range(7, 100)})
     commit(app, PROJECT)
     model.play(write_tests=file(NEW_TEST, "tests/test_new.py"), code=file(UNRELIABLE, "shop.py"))
     model.play(fix=file(f"{UNRELIABLE}# Tried again.\n", "shop.py"))
     assert devteam.change(app, "Take 1 off the price of ten or more.").verdict == "failed"
 
 
-def test_a_test_that_is_flaky_at_the_base_too_does_not_sink_a_change_and_is_named(model, app, unlucky):
-    unlucky.update({1, 4})
+@pytest.mark.parametrize("failing_runs", [{1, 4}, {1, 2, 3, 5}], ids=["once", "three times in a row"])
+def test_a_test_that_is_flaky_at_the_base_too_does_not_sink_a_change_and_is_named(model, app, unlucky, failing_runs):
+    unlucky.update(failing_runs)
     files = PROJECT | {"tests/test_luck.py": f"def test_luck(): assert not {IS_UNLUCKY}\n"}
     result = change(model, app, files=files, **SOLO)
     assert (result.verdict, "tests/test_luck.py::test_luck" in result.reason) == ("passed", True)
