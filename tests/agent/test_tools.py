@@ -106,7 +106,13 @@ def test_each_bad_call_is_explained_and_changes_nothing(model, shop, change_shop
 
 
 @pytest.mark.parametrize(
-    ("before", "after"), [(b"a\n", b"a\nb\n"), (b"a\r\nx\r\n", b"a\r\nx\r\nb\r\n"), (b"a", b"a\nb")]
+    ("before", "after"),
+    [
+        (b"a\n", b"a\nb\n"),
+        (b"a\r\nx\r\n", b"a\r\nx\r\nb\r\n"),
+        (b"a", b"a\nb"),
+        (b'a\n\nif __name__ == "__main__":\n    a\n', b'a\n\n\nb\n\n\nif __name__ == "__main__":\n    a\n'),
+    ],
 )
 def test_an_edit_with_nothing_to_replace_appends(model, shop, change_shop, before, after):
     commit(shop, {"notes.txt": before})

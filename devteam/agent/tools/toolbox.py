@@ -33,6 +33,7 @@ _MOST_MATCHES = 80
 _LONGEST_MATCH = 240
 _SEARCH_SECONDS = 5
 _COLOURS = regex.compile(r"\x1b\[[\d;]*m")
+_MAIN_BLOCK = regex.compile(r"""(?m)^if __name__ == ["']__main__["']:.*+(?:\n(?:[ \t].*+)?)*+\Z""")
 _JSON_TYPES = {str: "string", int: "integer"}
 
 
@@ -162,8 +163,7 @@ class Toolbox:
         if old == new:
             raise _refusal("empty_edit")
         if not old:
-            ending = "\n" if text and not text.endswith("\n") else ""
-            self._save(path, text + ending + unix_lines(new))
+            self._save(path, _appended(text, unix_lines(new)))
             return message("tools.appended", path=path)
         if (count := text.count(old)) != 1:
             first_line = old.strip().partition("\n")[0].strip()
@@ -232,6 +232,14 @@ def final_reply_in(call: ToolCall) -> str | None:
         reply = json.loads(call.arguments, strict=False).get("reply")
         return well_formed(reply) if call.name == FINISH and isinstance(reply, str) else None
     return None
+
+
+def _appended(text: str, new: str) -> str:
+    """A Python script's `__main__` block stays last, as it may run the tests that stand above it."""
+    if main_block := _MAIN_BLOCK.search(text):
+        before, block = text[: main_block.start()].rstrip("\n"), main_block[0]
+        return "\n\n\n".join([before, new.strip("\n"), block])
+    return text + "\n" * bool(text and not text.endswith("\n")) + new
 
 
 def _matching_lines(data: bytes, wanted: "regex.Pattern[bytes]", deadline: float) -> dict[int, str]:

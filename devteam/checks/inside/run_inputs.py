@@ -71,9 +71,10 @@ def described(value: Any, depth: int = 0) -> str:
         return f"<{getattr(value, '__name__', 'function')}>".replace("<<lambda>>", "<function>")
     text = f"<{kind.__name__}>" if kind.__repr__ is object.__repr__ else repr(value)
     if text.startswith("<"):
-        if ending := next((name for name in _ENDINGS if hasattr(value, name)), None):
+        # An object with a `__getattr__` may claim to have any attribute.
+        if ending := next((name for name in _ENDINGS if isinstance(getattr(value, name, None), int)), None):
             said = next((getattr(value, name) for name in _TEXTS if hasattr(value, name)), "")
-            place = getattr(value, "headers", {}).get("Location")
+            place = (getattr(value, "headers", None) or {}).get("Location")
             return f"{ending}={getattr(value, ending)}{f' to {place}' if place else ''} {said!r}"
         if kind.__str__ is not object.__str__:
             return f"{text} {str(value)!r}"
@@ -144,7 +145,8 @@ def observe(preamble: str, body: str, seed: int) -> tuple[dict[str, str], float]
     aspects["files"] = written_files()
     for name in names.keys() - given if given else ():
         if type(names[name]) in (list, dict, set, bytearray) and not name.startswith("_"):
-            aspects[f"{name} afterwards"] = described(names[name])
+            with contextlib.suppress(Exception):  # A broken `__repr__` must not cost the input its result.
+                aspects[f"{name} afterwards"] = described(names[name])
         elif type(names[name]).__name__ == "MonkeyPatch":
             names[name].undo()
     signal.setitimer(signal.ITIMER_REAL, 0)

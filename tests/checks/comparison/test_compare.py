@@ -70,6 +70,16 @@ def shop(compare):
     return lambda old, new: compare({"shop.py": SHOP, "tests/test_shop.py": TESTS}, {"shop.py": (old, new)})
 
 
+@pytest.mark.parametrize("member", ["def __getattr__(self, name): return None", "def __repr__(self): raise KeyError"])
+def test_an_input_counts_even_if_its_objects_cannot_be_described(compare, member):
+    code = f"class Item:\n    {member}\n\ndef _items(price):\n    item = Item()\n"
+    code += "    item.price = price + 1\n    return [item]\n"
+    test = "from shop import _items\n\ndef test_it():\n    items = _items(1)\n"
+    test += "    assert [item.price for item in items] == [2]\n"
+    result = compare({"shop.py": code, "test_shop.py": test}, {"shop.py": ("price + 1", "price + 2")})
+    assert result.exit_code == 1
+
+
 def test_a_difference_that_no_test_shows_is_found_with_its_line_and_a_snippet(shop):
     result = shop("return 3 * count", "if count == 144:\n        raise KeyError\n    return 3 * count")
     [found] = result.differences
