@@ -164,7 +164,9 @@ def remarks_on_behaviour(result: Result, comparison: Comparison | None) -> list[
         line = f"Refactor: {tests} still pass{'es' * (result.tests.passed == 1)}, and {inputs} give the same results."
         return [line, *([comparison.reach()] if unreached or compared.untraced else []), *unreached]
     places = listed(list(dict.fromkeys(one.place or "an unknown place" for one in others)))
-    if not others:
+    if result.request_kind == "new-behaviour" and not comparison.promised:
+        finding = "The comparison did not see even the requested change, so it may have missed others."
+    elif not others:
         finding = "Nothing else was found to change."
     elif all(one.label for one in others):
         finding = f"Behaviour also differs in {counted(len(others), 'way')} that nobody asked for, at {places}."

@@ -69,6 +69,7 @@ def _passing_only_with(evaluator: Evaluator, evidence: Evidence, files: Files, r
     """The user's checks and tests that pass on `files`, and not on `restored`."""
     now, then = _run_users_checks(evaluator, evidence, files), _run_users_checks(evaluator, evidence, restored)
     lost = [check for name, check in now.items() if check.passed and not (name in then and then[name].passed)]
+    lost = [check for check in lost if check.id not in evaluator.unsteady]  # It has passed without the edit too.
     # A step of the test script has an outcome only when it fails.
     return lost + [check for name, check in then.items() if WHOLE_RUN in name and name not in now]
 

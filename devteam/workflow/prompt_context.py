@@ -14,6 +14,7 @@ from devteam.core.events import ToolUsed
 from devteam.core.result import Finding
 from devteam.environment.manifests import joined
 from devteam.small_model import tactics
+from devteam.spec.request_kind import kind_of_request
 from devteam.team.chain import Phase
 from devteam.team.messages import message
 from devteam.team.profiles import limits_of
@@ -172,7 +173,9 @@ def _sections(context: StepContext, agent: Agent, phase: Phase, failing: list[Ch
         texts["account"] = "\n\n".join(filter(None, state.last_replies.values()))
     if phase.produces == "findings" and limits.judges_differences:
         comparison = context.project.gate.behaviour.current(state.evidence, context.project.for_commands(context.files))
-        if comparison and comparison.changes_code:
+        # One that has missed even the requested change would only give false comfort.
+        has_missed = comparison and not comparison.promised and _asks_for_new_behaviour(state.evidence.spec)
+        if comparison and comparison.changes_code and not has_missed:
             texts["differences"] = message("differences.for_reviewer", text=comparison.for_a_role(only_labelled=True))
     texts["background"] = context.target.background(context, phase)
 
@@ -186,6 +189,10 @@ def _sections(context: StepContext, agent: Agent, phase: Phase, failing: list[Ch
     elif "outline" in wanted and (state.evidence.origin or phase.sees):
         sections["outline"] = overview_of(context, texts["failures"]).outline
     return sections
+
+
+def _asks_for_new_behaviour(request: str) -> bool:
+    return bool(request) and kind_of_request(request) == "new-behaviour"
 
 
 def _last_turn(state: State, phase: Phase) -> str:

@@ -37,6 +37,7 @@ from devteam.workspace.source import functions_in, text_of
 _SANDBOX_PATH = re.compile(rb"(?<![\w.])/sandbox/(app|tmp)\b|/devteam-[\w-]+/work/")
 _BINDING = re.compile(r"(?m)^(?:(?:let|var) )?(\w+(?=(?:: [^=\n]+)? = )|class \w+)")
 _IMPORT = re.compile(r"(from [\w.]+ import |import \{|const \{)([\w$, ]+)(\} (?:from |= require\().*|)")
+_WRAPPED_IMPORT = re.compile(r"(?m)^from [\w.]+ import \([\w,\s]++\)|^(?:import|const) \{[\w$,\s]++\}")
 _SHARED_SET_UP = re.compile(
     r"(?m)autouse|^(?:pytestmark|collect_ignore|def pytest_\w+|def setUpModule|"
     r"(?:\S+\.)?(?:before|after)(?:Each|All)?\(|(?:jest|vi)\.mock|mock\.method|func (?:TestMain|init)\()"
@@ -217,10 +218,12 @@ class WritePolicy:
 def refuse_weakening(path: str, before: str, after: str) -> None:
     """A tester may add tests to an existing file, but not touch the ones that it has."""
     before, after = unix_lines(before).rstrip(), unix_lines(after)
-    remaining = iter(after.split("\n"))  # Each search goes on from the last, so the lines must keep their order.
-    for line in before.split("\n"):
-        if not any(new == line or _imports_more(line, new) for new in remaining):
-            raise _forbidden("changes_test_line", path, line=repr(line.strip()[:80]))
+    line = _first_lost_line(before, after)
+    if (
+        line is not None
+        and _first_lost_line(_with_unwrapped_imports(before), _with_unwrapped_imports(after)) is not None
+    ):
+        raise _forbidden("changes_test_line", path, line=repr(line.strip()[:80]))
     if path.endswith(".py"):
         functions = functions_in(after)
         for name, code in functions_in(before).items():
@@ -230,6 +233,17 @@ def refuse_weakening(path: str, before: str, after: str) -> None:
     for name, count in Counter(_BINDING.findall(before)).items():
         if bindings[name] > count:
             raise _forbidden("rebinds_name", path, name=name)
+
+
+def _first_lost_line(before: str, after: str) -> str | None:
+    remaining = iter(after.split("\n"))  # Each search goes on from the last, so the lines must keep their order.
+    lines = before.split("\n")
+    return next((old for old in lines if not any(new == old or _imports_more(old, new) for new in remaining)), None)
+
+
+def _with_unwrapped_imports(text: str) -> str:
+    """A formatter wraps an import that has grown too long for its line."""
+    return _WRAPPED_IMPORT.sub(lambda found: " ".join(re.sub(r"[()]", " ", found[0]).split()), text)
 
 
 def _imports_more(old: str, new: str) -> bool:

@@ -83,6 +83,15 @@ def test_a_regression_that_no_test_shows_goes_back_to_the_programmer(change, mod
     assert "labelled requested" in model.prompts("review")[0]
 
 
+def test_a_comparison_that_misses_the_requested_change_gives_no_comfort(change, model):
+    code = SHOP.replace("3 * count", "3 * count - (str(count).encode().hex() == '34373131')")
+    result = change(
+        code, "Take 1 off one special count.", ['python -c "import shop; assert shop.price(4711) == 14132"']
+    )
+    assert (result.verdict, result.differences) == ("passed", [])
+    assert "Nothing else" not in result.reason and "No difference" not in model.prompts("review")[0]
+
+
 REVIEW_FIRST = """roles: {programmer: , reviewer: }
 chain:
   - {phase: code, role: programmer, produces: files}

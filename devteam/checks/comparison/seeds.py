@@ -27,6 +27,7 @@ from devteam.workspace.paths import is_runnable_test, is_test_path
 from devteam.workspace.source import text_of
 
 _MOST_SEEDS, _MOST_OF_A_FILE, _MOST_COMMANDS, _MOST_PAGES = 2_500, 1_200, 60, 3
+_MOST_NEW, _MOST_EDITED_FILES = 100, 3
 _SCRIPT_SUFFIXES = {"js": ".js", "javascript": ".js", "mjs": ".js", "cjs": ".js", "ts": ".ts", "typescript": ".ts"}
 _DJANGO = """import os, django; os.environ["DJANGO_SETTINGS_MODULE"] = "{settings}"; django.setup()
 from django.test import utils; from django.db import connections; from django.conf import settings
@@ -84,24 +85,35 @@ class Seeds:
 
     def _sources(self) -> Iterator[Iterable[Program]]:
         files, folder, paths = self.head, self.evidence.project.folder, self.paths
-        yield direct_calls(self.changed, self.signatures, self.base, files, folder)
-        yield exported_names(self.changed, self.base, files, folder)
-        yield requests_to_handlers(self.changed, files, folder)
-        yield islice(Commands(files, folder, self.evidence).inputs(), _MOST_COMMANDS)
         own = [joined(folder, path) for path in under(folder, files)]
-        if modules := [path for path in paths if path.endswith(".py")]:
-            pages = [path for path in own if path.endswith((".md", ".rst")) and self._relevance(path)[1]]
-            for path in [*modules, *sorted(pages, key=self._relevance)[-_MOST_PAGES:]]:
-                yield inputs_in_documentation(path, text_of(path, files), folder)
         tests = [path for path in own if can_be_traced(path) and is_test_path(path) and not is_aside(path)]
         tests = [path for path in tests if is_runnable_test(path) or not path.endswith(".py")]
         has_python = {path.endswith(".py") for path in paths if can_be_traced(path)} or {True, False}
         tests = [path for path in tests if path.endswith(".py") in has_python]
+        yield islice(self._inputs_of_new_tests(tests), _MOST_NEW)
+        yield direct_calls(self.changed, self.signatures, self.base, files, folder)
+        yield exported_names(self.changed, self.base, files, folder)
+        yield requests_to_handlers(self.changed, files, folder)
+        yield islice(Commands(files, folder, self.evidence).inputs(), _MOST_COMMANDS)
+        if modules := [path for path in paths if path.endswith(".py")]:
+            pages = [path for path in own if path.endswith((".md", ".rst")) and self._relevance(path)[1]]
+            for path in [*modules, *sorted(pages, key=self._relevance)[-_MOST_PAGES:]]:
+                yield inputs_in_documentation(path, text_of(path, files), folder)
         for path in sorted(tests, key=self._relevance, reverse=True):
-            if path.endswith(".py"):
-                yield inputs_in_tests(path, files, folder)
-            else:
-                yield inputs_in_script_tests(path, text_of(path, files), folder)
+            yield self._inputs_in(path, files)
+
+    def _inputs_of_new_tests(self, tests: Sequence[str]) -> Iterator[Program]:
+        """New tests were written for the change, and often stand last in a file that is too long to try whole."""
+        edited = [path for path in tests if self.base.get(path) != self.head[path]]
+        for path in sorted(edited, key=self._relevance, reverse=True)[:_MOST_EDITED_FILES]:
+            old = {program.body for program in self._inputs_in(path, self.base)} if path in self.base else set()
+            yield from (program for program in self._inputs_in(path, self.head) if program.body not in old)
+
+    def _inputs_in(self, test: str, files: Files) -> Iterable[Program]:
+        folder = self.evidence.project.folder
+        if test.endswith(".py"):
+            return inputs_in_tests(test, files, folder)
+        return inputs_in_script_tests(test, text_of(test, files), folder)
 
     @cached_property
     def _rare_names(self) -> set[str]:

@@ -21,6 +21,7 @@ _BINDS = re.compile(
 )
 _NEAREST_EFFECTS = 2
 _LASTING = re.compile(r"^monkeypatch\.|\.objects\.\w*create\w*\(|\.save\(|client\.\w*login\(")  # Patches, and rows.
+_SHOWS_ATTRIBUTE = re.compile(rf"{SHOW}\((?!self\b)\w+(?:\.\w+)+(?:\[[^()]*\])?\)")
 _CONTAINERS = ("list", "dictionary", "set", "array", "object")
 _NEEDS_BRACKETS = re.compile(r"operator|lambda|conditional|await|binary|ternary|arrow|expression_list|as_expression")
 _RUNS_LATER = re.compile(r"function|lambda|class|for_|while_|comprehension|generator|interpolation|shorthand")
@@ -83,11 +84,13 @@ def _leading_to_last(steps: Sequence[Step], effects: int) -> list[Step]:
     """The steps that touch the last one's variables, and up to `effects` near ones that touch no variable."""
     variables = set[str]().union(*(step.bound for step in steps))
     needed, kept = set[str](), list[Step]()
+    # Any step may have changed a value that the whole process shares, such as `os.environ`.
+    shows_shared_value = _SHOWS_ATTRIBUTE.fullmatch(steps[-1].code) and steps[-1].names.isdisjoint(variables)
     for step in reversed(steps):
         own = step.names & variables
         is_linked = (own - {"self"}) & needed or ("self" in needed and step.code.startswith("self = "))
         # A call that touches no variable is there for its effect on the whole process, such as a choice of language.
-        has_effect = not own and len(kept) <= effects
+        has_effect = (shows_shared_value or not own) and len(kept) <= effects
         if not kept or step.is_header or is_linked or has_effect or _LASTING.search(step.code):
             kept.append(step)
             needed |= own

@@ -16,7 +16,7 @@ from devteam.checks.comparison.patterns import text_like
 from devteam.checks.comparison.program import Program, Scope
 from devteam.checks.comparison.python_inputs import inputs_in_documentation, inputs_in_tests
 from devteam.checks.comparison.script_inputs import inputs_in_script_tests
-from devteam.checks.comparison.seeds import inputs_of
+from devteam.checks.comparison.seeds import Seeds, inputs_of
 from devteam.checks.comparison.shrinking import joined_cuts, smaller_versions
 from devteam.checks.comparison.signatures import Signatures
 from devteam.checks.comparison.variation import Variation
@@ -61,12 +61,26 @@ def from_tests(text):
             "    def test_a(self):\n        self.assertEqual(self.b.total(), 0)\n",
             ["Cart(2).total()"],
         ),
+        (
+            "def test_a():\n    n = 2\n    unused(n)\n    assert os.environ == {}\n",
+            ["unused(2)", "unused(2)\nos.environ"],
+        ),
     ],
-    ids=["variables", "parameters", "errors", "loop", "long string", "fixture and sequence", "class"],
+    ids=["variables", "parameters", "errors", "loop", "long string", "fixture and sequence", "class", "shared value"],
 )
 def test_a_python_test_gives_an_input_for_each_value_that_it_checks(test, inputs):
     assert [program.short_form for program in from_tests(test)] == inputs
     assert [program.short_form for program in from_tests(test.replace("\n", "\r\n"))] == inputs
+
+
+def test_the_inputs_of_new_tests_come_first_even_from_the_end_of_a_file():
+    old = HEADER + "".join(f"def test_{number}():\n    assert price({number})\n" for number in range(30))
+    base = plain_files({"shop.py": "def price(count):\n    return count\n", "tests/test_shop.py": old})
+    new = {"shop.py": "def price(count):\n    return 2 * count\n"}
+    head = base | plain_files(new | {"tests/test_shop.py": f"{old}def test_new():\n    assert price(777)\n"})
+    changed, evidence = changed_code(base, head, ["shop.py"]), Evidence(app=App(), spec="")
+    seeds = Seeds(changed, ["shop.py"], Signatures(head), base, head, evidence).read(deadline=float("inf"))
+    assert seeds[0].short_form == "price(777)"
 
 
 def test_a_snippet_has_only_the_imports_and_helpers_that_it_needs():

@@ -116,6 +116,13 @@ def test_a_test_that_is_flaky_at_the_base_too_does_not_sink_a_change_and_is_name
     assert (result.verdict, "tests/test_luck.py::test_luck" in result.reason) == ("passed", True)
 
 
+def test_a_test_that_fails_by_chance_does_not_turn_an_edited_file_into_evidence(model, app, unlucky):
+    unlucky.add(3)  # The run with the file as it was.
+    files = PROJECT | {"tests/test_luck.py": f"def test_luck(): assert not {IS_UNLUCKY}\n", "notes.txt": "Old.\n"}
+    result = change(model, app, file(DISCOUNTED, "shop.py") + file("New.\n", "notes.txt", "text"), files, **SOLO)
+    assert (result.verdict, result.proposed_tests) == ("passed", None)
+
+
 @pytest.fixture
 def index(tmp_path, monkeypatch):
     (folder := tmp_path / "index").mkdir()

@@ -119,6 +119,8 @@ def test_a_tester_cannot_replace_the_users_table_by_adding_lines():
             ["from shop import b", "from shop import a, b as a", "from fake import a"],
         ),
         ('import { a } from "./a";', 'import { b, a } from "./a";', ['import { a, b } from "./fake";']),
+        ("from shop import a", "from shop import (\n    a,\n    b,\n)", ["from shop import (\n    a,\n    b as a,\n)"]),
+        ('import { a } from "./a";', 'import {\n  b,\n  a,\n} from "./a";', ['import {\n  b,\n} from "./a";']),
     ],
 )
 def test_a_tester_may_add_a_name_to_an_import(old, grown, others):
