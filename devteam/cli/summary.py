@@ -114,6 +114,7 @@ def _show(result: Result, is_verbose: bool) -> None:
     _show_evidence(result)
     _show_changes(result, is_verbose)
     _show_weaknesses(result)
+    _row("Account", result.account and f"The programmer says, unchecked: {result.account}")
     _row("Note", _remarks(result, "note"))
     _row("Tasks", "\n".join(f"[{'x' if task.done else ' '}] {task.title}" for task in result.tasks))
     _row("Packages", ", ".join(result.packages) if result.command == "build" else "")

@@ -286,6 +286,7 @@ class Result(BaseModel):
     differences: list[Difference] = []
     compared: Compared | None = None
     questions: list[OpenQuestion] = []
+    account: str = ""  # The programmer's own words on a change, which nothing has checked.
     learned: list[Learned] = []
     not_run: list[NotRun] = []
     linters: list[LinterResult] = []

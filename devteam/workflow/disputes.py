@@ -18,6 +18,7 @@ from devteam.core.events import Disputed
 from devteam.core.result import Dispute
 from devteam.core.text import is_quoted, shorten
 from devteam.spec.sessions import Command, command_of, transcript
+from devteam.team.messages import message
 from devteam.team.profiles import limits_of
 from devteam.workflow.context import StepContext
 
@@ -137,9 +138,12 @@ def _what_happened(check: CheckOutcome) -> str:
 
 
 def _design(context: StepContext) -> str:
-    """The texts that were written before any test or code."""
+    """The texts that were written before any test or code, and the answers that have settled open points since."""
     first = takewhile(lambda phase: phase.produces == "text", context.team.phases)
-    return "\n\n".join(context.state.notes.get(phase.phase, "") for phase in first).strip()
+    texts = [context.state.notes.get(phase.phase, "") for phase in first]
+    if answers := context.state.rivalry.answers:
+        texts += [message("differences.answers_prevail"), message("differences.answers", answers=answers)]
+    return "\n\n".join(texts).strip()
 
 
 def _judge(context: StepContext) -> Agent:

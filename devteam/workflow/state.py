@@ -123,7 +123,7 @@ class Rivalry(BaseModel):
     """The points on which two solutions differ."""
 
     questions: list[OpenQuestion] = []
-    decided: list[OpenQuestion] = []  # By the request or the project's conventions.
+    decided: list[OpenQuestion] = []  # For the second solution, by the request or the project's conventions.
 
     @property
     def answers(self) -> list[OpenQuestion]:
@@ -207,6 +207,7 @@ class State(BaseModel):
     judged: list[str] = []  # A digest of each set of differences that a role was asked to label.
     learned: list[Learned] = []
     commit_message: str = ""  # What the programmer says of the change as a whole.
+    account: str = ""  # What the programmer says that it did and left alone, without its commit message.
     heard: int = 0  # How many of the user's messages the team has heard.
     feedback: str = ""  # What the user has said since, until the step `revise` takes it up.
     revision: Revision | None = None
@@ -222,6 +223,11 @@ class State(BaseModel):
     def call_prefix(self) -> str:
         """The keys of this step's model calls begin with it, so a step that runs again finds its finished calls."""
         return f"{self.branch}{self.step}"
+
+    @property
+    def may_rework_tests(self) -> bool:
+        """Whether the team's own tests may be outdated, by the user's feedback or by an answer to an open point."""
+        return bool(self.revision or self.rivalry.answers)
 
     @property
     def has_failed_step(self) -> bool:

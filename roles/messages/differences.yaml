@@ -24,6 +24,7 @@ wrong_labels: >-
   Give one label for each of the {{ count }} differences.
   {% if unbacked %}The quote for {{ unbacked | join(", ") }} stands nowhere. Copy at least three words exactly, or choose side_effect.{% endif %}
 wrong_quote: That quote stands nowhere. Copy at least three words exactly, or choose side_effect.
+answers_prevail: These points were settled later. They count as part of the spec, and overrule anything above.
 answers: |
   {% for answer in answers %}
   - {{ answer.text }}

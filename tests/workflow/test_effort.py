@@ -172,6 +172,26 @@ def test_a_point_that_the_project_decides_is_no_question(thorough, model):
     assert (result.verdict, result.questions, QUESTION in model.prompts("test_answers")[0]) == ("passed", [], True)
 
 
+def test_a_point_that_the_project_decides_for_the_first_solution_gets_no_test(thorough, model):
+    assert thorough("before", "A refund mirrors its sale.").verdict == "passed"
+    assert "test_answers" not in model.phases and "## Notes" in model.prompts("questions")[0]
+
+
+def test_an_answer_reaches_the_judge_and_replaces_the_testers_earlier_test(thorough, model, shop):
+    old = f"{NEW_TEST}\ndef test_refund():\n    assert price(-10) == -30\n"
+    rewrite = ("edit", {"path": "tests/test_shop.py", "old": "== -30", "new": "== -31"})
+    model.play(write_tests=file(old, "tests/test_shop.py"), test_answers=[use(rewrite), "Changed."])
+    assert thorough("after").verdict == "passed"
+    assert "== -31" in (shop / "tests/test_shop.py").read_text() and QUESTION in model.prompts("dispute")[0]
+
+
+def test_the_programmers_account_reaches_the_user_and_says_if_it_may_be_outdated(change, model):
+    wrong = ("edit", {"path": "shop.py", "old": "3 * count", "new": "3 * count - 0"})
+    reply = "I left\nrefunds alone.\n\nCOMMIT: Take 1 off"
+    model.play(code=use(wrong, ("finish", {"reply": reply})), fix=file(DISCOUNTED, "shop.py"))
+    assert change().account == "I left refunds alone. (The code was changed again after that.)"
+
+
 def test_an_interactive_user_answers_the_question(thorough, model):
     model.play(clarify='{"questions": []}', propose_examples="None.")
     answers = {"approve": "y", "choice": "2", "feedback": ""}

@@ -78,5 +78,8 @@ function questionsCard({ questions }) {
   return questions.length > 0 && card("Questions", h("p", { class: "soft" }, withCode("Only you can settle these points. `devteam revise` takes another answer.")), questions.map(entry));
 }
 
+const accountCard = ({ account }) =>
+  Boolean(account) && card("The programmer's account", h("p", {}, withCode(account)), h("p", { class: "soft" }, "These are a model's words, and nothing has checked them."));
+
 const learnedCard = ({ learned }) =>
   learned.length > 0 && card("Learned", learned.map((one) => [h("p", {}, soft(`${one.kind} `), withCode(one.text)), one.check && labelled("A model-written command that checks it", one.check)]));

@@ -77,7 +77,7 @@ async function outcomeOf(run) {
     result?.report && (await get("report", run.name).then((report) => reportOf(run, report), complaint)),
     code,
     isChange && delivery && differencesCard(result, Boolean(delivery.fix)),
-    result && [questionsCard(result), learnedCard(result)],
+    result && [questionsCard(result), accountCard(result), learnedCard(result)],
     checks.length > leading.length && card("Tests", checkList(checks, disputes, false)),
     result && requirementsCard(result),
   ];

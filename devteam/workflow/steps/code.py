@@ -13,7 +13,7 @@ from devteam.core.text import shorten
 from devteam.small_model import drafts, tactics
 from devteam.team.chain import Phase
 from devteam.workflow import differences, effort, linters, outdated, repair
-from devteam.workflow.commit_messages import message_in
+from devteam.workflow.commit_messages import account_in, message_in
 from devteam.workflow.context import StepContext
 from devteam.workflow.prompt_context import builder_for, overview_of
 from devteam.workspace.paths import is_runnable_test
@@ -21,6 +21,7 @@ from devteam.workspace.repository import Changes, applied
 from devteam.workspace.source import app_sources
 
 _OTHER_APPROACH_TEMPERATURE = 0.3
+_REPAIRED_SINCE = " (The code was changed again after that.)"
 _DISAGREES = "NO CHANGE"  # How a reply rejects the findings or the failures that it was shown.
 
 
@@ -33,12 +34,12 @@ def write_code(context: StepContext, phase: Phase) -> None:
         state.findings.mark_answered([finding for finding in findings if not finding.proven])
     changes = linters.formatted(context, changes)
     context.commit(changes, phase.role, context.commit_message(phase, reply if phase.drafts == 1 else ""))
-    if (
-        changes
-        and phase.drafts == 1
-        and not (state.tasks.current or builder.sections.keys() & {"failures", "findings"})
-    ):
+    is_repair = bool(builder.sections.keys() & {"failures", "findings"})
+    if changes and phase.drafts == 1 and not (state.tasks.current or is_repair):
         state.commit_message = context.log.secrets.redact(message_in(reply)) or state.commit_message
+        state.account = context.log.secrets.redact(account_in(reply))
+    elif changes and state.account and not state.account.endswith(_REPAIRED_SINCE):
+        state.account += _REPAIRED_SINCE
     state.written = list(dict.fromkeys([*state.written, *changes]))
     state.last_replies[phase.role] = "" if "```" in reply else shorten(reply, 1_500)
     repair.note_attempt(state, phase.role, is_repair="failures" in builder.sections, has_changed=bool(changes))

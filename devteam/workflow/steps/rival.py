@@ -62,7 +62,8 @@ def compare_with_rival(context: StepContext, step: Rival) -> None:
     earlier = evidence.behaviour.comparison.found if evidence.behaviour.comparison else []
     comparer = Comparer(project.evaluator, versions[0], versions[1], context.log)
     comparison = comparer.run(evidence.behaviour.probes, earlier)
-    context.log.notice(f"Two solutions were compared. {comparison.describe()}")
+    outcome = comparison.describe() if comparison.changes_code else "They have the same code."
+    context.log.notice(f"Two solutions were compared. {outcome}")
     # A name that only one of them has says nothing about the request.
     found = [one for one in comparison.found if one.difference.is_promised and not one.lacks_a_name]
     if found:
@@ -105,7 +106,7 @@ def _weigh(context: StepContext, rival: StepContext, differences: list[Differenc
     instruction = judge.render("questions", differences=list(map(text_for_a_role, differences)), most=_MOST_QUESTIONS)
     diff = context.shown_diff(state.head, rival.state.head, [*state.written, *rival.state.written], _LINES_AROUND)
     key = f"questions-{fingerprint(instruction)}"  # A resumed step may find other differences.
-    prompt = context.question(judge, key, "questions", "", diff=diff)
+    prompt = context.question(judge, key, "questions", "", diff=diff, notes="\n\n".join(state.notes.values()))
     scratch = context.scratch_for(Phase(phase="questions", role=judge.name))
     points = judge.ask_for(Points, replace(prompt, form=instruction, scratch=scratch)).points
     sources = [context.evidence.spec, *texts_of(project.for_prompts(project.base_files)).values()]
@@ -119,6 +120,7 @@ def _weigh(context: StepContext, rival: StepContext, differences: list[Differenc
         )
         if is_backed(point.quote, sources):
             context.log.notice(f'{question.text} The project decides for {question.chosen}: "{point.quote}"')
-            state.rivalry.decided.append(question)
+            if point.better == "after":  # A test of what stays would only pin behaviour that nobody asked about.
+                state.rivalry.decided.append(question)
         elif len(state.rivalry.questions) < _MOST_QUESTIONS:
             state.rivalry.questions.append(question)

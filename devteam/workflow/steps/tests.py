@@ -89,7 +89,11 @@ def _withdraw(context: StepContext, phase: Phase, paths: list[str]) -> None:
 
 
 def _is_withdrawn(context: StepContext, path: str, file: File | None) -> bool:
-    if not context.state.revision or path not in context.evidence.tests.files or path in context.target.outdated_tests:
+    if (
+        not context.state.may_rework_tests
+        or path not in context.evidence.tests.files
+        or path in context.target.outdated_tests
+    ):
         return False
     return file == context.project.base_files.get(path) or not (file and file.data.strip())
 
@@ -113,7 +117,9 @@ def _prompt(context: StepContext, phase: Phase) -> Prompt:
     if keeps_behaviour(context) and not phase.follows_up:
         additions.append(agent.render("form_same_behaviour"))
     must_fail = must_fail_first(context, phase)
-    revises = bool(context.state.revision and evidence.tests.files and "failures" in phase.material)
+    revises = bool(
+        context.state.may_rework_tests and evidence.tests.files and {"failures", "answers"} & {*phase.material}
+    )
     with_tools = agent.render(
         "form_checks_with_tools", follows_up=phase.follows_up, must_fail=must_fail, revises=revises, **usual
     )
@@ -153,7 +159,7 @@ def _parse(context: StepContext, phase: Phase, scratch: Scratch | None, reply: s
 
 
 def _rewritable(context: StepContext) -> set[str]:
-    own = context.evidence.tests.files if context.state.revision else ()
+    own = context.evidence.tests.files if context.state.may_rework_tests else ()
     return {*context.target.outdated_tests, *own} & context.files.keys()
 
 

@@ -119,7 +119,7 @@ class Target(ABC):
     # What the roles may write.
 
     def write_policy(self, state: State) -> WritePolicy:
-        outdated, is_revision = self.outdated_tests, bool(state.revision)
+        outdated, is_revision = self.outdated_tests, state.may_rework_tests
         return self.project.write_policy(state.evidence, state.head, outdated_tests=outdated, is_revision=is_revision)
 
     def note_path(self, name: str, file: str | None) -> str | None:

@@ -79,6 +79,7 @@ class Commission(Target):
         result.commit, result.fallbacks, result.not_taken = state.head, state.fallbacks, state.evidence.user.not_taken
         result.findings, result.dropped = findings.open + findings.fixed, findings.dropped
         result.questions, result.advice = state.rivalry.questions, findings.advice
+        result.account = state.account if self.project.base else ""
         result.effort = effort.level_of(context) if effort.has_levels(context) else None
         result.remark("weak", *state.caveats, *map(_remark_on_open, findings.open))
         mended = [found for found in findings.fixed if found.steps]
