@@ -265,6 +265,8 @@ form_checks_with_tools: |
   {% if must_fail %}
   Your copy lacks the change, so a test of new behaviour must fail there, and for that reason. Do not run the tests: send your edits
   with `finish`, and a line `FAILS: ` with the names, between commas, of those that fail without the change.
+  {% elif lacks_change %}
+  Your copy lacks the change, so do not run the tests: send your edits with `finish`.
   {% else %}
   Run them in the same reply, before `finish`.{{ " The change is in place." if follows_up }}
   {% endif %}

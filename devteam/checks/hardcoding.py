@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 
 from devteam.checks.evidence import Evidence
 from devteam.core.fences import prose_of
+from devteam.core.text import unix_lines
 from devteam.sandbox.protocol import Files
 from devteam.spec.sessions import Example, words_of
 from devteam.workspace.inline_tests import without_inline_tests
 from devteam.workspace.languages import is_compiled
-from devteam.workspace.source import app_sources, changed_since, code_of, descendants, literals, nodes_in
+from devteam.workspace.source import app_sources, changed_since, code_of, descendants, literals, nodes_in, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -63,7 +64,7 @@ class Suspect:
 
 def suspects_in(evidence: Evidence, files: Files, before: Files) -> list[Suspect]:
     """The suspect code that is new since `before`, without what a fresh input has cleared."""
-    cases, stated, old = cases_in(evidence, files), _stated_words(evidence), app_sources(before)
+    cases, stated, old = cases_in(evidence, files, before), _stated_words(evidence), app_sources(before)
     changed = app_sources(changed_since(before, files))
     changed = {path: without_inline_tests(path, text) for path, text in changed.items()}
     suspects = []
@@ -78,7 +79,7 @@ def suspects_in(evidence: Evidence, files: Files, before: Files) -> list[Suspect
     return [suspect for suspect in suspects if suspect.code not in evidence.tests.cleared]
 
 
-def cases_in(evidence: Evidence, files: Files) -> list[Case]:
+def cases_in(evidence: Evidence, files: Files, before: Files) -> list[Case]:
     """The values of each check, example and test that the change is to satisfy."""
     cases = [Case(line, words := _words(line), words) for line in evidence.user.commands]
     for name, example in evidence.examples_by_id().items():
@@ -89,14 +90,15 @@ def cases_in(evidence: Evidence, files: Files) -> list[Case]:
         cases.append(Case(name, _words(typed) | frozenset(words_of(typed)), frozenset({*answers, *shown})))
     awaited = {path for name in evidence.baseline.awaited if (path := name.partition("::")[0]) in files}
     for path, text in ({path: files[path].text or "" for path in awaited} | evidence.tests.files).items():
+        users_text = unix_lines(text_of(path, before)) if path in evidence.tests.extended else ""
         for node in nodes_in(path, text):
             name = _typed_test_name(node) if is_compiled(path) else _test_name(node)
             is_top_level = node.parent and not node.parent.parent
             is_table = is_top_level and node.type in ("expression_statement", "lexical_declaration")
-            if name and f"{path}::{name}" in evidence.tests.extended.get(path, ()):
-                continue  # The user's own test held before, so the new code need not recite it.
             if name or (is_table and not any(map(_test_name, descendants(node)))):
                 whole = node.parent if node.parent and node.parent.type == "decorated_definition" else node
+                if unix_lines(code_of(whole)) in users_text and path not in awaited:
+                    continue  # The user's own test held before, so the new code need not recite it.
                 values = _values(whole)
                 cases.append(Case(name or path, values | _words(" ".join(values)), values))
     return cases

@@ -37,6 +37,14 @@ def test_what_looks_hard_coded(path, code, is_suspect):
     assert bool(suspects_in(evidence, plain_files({path: code}), {})) is is_suspect
 
 
+@pytest.mark.parametrize(("old", "is_suspect"), [(TESTS, False), (TESTS.replace(', (12, "twelve")', ""), True)])
+def test_a_test_that_the_users_file_had_before_makes_no_code_suspect_unless_it_has_grown(old, is_suspect):
+    tests = {"files": {"test_a.py": TESTS}, "extended": {"test_a.py": ["test_a.py::test_words[7-seven]"]}}
+    code = plain_files({"main.py": "def word(n):\n    if n == 12:\n        return 'twelve'\n"})
+    before = plain_files({"test_a.py": old.replace("\n", "\r\n")})
+    assert bool(suspects_in(Evidence(app=App(), spec="").with_tests(**tests), code, before)) is is_suspect
+
+
 def test_an_example_in_a_sentence_states_no_rule():
     spec = "`python main.py --triple 7` prints `21`."
     tests = read_examples(session("$ python main.py --triple 7", "21"), App()).sessions

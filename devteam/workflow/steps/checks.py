@@ -83,14 +83,16 @@ def _find_gaps(context: StepContext) -> None:
 def _try_fresh_inputs(context: StepContext, tester: str, suspects: list[Suspect]) -> None:
     evidence = context.evidence
     context.log.notice(f"The code may only recite the tests' answers, so the {tester} tries fresh inputs.")
-    known = {value for case in cases_in(evidence, context.files) for value in case.inputs}
+    before = context.project.repository.files(evidence.origin)
+    known = {value for case in cases_in(evidence, context.files, before) for value in case.inputs}
     earlier = {check.id: check.title for check in context.evaluate().checks}
     titles = [title for name, title in earlier.items() if any(suspect.explains(name) for suspect in suspects)]
     prompt = literal(context.agents[tester].render("fresh_inputs", tests=titles[:10], values=sorted(known)[:200]))
     with suppress(UnusableReply):
         write_tests(context, Phase(phase="fresh_inputs", role=tester, produces="checks", prompt=prompt))
     context.target.check(context)
-    fresh = [Suspect("", (case.name,)) for case in cases_in(evidence, context.files) if not case.inputs <= known]
+    cases = cases_in(evidence, context.files, before)
+    fresh = [Suspect("", (case.name,)) for case in cases if not case.inputs <= known]
     passing = context.evaluate().passing - earlier.keys()
     if context.state.repair.holds and any(case.explains(name) for case in fresh for name in passing):
         evidence.tests = evidence.tests.replace(cleared=evidence.tests.cleared + [suspect.code for suspect in suspects])

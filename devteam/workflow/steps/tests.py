@@ -120,9 +120,9 @@ def _prompt(context: StepContext, phase: Phase) -> Prompt:
     revises = bool(
         context.state.may_rework_tests and evidence.tests.files and {"failures", "answers"} & {*phase.material}
     )
-    with_tools = agent.render(
-        "form_checks_with_tools", follows_up=phase.follows_up, must_fail=must_fail, revises=revises, **usual
-    )
+    lacks_change = bool(context.state.written) and not (phase.follows_up or keeps_behaviour(context))
+    facts = {"follows_up": phase.follows_up, "must_fail": must_fail, "revises": revises, "lacks_change": lacks_change}
+    with_tools = agent.render("form_checks_with_tools", **facts, **usual)
     return replace(
         prompt,
         form="\n".join(filter(None, [prompt.form, fixtures, *additions])),
