@@ -1,4 +1,4 @@
 suite: ../suites/real-changes.yaml
 teams: [default]
 sweep:
-  effort: [auto, thorough]
+  effort: [auto]
