@@ -49,19 +49,17 @@ class Survey:
         self, limit: int, *, with_tests: bool = False, with_guesses: bool = True, with_changelog: bool = False
     ) -> str:
         """Tests, or the top of the changelog, get up to half of the room."""
-        others = _fitted(self._test_parts() if with_tests else self._changelog() if with_changelog else [], limit // 2)
+        others = self._test_parts() if with_tests else self._changelog() if with_changelog else []
+        others = _fitted(others, limit // 2)
         in_diff = [part for part in self._main_parts if set(part.lines) <= set(self._clues.in_diff.get(part.path, ()))]
         wanted = [part for part in [*self._main_parts, *self._helpers()] if part not in in_diff]
         code = _fitted(wanted, limit - sum(len(part.text) + _HEADING for part in others))
-        shown = [
-            part for parts in (code, others) for part in sorted(parts, key=lambda one: (one.path, one.lines.start))
-        ]
+        in_prompt = code + in_diff
         guesses = [part for part in self._scores if part.title] if with_guesses else []
-        listed = [part for part in dict.fromkeys([*self._main_parts, *guesses]) if part not in code + in_diff]
-        uses = [] if with_tests else self._uses_of([part for part in self._main_parts if part in code + in_diff])
-        return "\n\n".join(
-            [*map(str, shown), message("overview.places", parts=listed[:_MOST_LISTED], uses=uses)]
-        ).strip()
+        listed = [part for part in dict.fromkeys([*self._main_parts, *guesses]) if part not in in_prompt]
+        uses = [] if with_tests else self._uses_of([part for part in self._main_parts if part in in_prompt])
+        places = message("overview.places", parts=listed[:_MOST_LISTED], uses=uses)
+        return "\n\n".join([*_in_order(code), *_in_order(others), places]).strip()
 
     @cached_property
     def _candidates(self) -> list[Part]:
@@ -154,6 +152,10 @@ def _imports_of(path: str, text: str) -> Part:
     lines = unix_lines(text).split("\n")[:_MOST_IMPORT_LINES]
     end = max((number for number, line in enumerate(lines, start=1) if _IMPORT.match(line)), default=1)
     return Part(path, range(1, end + 1), "\n".join(lines[:end]))
+
+
+def _in_order(parts: Iterable[Part]) -> list[str]:
+    return [str(part) for part in sorted(parts, key=lambda part: (part.path, part.lines.start))]
 
 
 def _fitted(parts: Iterable[Part], room: int) -> list[Part]:
