@@ -160,7 +160,9 @@ def test_a_rename_that_is_asked_for_is_no_regression(change, project):
 def test_a_role_can_run_the_base_and_the_comparison(change, model):
     show = {"command": "python -c 'import shop; print(shop.price(10))'"}
     edit = ("edit", {"path": "shop.py", "old": "3 * count", "new": "3 * count - (count >= 10)"})
-    result = change([use(edit, ("run_base", show), ("run", show), ("compare", {})), "COMMIT: Take 1 off"])
+    result = change(
+        [use(edit, ("run_base", show), ("run", show), ("compare", {})), "COMMIT: Take 1 off"], effort="standard"
+    )
     _, base, head, compared = [m["content"] for m in model.requests[1].body["messages"] if m["role"] == "tool"]
     assert (base, head, result.verdict) == ("30", "29", "passed")
     assert result.differences[0].input in compared

@@ -99,7 +99,9 @@ def test_a_difference_that_no_test_shows_is_found_with_its_line_and_a_snippet(sh
     ],
     ids=["a changed argument", "output", "a sequence of calls", "a hang"],
 )
-def test_more_than_the_result_is_observed(shop, old, new, shown):
+def test_more_than_the_result_is_observed(shop, monkeypatch, old, new, shown):
+    if "_items" in old:  # Only about one variation in 400 repeats the call.
+        monkeypatch.setattr("devteam.checks.comparison.search._MOST_INPUTS", 5_000)
     assert any(found.after.startswith(shown) for found in shop(old, new).differences)
 
 
