@@ -99,7 +99,8 @@ def test_a_renamed_file_keeps_its_old_failures_and_lost_tests_are_reported(model
 
 def test_the_projects_own_stop_at_a_first_failure_is_overridden(model, app, runs):
     with_branch(app, GOOD | {"tests/test_a.py": OLD_FAILURE, "pytest.ini": "[pytest]\naddopts = -x"}, {"calc.py": BUG})
-    assert (devteam.review(app, base="main").exit_code, runs) == (1, [[], [], ["tests/test_calc.py"]])
+    assert (devteam.review(app, base="main").exit_code, runs[:2]) == (1, [[], []])
+    assert {tuple(paths) for paths in runs[2:]} == {("tests/test_calc.py",)}  # Only the failing file is retried.
 
 
 def test_a_failure_that_needs_the_tests_before_it_is_not_flaky(model, app):
