@@ -44,6 +44,7 @@ class Survey:
         self._changelogs = {path: text for path, text in texts.items() if _CHANGELOG.fullmatch(path)}
         self._clues, self._query = clues, Query(clues.words)
         self._ranked = Overview(self._texts, clues.words, [*clues.changed, *clues.read]).ranked
+        self._code_paths = [path for path in self._ranked if not is_test_path(path)]
 
     def contents(
         self, limit: int, *, with_tests: bool = False, with_guesses: bool = True, with_changelog: bool = False
@@ -64,7 +65,7 @@ class Survey:
     @cached_property
     def _candidates(self) -> list[Part]:
         """The parts of the files that define a name of the request, and of those that match it best."""
-        code, names = [path for path in self._ranked if not is_test_path(path)], self._query.names
+        code, names = self._code_paths, self._query.names
         defines = re.compile(rf"\b(def|class|function|func|fn|const) +({'|'.join(map(re.escape, names))})\b")
         defining = [path for path in code if names and defines.search(self._texts[path])]
         paths = dict.fromkeys([*defining[:_MOST_FILES], *code[:_MOST_FILES]])
@@ -75,7 +76,7 @@ class Survey:
     def _scores(self) -> dict[Part, float]:
         """The parts that are worth listing, the best first."""
         scores = self._query.scores(self._candidates)
-        places = {path: place for place, path in enumerate(p for p in self._ranked if not is_test_path(p))}
+        places = {path: place for place, path in enumerate(self._code_paths)}
         for part in scores:
             scores[part] += 4 / (1 + places[part.path]) - 2 * (not part.name)
         best = sorted(scores, key=lambda part: -scores[part])

@@ -143,7 +143,7 @@ class Project:
         protected: Collection[str] = (),
         outdated_tests: Collection[str] = (),
         *,
-        is_revision: bool = False,
+        may_rework_tests: bool = False,
     ) -> WritePolicy:
         # A file that a suite runs is evidence even if its name does not say so.
         suites = self.evaluator.environment(evidence).suites
@@ -165,7 +165,7 @@ class Project:
             folder=self.folder,
             outdated_tests=outdated_tests,
             testers_files=set(evidence.tests.files),
-            is_revision=is_revision,
+            may_rework_tests=may_rework_tests,
         )
 
     def scratch(

@@ -84,7 +84,8 @@ def survey_for(context: StepContext, phase: Phase, failures: str) -> Section:
         changed = _lines_changed(context, in_base=not sees_the_work)
         if not sees_the_work:
             return Survey(texts, Clues(words, changed))
-        in_diff = {path: _with_lines_around(lines) for path, lines in changed.items() if _sees_diff(context, phase)}
+        diffed = changed if _sees_diff(context, phase) else {}
+        in_diff = {path: _with_lines_around(lines) for path, lines in diffed.items()}
         return Survey(texts, Clues(words, changed, _lines_read(context), in_diff))
 
     return lambda limit: survey().contents(

@@ -68,7 +68,7 @@ class WritePolicy:
     programs: Collection[str] = ()  # What the user's examples run.
     outdated_tests: Collection[str] = ()
     testers_files: Collection[str] = ()
-    is_revision: bool = False  # Whether the tester may change and remove the tests that the team has added.
+    may_rework_tests: bool = False  # Whether the tester may change and remove the tests that the team has added.
     allowed_packages: Collection[str] = ()
     guards_automation: bool = False  # Whether files that CI or devteam would obey are closed.
     folder: str = ""  # Where the commands run, and the only place that a role may write.
@@ -152,7 +152,7 @@ class WritePolicy:
             _refuse_shared_set_up(path, old, new)
         if path in self.outdated_tests or (is_new and is_test_path(path)):
             return True
-        if self.is_revision and path in self.testers_files:
+        if self.may_rework_tests and path in self.testers_files:
             if path not in self._users_files:
                 return True
             old = text_of(path, self._users_files)

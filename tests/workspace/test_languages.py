@@ -271,6 +271,12 @@ def test_a_fixture_may_be_named_like_a_file_of_secrets():
     assert list(map(is_secret_path, paths)) == [False, True, True, True]
 
 
+def test_a_test_that_the_users_file_had_before_makes_no_code_suspect():
+    code = plain_files({"a.go": "func F(n int) int { if n == 17 { return 153 }; return n }"})
+    tests = {"files": {"a_test.go": "func TestF() { eq(F(17), 153) }"}, "extended": {"a_test.go": ["a_test.go::TestF"]}}
+    assert not suspects_in(Evidence(app=App(), spec="").with_tests(**tests), code, plain_files(tests["files"]))
+
+
 def test_a_packages_own_test_module_is_code():
     paths = ("src/shop/test.py", "src/shop/tests.py", "src/shop/tests/test.py", "test.py")
     assert [is_test_path(path) for path in paths] == [False, True, True, True]

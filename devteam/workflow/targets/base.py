@@ -119,8 +119,9 @@ class Target(ABC):
     # What the roles may write.
 
     def write_policy(self, state: State) -> WritePolicy:
-        outdated, is_revision = self.outdated_tests, state.may_rework_tests
-        return self.project.write_policy(state.evidence, state.head, outdated_tests=outdated, is_revision=is_revision)
+        return self.project.write_policy(
+            state.evidence, state.head, outdated_tests=self.outdated_tests, may_rework_tests=state.may_rework_tests
+        )
 
     def note_path(self, name: str, file: str | None) -> str | None:
         """Where a phase's text is committed, if anywhere. `file` is the path that the team file gives."""
